@@ -1,0 +1,21 @@
+---@meta vlroute.native.bundle
+-- Files that are built into the program, by their paths in the source tree.
+
+local bundle = {}
+
+---@type string
+bundle.version = nil
+
+---A hash of all the program's sources.
+---@type string
+bundle.digest = nil
+
+---@param path string
+---@return string?
+function bundle.read(path) end
+
+---@param prefix string
+---@return string[] paths
+function bundle.list(prefix) end
+
+return bundle

@@ -1,0 +1,67 @@
+---@meta vlroute.native.files
+-- Files and folders. vlroute.fs turns these failures into errors for users.
+
+---The contents of some files, held outside Lua's heap until they are asked for.
+---@class vlroute.FileBatch
+local Batch = {}
+
+---A file as UTF-8 with "\n" line ends, whichever Unicode form it was saved in.
+---@param index integer
+---@return string?
+---@return string? reason
+---@return integer? errno # if it could not be read
+---@return integer? line # if it is not text
+function Batch:text(index) end
+
+---@param index integer
+---@return string?
+---@return string? reason
+---@return integer? errno
+function Batch:bytes(index) end
+
+---A hash of all the paths and contents.
+---@return string
+function Batch:digest() end
+
+function Batch:close() end
+
+local files = {}
+
+---@param paths string[]
+---@param limit integer # the most bytes that a file may have
+---@return vlroute.FileBatch
+function files.read(paths, limit) end
+
+---Does to bytes what `Batch:text` does to a file.
+---@param bytes string
+---@return string?
+---@return string? reason
+---@return nil
+---@return integer? line
+function files.decode(bytes) end
+
+---The sorted paths, relative to `root`, of all files under it. Links are followed, and their loops are not.
+---@param root string
+---@return string[]?
+---@return string? reason
+---@return integer? errno
+---@return string? folder # the one that could not be read
+function files.list(root) end
+
+---@param path string
+---@return ("file"|"folder")?
+---@return integer size
+---@return number modified # seconds since 1970
+function files.status(path) end
+
+---@param path string
+---@return true?
+---@return string? reason
+function files.make_folder(path) end
+
+---@param path string
+---@return string?
+---@return string? reason
+function files.real_path(path) end
+
+return files

@@ -1,0 +1,40 @@
+---@meta vlroute.native.system
+
+local system = {}
+
+---@return table<string, string>
+function system.environment() end
+
+---@return integer pid
+---@return string host
+function system.process() end
+
+---@param file file*
+---@return boolean
+function system.is_terminal(file) end
+
+---Locks a file until it is closed or the process ends.
+---@param file file*
+---@return boolean? locked # false if another holds it
+---@return string? reason
+function system.try_lock(file) end
+
+---A clock for durations.
+---@return number
+function system.seconds() end
+
+---A signal ends the sleep early.
+---@param seconds number
+function system.sleep(seconds) end
+
+---@return string # 16 bytes
+function system.random_bytes() end
+
+---While catching, the first SIGINT or SIGTERM only sets `interrupted`.
+---@param catching boolean
+function system.catch_interrupts(catching) end
+
+---@return boolean
+function system.interrupted() end
+
+return system

@@ -1,0 +1,80 @@
+/* vlroute.native.bundle: see lua/types/bundle.lua. */
+#include "host/bundle.h"
+#include "bindings/binding.h"
+
+static const vlr_bundled *find(const vlr_bundled *table, const char *name) {
+    while (table->name && strcmp(table->name, name) != 0) {
+        table++;
+    }
+    return table->name ? table : NULL;
+}
+
+static int search(lua_State *L) {
+    const char *name = luaL_checkstring(L, 1);
+    const vlr_bundled *module = find(vlr_bundled_modules, name);
+    if (module) {
+        return luaL_loadbufferx(L, (const char *)module->data, module->length, name, "b") == LUA_OK ? 1 : lua_error(L);
+    }
+    for (const vlr_native *native = vlr_native_modules; native->name; native++) {
+        if (strcmp(native->name, name) == 0) {
+            lua_pushcfunction(L, native->open);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+void vlr_bundle_install(lua_State *L) {
+    lua_getglobal(L, "package");
+    lua_getfield(L, -1, "searchers");
+    for (lua_Integer i = luaL_len(L, -1); i >= 2; i--) {
+        lua_rawgeti(L, -1, i);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_pushcfunction(L, search);
+    lua_rawseti(L, -2, 2); /* after package.preload */
+    lua_pop(L, 2);
+}
+
+static int read_asset(lua_State *L) {
+    const vlr_bundled *asset = find(vlr_bundled_assets, luaL_checkstring(L, 1));
+    if (asset) {
+        lua_pushlstring(L, (const char *)asset->data, asset->length);
+    } else {
+        lua_pushnil(L);
+    }
+    return 1;
+}
+
+static int list_assets(lua_State *L) {
+    vlr_slice prefix = vlr_check_slice(L, 1);
+    lua_Integer count = 0;
+    lua_newtable(L);
+    for (const vlr_bundled *asset = vlr_bundled_assets; asset->name; asset++) {
+        if (strncmp(asset->name, prefix.data, prefix.length) == 0) {
+            lua_pushstring(L, asset->name);
+            lua_rawseti(L, -2, ++count);
+        }
+    }
+    return 1;
+}
+
+VLR_EXPORT int luaopen_vlroute_native_bundle(lua_State *L) {
+    static const luaL_Reg functions[] = {{"read", read_asset}, {"list", list_assets}, {NULL, NULL}};
+    luaL_newlib(L, functions);
+    lua_pushliteral(L, VLR_VERSION);
+    lua_setfield(L, -2, "version");
+    lua_pushstring(L, vlr_bundle_digest);
+    lua_setfield(L, -2, "digest");
+    return 1;
+}
+
+/* What `require "vlroute"` runs in a stock interpreter that finds vlroute.so. */
+VLR_EXPORT int luaopen_vlroute(lua_State *L) {
+    vlr_bundle_install(L);
+    lua_settop(L, 0);
+    lua_pushliteral(L, "vlroute");
+    search(L);
+    lua_call(L, 0, 1);
+    return 1;
+}

@@ -1,0 +1,173 @@
+/* vlroute.native.sql: see lua/types/sql.lua. */
+#include "bindings/binding.h"
+#include "sql/model_file.h"
+#include "sql/name.h"
+
+#define FILE_TYPE "vlroute.sql.file"
+
+static int release_file(lua_State *L) {
+    vlr_model_file_free(luaL_checkudata(L, 1, FILE_TYPE));
+    return 0;
+}
+
+static void set_integer(lua_State *L, const char *name, size_t value) {
+    lua_pushinteger(L, (lua_Integer)value);
+    lua_setfield(L, -2, name);
+}
+
+static void set_flag(lua_State *L, const char *name, bool value) {
+    if (value) {
+        lua_pushboolean(L, true);
+        lua_setfield(L, -2, name);
+    }
+}
+
+static void set_slice(lua_State *L, const char *name, vlr_slice value) {
+    vlr_push_slice(L, value);
+    lua_setfield(L, -2, name);
+}
+
+static void set_span(lua_State *L, vlr_slice text, const char *first, const char *end) {
+    set_integer(L, "first", (size_t)(first - text.data) + 1);
+    set_integer(L, "last", (size_t)(end - text.data));
+}
+
+static int fail_at(lua_State *L, const char *reason, size_t line) {
+    vlr_fail(L, reason);
+    lua_pushinteger(L, (lua_Integer)line);
+    return 3;
+}
+
+static int tokens(lua_State *L) {
+    static const char *const types[] = {"end", "word", "quoted", "string", "number", "variable", "symbol", "jinja"};
+    vlr_slice text = vlr_check_slice(L, 1);
+    const vlr_dialect *dialect = luaL_checkudata(L, 2, VLR_DIALECT_TYPE);
+    vlr_buffer *array = vlr_push_scratch(L);
+    vlr_buffer *value = vlr_push_scratch(L);
+    const char *reason = vlr_tokenize(array, text, dialect);
+    if (reason) {
+        return vlr_fail(L, reason);
+    }
+    lua_newtable(L);
+    lua_Integer count = 0;
+    for (const vlr_token *token = vlr_tokens(array); token->type != VLR_END; token++) {
+        lua_createtable(L, 0, 6);
+        lua_pushstring(L, types[token->type]);
+        lua_setfield(L, -2, "type");
+        set_slice(L, "text", (vlr_slice){token->start, token->length});
+        vlr_add_unquoted(value, token, dialect);
+        vlr_push_buffer(L, value);
+        lua_setfield(L, -2, "value");
+        set_span(L, text, token->start, vlr_token_end(token));
+        set_flag(L, "has_variable", token->has_variable);
+        lua_rawseti(L, -2, ++count);
+    }
+    return 1;
+}
+
+/* Pushes a reference's key, unless it is no name that a model could have. */
+static bool push_key(lua_State *L, vlr_buffer *key, const vlr_reference *reference, const vlr_dialect *dialect) {
+    key->length = 0;
+    if (vlr_name_add_key(key, reference->first, reference->end, dialect) && !key->failed) {
+        return false;
+    }
+    vlr_push_buffer(L, key);
+    return true;
+}
+
+/* Pushes the references as keys, or with `text` as tables that also say where each stands. */
+static void push_references(lua_State *L, vlr_model_file *file, const vlr_dialect *dialect, const vlr_slice *text) {
+    const vlr_reference *found = (const void *)file->references.data;
+    size_t count = file->references.length / sizeof *found;
+    lua_createtable(L, (int)count, 0);
+    lua_Integer kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!push_key(L, &file->scratch, &found[i], dialect)) {
+            continue;
+        }
+        if (text) {
+            lua_createtable(L, 0, 4);
+            lua_insert(L, -2);
+            lua_setfield(L, -2, "key");
+            set_span(L, *text, found[i].first->start, vlr_token_end(found[i].end - 1));
+            set_flag(L, "aliased", found[i].aliased);
+        }
+        lua_rawseti(L, -2, ++kept);
+    }
+}
+
+static int references(lua_State *L) {
+    vlr_slice text = vlr_check_slice(L, 1);
+    const vlr_dialect *dialect = luaL_checkudata(L, 2, VLR_DIALECT_TYPE);
+    vlr_model_file *file = lua_touserdata(L, lua_upvalueindex(1));
+    if (!vlr_model_file_scan(file, text, dialect) || file->fault) {
+        return fail_at(L, file->fault, file->fault_line);
+    }
+    push_references(L, file, dialect, &text);
+    return 1;
+}
+
+/* Sets `properties` and `lines`. Returns a property that stands twice, or NULL. */
+static const vlr_property *set_properties(lua_State *L, vlr_model_file *file) {
+    const vlr_property *properties = (const void *)file->properties.data;
+    size_t count = file->properties.length / sizeof *properties;
+    lua_createtable(L, 0, (int)count);
+    lua_createtable(L, 0, (int)count);
+    for (size_t i = 0; i < count; i++) {
+        file->scratch.length = 0;
+        vlr_text_add_cased(&file->scratch, properties[i].key, VLR_LOWER_ASCII);
+        vlr_push_buffer(L, &file->scratch);
+        lua_pushvalue(L, -1);
+        if (lua_rawget(L, -3) != LUA_TNIL && *properties[i].key.data != '@') {
+            return &properties[i];
+        }
+        lua_copy(L, -2, -1);
+        lua_pushinteger(L, (lua_Integer)properties[i].line);
+        lua_rawset(L, -4);
+        vlr_push_slice(L, properties[i].value);
+        lua_rawset(L, -4);
+    }
+    lua_setfield(L, -3, "lines");
+    lua_setfield(L, -2, "properties");
+    return NULL;
+}
+
+static int scan(lua_State *L) {
+    vlr_slice text = vlr_check_slice(L, 1);
+    const vlr_dialect *dialect = luaL_checkudata(L, 2, VLR_DIALECT_TYPE);
+    vlr_model_file *file = lua_touserdata(L, lua_upvalueindex(1));
+    if (!vlr_model_file_scan(file, text, dialect)) {
+        return fail_at(L, file->fault, file->fault_line);
+    }
+    lua_createtable(L, 0, 8);
+    const vlr_property *repeated = file->has_block ? set_properties(L, file) : NULL;
+    if (repeated) {
+        return fail_at(L, "the MODEL block gives this property twice", repeated->line);
+    }
+    push_references(L, file, dialect, NULL);
+    lua_setfield(L, -2, "references");
+    set_slice(L, "digest", (vlr_slice){file->digest.digits, sizeof file->digest.digits});
+    set_integer(L, "statements", file->statements);
+    set_span(L, text, file->query.data, file->query.data + file->query.length);
+    if (file->preamble.length > 0) {
+        set_integer(L, "preamble", file->preamble.length);
+    }
+    set_flag(L, "block_has_variables", file->block_has_variables);
+    set_flag(L, "has_variables", file->has_variables);
+    set_flag(L, "has_jinja", file->has_jinja);
+    if (file->fault) {
+        lua_pushstring(L, file->fault);
+        lua_setfield(L, -2, "fault");
+        set_integer(L, "fault_line", file->fault_line);
+    }
+    return 1;
+}
+
+VLR_EXPORT int luaopen_vlroute_native_sql(lua_State *L) {
+    static const luaL_Reg functions[] = {{"tokens", tokens}, {"references", references}, {"scan", scan}, {NULL, NULL}};
+    vlr_define_type(L, FILE_TYPE, release_file, NULL);
+    luaL_newlibtable(L, functions);
+    vlr_push_owner(L, FILE_TYPE, sizeof(vlr_model_file)); /* reused from file to file */
+    luaL_setfuncs(L, functions, 1);
+    return 1;
+}

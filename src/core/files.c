@@ -1,0 +1,194 @@
+#include "core/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FIRST_READ = 16384, FILES_PER_TURN = 32, FILES_PER_THREAD = 128, MAX_THREADS = 8 };
+
+static int read_rest(int descriptor, vlr_buffer *bytes, size_t limit) {
+    struct stat status;
+    size_t size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    while (size <= limit && bytes->length <= limit) {
+        if (!vlr_buffer_reserve(bytes, size > bytes->length ? size - bytes->length + 1 : 1)) {
+            return ENOMEM;
+        }
+        ssize_t count = read(descriptor, bytes->data + bytes->length, bytes->capacity - bytes->length);
+        if (count == 0) {
+            return 0;
+        }
+        if (count < 0 && errno != EINTR) {
+            return errno;
+        }
+        bytes->length += count > 0 ? (size_t)count : 0;
+    }
+    return EFBIG;
+}
+
+/* Most files are small: two reads into the stack need no fstat and waste no heap. */
+static int read_all(int descriptor, vlr_buffer *bytes, size_t limit) {
+    char start[FIRST_READ];
+    size_t length = 0;
+    ssize_t count = 1;
+    while (count != 0 && length < sizeof start) {
+        count = read(descriptor, start + length, sizeof start - length);
+        if (count < 0 && errno != EINTR) {
+            return errno;
+        }
+        length += count > 0 ? (size_t)count : 0;
+    }
+    vlr_buffer_add(bytes, start, length);
+    if (bytes->failed) {
+        return ENOMEM;
+    }
+    return count == 0 && length <= limit ? 0 : read_rest(descriptor, bytes, limit);
+}
+
+void vlr_file_read(vlr_file *file, size_t limit) {
+    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        file->error = errno;
+        return;
+    }
+    file->error = read_all(descriptor, &file->bytes, limit);
+    close(descriptor);
+}
+
+typedef struct {
+    vlr_file *files;
+    size_t count;
+    size_t limit;
+    atomic_size_t next;
+} reading;
+
+static void *read_turns(void *argument) {
+    reading *work = argument;
+    for (size_t first; (first = atomic_fetch_add(&work->next, FILES_PER_TURN)) < work->count;) {
+        for (size_t i = first; i < first + FILES_PER_TURN && i < work->count; i++) {
+            vlr_file_read(&work->files[i], work->limit);
+            work->files[i].hash = vlr_hash_of(vlr_buffer_slice(&work->files[i].bytes));
+        }
+    }
+    return NULL;
+}
+
+void vlr_files_read(vlr_file *files, size_t count, size_t limit) {
+    reading work = {files, count, limit, 0};
+    pthread_t threads[MAX_THREADS];
+    size_t started = 0;
+    long cores = count > FILES_PER_THREAD ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
+    while (started < MAX_THREADS && (long)started + 1 < cores && (started + 1) * FILES_PER_THREAD < count &&
+           pthread_create(&threads[started], NULL, read_turns, &work) == 0) {
+        started++;
+    }
+    read_turns(&work);
+    while (started > 0) {
+        pthread_join(threads[--started], NULL);
+    }
+}
+
+typedef struct {
+    dev_t device;
+    ino_t inode;
+} folder_id;
+
+/* Terminated paths, taken in the order they were added. */
+typedef struct {
+    vlr_buffer paths;
+    size_t taken;
+} queue;
+
+typedef struct {
+    vlr_buffer *files;
+    queue folders;
+    queue links;        /* entered after all the real folders */
+    vlr_buffer entered; /* of folder_id */
+} listing;
+
+/* Records the folder. Only one reached through a link can have been entered before. */
+static bool enter(listing *list, DIR *folder) {
+    struct stat status;
+    if (fstat(dirfd(folder), &status) != 0) {
+        return true;
+    }
+    const folder_id *entered = (const void *)list->entered.data;
+    for (size_t i = 0; list->links.taken > 0 && i < list->entered.length / sizeof *entered; i++) {
+        if (entered[i].inode == status.st_ino && entered[i].device == status.st_dev) {
+            return false;
+        }
+    }
+    folder_id id = {status.st_dev, status.st_ino};
+    vlr_buffer_add(&list->entered, &id, sizeof id);
+    return !list->entered.failed;
+}
+
+/* A dangling link counts as a file, so that reading it says what is wrong. */
+static vlr_buffer *destination(listing *list, DIR *folder, const struct dirent *entry) {
+    struct stat status;
+    if (entry->d_type == DT_REG || entry->d_type == DT_DIR) {
+        return entry->d_type == DT_REG ? list->files : &list->folders.paths;
+    }
+    if (fstatat(dirfd(folder), entry->d_name, &status, 0) != 0 || S_ISREG(status.st_mode)) {
+        return list->files;
+    }
+    return S_ISDIR(status.st_mode) ? &list->links.paths : NULL;
+}
+
+static int list_folder(listing *list, const char *path, const char *prefix) {
+    DIR *folder = opendir(path);
+    if (!folder) {
+        return errno;
+    }
+    int error = 0;
+    for (bool more = enter(list, folder); more;) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+        error = entry ? 0 : errno;
+        more = entry != NULL;
+        bool is_entry = entry && strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+        vlr_buffer *out = is_entry ? destination(list, folder, entry) : NULL;
+        if (out) {
+            vlr_buffer_add_text(out, prefix);
+            vlr_buffer_add_text(out, entry->d_name);
+            vlr_buffer_add(out, out == list->files ? "" : "/", out == list->files ? 1 : 2);
+        }
+    }
+    closedir(folder);
+    return error;
+}
+
+static const char *take(queue *waiting) {
+    if (waiting->taken == waiting->paths.length) {
+        return NULL;
+    }
+    const char *path = waiting->paths.data + waiting->taken;
+    waiting->taken += strlen(path) + 1;
+    return path;
+}
+
+int vlr_files_list(vlr_buffer *paths, vlr_buffer *where, const char *root) {
+    listing list = {.files = paths};
+    int error = 0;
+    for (const char *prefix = ""; prefix;) {
+        where->length = 0;
+        vlr_buffer_add_text(where, root);
+        vlr_buffer_add_char(where, '/');
+        vlr_buffer_add(where, prefix, strlen(prefix) + 1);
+        error = where->failed ? ENOMEM : list_folder(&list, where->data, where->data + strlen(root) + 1);
+        if (paths->failed || list.folders.paths.failed || list.links.paths.failed || list.entered.failed) {
+            error = ENOMEM;
+        }
+        prefix = error ? NULL : take(&list.folders);
+        if (!error && !prefix) {
+            prefix = take(&list.links);
+        }
+    }
+    vlr_buffer_free(&list.folders.paths);
+    vlr_buffer_free(&list.links.paths);
+    vlr_buffer_free(&list.entered);
+    return error;
+}

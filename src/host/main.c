@@ -1,0 +1,45 @@
+/* The host: starts Lua, offers it the bundled modules, and hands over to vlroute.main. */
+#include "host/bundle.h"
+
+#include <lauxlib.h>
+#include <lualib.h>
+#include <signal.h>
+#include <stdlib.h>
+
+static int run(lua_State *L) {
+    char **argv = lua_touserdata(L, 1);
+    luaL_openlibs(L);
+    vlr_bundle_install(L);
+
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "vlroute");
+    lua_call(L, 1, 1);
+    lua_getfield(L, -1, "main");
+    lua_newtable(L);
+    for (int i = 0; argv[i]; i++) {
+        lua_pushstring(L, argv[i]);
+        lua_rawseti(L, -2, i);
+    }
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    signal(SIGXFSZ, SIG_IGN); /* a file-size limit then fails a write, as a full disk does */
+    lua_State *L = luaL_newstate();
+    if (!L) {
+        fputs("error: not enough memory\n", stderr);
+        return EXIT_FAILURE;
+    }
+    lua_pushcfunction(L, run);
+    lua_pushlightuserdata(L, argv);
+    int status = EXIT_FAILURE;
+    if (lua_pcall(L, 1, 1, 0) == LUA_OK) {
+        status = (int)lua_tointeger(L, -1);
+    } else {
+        fprintf(stderr, "error: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "vlroute failed");
+    }
+    lua_close(L);
+    return status;
+}

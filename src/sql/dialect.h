@@ -1,0 +1,22 @@
+/* What the scanner and the resolver need to know of a SQL dialect. */
+#ifndef VLR_DIALECT_H
+#define VLR_DIALECT_H
+
+#include "core/text.h"
+
+typedef struct {
+    vlr_case bare_case;   /* how a name without quotes is folded */
+    vlr_case quoted_case; /* and one within them */
+    bool backtick_names;
+    bool bracket_names;
+    bool hyphen_names; /* my-project.a.b, and `a.b.c` as three parts */
+    bool double_quoted_strings;
+    bool triple_quoted_strings;
+    bool dollar_quoted_strings;
+    bool backslash_escapes;
+    bool hash_comments;
+    bool slash_comments;
+    bool nested_comments;
+} vlr_dialect;
+
+#endif
