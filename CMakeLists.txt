@@ -17,7 +17,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prot
                     $<$<BOOL:${VLROUTE_WERROR}>:-Werror>)
 if(VLROUTE_SANITIZE)
   add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
+  # AddressSanitizer must meet the C++ library before DuckDB throws through it.
+  add_link_options(-fsanitize=address,undefined -Wl,--push-state,--no-as-needed,-l:libstdc++.so.6,--pop-state)
 endif()
 
 # tools/setup installs all of these on Debian and Ubuntu.

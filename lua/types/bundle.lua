@@ -18,4 +18,8 @@ function bundle.read(path) end
 ---@return string[] paths
 function bundle.list(prefix) end
 
+---@param prefix string
+---@return string[] names # as `require` takes them
+function bundle.modules(prefix) end
+
 return bundle

@@ -46,21 +46,30 @@ static int read_asset(lua_State *L) {
     return 1;
 }
 
-static int list_assets(lua_State *L) {
+static int push_names(lua_State *L, const vlr_bundled *table) {
     vlr_slice prefix = vlr_check_slice(L, 1);
     lua_Integer count = 0;
     lua_newtable(L);
-    for (const vlr_bundled *asset = vlr_bundled_assets; asset->name; asset++) {
-        if (strncmp(asset->name, prefix.data, prefix.length) == 0) {
-            lua_pushstring(L, asset->name);
+    for (; table->name; table++) {
+        if (strncmp(table->name, prefix.data, prefix.length) == 0) {
+            lua_pushstring(L, table->name);
             lua_rawseti(L, -2, ++count);
         }
     }
     return 1;
 }
 
+static int list_assets(lua_State *L) {
+    return push_names(L, vlr_bundled_assets);
+}
+
+static int list_modules(lua_State *L) {
+    return push_names(L, vlr_bundled_modules);
+}
+
 VLR_EXPORT int luaopen_vlroute_native_bundle(lua_State *L) {
-    static const luaL_Reg functions[] = {{"read", read_asset}, {"list", list_assets}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"read", read_asset}, {"list", list_assets}, {"modules", list_modules}, {NULL, NULL}};
     luaL_newlib(L, functions);
     lua_pushliteral(L, VLR_VERSION);
     lua_setfield(L, -2, "version");

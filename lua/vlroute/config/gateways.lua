@@ -1,0 +1,188 @@
+-- Gathers the gateways of composed projects into one set.
+local Node = require("vlroute.formats.node")
+local dialects = require("vlroute.dialects")
+local engine_facts = require("vlroute.engines.facts")
+local fs = require("vlroute.fs")
+local problems = require("vlroute.problems")
+local resolver = require("vlroute.native.resolver")
+local secrets = require("vlroute.secrets")
+local tables = require("vlroute.tables")
+local wording = require("vlroute.wording")
+
+local gateways = {}
+
+---@class vlroute.Gateway
+---@field name string # in lower case
+---@field origin vlroute.Origin
+---@field connection vlroute.Node? # may hold secrets
+---@field type string?
+---@field facts vlroute.EngineFacts? # nil without a connection of a known type
+---@field catalog vlroute.Setting? # the connection's default catalog, not folded
+---@field route vlroute.Setting? # its virtual_layer_catalog, not folded
+
+---@param connection vlroute.Node
+---@return vlroute.Setting
+local function duckdb_catalog(connection)
+  local database, catalogs = connection:get("database"), connection:get("catalogs")
+  local first = catalogs and catalogs.type == "map" and catalogs.keys[1]
+  if database and database.value ~= "" then
+    local path = database.value:gsub(":memory:", "memory"):gsub("^md:", ""):gsub("%?.*", "")
+    return { value = fs.stem(path), origin = database:origin() }
+  elseif catalogs and first then
+    return { value = first, origin = catalogs.children[first]:origin() }
+  end
+  return { value = "memory", origin = connection:origin() }
+end
+
+---@param connection vlroute.Node
+---@param facts vlroute.EngineFacts
+---@return vlroute.Setting?
+local function default_catalog(connection, facts)
+  local named = facts.catalog_key and connection:get(facts.catalog_key)
+  if facts.dialect == "duckdb" and not facts.catalog_key then
+    return duckdb_catalog(connection)
+  elseif named and named.text ~= "" then
+    return { value = named.text, origin = named:origin() }
+  end
+  return facts.default_catalog and { value = facts.default_catalog, origin = connection:origin() }
+end
+
+---@param gateway vlroute.Gateway
+---@param connection vlroute.Node
+local function connect(gateway, connection)
+  gateway.connection = connection
+  gateway.type = (connection:plain("type") or ""):lower()
+  gateway.facts = engine_facts[gateway.type]
+  gateway.catalog = gateway.facts and default_catalog(connection, gateway.facts)
+end
+
+---@param name string
+---@param routes vlroute.Setting[] # each project's, folded
+---@param report vlroute.Report
+local function check_agreement(name, routes, report)
+  local distinct = tables.group(routes, function(route)
+    return route.value
+  end)
+  if #distinct > 1 then
+    local sides = tables.set(tables.map(routes, function(route)
+      return ("%s: %s"):format(problems.place(route.origin), route.value)
+    end))
+    report:add({
+      message = ("gateway %q has %s different values for virtual_layer_catalog"):format(
+        name,
+        #distinct == 2 and "two" or #distinct
+      ),
+      notes = tables.keys(sides),
+      help = "use one value in both files, remove it from one, or give each project its own gateway",
+    })
+  end
+end
+
+---The first project that gives a gateway a connection or a route supplies it.
+---@param projects vlroute.Project[]
+---@return table<string, vlroute.Gateway>
+---@return string[] names # in the order of their definitions
+function gateways.gather(projects)
+  local by_name, names, fallbacks = {}, {}, {}
+  for _, project in ipairs(projects) do
+    local settings = project.settings
+    local defined = settings:get("gateways")
+    if not defined or #defined.keys == 0 then
+      local is_needed = #names == 0 and (project == projects[#projects] or settings:get("default_connection"))
+      defined = Node.of(is_needed and { [""] = {} } or {}, settings:origin())
+    end
+    for name, node in defined:entries() do
+      if not by_name[name] then
+        by_name[name], names[#names + 1] = { name = name, origin = node:origin() }, name
+      end
+      local gateway, connection = by_name[name], node:get("connection")
+      if connection and not gateway.type and connection:get("type") then
+        connect(gateway, connection)
+      end
+      gateway.route = gateway.route or node:setting("virtual_layer_catalog")
+      fallbacks[name] = fallbacks[name] or connection or settings:get("default_connection")
+      for _, key in ipairs({ "connection", "state_connection" }) do
+        secrets.add_settings(node:plain(key) or {})
+      end
+    end
+    secrets.add_settings({ settings:plain("default_connection") or {}, settings:plain("state") })
+  end
+  for name, gateway in pairs(by_name) do
+    if not gateway.type and fallbacks[name] then
+      connect(gateway, fallbacks[name])
+    end
+  end
+  return by_name, names
+end
+
+---Reports routes on which projects differ, and routes that a slip in a gateway's name leaves unused.
+---@param config vlroute.Config
+---@param report vlroute.Report
+function gateways.check(config, report)
+  for name, gateway in tables.sorted(config.gateways) do
+    check_agreement(
+      name,
+      tables.map(config.projects, function(project)
+        local route = project.settings:setting("gateways", name, "virtual_layer_catalog")
+        return route and { value = dialects.fold(dialects.get(project.dialect), route.value), origin = route.origin }
+      end),
+      report
+    )
+    if gateway.route and not gateway.connection then
+      report:warn({
+        origin = gateway.origin,
+        message = ("gateway %q has a route but no connection, so the route may be meant for another"):format(name),
+        help = "the gateways are " .. wording.series(tables.keys(config.gateways)),
+      })
+    end
+  end
+end
+
+---Finds a gateway by a name in any case, or raises an error that lists the known ones.
+---@param config vlroute.Config
+---@param name string
+---@param origin vlroute.Origin?
+---@return vlroute.Gateway
+function gateways.find(config, name, origin)
+  return config.gateways[name]
+    or config.gateways[resolver.fold(name, "lower")]
+    or problems.raise({
+      origin = origin,
+      message = ("there is no gateway %q"):format(name),
+      help = "the gateways are " .. wording.series(tables.map(tables.keys(config.gateways), function(known)
+        return ("%q"):format(known)
+      end)),
+    })
+end
+
+---Raises unless the gateway has what routing a model through it takes.
+---@param gateway vlroute.Gateway
+function gateways.require_usable(gateway)
+  local connection = gateway.connection
+  if not connection then
+    problems.raise({
+      origin = gateway.origin,
+      message = gateway.name == "" and "no connection is configured"
+        or ("gateway %q has no connection"):format(gateway.name),
+      help = "give the gateway a connection, or set default_connection",
+    })
+    return
+  elseif not gateway.facts then
+    problems.raise({
+      origin = (connection:get("type") or connection):origin(),
+      message = gateway.type == "" and "this connection has no type"
+        or ("%q is no type of connection"):format(gateway.type),
+      help = "the types are " .. wording.series(tables.keys(engine_facts)),
+    })
+  end
+  local named = connection:get(gateway.facts.catalog_key or "database")
+  if named and named.unset then
+    problems.raise({
+      origin = named:origin(),
+      message = ("the default catalog needs the environment variable %s, which is not set"):format(named.unset),
+      help = "set it, or give env_var a default",
+    })
+  end
+end
+
+return gateways

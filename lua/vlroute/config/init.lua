@@ -1,0 +1,166 @@
+-- The settings of one run: its projects, composed.
+local Project = require("vlroute.config.project")
+local fs = require("vlroute.fs")
+local gateways = require("vlroute.config.gateways")
+local regex = require("vlroute.native.regex")
+local resolver = require("vlroute.native.resolver")
+local sources = require("vlroute.config.sources")
+local tables = require("vlroute.tables")
+
+local config = {}
+
+local WEEK = 7 * 24 * 3600
+
+---@class vlroute.Config
+---@field projects vlroute.Project[]
+---@field gateways table<string, vlroute.Gateway>
+---@field selected vlroute.Setting # the selected gateway's name
+---@field selected_reason string
+---@field gateway_managed boolean
+---@field suffix_target "schema"|"table"|"catalog"
+---@field catalog_mapping vlroute.Setting? # the first of environment_catalog_mapping that matches this run's environment
+---@field environment_ttl integer? # nil if environments never expire
+---@field snapshot_ttl integer
+---@field pinned table<string, true>
+---@field env table<string, string> # the environment's variables, with those of .env files
+
+---The variables that config files see. A .env file beats the shell, as in SQLMesh.
+---@param options vlroute.Options
+---@param report vlroute.Report
+---@return table<string, string>
+local function read_env(options, report)
+  local env = tables.merge(options.env)
+  for _, path in ipairs(options.projects) do
+    local file = fs.join(path, ".env")
+    if fs.is_file(file) then
+      require("vlroute.formats.dotenv").load(fs.read(file), file, env, report)
+    end
+  end
+  local home = sources.home_file(env)
+  local given = home and sources.read(home, env):get("env_vars")
+  if given then
+    for name, node in given:entries() do
+      env[name] = node.text
+    end
+  end
+  return env
+end
+
+---@param self vlroute.Config
+---@param names string[]
+---@param options vlroute.Options
+local function select_gateway(self, names, options)
+  local default = self.projects[1].settings:setting("default_gateway")
+  local chosen, reason
+  if options.gateway then
+    chosen, reason = { value = options.gateway }, "selected with --gateway"
+  elseif default and default.value ~= "" then
+    chosen, reason = default, "the default_gateway"
+  else
+    chosen, reason = { value = names[1], origin = self.gateways[names[1]].origin }, "the first gateway defined"
+  end
+  self.selected = { value = gateways.find(self, chosen.value, chosen.origin).name, origin = chosen.origin }
+  self.selected_reason = reason
+end
+
+---@param self vlroute.Config
+---@param environment string
+---@param report vlroute.Report
+local function read_mapping(self, environment, report)
+  local mapping = self.projects[1].settings:get("environment_catalog_mapping")
+  if not mapping or #mapping.keys == 0 then
+    return
+  end
+  local facts = self.gateways[self.selected.value].facts
+  if self.suffix_target == "catalog" then
+    report:add({
+      origin = mapping:origin(),
+      message = "environment_catalog_mapping cannot be used with environment_suffix_target: catalog",
+      help = "remove one of them",
+    })
+  elseif facts and facts.catalogs ~= "many" then
+    report:add({
+      origin = mapping:origin(),
+      message = ("environment_catalog_mapping needs several catalogs, which %s does not have"):format(facts.title),
+      help = "remove it",
+    })
+  end
+  for pattern, catalog in mapping:entries() do
+    local matches, reason = regex.matches_start(pattern, environment)
+    if reason or catalog:is_null() then
+      report:add({
+        origin = catalog:origin(),
+        message = ("the pattern %s cannot be used: %s"):format(pattern, reason or "it names no catalog"),
+        help = "each key of environment_catalog_mapping is a regular expression, and its value a catalog",
+      })
+    elseif matches then
+      self.catalog_mapping = self.catalog_mapping or catalog:setting()
+    end
+  end
+end
+
+---Raises for what keeps it from making a config; other errors go to the report, so that models can be checked too.
+---@param options vlroute.Options
+---@param report vlroute.Report
+---@return vlroute.Config
+function config.load(options, report)
+  local env, projects, seen = read_env(options, report), {}, {}
+  local is_whole = true
+  for i, path in ipairs(options.projects) do
+    local folder = fs.canonical(path)
+    if not seen[folder] then
+      seen[folder] = true
+      local project = report:attempt(Project.read, path, i == 1 and options.config or nil, options, env, report)
+      projects[#projects + 1], is_whole = project, is_whole and project ~= nil
+    end
+  end
+  if not is_whole then
+    report:raise()
+  end
+
+  local first = projects[1].settings
+  local by_name, names = gateways.gather(projects)
+  local never_expires = first.children.environment_ttl and not first:get("environment_ttl")
+  local self = {
+    projects = projects,
+    gateways = by_name,
+    gateway_managed = first:plain("gateway_managed_virtual_layer") or false,
+    suffix_target = first:plain("environment_suffix_target") or "schema",
+    environment_ttl = not never_expires and (first:plain("environment_ttl") or WEEK) or nil,
+    snapshot_ttl = first:plain("snapshot_ttl") or WEEK,
+    pinned = tables.set(tables.map(first:plain("pinned_environments") or {}, resolver.environment)),
+    env = env,
+  }
+  select_gateway(self, names, options)
+  for _, project in ipairs(projects) do
+    Project.settle(project, by_name[self.selected.value])
+    if project.gateway then
+      report:attempt(gateways.find, self, project.gateway.value, project.gateway.origin)
+    end
+  end
+  gateways.check(self, report)
+  read_mapping(self, options.environment, report)
+  return self
+end
+
+---Reports projects that the store could not tell apart, where leaving one out would look like deleting its models.
+---@param self vlroute.Config
+---@param report vlroute.Report
+function config.check_distinct(self, report)
+  local by_id = {}
+  for _, project in ipairs(self.projects) do
+    local other = by_id[project.id]
+    if other then
+      report:add({
+        message = ("%s and %s have one name, so a plan of either would remove the other's models"):format(
+          other.path,
+          project.path
+        ),
+        help = "give each its own `project:` in its config",
+      })
+    end
+    by_id[project.id] = project
+  end
+end
+
+return config

@@ -1,0 +1,123 @@
+-- One project's settings: its files merged, checked, and put in the form that loaders use.
+local Node = require("vlroute.formats.node")
+local fs = require("vlroute.fs")
+local problems = require("vlroute.problems")
+local resolver = require("vlroute.native.resolver")
+local sources = require("vlroute.config.sources")
+local tables = require("vlroute.tables")
+local validate = require("vlroute.config.validate")
+
+local project = {}
+
+---@alias vlroute.Owner "vlroute"|"sqlmesh"|"dbt"
+
+---@class vlroute.Project
+---@field path string # its folder, as the user gave it
+---@field name string # "" if it has none
+---@field folder string # the last part of its folder's path
+---@field id string # what the store knows it by: its name, else "./" and its folder
+---@field owner vlroute.Owner # who builds its tables
+---@field settings vlroute.Node # all of them, checked
+---@field defaults vlroute.Node # model_defaults, with the selected gateway's over them
+---@field dialect string
+---@field gateway vlroute.Setting? # model_defaults.gateway
+
+---@param path string
+---@param written vlroute.Node
+---@param options vlroute.Options
+---@return vlroute.Owner
+local function owner_of(path, written, options)
+  local named = tostring(written:plain("tables", "owner")):lower()
+  if named == "sqlmesh" or named == "dbt" or (named == "vlroute" and not options.sqlmesh_export) then
+    return named --[[@as vlroute.Owner]]
+  end
+  local is_dbt = fs.is_file(fs.join(path, "dbt_project.yml"))
+  if options.dbt_manifest and (is_dbt or not options.sqlmesh_export) then
+    return "dbt"
+  elseif options.sqlmesh_export and (not is_dbt or #options.projects == 1) then
+    return "sqlmesh"
+  end
+  return is_dbt and "dbt" or "vlroute"
+end
+
+---@param path string
+local function fail_without_config(path)
+  local is_python = fs.is_file(fs.join(path, "config.py"))
+  problems.raise({
+    origin = { file = is_python and fs.join(path, "config.py") or path },
+    message = is_python and "vlroute never runs Python, so it cannot read this config"
+      or "this folder has no config.yaml, vlroute.yaml or dbt_project.yml",
+    help = is_python and "write the gateways and model_defaults.dialect in a vlroute.yaml beside it"
+      or "name a project's folder with -p",
+  })
+end
+
+---Reads a project's settings: config.yaml, then vlroute.yaml, the user's own config and SQLMESH__ variables.
+---@param path string
+---@param config_file string? # stands in for config.yaml
+---@param options vlroute.Options
+---@param env table<string, string>
+---@param report vlroute.Report
+---@return vlroute.Project
+function project.read(path, config_file, options, env, report)
+  if not fs.is_folder(path) then
+    problems.raise({ origin = { file = path }, message = "no such folder", help = "name a project's folder with -p" })
+  end
+  local empty = Node.new("map", { file = path })
+  ---@param file string?
+  local function read(file)
+    return file and sources.read(file, env) or empty
+  end
+  local sqlmesh_file, own_file = config_file or sources.sqlmesh_file(path), sources.own_file(path)
+  local written = empty:merge(read(sqlmesh_file)):merge(read(own_file))
+  local owner = owner_of(path, written, options)
+  if owner ~= "dbt" then
+    if not sqlmesh_file and not own_file then
+      fail_without_config(path)
+    end
+    written = written:merge(read(sources.home_file(env)))
+  end
+  local settings = validate(written:merge(sources.overrides(env)), report)
+  local name, folder = settings:plain("project") or "", fs.name(fs.canonical(path))
+  return {
+    path = path,
+    name = name,
+    folder = folder,
+    id = name ~= "" and name or "./" .. folder,
+    owner = owner,
+    settings = settings,
+    defaults = settings:get("model_defaults") or empty,
+    dialect = "", -- see project.settle
+  }
+end
+
+---Fills in what depends on the selected gateway.
+---@param self vlroute.Project
+---@param selected vlroute.Gateway
+function project.settle(self, selected)
+  local gateway_defaults = self.settings:get("gateways", selected.name, "model_defaults")
+  self.defaults = gateway_defaults and self.defaults:merge(gateway_defaults) or self.defaults
+  self.dialect = self.defaults:plain("dialect") or selected.facts and selected.facts.dialect or "duckdb"
+  self.gateway = self.defaults:setting("gateway")
+  if self.gateway then
+    self.gateway.value = resolver.fold(self.gateway.value, "lower")
+  end
+end
+
+---The variables that a model on this gateway sees, by their names in lower case.
+---@param self vlroute.Project
+---@param gateway string
+---@return table<string, any>
+function project.variables(self, gateway)
+  local variables = {}
+  local settings = self.settings
+  for _, written in ipairs({ settings:plain("variables") or {}, settings:plain("gateways", gateway, "variables") }) do
+    for name, value in tables.sorted(written) do
+      variables[name:lower()] = value
+    end
+  end
+  variables.gateway = gateway
+  return variables
+end
+
+return project

@@ -1,0 +1,81 @@
+-- The settings that vlroute uses, as data. SQLMesh's others are accepted and left alone.
+
+---@class vlroute.Rule
+---@field type "text"|"name"|"boolean"|"duration"|"dialect"|"choice"|"list"|"map"|"any"
+---@field choices string[]?
+---@field each vlroute.Rule? # a list's items, or the values of a map whose keys are the user's
+---@field fields table<string, vlroute.Rule>?
+---@field others table<string, true>? # SQLMesh's fields that vlroute does not use, so none is taken for a slip
+---@field closed boolean? # the map is vlroute's own, and any other field is an error
+
+local words = require("vlroute.tables").words
+
+local text, name, boolean = { type = "text" }, { type = "name" }, { type = "boolean" }
+local duration, any = { type = "duration" }, { type = "any" }
+local variables = { type = "map", each = any }
+
+---@param ... string
+---@return vlroute.Rule
+local function choice(...)
+  return { type = "choice", choices = { ... } }
+end
+
+local connection = {
+  type = "map",
+  fields = { type = name, catalog = text, catalog_name = text, database = text, project = text, catalogs = any },
+  others = words("types role scopes schema catalog_type_overrides"),
+}
+
+local model_defaults = {
+  type = "map",
+  fields = { dialect = { type = "dialect" }, gateway = name, kind = any, owner = text, enabled = any },
+  others = words("cron start"),
+}
+
+local gateway = {
+  type = "map",
+  fields = {
+    connection = connection,
+    state_connection = connection,
+    state_schema = text,
+    virtual_layer_catalog = name,
+    variables = variables,
+    model_defaults = model_defaults,
+  },
+  others = words("test_connection scheduler"),
+}
+
+local tables = {
+  type = "map",
+  closed = true,
+  fields = {
+    owner = choice("vlroute", "sqlmesh", "dbt"),
+    export = name,
+    point_at = choice("view", "table"),
+    environments = { type = "map", each = { type = "map", closed = true, fields = { manifest = name, target = name } } },
+  },
+}
+
+---@type vlroute.Rule
+return {
+  type = "map",
+  fields = {
+    project = text,
+    gateways = { type = "map", each = gateway },
+    default_gateway = text,
+    default_connection = connection,
+    gateway_managed_virtual_layer = boolean,
+    model_defaults = model_defaults,
+    model_naming = { type = "map", fields = { infer_names = boolean } },
+    ignore_patterns = { type = "list", each = text },
+    variables = variables,
+    environment_suffix_target = choice("schema", "table", "catalog"),
+    environment_catalog_mapping = { type = "map", each = name },
+    environment_ttl = duration,
+    snapshot_ttl = duration,
+    pinned_environments = { type = "list", each = text },
+    tables = tables,
+    state = { type = "map", closed = true, fields = { connection = connection } },
+  },
+  others = words("default_test_connection default_target_environment env_vars users plan run format ui dbt loader"),
+}

@@ -1,0 +1,118 @@
+-- Holds a config against the schema, once. What passes is converted, so later code trusts it.
+local Node = require("vlroute.formats.node")
+local clock = require("vlroute.clock")
+local dialects = require("vlroute.dialects")
+local tables = require("vlroute.tables")
+local wording = require("vlroute.wording")
+
+local ROUTE = "virtual_layer_catalog"
+local TRUE, FALSE = tables.words("true yes on 1 y t"), tables.words("false no off 0 n f")
+
+---Each gives a scalar's value, or nil and what it should have been.
+---@type table<string, fun(text: string, rule: vlroute.Rule): any, string?>
+local SCALARS = {
+  text = function(text)
+    return text
+  end,
+  name = function(text)
+    return text:match("^.*%S", text:find("%S")), "a name, not blank"
+  end,
+  boolean = function(text)
+    if TRUE[text:lower()] or FALSE[text:lower()] then
+      return TRUE[text:lower()] or false
+    end
+    return nil, "true or false"
+  end,
+  duration = function(text)
+    return clock.duration(text), 'a duration, such as "in 1 week" or "36h"'
+  end,
+  dialect = function(text)
+    local dialect, reason = dialects.find(text)
+    return dialect and text, "a dialect: " .. (reason or "")
+  end,
+  choice = function(text, rule)
+    return tables.set(rule.choices)[text:lower()] and text:lower() or nil, wording.series(rule.choices, "or")
+  end,
+}
+
+---@type fun(node: vlroute.Node, rule: vlroute.Rule, path: string, report: vlroute.Report): vlroute.Node?
+local validate
+
+---@param key string
+---@param node vlroute.Node
+---@param rule vlroute.Rule # of the map that holds the key
+---@param report vlroute.Report
+local function check_unused(key, node, rule, report)
+  local meant = not (rule.others or {})[key] and wording.nearest(key, rule.fields)
+  if not rule.fields[ROUTE] and wording.nearest(key, { [ROUTE] = true }) then
+    report:add({
+      origin = node:origin(),
+      message = key .. " does not belong here",
+      help = "set it on a gateway, beside its connection: gateways.NAME." .. ROUTE,
+    })
+  elseif meant or rule.closed then
+    report:add({
+      origin = node:origin(),
+      message = ("%s is no setting"):format(key),
+      help = meant and ("did you mean %s?"):format(meant)
+        or "the settings here are " .. wording.series(tables.keys(rule.fields)),
+    })
+  end
+end
+
+---@param node vlroute.Node
+---@param rule vlroute.Rule
+---@param path string
+---@param report vlroute.Report
+---@return vlroute.Node
+local function validate_children(node, rule, path, report)
+  local checked = Node.new(node.type --[[@as "map"|"list"]], node)
+  for key, child in node:entries() do
+    local child_rule = rule.each or rule.fields[key]
+    if child_rule then
+      child = validate(child, child_rule, path == "" and key or path .. "." .. key, report) --[[@as vlroute.Node]]
+    else
+      check_unused(key, child, rule, report)
+    end
+    if child then
+      checked:put(node.type == "list" and #checked.children + 1 or key, child)
+    end
+  end
+  return checked
+end
+
+function validate(node, rule, path, report)
+  local convert = SCALARS[rule.type]
+  -- Left blank, a route would quietly mean "no route", and move every view.
+  if rule.type == "any" or (node:is_null() and not path:find(ROUTE .. "$")) then
+    return node
+  elseif not convert and node.type == rule.type then
+    return validate_children(node, rule, path, report)
+  end
+  local value, expected = nil, convert and "a single value" or "a " .. rule.type ---@type any, string?
+  if convert and node.type == "scalar" then
+    value, expected = convert(node:is_null() and "" or node.text or "", rule)
+  end
+  if node.unset and not path:find("connection%.") then
+    report:add({
+      origin = node:origin(),
+      message = ("%s needs the environment variable %s, which is not set"):format(path, node.unset),
+      help = "set it, or give env_var a default",
+    })
+  elseif value == nil then
+    report:add({
+      origin = node:origin(),
+      message = ("%s should be %s"):format(path == "" and "the file" or path, expected),
+      help = path:find(ROUTE .. "$") and "name the catalog for this gateway's views, or remove the line" or nil,
+    })
+  else
+    return setmetatable(tables.merge(node, { value = value }), Node)
+  end
+end
+
+---@param root vlroute.Node
+---@param report vlroute.Report
+---@return vlroute.Node # without what is wrong
+return function(root, report)
+  return validate(root, require("vlroute.config.schema"), "", report) or Node.new("map", root)
+end

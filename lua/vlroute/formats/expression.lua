@@ -1,0 +1,309 @@
+-- Parses the expressions that Python and Jinja share, and Jinja's filters and tests.
+local json = require("vlroute.native.json")
+local limits = require("vlroute.limits")
+local lpeg = require("lpeg")
+
+local expression = {}
+
+---@class vlroute.Expression
+---@field type "literal"|"name"|"attribute"|"index"|"slice"|"call"|"filter"|"test"|"unary"|"binary"|"if"|"list"|"dict"
+---@field value any # of a literal; None is json.null
+---@field name string # of a name, attribute, filter or test; the operator of a unary or binary
+---@field object vlroute.Expression # what is indexed, called, filtered or tested; a unary's operand
+---@field left vlroute.Expression? # an operand, a key, a slice's start, or what an `if` gives when true
+---@field right vlroute.Expression? # an operand, a slice's end, or what an `if` gives when false
+---@field items vlroute.Expression[] # of a list or tuple; a dict's keys and values in turn; positional arguments
+---@field keywords {name: string, value: vlroute.Expression}[] # a splat has the name * or **
+
+local P, R, S, C, Cc, Cp = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Cc, lpeg.Cp
+
+---@param quote string
+local function quoted(quote)
+  return P(quote) * C((P("\\") * 1 + (1 - P(quote))) ^ 0) * P(quote)
+end
+
+local digits = R("09") * (R("09") + "_") ^ 0
+local letter = R("az", "AZ", "\128\255") + "_"
+local space = (S(" \t\n\f") + "\\\n" + "#" * (1 - P("\n")) ^ 0) ^ 0
+local strings = quoted('"""') + quoted("'''") + quoted('"') + quoted("'")
+local operator = P("**") + "//" + "==" + "!=" + "<=" + ">=" + ":=" + 1
+local token = space
+  * Cp()
+  * (Cc("string") * C(S("rRbBuUfF") ^ -2) * strings + Cc("number", "") * C(
+    digits * ("." * digits) ^ -1 * (S("eE") * S("+-") ^ -1 * digits) ^ -1
+  ) + Cc("name", "") * C(letter * (letter + R("09")) ^ 0) + Cc("operator", "") * C(operator) + Cc("end", "", ""))
+  * Cp()
+
+local ESCAPES = { n = "\n", t = "\t", r = "\r", ["\n"] = "", ["\\"] = "\\", ['"'] = '"', ["'"] = "'" }
+local CONSTANTS = { True = true, False = false, None = json.null, ["true"] = true, ["false"] = false, none = json.null }
+
+-- How tightly each operator binds.
+local NOT, COMPARISON, SIGN = 3, 4, 9
+local POWERS = { ["or"] = 1, ["and"] = 2, ["+"] = 5, ["-"] = 5, ["~"] = 6, ["**"] = 8 }
+for symbol in ("== != < <= > >= in not"):gmatch("%S+") do
+  POWERS[symbol] = COMPARISON
+end
+for symbol in ("* / // %"):gmatch("%S+") do
+  POWERS[symbol] = 7
+end
+
+---@param body string
+---@return string
+local function unescape(body)
+  return (
+    body:gsub("\\(.)(%x?%x?%x?%x?)", function(escape, hex)
+      local length = escape == "u" and 4 or escape == "x" and 2
+      if length and #hex >= length then
+        return utf8.char(tonumber(hex:sub(1, length), 16)) .. hex:sub(length + 1)
+      end
+      return ESCAPES[escape] and ESCAPES[escape] .. hex
+    end)
+  )
+end
+
+---Stands on one token at a time. A fault calls `fail`, which must not return.
+---@class vlroute.ExpressionParser
+---@field source string
+---@field fail fun(position: integer, message: string)
+---@field type "string"|"number"|"name"|"operator"|"end"
+---@field text string # of a string, what is between its quotes
+---@field prefix string # of a string
+---@field position integer
+---@field after integer
+---@field depth integer
+local Parser = {}
+Parser.__index = Parser
+
+---@param source string
+---@param position integer
+---@param fail fun(position: integer, message: string)
+---@return vlroute.ExpressionParser
+function expression.parser(source, position, fail)
+  local parser = setmetatable({ source = source, fail = fail, after = position, depth = 0 }, Parser)
+  parser:advance()
+  return parser
+end
+
+function Parser:advance()
+  self.position, self.type, self.prefix, self.text, self.after = token:match(self.source, self.after)
+end
+
+---@param text string # an operator or a keyword
+---@return boolean
+function Parser:at(text)
+  return self.text == text and self.type ~= "string"
+end
+
+---@param text string
+---@return boolean
+function Parser:accept(text)
+  local found = self:at(text)
+  if found then
+    self:advance()
+  end
+  return found
+end
+
+---@param text string
+function Parser:expect(text)
+  if not self:accept(text) then
+    self.fail(self.position, ("%s should stand here"):format(text))
+  end
+end
+
+---@return string
+function Parser:name()
+  local name = self.text
+  if self.type ~= "name" then
+    self.fail(self.position, "a name should stand here")
+  end
+  self:advance()
+  return name
+end
+
+---Calls `read` for each item up to `close`, with commas between and perhaps after them.
+---@param close string
+---@param read fun()
+---@return boolean has_comma
+function Parser:each(close, read)
+  local has_comma = false
+  while not self:at(close) do
+    read()
+    if not self:accept(",") then
+      break
+    end
+    has_comma = true
+  end
+  self:expect(close)
+  return has_comma
+end
+
+---Takes the `name=`, `*` or `**` before an argument, if there is one.
+---@return string?
+function Parser:keyword()
+  local name = self.text
+  if self.type == "name" and self.source:find("^%s*=[^=]", self.after) then
+    self:advance()
+  elseif not self:at("*") and not self:at("**") then
+    return nil
+  end
+  self:advance()
+  return name
+end
+
+---Reads the arguments in brackets, if any stand here, into `node`.
+---@param node table
+---@return vlroute.Expression
+function Parser:arguments(node)
+  node.items, node.keywords = {}, {}
+  if self:accept("(") then
+    self:each(")", function()
+      local name = self:keyword()
+      local value = self:expression()
+      table.insert(name and node.keywords or node.items, name and { name = name, value = value } or value)
+    end)
+  end
+  return node
+end
+
+---@return table
+function Parser:string()
+  local pieces = {}
+  while self.type == "string" do
+    if self.prefix:find("[fF]") and self.text:find("{", 1, true) then
+      self.fail(self.position, "an f-string is computed")
+    end
+    pieces[#pieces + 1] = self.prefix:find("[rR]") and self.text or unescape(self.text)
+    self:advance()
+  end
+  return { type = "literal", value = table.concat(pieces) }
+end
+
+---@return table
+function Parser:brackets()
+  local open, items = self.text, {}
+  self:advance()
+  local is_dict = open == "{"
+  local has_comma = self:each(open == "(" and ")" or open == "[" and "]" or "}", function()
+    items[#items + 1] = self:expression()
+    is_dict = is_dict and self:accept(":") -- else it is a Python set
+    items[#items + 1] = is_dict and self:expression() or nil
+  end)
+  return open == "(" and #items == 1 and not has_comma and items[1]
+    or { type = is_dict and "dict" or "list", items = items }
+end
+
+---@return table
+function Parser:primary()
+  local text = self.text
+  if self.type == "string" then
+    return self:string()
+  elseif self:at("(") or self:at("[") or self:at("{") then
+    return self:brackets()
+  elseif self.type == "number" then
+    self:advance()
+    return { type = "literal", value = tonumber((text:gsub("_", ""))) }
+  elseif self.type ~= "name" then
+    self.fail(self.position, "a value should stand here")
+  end
+  self:advance()
+  return CONSTANTS[text] == nil and { type = "name", name = text } or { type = "literal", value = CONSTANTS[text] }
+end
+
+---@param object table
+---@return table
+function Parser:subscript(object)
+  local node = { type = "index", object = object, left = not self:at(":") and self:expression() or nil }
+  if self:accept(":") then
+    node.type, node.right = "slice", not self:at("]") and self:expression() or nil
+  end
+  self:expect("]")
+  return node
+end
+
+---@param object table
+---@return table
+function Parser:test(object)
+  local negated = self:accept("not")
+  local node = self:arguments({ type = "test", object = object, name = self:name() })
+  if #node.items == 0 and (self.type == "string" or self.type == "number") then
+    node.items[1] = self:primary()
+  end
+  return negated and { type = "unary", name = "not", object = node } or node
+end
+
+---Counts a level of the tree that is being built, which evaluation will have to climb down.
+function Parser:deepen()
+  self.depth = self.depth + 1
+  if self.depth > 10 * limits.nesting then
+    self.fail(self.position, "the expression is nested too deeply")
+  end
+end
+
+---@return table
+function Parser:postfix()
+  local node = self:primary()
+  while true do
+    if self:accept(".") then
+      node = { type = "attribute", object = node, name = self:name() }
+    elseif self:accept("[") then
+      node = self:subscript(node)
+    elseif self:at("(") then
+      node = self:arguments({ type = "call", object = node })
+    elseif self:accept("|") then
+      node = self:arguments({ type = "filter", object = node, name = self:name() })
+    elseif self:accept("is") then
+      node = self:test(node)
+    else
+      return node
+    end
+    self:deepen()
+  end
+end
+
+---Is this - or % the start of a Jinja tag's end?
+---@return boolean
+function Parser:at_tag_end()
+  return self.source:find("^[-+]?[%%}]}", self.position) ~= nil
+end
+
+---Reads operators that bind more tightly than `floor`.
+---@param floor integer
+---@return vlroute.Expression
+function Parser:operators(floor)
+  local depth, node = self.depth, nil
+  self:deepen()
+  if self:at("not") or self:at("-") then
+    local name = self.text
+    self:advance()
+    node = { type = "unary", name = name, object = self:operators(name == "not" and NOT or SIGN) }
+  else
+    node = self:postfix()
+  end
+  while self.type ~= "string" and (POWERS[self.text] or 0) > floor and not self:at_tag_end() do
+    local name = self.text
+    self:deepen()
+    self:advance()
+    if name == "not" then
+      self:expect("in")
+    end
+    node = { type = "binary", name = name == "not" and "not in" or name, left = node }
+    node.right = self:operators(POWERS[name])
+  end
+  self.depth = depth
+  return node
+end
+
+---@return vlroute.Expression
+function Parser:expression()
+  local depth, node = self.depth, self:operators(0)
+  if self:accept("if") then
+    self:deepen()
+    node = { type = "if", left = node, object = self:operators(0) } --[[@as table]]
+    node.right = self:accept("else") and self:expression() or nil
+  end
+  self.depth = depth
+  return node
+end
+
+return expression

@@ -1,0 +1,20 @@
+-- Reads a JSON file, and gives a fault in it its line.
+local fs = require("vlroute.fs")
+local json = require("vlroute.native.json")
+local limits = require("vlroute.limits")
+local problems = require("vlroute.problems")
+
+---@param path string
+---@param options vlroute.DecodeOptions?
+---@return any
+return function(path, options)
+  local value, reason, line = json.decode(fs.read(path, limits.data_bytes), options)
+  if reason then
+    problems.raise({
+      origin = { file = path, line = line },
+      message = "not valid JSON: " .. reason,
+      help = "if it was cut short or edited, have its tool write it again",
+    })
+  end
+  return value
+end

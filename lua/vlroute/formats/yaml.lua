@@ -1,0 +1,169 @@
+-- YAML 1.2 with merge keys, read into nodes that keep their lines.
+local Node = require("vlroute.formats.node")
+local limits = require("vlroute.limits")
+local native = require("vlroute.native.yaml")
+local problems = require("vlroute.problems")
+local tables = require("vlroute.tables")
+
+local yaml = {}
+
+---@class vlroute.YamlOptions
+---@field lines integer[]? # for rendered text, the file's line behind each of its lines
+---@field unset table<integer, string>? # by the file's line, an environment variable that rendered as None
+---@field duplicates boolean? # let a repeated key replace the first, as dbt does
+
+local NULLS = tables.set({ "", "~", "null", "Null", "NULL" })
+local BOOLEANS = { ["true"] = true, True = true, TRUE = true, ["false"] = false, False = false, FALSE = false }
+
+---@param text string # a scalar without quotes
+---@return any
+local function resolve(text)
+  if NULLS[text] then
+    return nil
+  elseif BOOLEANS[text] ~= nil then
+    return BOOLEANS[text]
+  end
+  local is_number = text:find("^[-+]?%.?%d[%d.eE+-]*$") or text:find("^0x%x+$")
+  return is_number and tonumber(text) or text
+end
+
+---@class vlroute.YamlReader
+---@field parser vlroute.YamlParser
+---@field file string
+---@field options vlroute.YamlOptions
+---@field anchors table<string, {node: vlroute.Node, size: integer, height: integer}>
+---@field size integer # nodes so far, counting each alias at its full size
+---@field deepest integer # within the node being read, aliases included
+local Reader = {}
+Reader.__index = Reader
+
+---@param line integer?
+---@param message string
+---@param help string
+function Reader:fail(line, message, help)
+  problems.raise({ origin = { file = self.file, line = line }, message = message, help = help })
+end
+
+---@param line integer
+---@param size integer
+---@param depth integer
+function Reader:count(line, size, depth)
+  self.size, self.deepest = self.size + size, math.max(self.deepest, depth)
+  if self.size > limits.yaml_nodes then
+    self:fail(line, ("the file holds more than %d values"):format(limits.yaml_nodes), "look for aliases of aliases")
+  elseif depth > limits.nesting then
+    self:fail(line, ("values are nested more than %d deep"):format(limits.nesting), "flatten them")
+  end
+end
+
+---@param map vlroute.Node
+---@param source vlroute.Node # the value of a << key
+function Reader:merge_into(map, source)
+  for _, other in ipairs(source.type == "list" and source.children or { source }) do
+    if other.type ~= "map" then
+      self:fail(source.line, "<< merges only maps", "give it an alias of a map, or a list of such aliases")
+    end
+    for key, child in other:entries() do
+      map:put(key, map.children[key] or child)
+    end
+  end
+end
+
+---@param depth integer
+---@return fun(): vlroute.Node?
+function Reader:nodes(depth)
+  return function()
+    return self:node(depth)
+  end
+end
+
+---@param list vlroute.Node
+---@param depth integer
+function Reader:fill_list(list, depth)
+  for item in self:nodes(depth) do
+    list:put(#list.children + 1, item)
+  end
+end
+
+---@param map vlroute.Node
+---@param depth integer
+function Reader:fill_map(map, depth)
+  local own = {}
+  for key in self:nodes(depth) do
+    if key.type ~= "scalar" then
+      self:fail(key.line, "a key here is not plain text", "put quotes around a value that starts with {{")
+    end
+    local name, value = key.text or "", assert(self:node(depth))
+    if name == "<<" then
+      self:merge_into(map, value)
+    elseif own[name] and not self.options.duplicates then
+      self:fail(key.line, ("%q is set twice; the first is on line %d"):format(name, own[name]), "keep one of them")
+    else
+      own[name], value.line = key.line, key.line
+      map:put(name, value)
+    end
+  end
+end
+
+---Reads the next node, or nil at the end of its parent.
+---@param depth integer
+---@return vlroute.Node?
+function Reader:node(depth)
+  local event, line, anchor, text, plain, tag = self.parser:next()
+  local lines = self.options.lines
+  line = lines and (lines[line] or lines[#lines]) or line
+  if event == "close" or event == "end" then
+    return nil
+  elseif event == "error" then
+    self:fail(line, "not valid YAML: " .. anchor, "indent with spaces, and put quotes around values that hold : or #")
+  elseif event == "alias" then
+    local known = self.anchors[anchor]
+    if not known then
+      self:fail(line, "an alias names no anchor above it", "define the anchor first, or put quotes around the value")
+    end
+    self:count(line, known.size, depth + known.height)
+    return setmetatable(tables.merge(known.node), Node)
+  end
+
+  local size, deepest = self.size, self.deepest
+  self.deepest = depth
+  self:count(line, 1, depth)
+  local node
+  if event == "scalar" then
+    node = Node.scalar(text, text, { file = self.file, line = line })
+    if plain and tag ~= "tag:yaml.org,2002:str" then
+      node.value = resolve(text)
+    end
+    node.unset = self.options.unset and text:find("None", 1, true) and self.options.unset[line] or nil
+  elseif event == "map" then
+    node = Node.new("map", { file = self.file, line = line })
+    self:fill_map(node, depth + 1)
+  else
+    node = Node.new("list", { file = self.file, line = line })
+    self:fill_list(node, depth + 1)
+  end
+  if anchor then
+    self.anchors[anchor] = { node = node, size = self.size - size, height = self.deepest - depth }
+  end
+  self.deepest = math.max(self.deepest, deepest)
+  return node
+end
+
+---Reads one document. An empty one is a null.
+---@param text string
+---@param file string # for errors and origins
+---@param options vlroute.YamlOptions?
+---@return vlroute.Node
+function yaml.parse(text, file, options)
+  local parser <close> = native.parser(text)
+  local reader = { parser = parser, file = file, options = options or {}, anchors = {}, size = 0, deepest = 0 }
+  setmetatable(reader, Reader)
+  local root = reader:node(0)
+  local second = root and reader:node(0)
+  if second and not second:is_null() then
+    reader:fail(second.line, "the file holds a second YAML document", "remove the --- before it")
+  end
+  return root or Node.scalar(nil, "", { file = file, line = 1 })
+end
+
+return yaml

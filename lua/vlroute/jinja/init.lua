@@ -1,0 +1,146 @@
+-- Renders the small Jinja that config files use, and tells which line each line came from.
+local evaluate = require("vlroute.jinja.evaluate")
+local limits = require("vlroute.limits")
+local parse = require("vlroute.jinja.parse")
+local problems = require("vlroute.problems")
+local tables = require("vlroute.tables")
+local values = require("vlroute.jinja.values")
+
+local jinja = {}
+
+---@class vlroute.Renderer
+---@field pieces string[]
+---@field lines integer[] # the template's line for each line of output
+---@field line integer # of the statement at hand
+---@field started boolean? # the last line of output has a visible character
+---@field steps integer
+---@field bytes integer
+---@field on_output fun(text: string, line: integer)?
+local Renderer = {}
+Renderer.__index = Renderer
+
+---@param text string
+---@param is_literal boolean # its line ends are the template's own
+function Renderer:write(text, is_literal)
+  self.bytes = self.bytes + #text
+  if self.bytes > limits.jinja_bytes then
+    values.fail("the text grows too long")
+  end
+  self.pieces[#self.pieces + 1] = text
+  local line = self.line
+  -- A line of output belongs to the template's line where its first visible character came from.
+  for piece, line_end in text:gmatch("([^\n]*)(\n?)") do
+    if not self.started and piece:find("%S") then
+      self.lines[#self.lines], self.started = line, true
+    end
+    if line_end ~= "" then
+      line = is_literal and line + 1 or line
+      self.lines[#self.lines + 1], self.started = line, false
+    end
+  end
+end
+
+---@param scope vlroute.Scope
+---@param names string[]
+---@param value any
+local function assign(scope, names, value)
+  for i, name in ipairs(names) do
+    if #names == 1 then
+      scope[name] = value
+    else
+      scope[name] = values.items(value)[i]
+    end
+  end
+end
+
+---@param statement vlroute.Statement
+---@param outer vlroute.Scope
+function Renderer:loop(statement, outer)
+  local scopes = {}
+  for _, item in ipairs(values.items(evaluate(statement.value, outer))) do
+    local scope = setmetatable({}, { __index = outer })
+    self:step()
+    assign(scope, statement.names, item)
+    if not statement.filter or values.is_true(evaluate(statement.filter, scope)) then
+      scopes[#scopes + 1] = scope
+    end
+  end
+  for i, scope in ipairs(scopes) do
+    scope.loop = { index = i, index0 = i - 1, first = i == 1, last = i == #scopes, length = #scopes }
+    self:run(statement.body, scope)
+  end
+  self:run(#scopes == 0 and statement.otherwise or {}, outer)
+end
+
+function Renderer:step()
+  self.steps = self.steps + 1
+  if self.steps > limits.jinja_steps then
+    values.fail("the template takes more than %d steps", limits.jinja_steps)
+  end
+end
+
+---@param statements vlroute.Statement[]
+---@param scope vlroute.Scope
+---@return string
+function Renderer:capture(statements, scope)
+  local pieces, lines, started = self.pieces, self.lines, self.started
+  self.pieces, self.lines = {}, { 1 }
+  self:run(statements, scope)
+  local text = table.concat(self.pieces)
+  self.pieces, self.lines, self.started = pieces, lines, started
+  return text
+end
+
+---@param statements vlroute.Statement[]
+---@param scope vlroute.Scope
+function Renderer:run(statements, scope)
+  for _, statement in ipairs(statements) do
+    self.line = statement.line
+    self:step()
+    if statement.type == "text" then
+      self:write(statement.text, true)
+    elseif statement.type == "output" then
+      local text = values.text(evaluate(statement.value, scope))
+      self:write(text, false)
+      if self.on_output then
+        self.on_output(text, statement.line)
+      end
+    elseif statement.type == "if" then
+      self:run(values.is_true(evaluate(statement.value, scope)) and statement.body or statement.otherwise or {}, scope)
+    elseif statement.type == "for" then
+      self:loop(statement, scope)
+    elseif statement.type == "set" then
+      assign(
+        scope,
+        statement.names,
+        statement.body and self:capture(statement.body, scope) or evaluate(statement.value, scope)
+      )
+    else
+      evaluate(statement.value, scope)
+    end
+  end
+end
+
+---@param source string
+---@param file string
+---@param globals vlroute.Scope
+---@param on_output fun(text: string, line: integer)? # hears of each {{ }}
+---@return string text
+---@return integer[] lines # the template's line for each line of the text
+function jinja.render(source, file, globals, on_output)
+  local renderer = { pieces = {}, lines = { 1 }, line = 1, steps = 0, bytes = 0, on_output = on_output }
+  setmetatable(renderer, Renderer)
+  local ok, fault = xpcall(renderer.run, problems.trace, renderer, parse(source, file), tables.merge(globals))
+  if ok then
+    return table.concat(renderer.pieces), renderer.lines
+  elseif type(fault) == "table" and fault.template_fault then
+    problems.raise({
+      origin = { file = file, line = renderer.line },
+      message = "cannot render this Jinja: " .. fault.template_fault,
+      help = "write the value out, or take it from env_var",
+    })
+  end
+  error(fault, 0)
+end
+
+return jinja

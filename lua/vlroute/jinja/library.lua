@@ -1,0 +1,154 @@
+-- The filters, tests and methods that templates can use.
+local json = require("vlroute.native.json")
+local limits = require("vlroute.limits")
+local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.tables")
+local values = require("vlroute.jinja.values")
+
+local text = values.text
+
+---@param subject string
+---@param separator string
+---@return string[]
+local function split(subject, separator)
+  local pieces, from = tables.list(), 1
+  while separator ~= "" do
+    local first, last = subject:find(separator, from, true)
+    pieces[#pieces + 1] = subject:sub(from, first and first - 1 or -1)
+    if not first then
+      return pieces
+    end
+    from = last + 1
+  end
+  return values.fail("the separator is empty")
+end
+
+---@param pieces any
+---@param separator string
+---@return string
+local function join(pieces, separator)
+  local texts, length = tables.map(values.items(pieces), text), 0
+  for _, piece in ipairs(texts) do
+    length = length + #piece + #separator
+  end
+  return length > limits.jinja_bytes and values.fail("the text grows too long") or table.concat(texts, separator)
+end
+
+---@type table<string, fun(subject: string, ...): any>
+local string_methods = {
+  lower = function(subject)
+    return resolver.fold(subject, "lower")
+  end,
+  upper = function(subject)
+    return resolver.fold(subject, "upper")
+  end,
+  strip = function(subject, characters)
+    local kept = "[^" .. (characters and characters:gsub("%W", "%%%0") or "%s") .. "]"
+    return subject:match("^.*" .. kept, subject:find(kept) or #subject + 1) or ""
+  end,
+  replace = function(subject, old, new)
+    return join(split(subject, old), text(new))
+  end,
+  split = function(subject, separator)
+    return separator and split(subject, separator) or tables.filter(split(subject:gsub("%s", " "), " "), values.is_true)
+  end,
+  join = function(subject, pieces)
+    return join(pieces, subject)
+  end,
+  startswith = function(subject, prefix)
+    return subject:sub(1, #prefix) == prefix
+  end,
+  endswith = function(subject, suffix)
+    return suffix == "" or subject:sub(-#suffix) == suffix
+  end,
+}
+
+---@type table<string, fun(subject: table, ...): any>
+local table_methods = {
+  get = function(subject, key, default)
+    if subject[key] ~= nil then
+      return subject[key]
+    end
+    return default == nil and json.null or default
+  end,
+  keys = tables.keys,
+  values = function(subject)
+    return tables.map(tables.keys(subject), function(key)
+      return subject[key]
+    end)
+  end,
+  items = function(subject)
+    return tables.map(tables.keys(subject), function(key)
+      return { key, subject[key] }
+    end)
+  end,
+  append = function(subject, item)
+    subject[#subject + 1] = item
+    return json.null
+  end,
+}
+
+---@type table<string, fun(subject: any, ...): any>
+local filters = {
+  string = text,
+  list = values.items,
+  tojson = function(subject)
+    return json.encode(subject)
+  end,
+  default = function(subject, default, if_false)
+    if subject == nil or (if_false and not values.is_true(subject)) then
+      return default == nil and "" or default
+    end
+    return subject
+  end,
+  int = function(subject, default)
+    local number = tonumber(subject)
+    return number and math.tointeger(number - math.fmod(number, 1)) or default or 0
+  end,
+  float = function(subject, default)
+    return (tonumber(subject) or default or 0) + 0.0
+  end,
+  join = function(subject, separator)
+    return join(subject, separator or "")
+  end,
+  length = function(subject)
+    return #values.items(subject)
+  end,
+  first = function(subject)
+    return values.items(subject)[1]
+  end,
+  last = function(subject)
+    local items = values.items(subject)
+    return items[#items]
+  end,
+}
+filters.d, filters.count = filters.default, filters.length
+for filter, method in pairs({ lower = "lower", upper = "upper", trim = "strip", replace = "replace" }) do
+  filters[filter] = function(subject, ...)
+    return string_methods[method](text(subject), ...)
+  end
+end
+
+---@type table<string, fun(subject: any, ...): boolean>
+local tests = {
+  defined = function(subject)
+    return subject ~= nil
+  end,
+  undefined = function(subject)
+    return subject == nil
+  end,
+  none = function(subject)
+    return subject == json.null
+  end,
+  mapping = function(subject)
+    return type(subject) == "table" and not tables.is_list(subject)
+  end,
+  equalto = tables.equal,
+}
+for _, name in ipairs({ "string", "number", "boolean" }) do
+  tests[name] = function(subject)
+    return type(subject) == name
+  end
+end
+
+return { filters = filters, tests = tests, methods = { string = string_methods, table = table_methods } }

@@ -1,0 +1,79 @@
+-- Python's view of Lua values, for Jinja. nil is undefined, and json.null is None.
+local json = require("vlroute.native.json")
+local tables = require("vlroute.tables")
+
+local values = {}
+
+---Raises a fault of the template, which the renderer gives its file and line.
+---@param message string
+---@return any
+function values.fail(message, ...)
+  error({ template_fault = message:format(...) })
+end
+
+---@param value any
+---@return boolean
+function values.is_true(value)
+  if type(value) == "table" then
+    return next(value) ~= nil
+  end
+  return value ~= nil and value ~= false and value ~= json.null and value ~= 0 and value ~= ""
+end
+
+---@param value any
+---@return string
+local function repr(value)
+  return type(value) == "string" and "'" .. value:gsub("[\\']", "\\%0") .. "'" or values.text(value)
+end
+
+---What `{{ value }}` prints.
+---@param value any
+---@return string
+function values.text(value)
+  if type(value) == "boolean" then
+    return value and "True" or "False"
+  elseif value == nil or value == json.null then
+    return value and "None" or ""
+  elseif tables.is_list(value) then
+    return "[" .. table.concat(tables.map(value, repr), ", ") .. "]"
+  elseif type(value) == "table" then
+    local entries = tables.map(tables.keys(value), function(key)
+      return repr(key) .. ": " .. repr(value[key])
+    end)
+    return "{" .. table.concat(entries, ", ") .. "}"
+  end
+  return type(value) == "function" and values.fail("a function is printed, not called") or tostring(value)
+end
+
+---What a loop goes over: a list's items, a dict's keys or a string's characters.
+---@param value any
+---@return any[]
+function values.items(value)
+  if type(value) == "string" then
+    local characters = tables.list()
+    for character in value:gmatch(utf8.charpattern) do
+      characters[#characters + 1] = character
+    end
+    return characters
+  elseif type(value) == "table" then
+    return tables.is_list(value) and value or tables.keys(value)
+  end
+  return value == nil and tables.list() or values.fail("%s has no items", repr(value))
+end
+
+---@param container any
+---@param item any
+---@return boolean
+function values.contains(container, item)
+  if type(container) == "string" then
+    return container:find(values.text(item), 1, true) ~= nil
+  end
+  for _, candidate in ipairs(values.items(container)) do
+    if tables.equal(candidate, item) then
+      return true
+    end
+  end
+  return false
+end
+
+return values

@@ -1,0 +1,143 @@
+-- Errors and warnings for users: a place, a cause and a remedy.
+local problems = {}
+
+---@class vlroute.Origin
+---@field file string # or the variable or flag that a setting came from
+---@field line integer?
+
+---@class vlroute.Problem
+---@field message string
+---@field origin vlroute.Origin?
+---@field notes string[]? # the sides of a conflict, or the items of a list
+---@field help string?
+---@field severity ("error"|"warning")?
+
+---What is raised for a user's error. Any other error is a fault in code.
+---@class vlroute.Failure
+---@field problems vlroute.Problem[]
+local Failure = {}
+
+local MOST_NOTES = 20
+
+---@param origin vlroute.Origin
+---@return string
+function problems.place(origin)
+  return origin.line and ("%s:%d"):format(origin.file, origin.line) or origin.file
+end
+
+---The line on which a position in some text falls.
+---@param text string
+---@param position integer
+---@return integer
+function problems.line_at(text, position)
+  return select(2, text:sub(1, position - 1):gsub("\n", "")) + 1
+end
+
+---@param problem vlroute.Problem
+---@return string
+function problems.format(problem)
+  local place = problem.origin and problems.place(problem.origin) .. ": " or ""
+  local lines = { ("%s: %s%s"):format(problem.severity or "error", place, problem.message) }
+  local notes = problem.notes or {}
+  for i = 1, math.min(#notes, MOST_NOTES) do
+    lines[#lines + 1] = "  " .. notes[i]:gsub("\n", "\n  ")
+  end
+  if #notes > MOST_NOTES then
+    lines[#lines + 1] = ("  and %d more"):format(#notes - MOST_NOTES)
+  end
+  if problem.help then
+    lines[#lines + 1] = "help: " .. problem.help
+  end
+  return table.concat(lines, "\n")
+end
+
+---@return string
+function Failure:__tostring()
+  local texts = {}
+  for i, problem in ipairs(self.problems) do
+    texts[i] = problems.format(problem)
+  end
+  return table.concat(texts, "\n")
+end
+
+---@param value any
+---@return boolean
+function problems.is_failure(value)
+  return getmetatable(value) == Failure
+end
+
+---@param problem vlroute.Problem
+---@return any # it never returns, so it can end an `or`
+function problems.raise(problem)
+  problem.severity = "error"
+  error(setmetatable({ problems = { problem } }, Failure))
+end
+
+---A message handler for xpcall, which gives a fault in code its traceback, once.
+---@param value any
+---@return any
+function problems.trace(value)
+  if type(value) == "string" and not value:find("\nstack traceback:", 1, true) then
+    return debug.traceback(value, 2)
+  end
+  return value
+end
+
+---Gathers problems, so that one run can tell of them all.
+---@class vlroute.Report
+---@field errors vlroute.Problem[]
+---@field warnings vlroute.Problem[]
+---@field private seen table<string, true>
+local Report = {}
+Report.__index = Report
+
+---@return vlroute.Report
+function problems.report()
+  return setmetatable({ errors = {}, warnings = {}, seen = {} }, Report)
+end
+
+---Adds a problem, as an error unless it says otherwise. A repeat is dropped.
+---@param problem vlroute.Problem
+function Report:add(problem)
+  problem.severity = problem.severity or "error"
+  local text = problems.format(problem)
+  if not self.seen[text] then
+    self.seen[text] = true
+    table.insert(problem.severity == "error" and self.errors or self.warnings, problem)
+  end
+end
+
+---@param problem vlroute.Problem
+function Report:warn(problem)
+  problem.severity = "warning"
+  self:add(problem)
+end
+
+---Calls `work`, and takes in the problems that it raises.
+---@generic T
+---@param work fun(...): T?
+---@return T? # nil if it raised
+function Report:attempt(work, ...)
+  local ok, result = xpcall(work, problems.trace, ...)
+  if ok then
+    return result
+  end
+  if not problems.is_failure(result) then
+    error(result, 0)
+  end
+  for _, problem in
+    ipairs((result --[[@as vlroute.Failure]]).problems)
+  do
+    self:add(problem)
+  end
+end
+
+---Raises the errors, if there are any.
+---@return any
+function Report:raise()
+  if #self.errors > 0 then
+    error(setmetatable({ problems = self.errors }, Failure))
+  end
+end
+
+return problems

@@ -1,0 +1,153 @@
+-- The few operations on tables that Lua's library lacks.
+local json = require("vlroute.native.json")
+
+local tables = {}
+
+---Marks a list so that it is `[]` in JSON when it is empty.
+---@generic T: table
+---@param list T?
+---@return T
+function tables.list(list)
+  return setmetatable(list or {}, json.array)
+end
+
+---@param value any
+---@return boolean
+function tables.is_list(value)
+  return type(value) == "table" and (value[1] ~= nil or getmetatable(value) == json.array)
+end
+
+---@generic K
+---@param map table<K, any>
+---@return K[] # sorted
+function tables.keys(map)
+  local keys = tables.list()
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  return keys
+end
+
+---Like `pairs`, in the order of the keys.
+---@generic K, V
+---@param map table<K, V>
+---@return fun(): K, V
+function tables.sorted(map)
+  local keys, i = tables.keys(map), 0
+  return function()
+    i = i + 1
+    local key = keys[i]
+    return key, map[key]
+  end
+end
+
+---@generic T
+---@param list T[]
+---@return table<T, true>
+function tables.set(list)
+  local set = {}
+  for _, item in ipairs(list) do
+    set[item] = true
+  end
+  return set
+end
+
+---@param text string
+---@return table<string, true>
+function tables.words(text)
+  local set = {}
+  for word in text:gmatch("%S+") do
+    set[word] = true
+  end
+  return set
+end
+
+---Maps each item, and drops those that give nil.
+---@generic T, U
+---@param list T[]
+---@param transform fun(item: T): U?
+---@return U[]
+function tables.map(list, transform)
+  local mapped, count = tables.list(), 0
+  for i = 1, #list do
+    local item = transform(list[i])
+    if item ~= nil then
+      count = count + 1
+      mapped[count] = item
+    end
+  end
+  return mapped
+end
+
+---@generic T
+---@param list T[]
+---@param keep fun(item: T): any
+---@return T[]
+function tables.filter(list, keep)
+  return tables.map(list, function(item)
+    return keep(item) and item or nil
+  end)
+end
+
+---Groups items by a key. The groups come in the order of their first items.
+---@generic T
+---@param list T[]
+---@param key_of fun(item: T): any
+---@return T[][]
+function tables.group(list, key_of)
+  local groups, by_key = {}, {}
+  for _, item in ipairs(list) do
+    local key = key_of(item)
+    if not by_key[key] then
+      by_key[key] = {}
+      groups[#groups + 1] = by_key[key]
+    end
+    table.insert(by_key[key], item)
+  end
+  return groups
+end
+
+---@generic T
+---@param list T[]
+---@param more T[]
+---@return T[] list
+function tables.extend(list, more)
+  return table.move(more, 1, #more, #list + 1, list)
+end
+
+---A new table with the fields of all the arguments; later ones win.
+---@param ... table?
+---@return table
+function tables.merge(...)
+  local merged = {}
+  for i = 1, select("#", ...) do
+    for key, value in pairs(select(i, ...) or {}) do
+      merged[key] = value
+    end
+  end
+  return merged
+end
+
+---@param a any
+---@param b any
+---@return boolean
+function tables.equal(a, b)
+  if a == b or type(a) ~= "table" or type(b) ~= "table" then
+    return a == b
+  end
+  for key, value in next, a do
+    local other = b[key]
+    if value ~= other and not tables.equal(value, other) then
+      return false
+    end
+  end
+  for key in next, b do
+    if a[key] == nil then
+      return false
+    end
+  end
+  return true
+end
+
+return tables
