@@ -1,0 +1,11 @@
+-- The policy files, and the hooks that each may have.
+local words = require("vlroute.tables").words
+
+---@type table<string, table<string, true>>
+return {
+  blueprints = words("expand"),
+  checks = words("check"),
+  dbt = words("import database_name schema_name alias_name"),
+  precedence = words("gateway physical_catalog published_catalog environment_catalog"),
+  publishing = words("statements"),
+}

@@ -1,0 +1,142 @@
+-- What `check` and `plan` ask of routes beyond `routes`: the checks policy, and whether gateways can do their part.
+local engines = require("vlroute.engines")
+local gateways = require("vlroute.config.gateways")
+local models = require("vlroute.models")
+local relations = require("vlroute.relations")
+local tables = require("vlroute.tables")
+
+local checks = {}
+
+---What the hooks `check` and `statements` are asked about.
+---@class vlroute.Route
+---@field model vlroute.Model
+---@field project string
+---@field kind string
+---@field gateway string
+---@field table vlroute.Relation?
+---@field view vlroute.Relation?
+---@field is_published boolean # by vlroute; not if the view is its owner's own, or there is none
+---@field reads vlroute.Relation[] # the names in its query, with the default catalog filled in
+
+local Route = {}
+
+---Few hooks look at `reads`, so it is made on demand.
+function Route:__index(key)
+  if key == "reads" then
+    self.reads = tables.map(self.model.references or {}, function(reference)
+      local read = relations.from_key(reference)
+      read.catalog = read.catalog or read.schema and self.model.default_catalog
+      return read
+    end)
+    return self.reads
+  end
+end
+
+---@param model vlroute.Model
+---@param views vlroute.Views
+---@return vlroute.Route
+function checks.route(model, views)
+  return setmetatable({
+    model = model,
+    project = model.project,
+    kind = model.kind,
+    gateway = model.gateway,
+    table = model.table,
+    view = model.view,
+    is_published = model.view ~= nil and not views:is_owners(model, model.view),
+  }, Route)
+end
+
+---@param route vlroute.Route
+---@param situation vlroute.Situation
+---@param report vlroute.Report
+local function run_policy(route, situation, report)
+  situation.checks = situation.checks or situation.policies:each("checks", "check")
+  -- No user's hook runs on a model of a project that is not loaded, but its engine's limits still hold.
+  for _, check in ipairs(route.model.file and situation.checks or { situation.checks[1] }) do
+    local found = check(route, situation.ctx) or models.NONE
+    if type(found) ~= "table" or (next(found) and not found[1]) then
+      situation.policies:reject("check", route, "a list of problems")
+    end
+    for _, problem in ipairs(found) do
+      problem = type(problem) == "string" and { message = problem } or problem
+      if type(problem) ~= "table" or type(problem.message) ~= "string" then
+        situation.policies:reject("check", route, "a list of strings, or of tables with a message")
+      end
+      report:add({
+        origin = type(problem.origin) == "table" and problem.origin.file and problem.origin
+          or models.origin(route.model),
+        message = problem.message,
+        help = problem.help and tostring(problem.help),
+        severity = problem.severity == "warning" and "warning" or "error",
+      })
+    end
+  end
+end
+
+---Tells, once for each pair of gateways and catalog, if one gateway cannot see the other's tables.
+---@param config vlroute.Config
+---@param report vlroute.Report
+---@return fun(reader: string, model: vlroute.Model, purpose: "publish"|"read"|"build")
+function checks.sight(config, report)
+  local asked = {}
+  return function(reader, model, purpose)
+    local catalog = (model.source or model.table).catalog or model.default_catalog
+    local question = reader .. "\0" .. model.gateway .. "\0" .. (catalog or "")
+    if asked[question] then
+      return
+    end
+    asked[question] = true
+    local gateway, holder = config.gateways[reader], config.gateways[model.gateway]
+    report:attempt(gateways.require_usable, gateway)
+    local sees, cure = true, nil
+    if gateway.facts then
+      sees, cure = engines.of(gateway):sees(catalog, holder and holder.facts and engines.of(holder))
+    end
+    if not sees then
+      local is_unmanaged = purpose == "publish" and reader ~= model.gateway
+      report:add({
+        origin = models.origin(model),
+        message = ("gateway %q must %s %s, but cannot see its catalog %s"):format(
+          reader,
+          purpose,
+          relations.show(model),
+          catalog or ("on gateway %q"):format(model.gateway)
+        ),
+        help = table.concat({
+          cure or "keep models that belong together in one warehouse",
+          is_unmanaged and "set gateway_managed_virtual_layer: true, so that each model's own gateway publishes it"
+            or nil,
+        }, "; or "),
+      })
+    end
+  end
+end
+
+---@param workspace vlroute.Workspace
+---@param loaded vlroute.Model[] # with their views
+---@param linked vlroute.Graph
+---@param views vlroute.Views
+function checks.run(workspace, loaded, linked, views)
+  local report, gateways_by_name = workspace.report, workspace.config.gateways
+  local require_sight = checks.sight(workspace.config, report)
+  if linked.cycle then
+    local notes = tables.map(linked.cycle, models.note)
+    report:add({ message = "these models read each other in a circle", notes = notes, help = "break the circle" })
+  end
+  for _, model in ipairs(loaded) do
+    local is_known = model.file or (gateways_by_name[model.gateway] and gateways_by_name[model.publisher])
+    if is_known and not models.is_external(model) then
+      local route = checks.route(model, views)
+      report:attempt(run_policy, route, views:situation(model), report)
+      if model.built_by == "vlroute" and model.table then
+        require_sight(model.gateway, model, "build")
+      end
+      if route.is_published then
+        require_sight(model.publisher, model, "publish")
+      end
+    end
+  end
+end
+
+return checks

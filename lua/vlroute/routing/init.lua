@@ -1,0 +1,41 @@
+-- Routes from files alone: what `routes`, `check` and `explain` share.
+local Config = require("vlroute.config")
+local Views = require("vlroute.routing.views")
+local collisions = require("vlroute.routing.collisions")
+local graph = require("vlroute.routing.graph")
+local models = require("vlroute.models")
+
+local routing = {}
+
+---@param all vlroute.Model[]
+---@param views vlroute.Views
+---@param report vlroute.Report
+function routing.name_views(all, views, report)
+  for _, model in ipairs(all) do
+    model.view = models.is_routed(model) and report:attempt(views.name, views, model) or nil
+  end
+end
+
+---Gives every loaded model its table and its view. Errors wait in the workspace's report.
+---@param workspace vlroute.Workspace
+---@return vlroute.Model[]
+---@return vlroute.Graph
+---@return vlroute.Views
+function routing.resolve(workspace)
+  local loaded = workspace:load_models()
+  local linked, views = graph.link(loaded), Views.new(workspace)
+  routing.name_views(loaded, views, workspace.report)
+  collisions.check_views(loaded, views, workspace.report)
+  return loaded, linked, views
+end
+
+---@param workspace vlroute.Workspace
+---@return vlroute.Model[]
+function routing.check(workspace)
+  local loaded, linked, views = routing.resolve(workspace)
+  Config.check_distinct(workspace.config, workspace.report)
+  require("vlroute.routing.checks").run(workspace, loaded, linked, views)
+  return loaded
+end
+
+return routing

@@ -1,0 +1,124 @@
+-- One run's view of the user's files: config, policies and routed models.
+local Config = require("vlroute.config")
+local Inputs = require("vlroute.inputs")
+local Policies = require("vlroute.policy")
+local Router = require("vlroute.routing.router")
+local cache = require("vlroute.routing.cache")
+local clock = require("vlroute.clock")
+local collisions = require("vlroute.routing.collisions")
+local problems = require("vlroute.problems")
+local tables = require("vlroute.tables")
+
+---A project as its loader has opened it. Each owner has a loader, vlroute.loaders.OWNER, whose
+---`open(project, workspace)` gives one.
+---@class vlroute.Source
+---@field digest string? # a hash of its files, if its models may be cached
+---@field is_retired boolean? # its owner has expired this environment, so its views go without the guard
+---@field load fun(self, router: vlroute.Router, report: vlroute.Report) # gives the router each model
+---@field definition (fun(self, model: vlroute.Model): vlroute.Definition)? # for a table that vlroute builds
+---@field review (fun(self, models: vlroute.Model[], report: vlroute.Report))? # a plan's chance to ask the owner
+
+---@class vlroute.Workspace
+---@field options vlroute.Options
+---@field config vlroute.Config
+---@field report vlroute.Report
+---@field inputs vlroute.Inputs
+---@field now integer
+---@field kept_routes table<string, vlroute.Setting> # by gateway: routes that projects which are not loaded supplied
+---@field is_explaining boolean?
+---@field sources table<string, vlroute.Source> # by project id, once models are loaded
+---@field from_cache boolean?
+---@field private layers table<any, vlroute.Policies>?
+---@field private warned integer
+local Workspace = {}
+Workspace.__index = Workspace
+
+---Reads the config. Errors that leave it usable wait in `report`.
+---@param options vlroute.Options
+---@param report vlroute.Report?
+---@return vlroute.Workspace
+function Workspace.open(options, report)
+  report = report or problems.report()
+  local config = report:attempt(Config.load, options, report) or report:raise()
+  return setmetatable({
+    options = options,
+    config = config,
+    report = report,
+    inputs = Inputs.new(config.env),
+    now = clock.now(options.env),
+    kept_routes = {},
+    sources = {},
+    warned = 0,
+  }, Workspace)
+end
+
+---For work on the store alone, which needs no project and must not fail for a fault in one.
+---@param options vlroute.Options
+---@return vlroute.Workspace
+function Workspace.for_store(options)
+  return setmetatable(
+    { options = options, report = problems.report(), now = clock.now(options.env), warned = 0 },
+    Workspace
+  )
+end
+
+---Passes on the warnings so far, then raises the errors.
+function Workspace:settle()
+  local warnings = self.report.warnings
+  for i = self.warned + 1, self.options.on_warning and #warnings or 0 do
+    self.options.on_warning(warnings[i])
+  end
+  self.warned = #warnings
+  self.report:raise()
+end
+
+---@param project vlroute.Project? # nil for models of projects that are not loaded
+---@return vlroute.Policies
+function Workspace:policies(project)
+  if not self.layers then
+    self.layers = self.report:attempt(Policies.load, self.config.projects, self.options.policies, self.inputs)
+    if not self.layers then
+      self:settle()
+    end
+    for _, policies in pairs(self.is_explaining and self.layers or {}) do
+      policies.answers = {}
+    end
+  end
+  return self.layers[project or "remote"]
+end
+
+---@param sources vlroute.Source[]
+---@return vlroute.Model[]
+function Workspace:route(sources)
+  local routed = {}
+  for i, project in ipairs(self.config.projects) do
+    self.report:attempt(sources[i].load, sources[i], Router.new(self, project, routed), self.report)
+  end
+  return collisions.distinct(routed, self.config, self.report)
+end
+
+---Loads every project's models, each with its gateway, its catalog and its base route.
+---@return vlroute.Model[]
+function Workspace:load_models()
+  local report, projects = self.report, self.config.projects
+  local sources = tables.map(projects, function(project)
+    self.sources[project.id] = report:attempt(require("vlroute.loaders." .. project.owner).open, project, self)
+    return self.sources[project.id]
+  end)
+  if #sources < #projects then
+    self:settle()
+  end
+  local key = self.options.cache and not self.is_explaining and #report.errors == 0 and cache.key(self, sources)
+  local routed = key and cache.read(self, key)
+  self.from_cache = routed and true or false
+  if not routed then
+    local warnings = #report.warnings
+    routed = self:route(sources)
+    if key and #report.errors == 0 and #report.warnings == warnings then
+      cache.write(self, key, routed)
+    end
+  end
+  return routed
+end
+
+return Workspace
