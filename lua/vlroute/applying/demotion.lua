@@ -1,0 +1,77 @@
+-- Drops views by their stored names, and only while they bear this store's mark.
+local health = require("vlroute.applying.health")
+local relations = require("vlroute.relations")
+local tables = require("vlroute.tables")
+
+local demotion = {}
+
+---@param warehouse vlroute.Warehouse
+---@param object vlroute.Object
+---@return vlroute.Problem? # why it is not known whether the object is there
+function demotion.blindness(warehouse, object)
+  local survey = warehouse:catalog(object)
+  return survey.fault
+    or not survey.exists and {
+      message = ("gateway %q cannot find the catalog %s, so the records of what was in it stay"):format(
+        object.gateway,
+        object.catalog
+      ),
+      help = ("if it is gone for good, run `vlroute janitor --forget %s`"):format(object.catalog),
+    }
+    or nil
+end
+
+---@class vlroute.Demotion
+---@field workspace vlroute.Workspace
+---@field warehouse vlroute.Warehouse
+---@field store_id string?
+---@field environment string
+---@field is_optional (fun(view: vlroute.View): boolean?)? # failing to drop such a view is only a warning
+---@field dry_run boolean?
+
+---@param context vlroute.Demotion
+---@param views vlroute.View[]
+---@return vlroute.View[] gone # dropped, or found not to be there
+function demotion.run(context, views)
+  local warehouse, report, gone, steps = context.warehouse, context.workspace.report, {}, {}
+  ---@param view vlroute.View
+  local function severity(view)
+    return context.is_optional and context.is_optional(view) and "warning" or "error"
+  end
+  -- Looking again, after the publishes, also shows whether an old name is just a new view seen through another catalog.
+  warehouse:survey(views)
+  for _, view in ipairs(views) do
+    local unknown, listed = demotion.blindness(warehouse, view), warehouse:find(view)
+    local stranger, detail
+    if listed then
+      stranger, detail = health.stranger(listed, context.store_id, context.environment)
+    end
+    if unknown then
+      report:add(tables.merge(unknown, { severity = warehouse:catalog(view).fault and severity(view) or "warning" }))
+    elseif listed and not stranger and listed.mark.view == view.id then
+      steps[#steps + 1] =
+        { object = view, statements = warehouse:engine(view):drop(view, "view"), done = context.dry_run or nil }
+    else
+      gone[#gone + 1] = view
+      if stranger then
+        report:warn({ message = ("%s is left alone: %s"):format(relations.show(view), detail) })
+      end
+    end
+  end
+  if not context.dry_run then
+    warehouse:run(steps, warehouse:phase("demoting", #steps))
+  end
+  warehouse:report_failures(steps, function(step)
+    return {
+      severity = severity(step.object --[[@as vlroute.View]]),
+      message = ("%s could not be demoted"):format(relations.show(step.object)),
+      help = "its demotion stays pending: remove what stands in the way, then run `vlroute apply` or `vlroute janitor`",
+    }
+  end)
+  for _, step in ipairs(steps) do
+    gone[#gone + 1] = step.done and step.object or nil
+  end
+  return gone
+end
+
+return demotion

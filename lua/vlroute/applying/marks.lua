@@ -1,0 +1,112 @@
+-- The mark that makes a view or table vlroute's own: the last line of its comment.
+-- A view's mark also holds enough to recover its record, should the store be lost.
+local json = require("vlroute.native.json")
+local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.tables")
+
+local marks = {}
+
+local PREFIX = "vlroute:"
+local LONGEST_DESCRIPTION = 4000 -- characters; some engines limit comments
+
+---@class vlroute.Mark
+---@field store string
+---@field data_hash string
+---@field environment string? # this and the rest only on a published view
+---@field view string # the id under which it was published
+---@field content string
+---@field columns string? # a hash of the columns that it names
+---@field model string[] # catalog, schema and name; "" for a part that it lacks
+---@field table string[]
+---@field source string[]?
+---@field project string
+---@field kind string
+---@field gateway string
+---@field route string?
+---@field built_by vlroute.Owner?
+---@field keep_until integer?
+
+---@param relation vlroute.Relation?
+---@return string[]?
+local function parts(relation)
+  return relation and { relation.catalog or "", relation.schema or "", relation.name }
+end
+
+---@param list string[]
+---@return vlroute.Relation
+function marks.relation(list)
+  return { catalog = list[1] ~= "" and list[1] or nil, schema = list[2] ~= "" and list[2] or nil, name = list[3] }
+end
+
+---@param columns vlroute.Column[]?
+---@return string?
+function marks.columns(columns)
+  return columns
+    and resolver
+      .hash(tables.map(columns, function(column)
+        return column.name .. " " .. column.type
+      end))
+      :sub(1, 12)
+end
+
+---@param store_id string
+---@param data_hash string
+---@return string
+function marks.for_table(store_id, data_hash)
+  return PREFIX .. json.encode({ store = store_id, data_hash = data_hash })
+end
+
+---@param description string?
+---@param mark table
+---@return string
+function marks.comment(description, mark)
+  local line = PREFIX .. json.encode(mark)
+  if not description or description == "" then
+    return line
+  end
+  local cut = #description > LONGEST_DESCRIPTION
+    and utf8.len(description)
+    and utf8.offset(description, LONGEST_DESCRIPTION + 1)
+  return description:sub(1, cut and cut - 1 or -1):gsub("\0", "") .. "\n\n" .. line
+end
+
+---@param store_id string
+---@param environment string
+---@param snapshot vlroute.Snapshot
+---@param view vlroute.View|vlroute.FormerView
+---@param columns vlroute.Column[]?
+---@return string
+function marks.for_view(store_id, environment, snapshot, view, columns)
+  return marks.comment(snapshot.description or snapshot.comment, {
+    store = store_id,
+    environment = environment,
+    view = view.id,
+    content = view.content,
+    columns = marks.columns(columns),
+    keep_until = view.keep_until,
+    model = parts(snapshot),
+    table = parts(snapshot.table),
+    source = parts(snapshot.source),
+    project = snapshot.project_id,
+    kind = snapshot.kind,
+    gateway = snapshot.gateway,
+    route = snapshot.route ~= snapshot.catalog and snapshot.route or nil,
+    built_by = snapshot.built_by ~= "vlroute" and snapshot.built_by or nil,
+    data_hash = snapshot.data_hash,
+  })
+end
+
+---@param comment string?
+---@return vlroute.Mark?
+---@return string? description
+function marks.read(comment)
+  local start = comment and (comment:match("^.*\n()") or 1)
+  if not comment or comment:sub(start, start + #PREFIX - 1) ~= PREFIX then
+    return nil
+  end
+  local mark = json.decode(comment:sub(start + #PREFIX))
+  return type(mark) == "table" and type(mark.store) == "string" and mark or nil,
+    start > 3 and comment:sub(1, start - 3) or nil
+end
+
+return marks

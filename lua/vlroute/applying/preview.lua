@@ -1,0 +1,55 @@
+-- The DDL of a plan, written without asking the warehouse.
+local engines = require("vlroute.engines")
+local secrets = require("vlroute.secrets")
+local steps = require("vlroute.applying.steps")
+local tables = require("vlroute.tables")
+
+---@param workspace vlroute.Workspace
+---@param store vlroute.Store
+---@param plan vlroute.Plan
+---@param definitions vlroute.Definitions
+---@return string
+return function(workspace, store, plan, definitions)
+  local lines, seen, gateway = {}, {}, nil
+  local script = { plan = plan, definitions = definitions, store_id = store.id or "(a new store)" }
+  function script.engine(object)
+    return assert(engines.reach(workspace.config, object))
+  end
+  function script.find(object)
+    local earlier = plan.pending[object.id] and plan.pending[object.id].holds[1]
+    return earlier and { schema = object.schema, name = object.name, type = "view" } or nil
+  end
+
+  ---@param object vlroute.Object
+  ---@param statements string[]
+  local function add(object, statements)
+    if object.gateway ~= gateway then
+      gateway = object.gateway
+      local note = script.engine(object).names_columns and "; an apply names the columns where * stands" or ""
+      lines[#lines + 1] = ("-- gateway %s%s"):format(gateway:gsub("%c", " "), note)
+    end
+    for _, statement in ipairs(statements) do
+      lines[#lines + 1] = statement .. ";"
+    end
+  end
+
+  for _, action in ipairs(tables.extend(tables.extend({}, plan.builds), plan.publishes)) do
+    local engine = script.engine(action.object)
+    local schema = engines.container(engine, action.object, action.object.schema)
+    add(schema, not seen[schema.id] and engine:create_schema(schema) or {})
+    seen[schema.id] = true
+  end
+  for _, phase in ipairs({ { steps.build_waves, steps.build }, { steps.publish_waves, steps.publish } }) do
+    for _, wave in ipairs(phase[1](plan)) do
+      for _, action in ipairs(wave) do
+        local statements = phase[2](script, action).statements
+        local has_variables = action.op == "build" and definitions:of(action.snapshot).has_variables
+        add(action.object, has_variables and tables.map(statements, secrets.redact) or statements)
+      end
+    end
+  end
+  for _, action in ipairs(plan.demotions) do
+    add(action.object, script.engine(action.object):drop(action.object, "view"))
+  end
+  return table.concat(lines, "\n") .. (lines[1] and "\n" or "")
+end

@@ -1,0 +1,135 @@
+-- The statements for each of a plan's actions, and the order in which they may run.
+local compile = require("vlroute.applying.query")
+local dialects = require("vlroute.dialects")
+local environments = require("vlroute.store.environments")
+local marks = require("vlroute.applying.marks")
+local models = require("vlroute.models")
+local tables = require("vlroute.tables")
+
+local steps = {}
+
+---@class vlroute.ActionStep: vlroute.Step
+---@field action vlroute.Action
+
+---What writing statements takes.
+---@class vlroute.Script
+---@field plan vlroute.Plan
+---@field definitions vlroute.Definitions
+---@field store_id string
+---@field engine fun(object: vlroute.Object): vlroute.Engine
+---@field find fun(object: vlroute.Object): vlroute.Listed? # what is there now, if that is known
+
+---The tables that a build reads.
+---@param snapshot vlroute.Snapshot
+---@param definitions vlroute.Definitions
+---@return vlroute.Object[]
+function steps.reads(snapshot, definitions)
+  local reads = {}
+  definitions:each_parent(snapshot, function(parent)
+    reads[#reads + 1] = parent.source or parent.table
+  end)
+  return reads
+end
+
+---@param script vlroute.Script
+---@param action vlroute.Action
+---@return vlroute.ActionStep
+function steps.build(script, action)
+  local snapshot, engine = assert(action.snapshot), script.engine(action.object)
+  local definition = assert(script.definitions:of(snapshot))
+  local statements = engine:build({
+    table = action.object,
+    type = snapshot.kind == "VIEW" and "view" or "table",
+    seed = definition.seed and require("vlroute.seeds").read(definition, dialects.get(snapshot.dialect)),
+    query = definition.query and compile(snapshot, script.plan.snapshots, script.definitions, engine),
+    comment = marks.for_table(script.store_id, snapshot.data_hash),
+    existing = script.find(action.object),
+  })
+  local reads = steps.reads(snapshot, script.definitions)
+  return { action = action, object = action.object, statements = statements, reads = reads, is_build = true }
+end
+
+---@param script vlroute.Script
+---@param action vlroute.Action
+---@return vlroute.ActionStep
+function steps.publish(script, action)
+  local snapshot, view = assert(action.snapshot), action.object --[[@as vlroute.View]]
+  local engine, source = script.engine(view), assert(snapshot.source or snapshot.table)
+  local columns = engine.names_columns and (script.find(source) or models.NONE).columns or nil
+  local statements = engine:publish({
+    view = view,
+    source = source,
+    columns = columns,
+    comment = marks.for_view(script.store_id, script.plan.stored.name, snapshot, view, columns),
+    existing = script.find(view),
+  })
+  tables.extend(statements, view.statements or models.NONE)
+  return { action = action, object = view, statements = statements, reads = { source } }
+end
+
+---@param levels table<vlroute.Action, integer>
+---@param actions vlroute.Action[]
+---@return vlroute.Action[][]
+local function by_level(levels, actions)
+  local waves = {}
+  for _, action in ipairs(actions) do
+    waves[levels[action]] = waves[levels[action]] or {}
+    table.insert(waves[levels[action]], action)
+  end
+  return tables.map(tables.keys(waves), function(level)
+    return waves[level]
+  end)
+end
+
+---Groups builds so that each wave reads only what earlier waves built.
+---@param plan vlroute.Plan
+---@return vlroute.Action[][]
+function steps.build_waves(plan)
+  local action_of, depth, levels = {}, {}, {}
+  for _, action in ipairs(plan.builds) do
+    action_of[action.snapshot] = action
+  end
+  for _, snapshot in ipairs(plan.builds[1] and plan.order or {}) do
+    local level = 0
+    for _, parent in ipairs(snapshot.parents or models.NONE) do
+      level = math.max(level, depth[parent] or 0)
+    end
+    depth[snapshot.id] = action_of[snapshot] and level + 1 or level
+    levels[action_of[snapshot] or snapshot] = level
+  end
+  return by_level(levels, plan.builds)
+end
+
+---The view that must be published before this one takes its model's old name away.
+---@param plan vlroute.Plan
+---@param view_id string
+---@return string?
+function steps.awaited(plan, view_id)
+  local displaced = plan.pending[view_id] and plan.snapshots[plan.pending[view_id].displaces]
+  local successor = environments.published(displaced)
+  return successor and plan.pending[successor.id] and successor.id ~= view_id and successor.id or nil
+end
+
+---Groups publishes so that a model has its new name before another takes its old one.
+---Models that exchange names wait for each other in a circle, and go together. Old names go first.
+---@param plan vlroute.Plan
+---@return vlroute.Action[][]
+function steps.publish_waves(plan)
+  local level_of, levels = {}, {}
+  for _, action in ipairs(plan.publishes) do
+    local chain, position, id = {}, {}, action.object.id ---@type string[], table<string, integer>, string?
+    while id and not level_of[id] and not position[id] do
+      chain[#chain + 1] = id
+      position[id], id = #chain, steps.awaited(plan, id)
+    end
+    local circle_start, level = position[id] or #chain + 1, level_of[id] or 0
+    for i = #chain, 1, -1 do
+      level = i >= circle_start and 1 or level + 1
+      level_of[chain[i]] = level
+    end
+    levels[action] = action.object ~= action.snapshot.view and 0 or level_of[action.object.id]
+  end
+  return by_level(levels, plan.publishes)
+end
+
+return steps

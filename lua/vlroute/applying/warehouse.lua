@@ -1,0 +1,191 @@
+-- The warehouses behind a config's gateways, for the length of one command: what they hold, and running steps on them.
+local engines = require("vlroute.engines")
+local marks = require("vlroute.applying.marks")
+local problems = require("vlroute.problems")
+local resolver = require("vlroute.native.resolver")
+local secrets = require("vlroute.secrets")
+local system = require("vlroute.native.system")
+local tables = require("vlroute.tables")
+
+---One catalog, as it was when it was last surveyed.
+---@class vlroute.Survey
+---@field exists boolean
+---@field fault vlroute.Problem? # why it could not be listed
+---@field schemas table<string, true> # as the engine compares names
+---@field objects table<string, vlroute.Listed> # by key
+---@field compare vlroute.Case
+
+---@class vlroute.Warehouse
+---@field private workspace vlroute.Workspace
+---@field private is_read_only boolean
+---@field private used table<vlroute.Engine, true>
+---@field private surveys table<string, table<string, vlroute.Survey>> # by site, then catalog
+local Warehouse = {}
+Warehouse.__index = Warehouse
+
+---@param workspace vlroute.Workspace
+---@param mode "read"|"write"
+---@return vlroute.Warehouse
+function Warehouse.open(workspace, mode)
+  return setmetatable({ workspace = workspace, is_read_only = mode == "read", used = {}, surveys = {} }, Warehouse)
+end
+
+function Warehouse:close()
+  system.catch_interrupts(false)
+  for engine in pairs(self.used) do
+    engine:close()
+  end
+  self.used = {}
+end
+Warehouse.__close = Warehouse.close
+
+---@param object vlroute.Object
+---@return vlroute.Engine
+function Warehouse:engine(object)
+  local engine, reason = engines.reach(self.workspace.config, object)
+  if not engine then
+    return problems.raise({
+      message = reason --[[@as string]],
+      help = "use a config that has the gateway as it was",
+    })
+  elseif not self.used[engine] then
+    self.used[engine], engine.env, engine.is_read_only = true, self.workspace.config.env, self.is_read_only
+  end
+  return engine
+end
+
+---@param object vlroute.Object
+---@param schemas string[]?
+---@return vlroute.Survey
+function Warehouse:list(object, schemas)
+  local engine = self:engine(object)
+  local listing, compare = engine:list(object, schemas), engine.facts.compare
+  local survey = { exists = listing ~= nil, schemas = {}, objects = {}, compare = compare }
+  for _, schema in ipairs(listing and listing.schemas or {}) do
+    survey.schemas[resolver.fold(schema, compare)] = true
+  end
+  for _, listed in ipairs(listing and listing.objects or {}) do
+    survey.objects[resolver.key(nil, listed.schema, listed.name, compare)] = listed
+  end
+  return survey
+end
+
+---Lists afresh, with one request for each catalog, the schemas that hold these objects.
+---@param objects vlroute.Object[]
+---@param whole boolean? # list all of each catalog
+function Warehouse:survey(objects, whole)
+  local catalogs = tables.group(objects, function(object)
+    return object.site .. "\0" .. (object.catalog or "")
+  end)
+  for _, group in ipairs(catalogs) do
+    local schemas, first, report = {}, group[1], problems.report()
+    for _, object in ipairs(group) do
+      schemas[object.schema or ""] = object.schema and true
+      first = not engines.reach(self.workspace.config, first) and object or first
+    end
+    local survey = report:attempt(self.list, self, first, not whole and tables.keys(schemas) or nil)
+    self.surveys[first.site] = self.surveys[first.site] or {}
+    self.surveys[first.site][first.catalog or ""] = survey
+      or { exists = false, fault = report.errors[1], schemas = {}, objects = {}, compare = "keep" }
+  end
+end
+
+---@param object vlroute.Object # one that has been surveyed
+---@return vlroute.Survey
+function Warehouse:catalog(object)
+  return self.surveys[object.site][object.catalog or ""]
+end
+
+---@param object vlroute.Object # one that has been surveyed
+---@return vlroute.Listed?
+function Warehouse:find(object)
+  local survey = self:catalog(object)
+  local listed = survey.objects[resolver.key(nil, object.schema, object.name, survey.compare)]
+  if listed and listed.comment and not listed.mark then
+    listed.mark = marks.read(listed.comment)
+  end
+  return listed
+end
+
+---@param object vlroute.Object # one that has been surveyed
+---@return boolean
+function Warehouse:has_schema(object)
+  local survey = self:catalog(object)
+  return survey.schemas[resolver.fold(assert(object.schema), survey.compare)] or false
+end
+
+---Counts steps for the progress bar, across the several runs of one phase.
+---@param name string
+---@param total integer
+---@return fun()
+function Warehouse:phase(name, total)
+  local tell, done = self.workspace.options.on_progress, 0
+  return function()
+    done = done + 1
+    if tell then
+      tell(name, done, total)
+    end
+  end
+end
+
+---Runs steps that do not depend on each other, and sets `done` or `error` on each that was started.
+---@param steps vlroute.Step[]
+---@param advance fun()?
+---@param stop_at_error boolean?
+function Warehouse:run(steps, advance, stop_at_error)
+  local is_stopped = system.interrupted()
+  local function proceed(step)
+    if advance then
+      advance()
+    end
+    is_stopped = is_stopped or system.interrupted() or (stop_at_error and step.error ~= nil) or false
+    return not is_stopped
+  end
+  local by_gateway = tables.group(steps, function(step)
+    return step.object.gateway .. "\0" .. step.object.connection
+  end)
+  for _, group in ipairs(by_gateway) do
+    local report = problems.report()
+    if not is_stopped then
+      local engine = report:attempt(self.engine, self, group[1].object)
+      if engine then
+        report:attempt(engine.run, engine, group, proceed)
+      end
+    end
+    for _, step in ipairs(group) do
+      step.error = step.error or not step.done and report.errors[1] and report.errors[1].message or nil
+      step.error = step.error and secrets.redact(step.error)
+      is_stopped = is_stopped or (stop_at_error and step.error ~= nil) or false
+    end
+  end
+end
+
+---Reports the steps that failed, those with the same cause together.
+---@param steps vlroute.Step[]
+---@param describe fun(step: vlroute.Step|vlroute.ActionStep): vlroute.Problem # the problem, but for its cause
+function Warehouse:report_failures(steps, describe)
+  local failed = tables.filter(steps, function(step)
+    return step.error
+  end)
+  local by_cause = tables.group(failed, function(step)
+    return step.error
+  end)
+  for _, group in ipairs(by_cause) do
+    local problem = describe(group[1])
+    problem.message = problem.message .. (#group > 1 and (", nor %d more"):format(#group - 1) or "")
+    problem.notes = { group[1].error }
+    self.workspace.report:add(problem)
+  end
+end
+
+---Adds an error if Ctrl-C has been pressed.
+---@param command string
+---@return boolean
+function Warehouse:is_interrupted(command)
+  if system.interrupted() then
+    self.workspace.report:add({ message = "interrupted", help = ("run `vlroute %s` again to finish"):format(command) })
+  end
+  return system.interrupted()
+end
+
+return Warehouse

@@ -1,0 +1,121 @@
+-- The one DuckDB instance of this process. A file can be attached only once, so all gateways share it.
+-- Its own catalog, in memory, stays current: with a file's current, a schema of the same name is ambiguous.
+local fs = require("vlroute.fs")
+local native = require("vlroute.native.duckdb")
+local problems = require("vlroute.problems")
+local secrets = require("vlroute.secrets")
+local tables = require("vlroute.tables")
+
+local instance = {}
+
+---@type vlroute.DuckDB?
+local database
+---@type table<string, {file: string, name: string, is_read_only: boolean}> # by name in lower case
+local attached = {}
+---@type table<any, true>
+local users = {}
+
+---@param env table<string, string>
+---@return string[]
+local function libraries(env)
+  if env.VLROUTE_DUCKDB and env.VLROUTE_DUCKDB ~= "" then
+    return { env.VLROUTE_DUCKDB }
+  end
+  return {
+    fs.folder(fs.folder(fs.canonical("/proc/self/exe"))) .. "/lib/vlroute/libduckdb.so",
+    "/usr/local/lib/vlroute/libduckdb.so",
+    (env.HOME or "") .. "/.local/lib/vlroute/libduckdb.so",
+    "libduckdb.so",
+  }
+end
+
+---@param name string
+---@return string
+local function quote(name)
+  return '"' .. name:gsub('"', '""') .. '"'
+end
+
+---@param sql string
+---@return vlroute.Rows?
+---@return string? reason
+function instance.try(sql)
+  local rows, reason = assert(database):query(sql)
+  return rows, reason and secrets.redact(reason)
+end
+
+---@param sql string
+---@return vlroute.Rows
+function instance.query(sql)
+  local rows, reason = instance.try(sql)
+  return rows
+    or problems.raise({
+      message = "DuckDB: " .. reason,
+      help = tostring(reason):find("Could not set lock") and "one process at a time can write a file: close the other"
+        or nil,
+    })
+end
+
+---@param user any
+---@param env table<string, string>
+---@return boolean is_new # to this user
+function instance.join(user, env)
+  if not database then
+    local reason
+    database, reason = native.open(libraries(env))
+    if not database then
+      problems.raise({
+        message = "DuckDB's library cannot be loaded: " .. tostring(reason),
+        help = "install it with tools/setup, or set VLROUTE_DUCKDB to the path of libduckdb.so",
+      })
+    end
+    instance.query("SET autoinstall_known_extensions = false")
+  end
+  local is_new = not users[user]
+  users[user] = true
+  return is_new
+end
+
+---The last user to leave frees the files for other processes.
+---@param user any
+function instance.leave(user)
+  users[user] = nil
+  if database and not next(users) then
+    database:close()
+    database, attached = nil, {}
+  end
+end
+
+---@param file string
+function instance.detach(file)
+  for key, known in pairs(attached) do
+    if known.file == file then
+      instance.query("DETACH " .. quote(known.name))
+      attached[key] = nil
+    end
+  end
+end
+
+---Makes `name` mean this file, whatever either meant before.
+---@param name string
+---@param file string # canonical, if it is on disk
+---@param is_read_only boolean
+---@param options string[]?
+function instance.attach(name, file, is_read_only, options)
+  local known = attached[name:lower()]
+  if known and known.file == file and (is_read_only or not known.is_read_only) then
+    return
+  end
+  instance.detach(file)
+  instance.detach(known and known.file or file)
+  options = tables.extend({ is_read_only and "READ_ONLY" or nil }, options or {})
+  instance.query(
+    ("ATTACH '%s' AS %s%s"):format(
+      file:gsub("'", "''"),
+      quote(name),
+      options[1] and " (" .. table.concat(options, ", ") .. ")" or ""
+    )
+  )
+  attached[name:lower()] = { file = file, name = name, is_read_only = is_read_only }
+end
+
+return instance

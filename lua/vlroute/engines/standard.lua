@@ -1,0 +1,272 @@
+-- What an engine does unless its own file says otherwise. docs/engines.md describes the interface.
+local dialects = require("vlroute.dialects")
+local problems = require("vlroute.problems")
+local tables = require("vlroute.tables")
+
+---A table or view as the warehouse lists it.
+---@class vlroute.Listed
+---@field schema string
+---@field name string
+---@field type "table"|"view"
+---@field comment string?
+---@field sql string? # a view's definition, in whatever form the engine keeps it
+---@field columns vlroute.Column[]? # in order; only from an engine that `names_columns`
+---@field mark vlroute.Mark? # read from the comment; not the engine's to set
+
+---@class vlroute.Listing
+---@field schemas string[]
+---@field objects vlroute.Listed[]
+
+---Statements that change one object. The steps of one `run` do not depend on each other.
+---@class vlroute.Step
+---@field object vlroute.Object
+---@field statements string[] # in order, each safe to repeat
+---@field reads vlroute.Object[]? # what the statements refer to
+---@field is_build boolean? # it runs a model's query, which may take long
+---@field done true? # the engine sets this once the step is durable,
+---@field error string? # or this if it failed
+
+---@class vlroute.Seed
+---@field columns {name: string, type: string?, inferred: "text"|"integer"|"float"|"boolean"|"date"|"timestamp"}[]
+---@field rows (string|false)[][] # false is NULL
+
+---One gateway's engine. Only `query`, `list`, `run` and the catalog calls may connect.
+---@class vlroute.Engine
+---@field gateway vlroute.Gateway
+---@field facts vlroute.EngineFacts
+---@field dialect vlroute.Dialect
+---@field settings table<string, any> # its connection's
+---@field connection string # its `identity()`
+---@field env table<string, string> # the environment's variables; set before it connects
+---@field is_read_only boolean? # nothing will be changed; set before it connects
+---@field probe (fun(self, view: vlroute.Object, reads: vlroute.Object): string?)? # why a view cannot be read
+local Engine = {}
+
+---Does a view name its table's columns? Most engines break or hide a new column under `SELECT *`.
+Engine.names_columns = true
+
+---Schemas that a new catalog has, in lower case.
+Engine.built_in_schemas = tables.words("main public default information_schema")
+
+---For the columns of a seed that declares none.
+Engine.types = {
+  text = "VARCHAR",
+  integer = "BIGINT",
+  float = "DOUBLE",
+  boolean = "BOOLEAN",
+  date = "DATE",
+  timestamp = "TIMESTAMP",
+}
+
+local ROWS_PER_INSERT, BYTES_PER_INSERT = 1000, 400000
+
+---Tells this connection's warehouse from others, without a secret.
+---@return string
+function Engine:identity()
+  local parts = tables.map(self.facts.identity, function(key)
+    return tostring(self.settings[key] or "")
+  end)
+  return self.gateway.type .. ":" .. table.concat(parts, "/")
+end
+
+---Where a catalog is, for an engine on which one connection reaches several places.
+---@param _catalog string?
+---@param _beside vlroute.Object? # the table of the view that would go there
+---@return string
+function Engine:site(_catalog, _beside)
+  return self.connection
+end
+
+---Can this connection read a catalog of another gateway's, as far as the config tells?
+---@param _catalog string?
+---@param holder vlroute.Engine? # nil if that gateway is not loaded
+---@return boolean
+---@return string? cure
+function Engine:sees(_catalog, holder)
+  return not holder
+    or holder.facts.dialect == self.facts.dialect
+      and (self.facts.catalogs == "many" or holder.connection == self.connection)
+end
+
+---@param name string
+---@return string
+function Engine:quote(name)
+  return dialects.quote(self.dialect, name, self.facts.quote)
+end
+
+---@param text string
+---@return string
+function Engine:literal(text)
+  return dialects.literal(self.dialect, text)
+end
+
+---@param relation {catalog: string?, schema: string?, name: string?}
+---@return string
+function Engine:name(relation)
+  return (relation.catalog and self:quote(relation.catalog) .. "." or "")
+    .. self:quote(relation.schema)
+    .. (relation.name and "." .. self:quote(relation.name) or "")
+end
+
+---@param source vlroute.Relation
+---@param columns vlroute.Column[]? # unknown in a plan's preview
+---@return string
+function Engine:select(source, columns)
+  local names = columns
+    and columns[1]
+    and tables.map(columns, function(column)
+      return self:quote(column.name)
+    end)
+  return ("SELECT %s FROM %s"):format(names and table.concat(names, ", ") or "*", self:name(source))
+end
+
+---@param schema vlroute.Container
+---@param _beside vlroute.Object? # a table that views in it will read
+---@return string[]
+function Engine:create_schema(schema, _beside)
+  return { "CREATE SCHEMA IF NOT EXISTS " .. self:name(schema) }
+end
+
+---@param schema vlroute.Container # it must fail unless the schema is empty
+---@return string[]
+function Engine:drop_schema(schema)
+  return { ("DROP SCHEMA IF EXISTS %s RESTRICT"):format(self:name(schema)) }
+end
+
+---@param object vlroute.Relation
+---@param type "table"|"view"
+---@param comment string
+---@return string[]
+function Engine:comment(object, type, comment)
+  return { ("COMMENT ON %s %s IS %s"):format(type:upper(), self:name(object), self:literal(comment)) }
+end
+
+---@param object vlroute.Relation
+---@param type "table"|"view"
+---@return string[]
+function Engine:drop(object, type)
+  return { ("DROP %s IF EXISTS %s"):format(type:upper(), self:name(object)) }
+end
+
+---@class vlroute.Build
+---@field table vlroute.Object
+---@field type "table"|"view"
+---@field query string?
+---@field seed vlroute.Seed?
+---@field comment string # its mark, which must not be there before all its rows are
+---@field existing vlroute.Listed? # what it replaces; views on that must go on working
+
+---@param seed vlroute.Seed
+---@param target vlroute.Relation
+---@return string[]
+function Engine:inserts(seed, target)
+  local statements, rows, bytes = {}, {}, 0
+  for i, row in ipairs(seed.rows) do
+    local cells = {}
+    for j, column in ipairs(seed.columns) do
+      cells[j] = ("CAST(%s AS %s)"):format(
+        row[j] and self:literal(row[j]) or "NULL",
+        column.type or self.types[column.inferred]
+      )
+    end
+    rows[#rows + 1] = "(" .. table.concat(cells, ", ") .. ")"
+    bytes = bytes + #rows[#rows]
+    if #rows == ROWS_PER_INSERT or bytes > BYTES_PER_INSERT or i == #seed.rows then
+      statements[#statements + 1] = ("INSERT INTO %s VALUES\n%s"):format(self:name(target), table.concat(rows, ",\n"))
+      rows, bytes = {}, 0
+    end
+  end
+  return statements
+end
+
+---@param seed vlroute.Seed
+---@return string # in brackets
+function Engine:column_list(seed)
+  local columns = tables.map(seed.columns, function(column)
+    return self:quote(column.name) .. " " .. (column.type or self.types[column.inferred])
+  end)
+  return "(" .. table.concat(columns, ", ") .. ")"
+end
+
+---@param build vlroute.Build
+---@return string[]
+function Engine:build(build)
+  local head = ("CREATE OR REPLACE %s %s "):format(build.type:upper(), self:name(build.table))
+  local statements = { head .. (build.seed and self:column_list(build.seed) or "AS\n" .. build.query) }
+  tables.extend(statements, build.seed and self:inserts(build.seed, build.table) or {})
+  return tables.extend(statements, self:comment(build.table, build.type, build.comment))
+end
+
+---@class vlroute.Publication
+---@field view vlroute.Object
+---@field source vlroute.Object
+---@field columns vlroute.Column[]? # the source's
+---@field comment string # ends in its mark, without which the view must never be seen
+---@field existing vlroute.Listed? # the view that it replaces, whose grants must survive
+
+---@param publication vlroute.Publication
+---@return string[]
+function Engine:publish(publication)
+  local view = publication.view
+  local create = ("CREATE OR REPLACE VIEW %s AS %s"):format(
+    self:name(view),
+    self:select(publication.source, publication.columns)
+  )
+  return { create, self:comment(view, "view", publication.comment)[1] }
+end
+
+---Says why an apply cannot make this catalog, which does not exist; nil if `create_catalog` can.
+---@param _catalog vlroute.Container
+---@param _is_for_development boolean # it is an environment's own, by a catalog suffix
+---@return string?
+function Engine:cannot_create(_catalog, _is_for_development)
+  return ("vlroute makes no catalogs on %s"):format(self.facts.title)
+end
+
+---@param _catalog vlroute.Container
+function Engine:create_catalog(_catalog)
+  self:refuse()
+end
+
+---Drops a catalog that `create_catalog` made and that lists nothing, if that is safe.
+---@param _catalog vlroute.Container
+---@return boolean dropped
+function Engine:drop_catalog(_catalog)
+  return self:refuse()
+end
+
+---Runs one statement, and raises a problem if it fails.
+---@param _sql string
+---@return vlroute.Rows
+function Engine:query(_sql)
+  return self:refuse()
+end
+
+---Lists a catalog in bulk.
+---@param _catalog vlroute.Object # any object in it
+---@param _schemas string[]? # those whose objects are wanted; all of them if nil
+---@return vlroute.Listing? # nil if there is no such catalog
+function Engine:list(_catalog, _schemas)
+  return self:refuse()
+end
+
+---Runs steps in any order, setting `done` or `error` on each that it starts.
+---@param _steps vlroute.Step[]
+---@param _proceed fun(step: vlroute.Step): boolean # call it after each step, and start no more once it says false
+function Engine:run(_steps, _proceed)
+  self:refuse()
+end
+
+---Lets go of the connection, if there is one. The engine may be used again.
+function Engine:close() end
+
+---@return any
+function Engine:refuse()
+  problems.raise({
+    origin = self.gateway.origin,
+    message = ("vlroute routes models on %s, but cannot connect to it"):format(self.facts.title),
+    help = "docs/engines.md lists the engines that it can publish on",
+  })
+end
+
+return Engine

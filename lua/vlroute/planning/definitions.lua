@@ -1,0 +1,72 @@
+-- Finds what building a model takes: in its files if its project is loaded, else in the store.
+local models = require("vlroute.models")
+local secrets = require("vlroute.secrets")
+
+local format = require("vlroute.state.format") --[[@as vlroute.Format]]
+
+---@class vlroute.Definitions
+---@field private workspace vlroute.Workspace
+---@field private store vlroute.Store
+---@field private plan vlroute.Plan
+---@field private known table<string, vlroute.Definition?> # by model id
+local Definitions = {}
+Definitions.__index = Definitions
+
+---@param workspace vlroute.Workspace
+---@param store vlroute.Store
+---@param plan vlroute.Plan
+---@return vlroute.Definitions
+function Definitions.new(workspace, store, plan)
+  return setmetatable({ workspace = workspace, store = store, plan = plan, known = {} }, Definitions)
+end
+
+---@param snapshot vlroute.Snapshot
+---@return vlroute.Definition?
+function Definitions:of(snapshot)
+  if not self.known[snapshot.id] then
+    local model = self.plan.models[snapshot.id]
+    self.known[snapshot.id] = model and self.workspace.sources[model.project_id]:definition(model)
+      or snapshot.digest and self.store:get(format.DEFINITIONS .. snapshot.digest)
+  end
+  return self.known[snapshot.id]
+end
+
+---Visits the models whose tables a build reads, and the embedded ones through which it reads them.
+---@param snapshot vlroute.Snapshot
+---@param visit fun(parent: vlroute.Snapshot)
+function Definitions:each_parent(snapshot, visit)
+  local waiting, seen = { snapshot }, { [snapshot] = true }
+  while waiting[1] do
+    for _, id in ipairs(table.remove(waiting).parents or models.NONE) do
+      local parent = self.plan.snapshots[id]
+      if parent and not seen[parent] then
+        seen[parent] = true
+        waiting[#waiting + 1] = not parent.table and parent or nil
+        visit(parent)
+      end
+    end
+  end
+end
+
+---Adds the queries that the store lacks, so that a later plan can rebuild these models without their files.
+---@param changes vlroute.Changes
+function Definitions:keep(changes)
+  for _, id in ipairs(self.plan.changed) do
+    local snapshot, earlier = self.plan.snapshots[id], self.plan.stored.snapshots[id]
+    local is_query = self.plan.models[id] and snapshot.built_by == "vlroute" and snapshot.kind ~= "SEED"
+    local is_new = is_query
+      and snapshot.digest
+      and not snapshot.obstacle
+      and (not earlier or earlier.digest ~= snapshot.digest)
+    if is_new and not self.store:get(format.DEFINITIONS .. snapshot.digest) then
+      local definition = assert(self:of(snapshot))
+      changes[format.DEFINITIONS .. snapshot.digest] = not (
+            definition.has_variables and secrets.within(definition.query)
+          )
+          and { query = definition.query, columns = definition.columns }
+        or nil
+    end
+  end
+end
+
+return Definitions

@@ -1,0 +1,87 @@
+-- A plan in a file, for review. Applying one plans again, and goes on only if the result is the same.
+local json = require("vlroute.native.json")
+local problems = require("vlroute.problems")
+local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.tables")
+
+local saved = {}
+
+local FORMAT = 1
+local KEPT_OPTIONS = tables.words([[projects environment gateway config policies sqlmesh_export dbt_manifest
+  include_unmodified remove_projects keep_old rebuild]])
+
+---@param plan vlroute.Plan
+---@return string state # a hash of what the plan started from
+---@return string outcome # a hash of what it leads to
+local function fingerprints(plan)
+  local stored, parts = plan.stored, { json.encode(plan.projects) }
+  for _, id in ipairs(plan.changed) do
+    parts[#parts + 1] = json.encode(plan.snapshots[id] or id)
+  end
+  for _, list in ipairs({ plan.builds, plan.publishes, plan.demotions }) do
+    for _, action in ipairs(list) do
+      parts[#parts + 1] = action.op .. action.object.id
+    end
+  end
+  local header = stored.header or {}
+  local state =
+    { revision = header.revision, created_at = header.created_at, former = stored.former, journal = stored.journal }
+  return resolver.hash(json.encode(state)), resolver.hash(parts)
+end
+
+---What `apply` needs, beside the plan's result, to recognise it.
+---@param plan vlroute.Plan
+---@param options vlroute.Options
+---@param store vlroute.Store
+---@return table
+function saved.seal(plan, options, store)
+  local kept = {}
+  for name in pairs(KEPT_OPTIONS) do
+    kept[name] = options[name]
+  end
+  local state, outcome = fingerprints(plan)
+  return { format = FORMAT, options = kept, store = plan.stored.header and store.id, state = state, outcome = outcome }
+end
+
+---The options of a run that applies a saved plan: the plan's own, under any that are given again.
+---@param given table
+---@return table
+function saved.options(given)
+  local seal = given.saved_plan.seal
+  if type(seal) ~= "table" or seal.format ~= FORMAT or type(seal.options) ~= "table" then
+    problems.raise({
+      message = "this is not a plan that this vlroute saved",
+      help = "make one with `vlroute plan --out FILE`",
+    })
+  end
+  local options = tables.merge(given)
+  for name in pairs(KEPT_OPTIONS) do
+    if options[name] == nil or (type(options[name]) == "table" and not next(options[name])) then
+      options[name] = seal.options[name]
+    end
+  end
+  return options
+end
+
+---@param plan vlroute.Plan
+---@param options vlroute.Options
+---@param store vlroute.Store
+function saved.require_same(plan, options, store)
+  local was, is = options.saved_plan.seal, saved.seal(plan, options, store)
+  local change = was.options.environment ~= options.environment
+      and "it was made for environment " .. tostring(was.options.environment)
+    or (was.store ~= is.store or was.state ~= is.state) and "the stored state has changed since it was made"
+    or (
+        was.outcome ~= is.outcome
+        or #(options.saved_plan.actions or {}) ~= #plan.builds + #plan.publishes + #plan.demotions
+      )
+      and "the projects' files, or the tables at hand, have changed since it was made"
+  if change then
+    problems.raise({
+      message = "the saved plan is stale: " .. change,
+      help = "nothing was changed; plan and review again",
+    })
+  end
+end
+
+return saved

@@ -1,0 +1,162 @@
+-- The store's records and their keys. docs/state-format.md is the reference.
+--
+-- Each value is canonical JSON. A field that a later release adds must be optional,
+-- and records without it must read as before; any other change takes a migration.
+local resolver = require("vlroute.native.resolver")
+
+---@class vlroute.Format
+local format = {}
+
+format.VERSION = 1
+
+---A table, view, schema or catalog in a warehouse, with all that finding it again takes but credentials.
+---@class vlroute.Object: vlroute.Relation
+---@field id string # a hash of its site and its name, as the engine compares names
+---@field gateway string
+---@field connection string # the identity of that gateway's connection; it holds no secret
+---@field site string # where its catalog is: a DuckDB file, else the same as `connection`
+
+---@class vlroute.View: vlroute.Object
+---@field content string? # a hash of what was published; nil if the view is its owner's own
+---@field statements string[]? # what the publishing policy runs after it
+
+---A model as one environment has it. Its `file`, `line` and `variables` are not kept.
+---@class vlroute.Snapshot: vlroute.Model
+---@field metadata_hash string
+---@field table vlroute.Object?
+---@field source vlroute.Object?
+---@field view vlroute.View?
+---@field revision integer? # of the apply that last changed it
+
+---@class vlroute.StoredProject
+---@field name string
+---@field folder string
+---@field routes table<string, string> # the virtual_layer_catalog that its own files give, by gateway
+---@field is_removed true? # so that a development environment does not take it from prod again
+
+---@class vlroute.Header
+---@field name string
+---@field revision integer # the number of its last apply that changed a record
+---@field created_at integer
+---@field applied_at integer
+---@field expires_at integer?
+---@field projects table<string, vlroute.StoredProject> # by id
+---@field models integer # how many snapshots it has
+---@field views integer # how many of those have a view that vlroute publishes
+
+---A name that a model has left. Its record goes only after its view has gone.
+---@class vlroute.FormerView: vlroute.View
+---@field model string # the model's id
+---@field project_id string
+---@field keep_until integer? # till then it goes on serving the model's data
+---@field holds string[] # ids of the tables that it may read
+
+---@class vlroute.PendingView
+---@field holds string[] # ids of the tables that it may still read
+---@field displaces string? # the id of a model that had this name, and must have its new one first
+
+---Work that has begun. It is written before an apply's first statement.
+---@class vlroute.Journal
+---@field started_at integer
+---@field tables string[] # ids of the tables being built
+---@field refresh string[] # those of them that exist, and are being made again
+---@field views table<string, vlroute.PendingView> # by id: stored, but perhaps not published yet
+
+---@class vlroute.TableRecord: vlroute.Object
+---@field is_ready boolean # false while it is being built or dropped
+---@field touched_at integer # when something last needed it
+---@field reads string[]? # if it is a view, ids of the tables under it
+
+---A schema, or without `schema` a catalog, that vlroute made.
+---@class vlroute.Container: vlroute.Object
+---@field name nil
+
+---@class vlroute.HistoryEntry
+---@field number integer
+---@field at integer
+---@field by string
+---@field command "apply"|"rollback"|"adopt"
+---@field to integer? # the apply that a rollback went back to
+---@field projects string[]
+---@field added integer
+---@field changed integer
+---@field moved integer
+---@field removed integer
+
+---What an apply replaced. It goes when its history entry expires.
+---@class vlroute.Undo
+---@field at integer
+---@field snapshots vlroute.Snapshot[] # as they were before
+---@field added string[] # ids of the models that were not there before
+---@field projects table<string, vlroute.StoredProject>
+
+format.META = "meta"
+format.ENVIRONMENTS = "environment/" -- then a name: vlroute.Header
+format.JOURNALS = "journal/" -- then an environment's name: vlroute.Journal
+format.CLAIMS = "claim/" -- then a view's id: the name of the environment that has it
+format.TABLES = "table/" -- then an id: vlroute.TableRecord
+format.CONTAINERS = "container/" -- then an id: vlroute.Container
+format.DEFINITIONS = "definition/" -- then a model's digest: vlroute.Definition
+
+---@param environment string
+---@param model_id string? # without it, the prefix of them all
+---@return string
+function format.snapshot(environment, model_id)
+  return "snapshot/" .. environment .. "/" .. (model_id and resolver.hash(model_id) or "")
+end
+
+---@param environment string
+---@param view_id string?
+---@return string
+function format.former(environment, view_id)
+  return "former/" .. environment .. "/" .. (view_id or "")
+end
+
+---@param environment string
+---@param number integer?
+---@return string
+function format.history(environment, number)
+  return "history/" .. environment .. "/" .. (number and ("%010d"):format(number) or "")
+end
+
+---@param environment string
+---@param number integer?
+---@return string
+function format.undo(environment, number)
+  return "undo/" .. environment .. "/" .. (number and ("%010d"):format(number) or "")
+end
+
+-- The fields that each kind of record must have, by the first part of its key.
+local OBJECT = "id:string gateway:string connection:string site:string "
+local REQUIRED = {
+  meta = "format:number id:string",
+  environment = "name:string revision:number applied_at:number projects:table models:number views:number",
+  snapshot = "id:string name:string kind:string project_id:string gateway:string dialect:string data_hash:string",
+  former = OBJECT .. "name:string model:string holds:table",
+  journal = "started_at:number tables:table refresh:table views:table",
+  history = "number:number at:number command:string",
+  undo = "at:number snapshots:table added:table projects:table",
+  table = OBJECT .. "name:string is_ready:boolean touched_at:number",
+  container = OBJECT,
+  definition = "query:string",
+}
+
+---Checks a record that comes from outside, as in an import.
+---@param key string
+---@param record any
+---@return string? fault
+function format.fault(key, record)
+  local kind = key:match("^[^/]*")
+  if kind == "claim" then
+    return type(record) ~= "string" and "it should be an environment's name" or nil
+  elseif not REQUIRED[kind] or #key > 511 then
+    return "there is no such kind of record"
+  end
+  for field, expected in REQUIRED[kind]:gmatch("(%S+):(%S+)") do
+    if type(record) ~= "table" or type(record[field]) ~= expected then
+      return ("its %s should be a %s"):format(field, expected)
+    end
+  end
+end
+
+return format
