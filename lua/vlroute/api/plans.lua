@@ -1,0 +1,117 @@
+-- The part of the API that plans, applies and rolls back.
+local Store = require("vlroute.store")
+local Workspace = require("vlroute.workspace")
+local clock = require("vlroute.clock")
+local planning = require("vlroute.planning")
+local problems = require("vlroute.problems")
+local relations = require("vlroute.relations")
+local removals = require("vlroute.planning.removals")
+local saved = require("vlroute.planning.saved")
+local tables = require("vlroute.tables")
+
+local api = {}
+
+---@class vlroute.ActionResult
+---@field op "build"|"publish"|"demote"
+---@field model vlroute.Relation
+---@field project string
+---@field gateway string
+---@field relation vlroute.Relation
+---@field reason string
+---@field from vlroute.Relation? # the name that a published view leaves
+---@field to vlroute.Relation? # the name that takes a demoted view's place
+
+---@class vlroute.PlanResult
+---@field environment string
+---@field actions vlroute.ActionResult[]
+---@field changed_models integer # whose records change, with or without an action
+---@field kept {relation: vlroute.Relation, until: string}[] # old names that go on serving
+---@field to integer? # the apply that a rollback goes back to
+---@field sql string?
+---@field seal table?
+
+---@param plan vlroute.Plan
+---@return vlroute.PlanResult
+local function result_of(plan)
+  return {
+    environment = plan.stored.name,
+    to = plan.to,
+    changed_models = #plan.changed,
+    actions = tables.map(planning.actions(plan), function(action)
+      return {
+        op = action.op,
+        model = relations.of(action.model),
+        project = action.project_id:find("^%./") and "" or action.project_id,
+        gateway = action.object.gateway,
+        relation = relations.of(action.object),
+        reason = action.reason,
+        from = relations.of(action.moves_from),
+        to = relations.of(action.moves_to),
+      }
+    end),
+    kept = tables.map(tables.keys(plan.former), function(id)
+      local view = plan.former[id]
+      return view.keep_until and { relation = relations.of(view), ["until"] = clock.format(view.keep_until) }
+    end),
+  }
+end
+
+---@param options vlroute.Options
+---@return vlroute.PlanResult
+function api.plan(options)
+  local workspace = Workspace.open(options)
+  local store <close> = Store.open(workspace)
+  local plan, definitions = planning.apply(workspace, store)
+  local objection = not options.allow_removals and removals.objection(plan)
+  if objection then
+    workspace.report:warn(objection)
+    workspace:settle()
+  end
+  local result = result_of(plan)
+  result.sql = options.sql and require("vlroute.applying.preview")(workspace, store, plan, definitions) or nil
+  result.seal = options.save and saved.seal(plan, options, store) or nil
+  return result
+end
+
+---Raises unless the caller agrees to what is about to be done.
+---@param options vlroute.Options
+---@param result table
+function api.confirm(options, result)
+  if options.confirm and not options.confirm(result) then
+    problems.raise({ message = "cancelled; nothing was changed" })
+  end
+end
+
+---@param options vlroute.Options
+---@param command "apply"|"rollback"
+---@return vlroute.PlanResult
+local function change(options, command)
+  local workspace = Workspace.open(options)
+  local store <close> = Store.open(workspace, command .. " " .. options.environment)
+  local plan, definitions = planning[command](workspace, store)
+  if options.saved_plan then
+    saved.require_same(plan, options, store)
+  end
+  local objection = not options.allow_removals and removals.objection(plan)
+  if objection then
+    problems.raise(objection)
+  end
+  require("vlroute.applying")(workspace, store, plan, definitions, function()
+    api.confirm(options, options.confirm and result_of(plan) or {})
+  end)
+  return result_of(plan)
+end
+
+---@param options vlroute.Options
+---@return vlroute.PlanResult
+function api.apply(options)
+  return change(options, "apply")
+end
+
+---@param options vlroute.Options
+---@return vlroute.PlanResult
+function api.rollback(options)
+  return change(options, "rollback")
+end
+
+return api

@@ -1,0 +1,98 @@
+-- The part of the API that reads or changes only the store.
+local Store = require("vlroute.store")
+local Workspace = require("vlroute.workspace")
+local clock = require("vlroute.clock")
+local environments = require("vlroute.store.environments")
+local problems = require("vlroute.problems")
+local route_of = require("vlroute.api.routes").route_of
+local tables = require("vlroute.tables")
+
+local format = require("vlroute.state.format") --[[@as vlroute.Format]]
+
+local api = {}
+
+---@param options vlroute.Options
+---@return table
+function api.environments(options)
+  local workspace = Workspace.for_store(options)
+  local store <close> = Store.open(workspace)
+  return {
+    environments = tables.map(store:scan(format.ENVIRONMENTS), function(header)
+      return environments.summary(store, header, workspace.now)
+    end),
+  }
+end
+
+---@param options vlroute.Options
+---@return table
+function api.show(options)
+  local workspace, name = Workspace.for_store(options), options.environment
+  local store <close> = Store.open(workspace)
+  -- Prod always exists, if only empty.
+  local header = name == "prod" and store:get(format.ENVIRONMENTS .. name)
+    or name ~= "prod" and environments.require(store, name)
+  local snapshots = environments.load(store, name).snapshots
+  local result = header and environments.summary(store, header, workspace.now) or { status = "empty" }
+  result.environment, result.name = name, nil
+  result.routes = tables.map(tables.keys(snapshots), function(id)
+    local snapshot, route = snapshots[id], route_of(snapshots[id]) --[[@as table]]
+    route.data_hash, route.metadata_hash, route.revision = snapshot.data_hash, snapshot.metadata_hash, snapshot.revision
+    return route
+  end)
+  return result
+end
+
+---@param options vlroute.Options
+---@return table
+function api.history(options)
+  local name = options.environment
+  local store <close> = Store.open(Workspace.for_store(options))
+  environments.require(store, name)
+  local entries = store:scan(format.history(name))
+  local oldest = #entries
+  while oldest > 1 and store:get(format.undo(name, oldest)) do
+    oldest = oldest - 1
+  end
+  return {
+    environment = name,
+    history = tables.map(entries, function(entry)
+      return tables.merge(entry, { at = clock.format(entry.at), can_roll_back_to = entry.number >= oldest })
+    end),
+  }
+end
+
+---@param options vlroute.Options
+---@return table
+function api.invalidate(options)
+  local workspace, name = Workspace.for_store(options), options.environment
+  if name == "prod" then
+    problems.raise({ message = "prod never expires", help = "name a development environment" })
+  end
+  local store <close> = Store.open(workspace, "invalidate " .. name)
+  if not store:get(format.ENVIRONMENTS .. name) and store:get(format.JOURNALS .. name) then
+    store:commit({ [format.JOURNALS .. name] = false }) -- its first apply was cut short
+  else
+    local header = environments.require(store, name)
+    header.expires_at = math.min(header.expires_at or workspace.now, workspace.now)
+    store:commit({ [format.ENVIRONMENTS .. name] = header })
+  end
+  return { environment = name, expires_at = clock.format(workspace.now) }
+end
+
+---@param options vlroute.Options
+---@return vlroute.Export
+function api.export(options)
+  local store <close> = Store.open(Workspace.for_store(options))
+  return require("vlroute.store.transfer").export(store)
+end
+
+---@param export any
+---@param options vlroute.Options
+---@return table
+function api.import(export, options)
+  local store <close> = Store.open(Workspace.for_store(options), "state import")
+  require("vlroute.store.transfer").import(store, export)
+  return { id = export.id, environments = #store:scan(format.ENVIRONMENTS) }
+end
+
+return api

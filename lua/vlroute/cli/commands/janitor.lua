@@ -1,0 +1,34 @@
+local terminal = require("vlroute.cli.terminal")
+local text = require("vlroute.cli.text")
+local wording = require("vlroute.wording")
+
+---@param result table
+---@param paint vlroute.Paint
+---@return string
+local function as_text(result, paint)
+  if not result.actions[1] then
+    return result.errors[1] and "Nothing was removed.\n" or "Nothing to remove.\n"
+  end
+  local summary = wording.count(#result.actions, "removal") .. (result.dry_run and " due." or " done.")
+  return text.actions(result.actions, paint) .. "\n" .. paint("title", summary) .. "\n"
+end
+
+---@type vlroute.Command
+return {
+  order = 41,
+  summary = "Remove expired environments, old names and unused tables",
+  examples = { "vlroute janitor --dry-run", "vlroute janitor --ignore-ttl --yes" },
+  flags = { "dry_run", "ignore_ttl", "forget", "yes", "wait" },
+  run = function(options)
+    local result = require("vlroute").janitor(options)
+    for _, problem in ipairs(result.errors) do
+      terminal.tell(problem)
+    end
+    return result
+  end,
+  formats = { text = as_text },
+  preview = as_text,
+  status = function(result)
+    return result.errors[1] and 1 or 0
+  end,
+}

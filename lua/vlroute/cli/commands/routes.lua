@@ -1,0 +1,15 @@
+local text = require("vlroute.cli.text")
+
+---@type vlroute.Command
+return {
+  order = 10,
+  summary = "List where each model is stored and published",
+  examples = { "vlroute routes", "vlroute routes dev -p sales -p finance --format json" },
+  arguments = { text.ENV },
+  run = require("vlroute").routes,
+  formats = {
+    text = function(result, paint)
+      return text.routes(result.routes, paint)
+    end,
+  },
+}

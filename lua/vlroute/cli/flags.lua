@@ -1,0 +1,70 @@
+-- The command line's flags. Each sets the API's option of the same name, unless it is `cli_only`.
+local clock = require("vlroute.clock")
+
+---@class vlroute.Flag
+---@field [1] string # its names, as argparse takes them
+---@field [2] string # its help
+---@field name string? # its key in this table
+---@field value string? # the name of its argument, if it takes one
+---@field repeats boolean?
+---@field optional boolean? # its argument may be left out
+---@field convert (fun(text: string): any, string?)?
+---@field cli_only boolean?
+
+---@param text string
+---@return integer?
+---@return string?
+local function duration(text)
+  return clock.duration(text), ("%q is no duration; write it as 90s, 36h or 7d"):format(text)
+end
+
+---@param text string
+---@return integer?
+---@return string?
+local function number(text)
+  return text:find("^%d+$") and math.tointeger(tonumber(text)) or nil, ("%q is no apply's number"):format(text)
+end
+
+---@type table<string, vlroute.Flag>
+return {
+  projects = {
+    "-p --project --paths",
+    "A project's folder; repeat it to compose several (default: .)",
+    value = "DIR",
+    repeats = true,
+  },
+  gateway = { "--gateway", "The gateway of models that name none", value = "NAME" },
+  config = { "--config", "Stands in for the first project's config.yaml", value = "FILE" },
+  state = { "--state", "The store (default: .vlroute/state)", value = "DIR" },
+  policies = { "--policies", "Policies on top of each project's own", value = "DIR" },
+  sqlmesh_export = { "--sqlmesh-export", "Take the tables from this export of SQLMesh's state", value = "FILE" },
+  dbt_manifest = { "--dbt-manifest", "Take the tables from this manifest.json", value = "FILE" },
+  no_cache = { "--no-cache", "Neither read nor write the loader's cache", cli_only = true },
+
+  yes = { "-y --yes", "Do not ask", cli_only = true },
+  wait = {
+    "--wait",
+    "Wait for the lock, without end or for so long",
+    value = "DURATION",
+    optional = true,
+    cli_only = true,
+  },
+  exit_code = { "--exit-code", "Exit with 3 if there are differences", cli_only = true },
+  out = { "-o --out", "Write it to this file", value = "FILE", cli_only = true },
+  plan = { "--plan", "Do exactly what this saved plan says, or refuse", value = "FILE", cli_only = true },
+  include_unmodified = { "--include-unmodified", "Give a development environment views of all models" },
+  remove_projects = { "--remove-project", "Remove a stored project that is not loaded", value = "NAME", repeats = true },
+  allow_removals = { "--allow-removals", "Unpublish even all of a project, or most views" },
+  keep_old = { "--keep-old", "Let a moved view's old name serve for so long", value = "DURATION", convert = duration },
+  rebuild = { "--rebuild", "Make this model's table again, and its descendants'", value = "MODEL", repeats = true },
+  to = { "--to", "The apply to go back to (default: the one before)", value = "NUMBER", convert = number },
+  dry_run = { "--dry-run", "Only say what would be removed" },
+  ignore_ttl = { "--ignore-ttl", "Drop unused tables now, and the history that needs them" },
+  forget = {
+    "--forget",
+    "Drop the due records of a gateway or catalog that is gone for good",
+    value = "NAME",
+    repeats = true,
+  },
+  catalogs = { "--catalog", "Search this catalog too", value = "NAME", repeats = true },
+}

@@ -1,0 +1,124 @@
+-- What a person at a terminal gets: colour, aligned columns, a progress bar and a question.
+local problems = require("vlroute.problems")
+local system = require("vlroute.native.system")
+
+local terminal = {}
+
+local STYLES =
+  { error = "1;31", warning = "1;33", help = "1;36", title = "1", faint = "2", good = "32", bad = "31", changed = "33" }
+local BAR_WIDTH, BAR_DELAY, BAR_INTERVAL = 30, 0.3, 0.1
+
+---@alias vlroute.Paint fun(style: string, text: string): string
+
+---@param stream file*
+---@return boolean
+local function is_screen(stream)
+  return system.is_terminal(stream) and os.getenv("TERM") ~= "dumb"
+end
+
+---Keeps text from a user's files from driving the terminal.
+---@param text string
+---@return string
+function terminal.harmless(text)
+  return (text:gsub("[\0-\8\11-\31\127]", "?"))
+end
+
+---@param stream file*
+---@return vlroute.Paint
+function terminal.painter(stream)
+  local has_colour = is_screen(stream) and (os.getenv("NO_COLOR") or "") == ""
+  return function(style, text)
+    return has_colour and STYLES[style] and ("\27[%sm%s\27[0m"):format(STYLES[style], text) or text
+  end
+end
+
+---The columns that text takes up. East Asian characters take two.
+---@param text string
+---@return integer
+local function width_of(text)
+  if not text:find("[\128-\255]") or not utf8.len(text) then
+    return #text
+  end
+  local width = 0
+  for _, code in utf8.codes(text) do
+    local is_wide = code >= 0x2E80 and code <= 0xD7A3 or code >= 0xFF01 and code <= 0xFF60 or code >= 0x1F300
+    width = width + (is_wide and 2 or code >= 0x300 and code <= 0x36F and 0 or 1)
+  end
+  return width
+end
+
+---Lines up rows. A row's `style` paints its first cell.
+---@param rows table[]
+---@param paint vlroute.Paint
+---@param titles string[]?
+---@return string
+function terminal.columns(rows, paint, titles)
+  rows = titles and table.move(rows, 1, #rows, 2, { titles }) or rows
+  local widths, lines = {}, {}
+  for _, row in ipairs(rows) do
+    for i, cell in ipairs(row) do
+      widths[i] = math.max(widths[i] or 0, width_of(cell))
+    end
+  end
+  for n, row in ipairs(rows) do
+    local cells = {}
+    for i, cell in ipairs(row) do
+      local padding = i < #row and (" "):rep(widths[i] - width_of(cell)) or ""
+      cells[i] = paint(row == titles and "title" or i == 1 and row.style or "", terminal.harmless(cell)) .. padding
+    end
+    lines[n] = table.concat(cells, "  "):match("^.*%S") or ""
+  end
+  return table.concat(lines, "\n") .. (lines[1] and "\n" or "")
+end
+
+local is_bar_shown = false
+
+function terminal.clear_progress()
+  if is_bar_shown then
+    io.stderr:write("\r\27[K")
+    is_bar_shown = false
+  end
+end
+
+---A bar that appears only once the work has taken a while.
+---@return (fun(phase: string, done: integer, total: integer))?
+function terminal.progress()
+  local due = system.seconds() + BAR_DELAY
+  return is_screen(io.stderr)
+      and function(phase, done, total)
+        if system.seconds() >= due then
+          local filled = BAR_WIDTH * math.min(done, total) // total
+          io.stderr:write(
+            ("\r\27[K%-10s [%s%s] %d/%d"):format(phase, ("#"):rep(filled), ("-"):rep(BAR_WIDTH - filled), done, total)
+          )
+          due, is_bar_shown = system.seconds() + BAR_INTERVAL, true
+        end
+      end
+    or nil
+end
+
+---@param problem vlroute.Problem
+function terminal.tell(problem)
+  terminal.clear_progress()
+  local paint = terminal.painter(io.stderr)
+  local text = terminal.harmless(problems.format(problem))
+  text = text:gsub("^%a+:", paint(problem.severity or "error", "%0")):gsub("\nhelp:", "\n" .. paint("help", "help:"))
+  io.stderr:write(text, "\n")
+end
+
+---Shows what is about to be done and asks whether to do it. Away from a terminal, that takes --yes.
+---@param describe fun(paint: vlroute.Paint): string
+---@return boolean
+function terminal.confirm(describe)
+  if not system.is_terminal(io.stdin) then
+    problems.raise({
+      message = "this would change the warehouse, and there is no terminal to ask on",
+      help = "pass --yes; nothing was changed",
+    })
+  end
+  io.stderr:write(describe(terminal.painter(io.stderr)), "\nGo ahead? [y/N] ")
+  local answer = (io.stdin:read("l") or ""):lower():match("%a*")
+  return answer == "y" or answer == "yes"
+end
+
+return terminal

@@ -1,0 +1,95 @@
+-- Routes and plans as text, for the commands that share them.
+local relations = require("vlroute.relations")
+local tables = require("vlroute.tables")
+local terminal = require("vlroute.cli.terminal")
+local wording = require("vlroute.wording")
+
+local text = {}
+
+text.ENV = { "env", "The environment (default: prod)", count = "?" }
+
+local STYLES = { build = "changed", publish = "good", adopt = "good" }
+
+---@param relation vlroute.Relation?
+---@return string
+function text.relation(relation)
+  return relation and relations.show(relation) or "-"
+end
+
+---@param routes vlroute.RouteResult[]
+---@param paint vlroute.Paint
+---@return string
+function text.routes(routes, paint)
+  local rows = tables.map(routes, function(route)
+    local model = relations.show({ schema = route.model.schema, name = route.model.name })
+    local catalog = (route.table or route.model).catalog or "-"
+    return { model, route.kind, route.gateway ~= "" and route.gateway or "-", catalog, text.relation(route.view) }
+  end)
+  return rows[1] and terminal.columns(rows, paint, { "MODEL", "KIND", "GATEWAY", "STORED IN", "PUBLISHED AS" })
+    or "No models.\n"
+end
+
+---@param actions table[]
+---@param paint vlroute.Paint
+---@return string
+function text.actions(actions, paint)
+  local rows = tables.map(actions, function(action)
+    local subject = action.op == "build" and action.model or action.relation
+    local note = action.from and "moved from " .. text.relation(action.from)
+      or action.reason
+      or action.relation and action.environment
+      or action.store and "from store " .. action.store
+    return {
+      (action.op:gsub("_", " ")),
+      subject and relations.show(subject) or action.environment,
+      note or "",
+      style = STYLES[action.op] or "bad",
+    }
+  end)
+  return terminal.columns(rows, paint)
+end
+
+---@param plan vlroute.PlanResult
+---@param paint vlroute.Paint
+---@param is_done boolean?
+---@return string
+function text.plan(plan, paint, is_done)
+  local counts, lines = { build = 0, publish = 0, demote = 0, moved = 0 }, {}
+  for _, action in ipairs(plan.actions) do
+    counts[action.op], counts.moved = counts[action.op] + 1, counts.moved + (action.from and 1 or 0)
+  end
+  local subject = plan.to and ("%s, back to apply %d"):format(plan.environment, plan.to) or plan.environment
+  if plan.actions[1] then
+    local summary = is_done and "%s: %d built, %d published, %d demoted."
+      or "%s: %d to build, %d to publish, %d to demote."
+    lines[1] = text.actions(plan.actions, paint)
+    lines[2] = paint("title", summary:format(subject, counts.build, counts.publish, counts.demote))
+  elseif plan.changed_models > 0 then
+    lines[1] = ("%s: no DDL; only the records of %s %s."):format(
+      subject,
+      wording.count(plan.changed_models, "model"),
+      is_done and "changed" or "change"
+    )
+  else
+    lines[1] = ("%s is up to date."):format(subject)
+  end
+  if counts.moved > 0 then
+    lines[#lines + 1] = "Grants do not follow a view to its new name: give them again, or with policies/publishing.lua."
+  end
+  if plan.kept[1] then
+    lines[#lines + 1] = ("%s kept for readers, until %s."):format(
+      wording.count(#plan.kept, "old name is", "old names are"),
+      plan.kept[1]["until"]
+    )
+  end
+  return table.concat(lines, "\n") .. "\n"
+end
+
+---@param plan vlroute.PlanResult
+---@param paint vlroute.Paint
+---@return string
+function text.applied(plan, paint)
+  return text.plan(plan, paint, true)
+end
+
+return text
