@@ -1,0 +1,4 @@
+MODEL (
+  name sales.raw_orders,
+  kind SEED (path '../seeds/orders.csv')
+);
