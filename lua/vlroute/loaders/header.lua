@@ -180,10 +180,11 @@ end
 ---@return vlroute.Dialect
 function header.dialect(file, written)
   local dialect, reason = dialects.find(terms.scalar(written, file.dialect))
-  return dialect or problems.raise({
-    origin = header.origin(file, "dialect"),
-    message = reason --[[@as string]],
-  })
+  return dialect
+    or problems.raise({
+      origin = header.origin(file, "dialect"),
+      message = reason --[[@as string]],
+    })
 end
 
 ---@param written string
