@@ -2,15 +2,30 @@ local terminal = require("vlroute.cli.terminal")
 local text = require("vlroute.cli.text")
 local wording = require("vlroute.wording")
 
+---@param result table
+---@return string
+local function summary(result)
+  local errors, warnings = wording.count(#result.errors, "error"), wording.count(#result.warnings, "warning")
+  return ("%s: %s, %s.\n"):format(wording.count(result.models, "model"), errors, warnings)
+end
+
 ---@type vlroute.Command
 return {
   order = 12,
   summary = "Report every config, model and route error",
-  examples = { "vlroute check", "vlroute check dev -p sales -p finance" },
+  examples = {
+    "vlroute check",
+    "vlroute check dev -p sales -p finance",
+    "vlroute check --format sarif > vlroute.sarif",
+  },
   arguments = { text.ENV },
-  run = function(options)
+  run = function(options, args)
     local result = require("vlroute").check(options)
-    for _, problems in ipairs({ result.warnings, result.errors }) do
+    if args.format == "github" or args.format == "sarif" then
+      result.findings = require("vlroute.review.findings").of(result, options)
+    end
+    -- GitHub logs each annotation itself, and would obey a line of a user's text that looks like a command.
+    for _, problems in ipairs(args.format == "github" and {} or { result.warnings, result.errors }) do
       for _, problem in ipairs(problems) do
         terminal.tell(problem)
       end
@@ -18,9 +33,13 @@ return {
     return result
   end,
   formats = {
-    text = function(result)
-      local errors, warnings = wording.count(#result.errors, "error"), wording.count(#result.warnings, "warning")
-      return ("%s: %s, %s.\n"):format(wording.count(result.models, "model"), errors, warnings)
+    text = summary,
+    github = function(result)
+      io.stderr:write(summary(result))
+      return require("vlroute.review.github")(result.findings)
+    end,
+    sarif = function(result)
+      return require("vlroute.review.sarif")(result.findings)
     end,
   },
   status = function(result)

@@ -1,0 +1,119 @@
+// Fills the page from its data, which review/overview.lua makes.
+
+const overview = JSON.parse(byId("data").textContent);
+
+const text = (className, content) => content && element("div", { className }, content);
+const badge = (kind, label) => element("span", { className: `badge ${kind}` }, label);
+const gatewayCell = (row) => [row.gateway || "–"];
+
+function showHeader({ environment, models, made_at, version }) {
+  document.title = `${environment} · vlroute report`;
+  byId("environment").textContent = environment;
+  byId("made").textContent = `Made by vlroute ${version} at ${made_at}.`;
+  const distinct = (field) => new Set(models.map((model) => model[field]).filter((value) => value !== undefined)).size;
+  const totals = {
+    Projects: distinct("project"),
+    Gateways: distinct("gateway"),
+    Models: models.length,
+    Views: distinct("view"),
+  };
+  for (const [title, count] of Object.entries(totals)) {
+    byId("totals").append(element("div", {}, element("dt", {}, title), element("dd", {}, number(count))));
+  }
+}
+
+/** A coloured note, with lines of detail that are folded unless they are few. */
+function addNotice(kind, title, details = []) {
+  const className = `notice ${kind}`;
+  const summary = element("summary", {}, title);
+  const notice = details.length
+    ? element("details", { className, open: details.length <= 3 }, summary, element("pre", {}, details.join("\n")))
+    : element("p", { className }, title);
+  byId("plan-notes").append(notice);
+}
+
+function changedName({ from, name }) {
+  if (!from) return [text("name", name)];
+  return [element("div", { className: "name" }, element("del", {}, from), " → ", element("ins", {}, name))];
+}
+
+function showChanges(changes) {
+  byId("plan-search").hidden = false;
+  const table = new Table({
+    container: byId("changes"),
+    search: byId("plan-search"),
+    rows: changes,
+    pageSize: 10,
+    columns: [
+      { title: "Change", field: "kind", cell: (row) => [badge(row.kind, row.kind)] },
+      { title: "View or table", field: "name", cell: changedName },
+      { title: "Gateway", field: "gateway", cell: gatewayCell },
+      { title: "Why", field: "reason", cell: (row) => [row.successor ? `now ${row.successor}` : row.reason] },
+    ],
+  });
+  for (const [kind, group] of groupBy(changes, (change) => change.kind)) {
+    const label = `${number(group.length)} to ${kind}`;
+    const chip = element("button", { className: `badge ${kind}`, ariaPressed: "false" }, label);
+    chip.onclick = () => {
+      const isChosen = chip.ariaPressed === "false";
+      for (const other of byId("plan-kinds").children) other.ariaPressed = String(isChosen && other === chip);
+      table.narrow((change) => !isChosen || change.kind === kind);
+    };
+    byId("plan-kinds").append(chip);
+  }
+}
+
+function showPlan({ environment, plan, plan_errors, warnings }) {
+  if (!plan) {
+    addNotice("error", "No plan can be made. The routes are those of the files.", plan_errors);
+  } else if (plan.changes.length) {
+    showChanges(plan.changes);
+  } else if (plan.changed_models) {
+    addNotice("good", `No DDL; only the records of ${counted(plan.changed_models, "model")} change.`);
+  } else {
+    addNotice("good", `${environment} is up to date.`);
+  }
+  if (warnings.length) addNotice("warning", counted(warnings.length, "warning"), warnings);
+  if (plan?.kept.length) {
+    const lines = plan.kept.map((kept) => `${kept.name}, until ${kept.until}`);
+    addNotice("plain", `${counted(lines.length, "old name")} kept for readers`, lines);
+  }
+}
+
+function modelCell({ name, file, description, owner, tags = [] }) {
+  const labels = [owner && `owner: ${owner}`, ...tags].filter(Boolean).map((label) => badge("plain", label));
+  return [element("div", { className: "name strong", title: file }, name, " ", ...labels), text("about", description)];
+}
+
+function showRoutes({ models }) {
+  const table = new Table({
+    container: byId("routes"),
+    search: byId("search"),
+    rows: models,
+    pageSize: 50,
+    columns: [
+      { title: "Model", field: "name", cell: modelCell },
+      { title: "Kind", field: "kind", cell: (row) => [text("kind", row.kind)] },
+      { title: "Project", field: "project", cell: (row) => [row.project || "–"] },
+      { title: "Gateway", field: "gateway", cell: gatewayCell },
+      {
+        title: "Published as, and stored in",
+        field: "view",
+        cell: (row) => [text("name", row.view) ?? text("faint", "no view"), text("name faint small", row.table)],
+      },
+    ],
+  });
+  const routed = models.filter((model) => model.table || model.view);
+  drawFlow(byId("flow"), routed, (choice) => {
+    table.narrow((model) => !choice || choice.members.has(model));
+    byId("route-filter").replaceChildren();
+    if (choice) {
+      const properties = { className: "badge move", title: "Show all routes", onclick: choice.undo };
+      byId("route-filter").append(element("button", properties, `${choice.label} ×`));
+    }
+  });
+}
+
+showHeader(overview);
+showPlan(overview);
+showRoutes(overview);
