@@ -10,6 +10,7 @@ local sql = require("vlroute.loaders.sql")
 
 ---@class vlroute.FileSource: vlroute.Source
 ---@field project vlroute.Project
+---@field workspace vlroute.Workspace
 ---@field maker vlroute.ModelMaker
 ---@field paths string[] # within the project
 ---@field displayed string[] # from the current directory
@@ -49,6 +50,7 @@ function Source.open(project, workspace)
   local batch = files.read(displayed, limits.file_bytes)
   return setmetatable({
     project = project,
+    workspace = workspace,
     maker = Maker.new(project, workspace.inputs),
     paths = paths,
     displayed = displayed,
@@ -83,6 +85,12 @@ function Source:load(router, report)
   for index = 1, #self.paths do
     report:attempt(self.load_file, self, index, router)
   end
+end
+
+---@param models vlroute.Model[]
+---@param report vlroute.Report
+function Source:check_builds(models, report)
+  require("vlroute.loaders.sqlmesh.guard")(self.project, models, self.workspace, report)
 end
 
 ---@param model vlroute.Model

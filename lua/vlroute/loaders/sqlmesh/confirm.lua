@@ -89,6 +89,11 @@ return function(claims, rigour, workspace, report)
   end
   for name, lines in tables.sorted(notes) do
     local outcome = OUTCOMES[name]
-    report:add({ severity = outcome[rigour], message = outcome.message, notes = tables.keys(lines), help = outcome.help })
+    report:add({
+      severity = outcome[rigour],
+      message = outcome.message,
+      notes = tables.keys(lines),
+      help = outcome.help,
+    })
   end
 end

@@ -77,9 +77,12 @@ end
 ---@return string[]
 function Database:names()
   local _ <close> = self
-  return tables.map(self.engine:query(("SELECT name FROM %s ORDER BY 1"):format(self:table("_environments"))), function(row)
-    return row[1]
-  end)
+  return tables.map(
+    self.engine:query(("SELECT name FROM %s ORDER BY 1"):format(self:table("_environments"))),
+    function(row)
+      return row[1]
+    end
+  )
 end
 
 ---@param text string|false

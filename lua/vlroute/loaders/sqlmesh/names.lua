@@ -37,7 +37,8 @@ function CONVENTIONS.table_only(model, version, suffix)
 end
 
 function CONVENTIONS.schema_and_table(model, version, suffix, schema)
-  return (model.schema and sanitized(model.schema) .. "__" or "") .. CONVENTIONS.table_only(model, version, suffix, schema)
+  return (model.schema and sanitized(model.schema) .. "__" or "")
+    .. CONVENTIONS.table_only(model, version, suffix, schema)
 end
 
 function CONVENTIONS.hash_md5(model, version, suffix, schema)

@@ -112,7 +112,9 @@ local function open(place, workspace)
   if not places.is_readable(place) then
     problems.raise({
       origin = gateway.connection:origin(),
-      message = ("vlroute reads SQLMesh's state tables on DuckDB and PostgreSQL, not on %s"):format(gateway.facts.title),
+      message = ("vlroute reads SQLMesh's state tables on DuckDB and PostgreSQL, not on %s"):format(
+        gateway.facts.title
+      ),
       help = "run `sqlmesh state export -o state.json --no-confirm`, and set tables.export to that file",
     })
   end

@@ -59,7 +59,8 @@ local function sorted(environment)
     by_name[entry.name] = { entry = entry, parents = parents }
     return by_name[entry.name]
   end)
-  return graph.sort(nodes, by_name) --[[@as table]], by_name
+  return graph.sort(nodes, by_name), --[[@as table]]
+    by_name
 end
 
 ---@param environment vlroute.SqlmeshEnvironment

@@ -53,8 +53,12 @@ records.SCHEMA_VERSION = 100
 -- A shape is the JSON types that a value may have, or a table of fields, or a list of one shape.
 -- A field whose name ends in ? may be absent.
 local ID = { name = "string" }
-local FINGERPRINT =
-  { data_hash = "string", metadata_hash = "string", ["parent_data_hash?"] = "string", ["parent_metadata_hash?"] = "string" }
+local FINGERPRINT = {
+  data_hash = "string",
+  metadata_hash = "string",
+  ["parent_data_hash?"] = "string",
+  ["parent_metadata_hash?"] = "string",
+}
 
 records.ENVIRONMENT = {
   name = "string",
@@ -128,7 +132,8 @@ local function checker(shape)
   end
   local is_list, fields = shape[1] ~= nil, {}
   for field, inner in pairs(is_list and {} or shape) do
-    fields[#fields + 1] = { name = field:match("[^?]*"), is_optional = field:find("?", 1, true), check = checker(inner) }
+    fields[#fields + 1] =
+      { name = field:match("[^?]*"), is_optional = field:find("?", 1, true), check = checker(inner) }
   end
   local check_item = is_list and checker(shape[1])
   return function(value)
@@ -193,7 +198,10 @@ end
 function records.join(environment, find, title)
   for _, entry in ipairs(environment.snapshots) do
     entry.snapshot = find(entry)
-      or records.fail(title, ("environment %s lists %s, whose snapshot is missing"):format(environment.name, entry.name))
+      or records.fail(
+        title,
+        ("environment %s lists %s, whose snapshot is missing"):format(environment.name, entry.name)
+      )
   end
   return environment
 end
