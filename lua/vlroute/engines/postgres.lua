@@ -1,0 +1,208 @@
+-- PostgreSQL. A connection has one catalog, DDL is transactional, and a view holds on to its table.
+local Session = require("vlroute.engines.postgres_session")
+local blocks = require("vlroute.engines.postgres_blocks")
+local dialects = require("vlroute.dialects")
+local run = require("vlroute.engines.postgres_runner")
+local standard = require("vlroute.engines.standard")
+local tables = require("vlroute.tables")
+
+---@class vlroute.PostgresListed: vlroute.Listed
+---@field options string? # a view's, such as security_barrier=true
+
+---@class vlroute.PostgresEngine: vlroute.Engine
+---@field session vlroute.PostgresSession?
+local Postgres = {}
+
+Postgres.types = tables.merge(standard.types, { text = "TEXT", float = "DOUBLE PRECISION" })
+
+local LOCK_TIMEOUT = "10s"
+local DEFINITIONS_AT_ONCE = 500 -- reading one locks its table until the statement ends
+
+local OBJECTS = [[SELECT c.oid, nspname, relname, relkind, description,
+  (SELECT string_agg(format('%%I=%%L', option_name, option_value), ', ') FROM pg_options_to_table(reloptions))
+  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+  LEFT JOIN pg_description d ON (objoid, classoid, objsubid) = (c.oid, 'pg_class'::regclass, 0) WHERE %s]]
+
+-- A collation counts as part of a column's type, since a view cannot change either.
+local COLUMNS = [[SELECT attrelid, attname, format_type(atttypid, atttypmod)
+    || CASE WHEN attcollation = typcollation THEN '' ELSE ' COLLATE ' || quote_ident(collname) END
+  FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
+  JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_collation l ON l.oid = attcollation
+  WHERE attnum > 0 AND NOT attisdropped AND %s ORDER BY attrelid, attnum]]
+
+local USERS_SCHEMAS = "nspname !~ '^pg_' AND nspname <> 'information_schema'"
+
+---@param key string
+---@return string?
+function Postgres:setting(key)
+  return Session.setting(assert(self.gateway.connection), key)
+end
+
+---@return string
+function Postgres:database()
+  return self:setting("database") or self:setting("dbname") or ""
+end
+
+---@return string
+function Postgres:identity()
+  return ("%s:%s/%s/%s"):format(
+    self.gateway.type,
+    self:setting("host") or "",
+    self:setting("port") or 5432,
+    self:database()
+  )
+end
+
+---Models know the database by its folded name.
+---@param catalog string?
+---@return boolean
+function Postgres:is_own(catalog)
+  return not catalog or catalog == self:database() or catalog == dialects.fold(self.dialect, self:database())
+end
+
+---@param relation {catalog: string?, schema: string?, name: string?}
+---@return string
+function Postgres:name(relation)
+  return standard.name(
+    self,
+    self:is_own(relation.catalog) and { schema = relation.schema, name = relation.name } or relation
+  )
+end
+
+---@return string
+function Postgres:cannot_create()
+  return ("a PostgreSQL connection reaches only its own database, %s"):format(self:database())
+end
+
+---@return vlroute.PostgresSession
+function Postgres:connect()
+  if self.session and self.session:is_alive() then
+    return self.session
+  end
+  self:close()
+  local session = Session.open(assert(self.gateway.connection))
+  session:query(("SELECT set_config('lock_timeout', %s, false)"):format(self:literal(self:lock_timeout())))
+  -- So that the server stops the query of a runner that was killed. Not every server can.
+  session:try("SET client_connection_check_interval = '2s'")
+  if self:setting("search_path") then
+    session:query(
+      ("SELECT set_config('search_path', %s, false)"):format(self:literal(assert(self:setting("search_path"))))
+    )
+  end
+  if self.is_read_only then
+    session:query("SET default_transaction_read_only = on")
+  end
+  self.session = session
+  return session
+end
+
+---@return string
+function Postgres:lock_timeout()
+  return self:setting("lock_timeout") or LOCK_TIMEOUT
+end
+
+function Postgres:close()
+  if self.session then
+    self.session:close()
+    self.session = nil
+  end
+end
+
+---@param sql string
+---@return vlroute.Rows
+function Postgres:query(sql)
+  return self:connect():query(sql, { is_cancellable = true })
+end
+
+---@param views string[] # their oids
+---@param by_oid table<string, vlroute.Listed>
+function Postgres:add_definitions(views, by_oid)
+  for first = 1, #views, DEFINITIONS_AT_ONCE do
+    local oids = table.concat(views, ",", first, math.min(first + DEFINITIONS_AT_ONCE - 1, #views))
+    for _, row in ipairs(self:query(("SELECT o, pg_get_viewdef(o) FROM unnest('{%s}'::oid[]) o"):format(oids))) do
+      by_oid[row[1]].sql = row[2] or nil
+    end
+  end
+end
+
+---@param catalog vlroute.Object
+---@param schemas string[]?
+---@return vlroute.Listing?
+function Postgres:list(catalog, schemas)
+  if not self:is_own(catalog.catalog) then
+    return nil
+  end
+  local names = schemas and table.concat(tables.map(schemas, Session.literal), ", ")
+  local wanted = "relkind IN ('r', 'p', 'f', 'm', 'S', 'v') AND "
+    .. (names and ("nspname = ANY (ARRAY[%s]::text[])"):format(names) or USERS_SCHEMAS)
+  local objects, by_oid, marked = {}, {}, {}
+  for i, row in ipairs(self:query(OBJECTS:format(wanted))) do
+    local oid, is_view, comment = row[1], row[4] == "v", row[5] or nil
+    objects[i] = { schema = row[2], name = row[3], type = is_view and "view" or "table", comment = comment }
+    objects[i].columns, objects[i].options, by_oid[oid] = {}, row[6] or nil, objects[i]
+    marked[#marked + 1] = is_view and comment and comment:find("vlroute:", 1, true) and oid or nil
+  end
+  for _, row in ipairs(self:query(COLUMNS:format(wanted))) do
+    table.insert(by_oid[row[1]] and by_oid[row[1]].columns or {}, { name = row[2], type = row[3] })
+  end
+  self:add_definitions(marked, by_oid)
+  return {
+    schemas = tables.map(self:query("SELECT nspname FROM pg_namespace WHERE " .. USERS_SCHEMAS), function(row)
+      return row[1]
+    end),
+    objects = objects,
+  }
+end
+
+---@param build vlroute.Build
+---@return string[]
+function Postgres:build(build)
+  local target = build.existing and { schema = build.table.schema, name = "vlroute_next_" .. build.table.id }
+    or build.table
+  local head = ("CREATE %s %s "):format(build.type:upper(), self:name(target))
+  local statements = { head .. (build.seed and self:column_list(build.seed) or "AS\n" .. build.query) }
+  tables.extend(statements, build.seed and self:inserts(build.seed, target) or {})
+  if build.existing then
+    statements[#statements + 1] = blocks.take_over(self:name(build.table), build.table.name, self:name(target))
+  end
+  return tables.extend(statements, self:comment(build.table, build.type, build.comment))
+end
+
+---A view that is replaced can only gain columns, at its end.
+---@param old vlroute.Column[]?
+---@param new vlroute.Column[]?
+---@return boolean
+local function can_replace(old, new)
+  for i, column in ipairs(new and old or {}) do
+    if not tables.equal(column, assert(new)[i]) then
+      return false
+    end
+  end
+  return true
+end
+
+---@param publication vlroute.Publication
+---@return string[]
+function Postgres:publish(publication)
+  local view = self:name(publication.view)
+  local existing = publication.existing --[[@as vlroute.PostgresListed?]]
+  local create = ("CREATE OR REPLACE VIEW %s%s AS %s"):format(
+    view,
+    existing and existing.options and (" WITH (%s)"):format(existing.options) or "",
+    self:select(publication.source, publication.columns)
+  )
+  if existing and not can_replace(existing.columns, publication.columns) then
+    create = blocks.recreate_view(view, self:name(publication.source), create)
+  end
+  return tables.extend({ create }, self:comment(publication.view, "view", publication.comment))
+end
+
+---@param steps vlroute.Step[]
+---@param proceed fun(step: vlroute.Step): boolean
+function Postgres:run(steps, proceed)
+  if steps[1] then
+    run(self:connect(), self:lock_timeout(), steps, proceed)
+  end
+end
+
+return Postgres

@@ -1,0 +1,202 @@
+-- One connection to a PostgreSQL server, for the engine and for a shared store. It never reconnects.
+local dialects = require("vlroute.dialects")
+local native = require("vlroute.native.postgres")
+local problems = require("vlroute.problems")
+local secrets = require("vlroute.secrets")
+local system = require("vlroute.native.system")
+local tables = require("vlroute.tables")
+local unset = require("vlroute.config.unset")
+
+---@class vlroute.PostgresSession
+---@field origin vlroute.Origin
+---@field private connection vlroute.PostgresConnection? # nil once it is closed or lost
+local Session = {}
+Session.__index = Session
+
+---@class vlroute.PostgresCall
+---@field is_script boolean? # the text may hold several statements
+---@field is_cancellable boolean? # Ctrl-C stops it
+---@field timeout number? # seconds of silence after which the connection counts as lost
+---@field on_rows fun(rows: vlroute.Rows)? # gets each statement's result
+
+local DIALECT = dialects.get("postgres")
+local POLL_SECONDS = 0.2
+
+-- libpq's keywords, by SQLMesh's and dbt's names for them.
+local RENAMED = { database = "dbname", pass = "password" }
+local KEYS = tables.keys(tables.words([[host port user password pass database dbname connect_timeout application_name
+  keepalives_idle sslmode sslcert sslkey sslrootcert sslpassword]]))
+
+-- With these, a server that has vanished is noticed within about a minute.
+local DEFAULTS = {
+  port = "5432",
+  connect_timeout = "10",
+  fallback_application_name = "vlroute",
+  client_encoding = "UTF8",
+  keepalives_idle = "30",
+  keepalives_interval = "10",
+  keepalives_count = "3",
+}
+
+-- And with these the server notices a runner that has, and frees its locks. Older servers lack some.
+local SETUP = [[SELECT set_config(name, wanted, false) FROM pg_settings JOIN (VALUES
+  ('standard_conforming_strings', 'on'), ('idle_session_timeout', '0'), ('tcp_keepalives_idle', '30'),
+  ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3')) AS given (name, wanted) USING (name)]]
+
+---@param name string
+---@return string
+function Session.quote(name)
+  return dialects.quote(DIALECT, name)
+end
+
+---@param text string
+---@return string
+function Session.literal(text)
+  return dialects.literal(DIALECT, text)
+end
+
+---A setting as it was written, so that a password such as 007 stays whole.
+---@param settings vlroute.Node
+---@param key string
+---@return string?
+function Session.setting(settings, key)
+  local node = settings:get(key)
+  return node and node.text ~= "" and node.text or nil
+end
+
+---@param settings vlroute.Node
+---@return table<string, string>
+local function keywords_of(settings)
+  local keywords = tables.merge(DEFAULTS)
+  for _, key in ipairs(KEYS) do
+    local keyword = RENAMED[key] or key
+    keywords[keyword] = Session.setting(settings, key) or keywords[keyword]
+  end
+  -- Left to libpq's environment variables, one config could mean two warehouses.
+  if not keywords.host or not keywords.dbname then
+    problems.raise({
+      origin = settings:origin(),
+      message = ("this connection has no %s"):format(keywords.host and "database" or "host"),
+      help = "a PostgreSQL connection takes host, port, user, password and database",
+    })
+  end
+  return keywords
+end
+
+---@param text string
+---@return string
+local function tidy(text)
+  return secrets.redact((text:gsub("%s+$", ""):gsub("\n\t", "\n")))
+end
+
+---@param fault vlroute.PostgresFault
+---@return string
+function Session.explain(fault)
+  return tidy(fault.message .. (fault.detail and "\n" .. fault.detail or ""))
+end
+
+---@param settings vlroute.Node # a connection's
+---@return vlroute.PostgresSession
+function Session.open(settings)
+  unset.refuse(settings)
+  local connection, reason, lacks_library = native.connect({ "libpq.so.5" }, keywords_of(settings))
+  if not connection then
+    problems.raise({
+      origin = settings:origin(),
+      message = lacks_library and "PostgreSQL's client library cannot be loaded" or "cannot connect to PostgreSQL",
+      notes = { tidy(tostring(reason)) },
+      help = lacks_library and "install libpq; Debian's package is libpq5"
+        or "check this connection's settings, and that the server is running",
+    })
+  end
+  local self = setmetatable({ connection = connection, origin = settings:origin() }, Session)
+  self:query(SETUP)
+  local role = Session.setting(settings, "role")
+  if role then
+    self:query("SET ROLE " .. Session.quote(dialects.fold(DIALECT, role)))
+  end
+  return self
+end
+
+function Session:close()
+  if self.connection then
+    self.connection:close()
+    self.connection = nil
+  end
+end
+Session.__close = Session.close
+
+---It sends nothing, so it knows only of a server that has hung up.
+---@return boolean
+function Session:is_alive()
+  return self.connection ~= nil and self.connection:is_alive()
+end
+
+---@param connection vlroute.PostgresConnection
+---@param call vlroute.PostgresCall
+---@return boolean is_ready
+local function await(connection, call)
+  local deadline, next_cancel = system.seconds() + (call.timeout or math.huge), 0
+  while not connection:wait(POLL_SECONDS) do
+    if system.seconds() > deadline then
+      return false
+    elseif call.is_cancellable and system.interrupted() and system.seconds() > next_cancel then
+      -- A request that arrives between two statements is ignored, so it is repeated.
+      connection:cancel()
+      next_cancel = system.seconds() + 1
+    end
+  end
+  return true
+end
+
+---@param connection vlroute.PostgresConnection
+---@param call vlroute.PostgresCall
+---@return vlroute.Rows? # of the last statement
+---@return vlroute.PostgresFault? # the first
+local function gather(connection, call)
+  local last, first_fault
+  while await(connection, call) do
+    local rows, fault = connection:receive()
+    last, first_fault = rows or last, first_fault or fault
+    if rows and call.on_rows then
+      call.on_rows(rows)
+    elseif not rows and not (fault and fault.code) then
+      return not first_fault and last or nil, first_fault
+    end
+  end
+  return nil, { message = ("the server has not answered for %d seconds"):format(call.timeout) }
+end
+
+---@param sql string
+---@param call vlroute.PostgresCall?
+---@return vlroute.Rows?
+---@return vlroute.PostgresFault?
+function Session:try(sql, call)
+  local connection = self.connection
+  call = call or {}
+  if not connection then
+    return nil, { message = "the connection to the server was lost" }
+  elseif sql:find("\0", 1, true) then
+    return nil, { message = "PostgreSQL's text cannot hold a zero byte", code = "22021" }
+  end
+  local is_sent, reason = connection:send(sql, call.is_script)
+  local rows, fault = nil, { message = tostring(reason) } ---@type vlroute.Rows?, vlroute.PostgresFault?
+  if is_sent then
+    rows, fault = gather(connection, call)
+  end
+  if fault and not (fault.code and connection:is_alive()) then
+    self:close()
+  end
+  return rows, fault
+end
+
+---Raises a problem if it fails.
+---@param sql string
+---@param call vlroute.PostgresCall?
+---@return vlroute.Rows
+function Session:query(sql, call)
+  local rows, fault = self:try(sql, call)
+  return rows or problems.raise({ origin = self.origin, message = "PostgreSQL: " .. Session.explain(assert(fault)) })
+end
+
+return Session
