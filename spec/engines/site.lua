@@ -1,0 +1,194 @@
+-- One test's empty warehouse, on any engine, with a sandbox in which to run the program against it.
+--
+-- Each file in harnesses/ returns a table that stands for one engine:
+--
+--   title            its name in the specs' names
+--   unavailable      why it cannot run here, or nil
+--   has_one_catalog  every role is the same catalog, so routes cannot move
+--   odd              the awkward characters that its tables and columns may have in their names
+--   odd_in_schema    and its schemas; `odd` by default
+--   catalogs         names by role, for those that are not called as their role is: see Site.ROLES
+--   open(site)       readies catalogs that hold no schema of a test's; it may set variables in `site.box.env`
+--   connection(site, catalog)   a connection's settings, with this default catalog; it must see all the others
+--   close(site)      optional: undoes `open`
+local Sandbox = require("spec.support.sandbox")
+local Workspace = require("vlroute.workspace")
+local checked = require("vlroute.options")
+local dialects = require("vlroute.dialects")
+local engines = require("vlroute.engines")
+local fs = require("vlroute.fs")
+local json = require("vlroute.native.json")
+local tables = require("vlroute.tables")
+
+local Site = {}
+Site.__index = Site
+
+Site.ROLES = { "a_physical", "a_published", "b_physical", "b_published", "spare" }
+
+function Site.harnesses()
+  return tables.map(fs.list("spec/engines/harnesses"), function(file)
+    return require("spec.engines.harnesses." .. fs.stem(file))
+  end)
+end
+
+-- Within a describe: a fresh site for each test. Gives nothing, and names the specs as skipped, if there can be none.
+function Site.each(harness)
+  local busted = require("busted")
+  if harness.unavailable then
+    busted.it("(all)", function()
+      busted.pending(harness.unavailable)
+    end)
+    return nil
+  end
+  local site = setmetatable({ harness = harness, box = setmetatable({}, Sandbox) }, Site)
+  busted.before_each(function()
+    site.box:reset()
+    site.own_engine = nil
+    harness.open(site)
+  end)
+  busted.after_each(function()
+    local _ <close> = site.box
+    if site.own_engine then
+      site.own_engine:close()
+    end
+    if harness.close then
+      harness.close(site)
+    end
+  end)
+  return site
+end
+
+-- A role's catalog, as a user would write it.
+function Site:catalog(role)
+  return (self.harness.catalogs or {})[role] or role
+end
+
+function Site:connection(role)
+  return self.harness.connection(self, self:catalog(role))
+end
+
+-- The engine, in this process. Close it before the program runs.
+function Site:engine()
+  if not self.own_engine then
+    local config = { gateways = { own = { connection = self:connection("a_physical") } } }
+    config.model_defaults = { dialect = require("vlroute.engines.facts")[config.gateways.own.connection.type].dialect }
+    self.box:write({ [".own/config.yaml"] = json.encode(config) })
+    local workspace = Workspace.open(checked({ projects = { self.box:file(".own") }, env = self.box.env }))
+    self.own_engine = engines.of(workspace.config.gateways.own)
+    self.own_engine.env = workspace.config.env
+  end
+  return self.own_engine
+end
+
+-- A name as the engine keeps it when it is written without quotes.
+function Site:fold(name)
+  return dialects.fold(self:engine().dialect, name)
+end
+
+-- An object, a schema or a catalog, by its exact names.
+function Site:object(role, schema, name)
+  local engine, catalog = self:engine(), self:fold(self:catalog(role))
+  return engines.object(engine, { catalog = catalog, schema = schema, name = name }, engine:site(catalog))
+end
+
+-- The object that "ROLE.SCHEMA.NAME" means.
+function Site:find(path)
+  local role, schema, name = path:match("^([^.]+)%.([^.]+)%.(.+)$")
+  return self:object(role, self:fold(schema), self:fold(name))
+end
+
+-- Paths that begin with roles, as `views` and `actions` give them: sorted, in lower case, and with real catalogs.
+function Site:paths(paths)
+  return tables.keys(tables.set(tables.map(paths, function(path)
+    return (
+      path
+        :gsub("([%l_]+)%.", function(role)
+          return self:catalog(role) .. "."
+        end, 1)
+        :lower()
+    )
+  end)))
+end
+
+-- Runs statements that must succeed.
+function Site:run(object, statements, more)
+  local step = tables.merge({ object = object, statements = statements }, more)
+  self:engine():run({ step }, function()
+    return true
+  end)
+  self:engine():close()
+  assert(step.done, step.error)
+end
+
+-- An object's rows, sorted, each as its values with spaces between.
+function Site:rows(object)
+  object = type(object) == "string" and self:find(object) or object
+  local rows = self:engine():query("SELECT * FROM " .. self:engine():name(object))
+  self:engine():close()
+  local lines = tables.map(rows, function(row)
+    return table.concat(
+      tables.map(row, function(value)
+        return value or "NULL"
+      end),
+      " "
+    )
+  end)
+  table.sort(lines)
+  return lines
+end
+
+-- What the engine lists under an object's name, if anything.
+function Site:listed(object)
+  object = type(object) == "string" and self:find(object) or object
+  local listing = self:engine():list(object, { object.schema })
+  self:engine():close()
+  return tables.filter(listing.objects, function(listed)
+    return listed.schema == object.schema and listed.name == object.name
+  end)[1]
+end
+
+-- All that is in the catalogs, by paths in lower case: published views, what vlroute built, and schemas.
+function Site:contents()
+  local views, built, schemas, seen = {}, {}, {}, {}
+  for _, role in ipairs(Site.ROLES) do
+    local catalog = self:catalog(role):lower()
+    local listing = not seen[catalog] and self:engine():list(self:object(role)) or { schemas = {}, objects = {} }
+    seen[catalog] = true
+    for _, schema in ipairs(listing.schemas) do
+      schemas[catalog .. "." .. schema:lower()] = true
+    end
+    for _, listed in ipairs(listing.objects) do
+      local path = table.concat({ catalog, listed.schema, listed.name }, "."):lower()
+      if listed.schema:lower():find("^vlroute__") then
+        built[path] = true
+      elseif listed.type == "view" then
+        views[path] = true
+      end
+    end
+  end
+  self:engine():close()
+  return { views = tables.keys(views), built = tables.keys(built), schemas = schemas }
+end
+
+-- Runs the program, and gives its actions as Sandbox.actions does, but in lower case.
+function Site:actions(arguments)
+  return tables.keys(tables.set(tables.map(Sandbox.actions(self.box:json(arguments)), string.lower)))
+end
+
+-- Writes the config of project "a" or "b", whose gateway publishes in the catalog of the given role.
+function Site:configure(project, route, connection)
+  local gateway = {
+    connection = tables.merge(self:connection(project .. "_physical"), connection),
+    virtual_layer_catalog = self:catalog(route),
+  }
+  self.box:write({
+    [project .. "/config.yaml"] = json.encode({
+      project = project,
+      gateways = { [project] = gateway },
+      gateway_managed_virtual_layer = true,
+      model_defaults = { dialect = self:engine().facts.dialect, gateway = project },
+    }, 4),
+  })
+end
+
+return Site
