@@ -35,7 +35,7 @@ local NESTING = { ["("] = 1, ["["] = 1, ["{"] = 1, [")"] = -1, ["]"] = -1, ["}"]
 ---@param text string
 ---@param at integer
 ---@return integer? position # of the comma or bracket after it
-local function argument_end(text, at)
+function python.argument_end(text, at)
   local depth = 0
   while true do
     local position, mark = to_punctuation:match(text, at)
@@ -138,7 +138,7 @@ local function read_arguments(file, text, at, dialect)
     error(computed)
   end
   while true do
-    local stop = argument_end(text, at)
+    local stop = python.argument_end(text, at)
       or problems.raise({ origin = { file = file.file, line = file.line }, message = "this decorator is never closed" })
     local parser = expression.parser(text, at, computed)
     if parser.position < stop then

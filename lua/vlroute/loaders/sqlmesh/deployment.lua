@@ -104,15 +104,13 @@ function deployment.environment(state, workspace)
   return environment
 end
 
----The loaded projects that take their tables from the same place.
----@param project vlroute.Project
+---The loaded projects that take their tables from a state.
+---@param state vlroute.SqlmeshState
 ---@param workspace vlroute.Workspace
 ---@return vlroute.Project[]
-local function sharers(project, workspace)
-  local id = places.of(project, workspace)[1].id
-  return tables.filter(workspace.config.projects, function(other)
-    local place = other.owner == "sqlmesh" and places.of(other, workspace)[1]
-    return place and place.id == id
+local function sharers(state, workspace)
+  return tables.filter(workspace.config.projects, function(project)
+    return (workspace.sources[project.id] --[[@as table]]).state == state
   end)
 end
 
@@ -139,11 +137,11 @@ end
 ---@param workspace vlroute.Workspace
 ---@return string? # nil if no model is this project's
 function deployment.project_name(project, environment, state, workspace)
-  local names, others = project_names(environment), sharers(project, workspace)
+  local names, others = project_names(environment), sharers(state, workspace)
   local first = tables.filter(others, function(other)
     return other.name == project.name
   end)[1]
-  if first ~= project then
+  if first and first ~= project then
     workspace.report:warn({
       message = ("SQLMesh's state does not tell %s from %s, whose models they all count as"):format(
         project.path,

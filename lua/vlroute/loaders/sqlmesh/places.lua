@@ -73,25 +73,35 @@ local function own_gateway(project, workspace)
   return default ~= "" and resolver.fold(default, "lower") or defined.keys[1]
 end
 
----SQLMesh keeps composed projects' state where the first one says, but a project may also be run alone.
+---@param project vlroute.Project
+---@param workspace vlroute.Workspace
+---@return vlroute.SqlmeshPlace?
+local function own_place(project, workspace)
+  local written = project.settings:plain("tables", "export")
+  local export = workspace.options.sqlmesh_export or written and fs.join(project.path, written)
+  if export then
+    return { id = fs.canonical(export), where = export, export = export }
+  end
+  return behind(project, own_gateway(project, workspace), workspace.config)
+end
+
+---SQLMesh keeps the state of composed projects where the first one says, but each may also be run alone.
 ---@param project vlroute.Project
 ---@param workspace vlroute.Workspace
 ---@return vlroute.SqlmeshPlace[] # the likeliest first
 function places.of(project, workspace)
-  local written = project.settings:plain("tables", "export")
-  local export = workspace.options.sqlmesh_export or written and fs.join(project.path, written)
-  if export then
-    return { { id = fs.canonical(export), where = export, export = export } }
+  local own = own_place(project, workspace)
+  local first = tables.filter(workspace.config.projects, function(other)
+    return other.owner == "sqlmesh"
+  end)[1] or workspace.config.projects[1]
+  local shared = first ~= project and first.owner ~= "dbt" and own_place(first, workspace)
+  if not own then
+    return { shared or nil }
+  elseif not shared or shared.id == own.id or own.export then
+    return { own }
   end
-  local config, found = workspace.config, {}
-  local first = tables.filter(config.projects, function(other)
-    return other.owner == project.owner
-  end)[1]
-  for _, candidate in ipairs({ first, project }) do
-    local place = behind(candidate, own_gateway(candidate, workspace), config)
-    found[#found + 1] = place and not (found[1] and found[1].id == place.id) and place or nil
-  end
-  return found
+  -- In another's state, a project without a name cannot be told from that other.
+  return project.name == "" and { own, shared } or { shared, own }
 end
 
 ---@param place vlroute.SqlmeshPlace

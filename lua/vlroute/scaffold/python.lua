@@ -1,0 +1,114 @@
+-- Restates a config.py as the gateways and defaults of a vlroute.yaml.
+local config_py = require("vlroute.scaffold.config_py")
+local engine_facts = require("vlroute.engines.facts")
+local secrets = require("vlroute.secrets")
+local tables = require("vlroute.tables")
+local text = require("vlroute.scaffold.text")
+
+local get = config_py.get
+
+local SETTINGS = {
+  "project",
+  "default_gateway",
+  "default_connection",
+  "gateway_managed_virtual_layer",
+  "environment_suffix_target",
+  "environment_catalog_mapping",
+}
+local GATEWAY_SETTINGS = tables.words("connection state_connection state_schema")
+local SECRET_HOLDERS = tables.words("private_key http_headers secrets filesystems")
+
+---@class vlroute.Restatement
+---@field lines string[]
+---@field gaps string[] # the settings that the user must fill in
+local Restatement = {}
+Restatement.__index = Restatement
+
+---@param class string? # such as DuckDBConnectionConfig
+---@return string?
+local function connection_type(class)
+  local word = (class or ""):lower():match("^(.+)connectionconfig$")
+  for name in pairs(engine_facts) do
+    if name:gsub("_", "") == word then
+      return name
+    end
+  end
+end
+
+---@param path string[]
+---@param line string
+function Restatement:write(path, line)
+  self.lines[#self.lines + 1] = ("  "):rep(#path - 1) .. line .. "\n"
+end
+
+---@param path string[]
+---@param why string
+function Restatement:leave_gap(path, why)
+  self:write(path, ("# %s: (%s)"):format(text.scalar(path[#path]), why))
+  self.gaps[#self.gaps + 1] = table.concat(path, ".")
+end
+
+---@param path string[]
+---@param sketch vlroute.Sketch
+function Restatement:add(path, sketch)
+  local name, key = path[#path], text.scalar(path[#path])
+  local is_secret = secrets.is_secret_name(name) or SECRET_HOLDERS[name] or tostring(sketch.value):find("://.*@")
+  is_secret = is_secret or tostring(sketch.value):lower():find("password=") or tostring(sketch.value):find("token=")
+  if sketch.variable and tostring(sketch.variable):find("^[%w_]+$") then
+    local default = not is_secret and sketch.value and tostring(sketch.value):match("^[%w_./:-]+$")
+    local arguments = ("'%s'"):format(sketch.variable) .. (default and (", '%s'"):format(default) or "")
+    self:write(path, ('%s: "{{ env_var(%s) }}"'):format(key, arguments))
+  elseif is_secret then
+    self:leave_gap(path, "a secret: take it from env_var")
+  elseif sketch.value ~= nil and not sketch.variable then
+    self:write(path, ("%s: %s"):format(key, text.scalar(sketch.value)))
+  elseif sketch.entries then
+    local type = connection_type(sketch.class)
+    self:write(path, key .. ":")
+    for _, entry in ipairs(tables.extend({ type and { name = "type", value = { value = type } } }, sketch.entries)) do
+      self:add(tables.extend(tables.extend({}, path), { entry.name }), entry.value)
+    end
+  else
+    self:leave_gap(path, "computed in config.py: write it out")
+  end
+end
+
+---@param config vlroute.Sketch
+function Restatement:add_gateways(config)
+  local gateways = get(config, "gateways") or {}
+  local entries = gateways.class == "GatewayConfig" and { { name = "", value = gateways } } or gateways.entries
+  if not entries or not entries[1] then
+    local name, has_default = get(config, "default_gateway"), get(config, "default_connection")
+    local gateway = { entries = has_default and {} or { { name = "connection", value = {} } } }
+    entries = { { name = name and name.value or has_default and "" or "main", value = gateway } }
+  end
+  self.lines[#self.lines + 1] = "\n" .. text.GATEWAYS .. "gateways:\n"
+  for _, gateway in ipairs(entries) do
+    self:write({ "gateways", gateway.name }, text.scalar(gateway.name) .. ":")
+    self:write({ "gateways", gateway.name, "route" }, text.route(gateway.name))
+    for _, entry in ipairs(gateway.value.entries or { { name = "connection", value = {} } }) do
+      if GATEWAY_SETTINGS[entry.name] then
+        self:add({ "gateways", gateway.name, entry.name }, entry.value)
+      end
+    end
+  end
+end
+
+---@param source string # the text of config.py
+---@return string yaml
+---@return string[] gaps # the settings that could not be copied
+return function(source)
+  local config, self = config_py.read(source), setmetatable({ lines = {}, gaps = {} }, Restatement)
+  for _, name in ipairs(SETTINGS) do
+    local setting = get(config, name)
+    if setting then
+      self:add({ name }, setting)
+    end
+  end
+  local dialect = get(get(config, "model_defaults"), "dialect") -- the engine's, if this is missing
+  if dialect then
+    self:add({ "model_defaults" }, { entries = { { name = "dialect", value = dialect } } })
+  end
+  self:add_gateways(config)
+  return table.concat(self.lines), self.gaps
+end
