@@ -21,6 +21,7 @@ local project = {}
 ---@field defaults vlroute.Node # model_defaults, with the selected gateway's over them
 ---@field dialect string
 ---@field gateway vlroute.Setting? # model_defaults.gateway
+---@field dbt vlroute.DbtProject? # if dbt owns its tables
 
 ---@param path string
 ---@param written vlroute.Node
@@ -32,7 +33,7 @@ local function owner_of(path, written, options)
     return named --[[@as vlroute.Owner]]
   end
   local is_dbt = fs.is_file(fs.join(path, "dbt_project.yml"))
-  if options.dbt_manifest and (is_dbt or not options.sqlmesh_export) then
+  if options.dbt_manifest and #options.projects == 1 and not options.sqlmesh_export then
     return "dbt"
   elseif options.sqlmesh_export and (not is_dbt or #options.projects == 1) then
     return "sqlmesh"
@@ -78,7 +79,11 @@ function project.read(path, config_file, options, env, report)
     written = written:merge(read(sources.home_file(env)))
   end
   local settings = validate(written:merge(sources.overrides(env)), report)
-  local name, folder = settings:plain("project") or "", fs.name(fs.canonical(path))
+  local dbt
+  if owner == "dbt" then
+    dbt, settings = require("vlroute.config.dbt").read(path, settings, options, env)
+  end
+  local name, folder = settings:plain("project") or dbt and dbt.name or "", fs.name(fs.canonical(path))
   return {
     path = path,
     name = name,
@@ -86,6 +91,7 @@ function project.read(path, config_file, options, env, report)
     id = name ~= "" and name or "./" .. folder,
     owner = owner,
     settings = settings,
+    dbt = dbt,
     defaults = settings:get("model_defaults") or empty,
     dialect = "", -- see project.settle
   }
@@ -97,7 +103,8 @@ end
 function project.settle(self, selected)
   local gateway_defaults = self.settings:get("gateways", selected.name, "model_defaults")
   self.defaults = gateway_defaults and self.defaults:merge(gateway_defaults) or self.defaults
-  self.dialect = self.defaults:plain("dialect") or selected.facts and selected.facts.dialect or "duckdb"
+  local facts = self.dbt and self.dbt.facts or selected.facts
+  self.dialect = self.defaults:plain("dialect") or facts and facts.dialect or "duckdb"
   self.gateway = self.defaults:setting("gateway")
   if self.gateway then
     self.gateway.value = resolver.fold(self.gateway.value, "lower")

@@ -115,10 +115,30 @@ function Renderer:run(statements, scope)
         statement.names,
         statement.body and self:capture(statement.body, scope) or evaluate(statement.value, scope)
       )
+    elseif statement.type == "block" then
+      values.fail("vlroute does not render the tag %s", statement.text)
     else
       evaluate(statement.value, scope)
     end
   end
+end
+
+---@param on_output fun(text: string, line: integer)?
+---@return vlroute.Renderer
+function Renderer.new(on_output)
+  return setmetatable({ pieces = {}, lines = { 1 }, line = 1, steps = 0, bytes = 0, on_output = on_output }, Renderer)
+end
+
+---The value of a template that is one {{ expression }}, or else its text. `values.attempt` catches its faults.
+---@param source string
+---@param globals vlroute.Scope
+---@return any
+function jinja.value(source, globals)
+  local statements = parse(source, "")
+  if #statements == 1 and statements[1].type == "output" then
+    return evaluate(statements[1].value, globals)
+  end
+  return Renderer.new():capture(statements, setmetatable({}, { __index = globals }))
 end
 
 ---@param source string
@@ -128,8 +148,7 @@ end
 ---@return string text
 ---@return integer[] lines # the template's line for each line of the text
 function jinja.render(source, file, globals, on_output)
-  local renderer = { pieces = {}, lines = { 1 }, line = 1, steps = 0, bytes = 0, on_output = on_output }
-  setmetatable(renderer, Renderer)
+  local renderer = Renderer.new(on_output)
   local ok, fault = xpcall(renderer.run, problems.trace, renderer, parse(source, file), tables.merge(globals))
   if ok then
     return table.concat(renderer.pieces), renderer.lines

@@ -123,6 +123,30 @@ local filters = {
   end,
 }
 filters.d, filters.count = filters.default, filters.length
+
+-- dbt's filters, which give a setting its type.
+local BOOLEANS = { ["true"] = true, ["false"] = false }
+filters.as_text = text
+function filters.as_number(subject)
+  return tonumber(text(subject)) or values.fail("as_number is given what is no number")
+end
+function filters.as_bool(subject)
+  local boolean = BOOLEANS[text(subject):lower()]
+  return boolean == nil and values.fail("as_bool is given what is neither true nor false") or boolean
+end
+function filters.as_native(subject)
+  if type(subject) ~= "string" then
+    return subject
+  elseif subject == "True" or subject == "False" then
+    return subject == "True"
+  elseif subject == "None" then
+    return json.null
+  elseif subject:find("^%s*[[({'\"]") then
+    values.fail("vlroute's as_native reads only numbers, booleans and plain text")
+  end
+  return tonumber(subject) or subject
+end
+
 for filter, method in pairs({ lower = "lower", upper = "upper", trim = "strip", replace = "replace" }) do
   filters[filter] = function(subject, ...)
     return string_methods[method](text(subject), ...)

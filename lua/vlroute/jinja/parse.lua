@@ -4,11 +4,11 @@ local limits = require("vlroute.limits")
 local problems = require("vlroute.problems")
 
 ---@class vlroute.Statement
----@field type "text"|"output"|"if"|"for"|"set"|"do"
+---@field type "text"|"output"|"if"|"for"|"set"|"do"|"block"
 ---@field line integer
----@field text string
+---@field text string # of a `block`, its tag
 ---@field value vlroute.Expression? # what is printed, tested, looped over, assigned or done
----@field names string[] # what a `for` or `set` assigns to
+---@field names string[] # what a `for` or `set` assigns to; of a `block`, the words in its tag
 ---@field filter vlroute.Expression? # of a `for`
 ---@field body vlroute.Statement[]
 ---@field otherwise vlroute.Statement[]? # an `elif` is an `if` here
@@ -20,6 +20,7 @@ local problems = require("vlroute.problems")
 ---@field line integer # of `counted`
 ---@field counted integer
 ---@field depth integer
+---@field last integer # the template is read no further than the statement that holds this position
 ---@field tag vlroute.ExpressionParser # within the current tag
 local Parser = {}
 Parser.__index = Parser
@@ -127,6 +128,20 @@ TAGS["raw"] = function(self, statement)
   self:leave(minus, last + 1)
 end
 
+-- Blocks that vlroute can look into, but not render. The last is dbt's.
+for _, name in ipairs({ "call", "filter", "macro", "with", "snapshot" }) do
+  TAGS[name] = function(self, statement)
+    statement.type, statement.text, statement.names = "block", name, {}
+    while self.tag.type ~= "end" and not self.source:find("^[-+]?%%}", self.tag.position) do
+      statement.names[#statement.names + 1] = self.tag.type == "name" and self.tag.text or nil
+      self.tag:advance()
+    end
+    self:close("%%}")
+    statement.body = self:block("end" .. name)
+    self:close("%%}")
+  end
+end
+
 ---Reads the rest of a tag whose name has been taken, with its body.
 ---@param name string
 ---@return vlroute.Statement
@@ -149,7 +164,7 @@ end
 ---@return string? ending
 function Parser:block(...)
   local source, statements, start = self.source, {}, self.at
-  while true do
+  while self.at <= self.last or self.depth > 0 do
     local first, last, kind, minus = source:find("{([{%%#])([-+]?)", self.at)
     local text = source:sub(self.at, first and first - 1 or -1)
     text = minus == "-" and (text:match("^.*%S") or "") or text
@@ -179,11 +194,14 @@ function Parser:block(...)
       end
     end
   end
+  return statements
 end
 
 ---@param source string
 ---@param file string
+---@param last integer? # the last position of interest
 ---@return vlroute.Statement[]
-return function(source, file)
-  return (setmetatable({ source = source, file = file, at = 1, line = 1, counted = 1, depth = 0 }, Parser):block())
+return function(source, file, last)
+  local parser = { source = source, file = file, last = last or #source, at = 1, line = 1, counted = 1, depth = 0 }
+  return (setmetatable(parser, Parser):block())
 end

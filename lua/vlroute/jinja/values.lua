@@ -1,5 +1,6 @@
 -- Python's view of Lua values, for Jinja. nil is undefined, and json.null is None.
 local json = require("vlroute.native.json")
+local problems = require("vlroute.problems")
 local tables = require("vlroute.tables")
 
 local values = {}
@@ -9,6 +10,26 @@ local values = {}
 ---@return any
 function values.fail(message, ...)
   error({ template_fault = message:format(...) })
+end
+
+---@class vlroute.TemplateFault
+---@field template_fault string
+---@field unset string? # the environment variable whose absence caused it
+
+---Calls `work`, and catches a template's fault or bad syntax.
+---@param work function
+---@return any result
+---@return vlroute.TemplateFault?
+function values.attempt(work, ...)
+  local ok, result = xpcall(work, problems.trace, ...)
+  if ok then
+    return result
+  elseif problems.is_failure(result) then
+    return nil, { template_fault = result.problems[1].message }
+  elseif type(result) == "table" and result.template_fault then
+    return nil, result
+  end
+  error(result, 0)
 end
 
 ---@param value any

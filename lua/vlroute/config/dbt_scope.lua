@@ -1,0 +1,87 @@
+-- What dbt's Jinja can ask for before any model runs. Everything else is a fault, so that nothing is guessed.
+local json = require("vlroute.native.json")
+local secrets = require("vlroute.secrets")
+local tables = require("vlroute.tables")
+local values = require("vlroute.jinja.values")
+
+local scopes = {}
+
+local SECRET_PREFIX = "^DBT_ENV_SECRET"
+
+---A table in which a missing name is a fault, where Jinja would print nothing for it.
+---@param known table
+---@param prefix string # for the fault
+---@return table
+local function strict(known, prefix)
+  return setmetatable(known, {
+    __index = function(_, name)
+      return type(name) == "string" and values.fail("only dbt knows %s%s", prefix, name) or nil
+    end,
+  })
+end
+
+---@class vlroute.DbtScopeOptions
+---@field env table<string, string>
+---@field variables table<string, any>
+---@field target table<string, any>? # nil in profiles.yml, which alone may hold secrets
+
+---@param options vlroute.DbtScopeOptions
+---@return vlroute.Scope
+function scopes.new(options)
+  local scope = strict({ target = options.target and strict(tables.merge(options.target), "target.") }, "")
+  function scope.env_var(name, default)
+    local value = options.env[name]
+    if name:find(SECRET_PREFIX) and options.target then
+      values.fail("%s is a secret, which dbt allows only in profiles.yml", name)
+    elseif value == nil and default == nil then
+      error({ template_fault = ("the environment variable %s is not set"):format(name), unset = name })
+    elseif name:find(SECRET_PREFIX) or secrets.is_secret_name(name) then
+      secrets.add(value)
+    end
+    return value or default
+  end
+  function scope.var(name, default)
+    local value = options.variables[name]
+    if value == nil then
+      return default == nil and values.fail("the variable %s is not set", name) or default
+    end
+    return type(value) == "string" and scopes.render(value, scope) or value
+  end
+  return scope
+end
+
+---Renders each string in a plain value, as dbt does to its YAML files. `values.attempt` catches its faults.
+---@param value any
+---@param scope vlroute.Scope
+---@return any # None is `json.null`
+function scopes.render(value, scope)
+  if type(value) == "table" then
+    local rendered = tables.is_list(value) and tables.list() or {}
+    for key, inner in tables.sorted(value) do
+      rendered[key] = scopes.render(inner, scope)
+    end
+    return rendered
+  elseif type(value) ~= "string" or not value:find("{[{%%#]") then
+    return value
+  end
+  local rendered = require("vlroute.jinja").value(value, scope)
+  if type(rendered) == "function" then
+    values.fail("a function is printed, not called")
+  end
+  return rendered == nil and "" or rendered
+end
+
+---A node's value, rendered.
+---@param node vlroute.Node?
+---@param scope vlroute.Scope
+---@return any # nil for a null, and after a fault
+---@return vlroute.TemplateFault?
+function scopes.value(node, scope)
+  local value, fault = values.attempt(scopes.render, node and node:plain(), scope)
+  if value == json.null then
+    return nil
+  end
+  return value, fault
+end
+
+return scopes
