@@ -1,0 +1,168 @@
+-- Trino, through its client protocol. It has no transactions, so a view gets its mark in the statement that makes it.
+local connect = require("vlroute.engines.trino_client")
+local list = require("vlroute.engines.trino_listing")
+local problems = require("vlroute.problems")
+local regex = require("vlroute.native.regex")
+local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.tables")
+
+---@class vlroute.Problem
+---@field code string? # the warehouse's name for the error
+
+---@class vlroute.TrinoEngine: vlroute.HttpEngine
+---@field client vlroute.Client?
+---@field replaces_tables table<string, boolean>? # by catalog, once listed: is CREATE OR REPLACE TABLE supported?
+local Trino = tables.merge(require("vlroute.http.engine"))
+
+local FIRST_TO_REPLACE_TABLES = 431
+
+---@return vlroute.Client
+function Trino:connect()
+  self.client = self.client or connect(self.gateway, self.settings)
+  return self.client
+end
+
+---@param sql string
+---@param execution vlroute.Execution
+---@return vlroute.Rows
+function Trino:execute(sql, execution)
+  local client, rows = self:connect(), {}
+  -- Both requests may be repeated: a statement starts only when its first page is asked for,
+  -- and the last page can be asked for again.
+  local request = { path = "/v1/statement", body = sql, is_repeatable = true }
+  repeat
+    local response = client:request(request)
+    local page = response.status == 200 and response.json
+    if not page or not page.id then
+      return client:reject(response)
+    end
+    execution.handle = page.nextUri
+    if page.error then
+      problems.raise({
+        message = ("%s (%s)"):format(page.error.message, page.error.errorName),
+        code = page.error.errorName,
+      })
+    end
+    tables.extend(rows, page.data or {})
+    request = { path = page.nextUri }
+  until not page.nextUri
+  return self:as_text(rows)
+end
+
+---@param next_uri string
+function Trino:cancel(next_uri)
+  self:connect():request({ method = "DELETE", path = next_uri })
+end
+
+---@param catalog vlroute.Object
+---@param schemas string[]?
+---@return vlroute.Listing?
+function Trino:list(catalog, schemas)
+  local name = resolver.fold(assert(catalog.catalog), "lower")
+  local listing, connector = list(self, name, schemas)
+  self.replaces_tables = self.replaces_tables or {}
+  self.replaces_tables[catalog.catalog] = connector
+    and connector.name == "iceberg"
+    and connector.version >= FIRST_TO_REPLACE_TABLES
+  return listing
+end
+
+---Where the first pattern of SQLMesh's `schema_location_mapping` to match puts a schema.
+---@param schema vlroute.Container
+---@return string?
+function Trino:location(schema)
+  local mapping = assert(self.gateway.connection):get("schema_location_mapping")
+  if not mapping or mapping.type ~= "map" then
+    return nil
+  end
+  for pattern, location in mapping:entries() do
+    local matches, reason = regex.matches_start(pattern, schema.catalog .. "." .. schema.schema)
+    if reason or not (location.text or ""):find("@{schema_name}", 1, true) then
+      problems.raise({
+        origin = location:origin(),
+        message = "schema_location_mapping: " .. (reason or "this location lacks @{schema_name}"),
+        help = "map a regular expression to a location such as s3://bucket/@{catalog_name}/@{schema_name}",
+      })
+    elseif matches then
+      return (location.text:gsub("@{([%l_]+)}", { schema_name = schema.schema, catalog_name = schema.catalog }))
+    end
+  end
+end
+
+---@param schema vlroute.Container
+---@return string[]
+function Trino:create_schema(schema)
+  local location = self:location(schema)
+  local properties = location and (" WITH (location = %s)"):format(self:literal(location)) or ""
+  return { "CREATE SCHEMA IF NOT EXISTS " .. self:name(schema) .. properties }
+end
+
+---@param type "TABLE"|"VIEW"
+---@param object vlroute.Relation
+---@param comment string
+---@param query string
+---@return string[]
+function Trino:replace(type, object, comment, query)
+  return { ("CREATE OR REPLACE %s %s COMMENT %s AS\n%s"):format(type, self:name(object), self:literal(comment), query) }
+end
+
+---A view runs with its owner's rights, Trino's default, so its readers need none on the physical catalog.
+---@param publication vlroute.Publication
+---@return string[]
+function Trino:publish(publication)
+  return self:replace(
+    "VIEW",
+    publication.view,
+    publication.comment,
+    self:select(publication.source, publication.columns)
+  )
+end
+
+---Where a table is built while its earlier self still serves.
+---@param object vlroute.Relation
+---@return vlroute.Relation
+local function understudy(object)
+  return { catalog = object.catalog, schema = object.schema, name = "next__" .. resolver.hash(object.name):sub(1, 16) }
+end
+
+---@param object vlroute.Relation
+---@param type "table"|"view"
+---@return string[]
+function Trino:drop(object, type)
+  if type == "view" then
+    return { "DROP VIEW IF EXISTS " .. self:name(object) }
+  end
+  return { "DROP TABLE IF EXISTS " .. self:name(understudy(object)), "DROP TABLE IF EXISTS " .. self:name(object) }
+end
+
+---Some connectors show a table before it has all its rows, so the mark comes last.
+---@param build vlroute.Build
+---@param target vlroute.Relation
+---@return string[]
+function Trino:fill(build, target)
+  local head = "CREATE TABLE " .. self:name(target) .. " "
+  local statements = { head .. (build.seed and self:column_list(build.seed) or "AS\n" .. build.query) }
+  tables.extend(statements, build.seed and self:inserts(build.seed, target) or {})
+  return tables.extend(statements, self:comment(target, "table", build.comment))
+end
+
+---@param build vlroute.Build
+---@return string[]
+function Trino:build(build)
+  local target = build.table
+  if build.type == "view" then
+    return self:replace("VIEW", target, build.comment, build.query)
+  elseif build.query and (self.replaces_tables or {})[target.catalog] then
+    return self:replace("TABLE", target, build.comment, build.query)
+  elseif not build.existing then
+    return tables.extend(self:drop(target, "table"), self:fill(build, target))
+  end
+  local next_table = understudy(target)
+  local statements = tables.extend({ "DROP TABLE IF EXISTS " .. self:name(next_table) }, self:fill(build, next_table))
+  return tables.extend(statements, {
+    "DROP TABLE IF EXISTS " .. self:name(target),
+    ("ALTER TABLE %s RENAME TO %s"):format(self:name(next_table), self:name(target)),
+  })
+end
+
+return Trino
