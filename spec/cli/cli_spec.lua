@@ -1,0 +1,86 @@
+local Sandbox = require("spec.support.sandbox")
+local arguments = require("vlroute.cli.arguments")
+local projects = require("spec.support.projects")
+
+describe("the command line", function()
+  local box = Sandbox.each()
+
+  local function on_terminal(command, answer, env)
+    return box:shell(
+      ("echo %s | script -qec %s /dev/null"):format(answer, Sandbox.quote('"$VLROUTE" ' .. command)),
+      env
+    )
+  end
+
+  before_each(function()
+    box:write(projects.single("pub"))
+  end)
+
+  it("has help with examples for every command", function()
+    local overview = box:ok("--help").out
+    for name in pairs(arguments.commands()) do
+      assert.matches("\n  " .. name .. " ", overview, 1, true)
+      assert.matches("Examples:\n  vlroute ", box:ok(name .. " --help").out, 1, true)
+    end
+    assert.matches("^vlroute %d+%.%d+%.%d+\n$", box:ok("--version").out)
+  end)
+
+  it("exits with 2 on wrong usage, and prints no result", function()
+    for _, words in ipairs({
+      "",
+      "rotues",
+      "state",
+      "routes a b",
+      "routes --nope",
+      "routes --format sql",
+      "apply --keep-old soon",
+      "invalidate",
+    }) do
+      local result = box:run(words)
+      assert.same({ 2, "" }, { result.status, result.out })
+    end
+    assert.matches("did you mean routes?", box:run("rotues").err, 1, true)
+  end)
+
+  it("takes common flags before the command", function()
+    box:write(projects.pair())
+    assert.equal(4, #box:json("-p a -p b routes").routes)
+  end)
+
+  it("writes null for what a route lacks, and [] for no actions", function()
+    box:write({ ["models/m.sql"] = projects.model("m", nil, "kind EMBEDDED") })
+    local out = box:ok("routes --format json").out
+    assert.matches('"model":{"catalog":null,"name":"m","schema":null}', out, 1, true)
+    assert.matches('"table":null,"view":null', out, 1, true)
+    assert.matches('"actions": []', box:ok("plan --format json").out, 1, true)
+  end)
+
+  it("lines up its columns", function()
+    box:write({ ["models/n.sql"] = projects.model("größe.注文") })
+    assert.equal(
+      "MODEL       KIND  GATEWAY  STORED IN  PUBLISHED AS\n"
+        .. "s.m         FULL  main     store      pub.s.m\n"
+        .. "größe.注文  FULL  main     store      pub.größe.注文\n",
+      box:ok("routes").out
+    )
+  end)
+
+  it("has colour only on a terminal, and not with NO_COLOR", function()
+    assert.matches("\27%[32mpublish", on_terminal("plan", "").out)
+    assert.not_matches("\27", on_terminal("plan", "", { NO_COLOR = "1" }).out)
+    assert.not_matches("\27", box:ok("plan").out)
+  end)
+
+  it("needs --yes away from a terminal, and asks on one", function()
+    box:fails("apply", "--yes")
+    assert.matches("publish.*Go ahead%?.*cancelled", on_terminal("apply", "n").out)
+    assert.is_false(box:exists("store.duckdb"))
+    assert.equal(0, on_terminal("apply", "y").status)
+    assert.same({ "pub.s.m" }, box:views())
+    box:ok("apply") -- nothing to ask about
+  end)
+
+  it("fails if its result cannot be written", function()
+    box:fails("routes >/dev/full", "cannot be written")
+  end)
+end)

@@ -1,0 +1,239 @@
+local Sandbox = require("spec.support.sandbox")
+local duckdb = require("vlroute.engines.duckdb_instance")
+local fs = require("vlroute.fs")
+local json = require("vlroute.native.json")
+local lfs = require("lfs")
+local projects = require("spec.support.projects")
+local tables = require("vlroute.tables")
+local vlroute = require("vlroute")
+
+local model = projects.model
+local NOW = "2030-01-01T00:00:00Z"
+
+local function route(catalog, more)
+  return { ["config.yaml"] = projects.single(catalog, more)["config.yaml"] }
+end
+local function two(a, b)
+  return {
+    ["a/config.yaml"] = projects.config("a", a),
+    ["a/models/m.sql"] = model("s.m", "SELECT 1 AS v"),
+    ["b/config.yaml"] = projects.config("b", b),
+    ["b/models/m.sql"] = model("s.m", "SELECT 2 AS v"),
+  }
+end
+
+local ONE = projects.single("pub")
+local CHANGED = { ["models/m.sql"] = model("s.m", "SELECT 2 AS v") }
+local BOTH = { projects = { "a", "b" } }
+
+-- The files of each `before` are applied in turn. Then the `files` are written, and the command is killed.
+-- At every point each `readable` value must come back through one of its names.
+local KINDS = {
+  {
+    "a first deploy",
+    files = tables.merge(
+      ONE,
+      { ["models/seed.sql"] = "MODEL (name s.seed, kind SEED (path 'v.csv'));", ["models/v.csv"] = "v\n3\n" }
+    ),
+  },
+  { "a changed query", before = { ONE }, files = CHANGED, readable = { ["[12]"] = { "pub.s.m" } } },
+  { "a move", before = { ONE }, files = route("new"), readable = { ["1"] = { "pub.s.m", "new.s.m" } } },
+  {
+    "a move that keeps the old name, with a changed query",
+    before = { ONE },
+    files = tables.merge(route("new"), CHANGED),
+    command = "apply --keep-old 1d",
+    options = { keep_old = 86400 },
+    readable = { ["[12]"] = { "pub.s.m" } },
+  },
+  {
+    "a move into a name that another model leaves",
+    before = { two("one", "two") },
+    files = two("two", "three"),
+    command = "apply -p a -p b",
+    options = BOTH,
+    readable = { ["1"] = { "one.s.m", "two.s.m" }, ["2"] = { "two.s.m", "three.s.m" } },
+  },
+  {
+    "a swap",
+    before = { two("one", "two") },
+    files = two("two", "one"),
+    command = "apply -p a -p b",
+    options = BOTH,
+    readable = { ["[12]"] = { "one.s.m" } },
+  },
+  {
+    "a partial plan with a remote dependant",
+    before = { tables.merge(two("one", "two"), { ["b/models/m.sql"] = model("s.m", "FROM a_store.s.m") }) },
+    before_options = BOTH,
+    files = { ["a/models/m.sql"] = CHANGED["models/m.sql"] },
+    command = "apply -p a",
+    options = { projects = { "a" } },
+    readable = { ["[12]"] = { "two.s.m" } },
+  },
+  {
+    "a removal",
+    before = { tables.merge(ONE, { ["models/n.sql"] = model("s.n") }) },
+    files = { ["models/n.sql"] = false },
+    readable = { ["1"] = { "pub.s.m" } },
+  },
+  {
+    "a development environment in a catalog of its own",
+    before = { projects.single("pub", "environment_suffix_target: catalog") },
+    files = CHANGED,
+    command = "apply dev",
+    options = { environment = "dev" },
+    readable = { ["1"] = { "pub.s.m" } },
+  },
+  {
+    "a rebuild",
+    before = { ONE },
+    command = "apply --rebuild s.m",
+    options = { rebuild = { "s.m" } },
+    readable = { ["1"] = { "pub.s.m" } },
+  },
+  {
+    "a rollback",
+    before = { ONE, route("new") },
+    command = "rollback --to 1",
+    call = "rollback",
+    options = { to = 1 },
+    readable = { ["1"] = { "pub.s.m", "new.s.m" } },
+  },
+  {
+    "the janitor",
+    before = { projects.single("pub", "environment_suffix_target: catalog\nenvironment_ttl: 0s") },
+    before_options = { environment = "dev" },
+    command = "janitor --ignore-ttl",
+    call = "janitor",
+    options = { ignore_ttl = true },
+  },
+}
+
+-- Calls the API in this process, which is quicker than starting another, from within the sandbox.
+local function call(box, name, options)
+  assert(lfs.chdir(box.path))
+  local ok, result = pcall(vlroute[name], tables.merge(options, { env = box.env }))
+  assert(lfs.chdir(Sandbox.ROOT))
+  return ok and result or error(tostring(result), 0)
+end
+
+local function attached(box, look)
+  duckdb.join(box, box.env)
+  for _, name in ipairs(fs.list(box.path)) do
+    if name:find("%.duckdb$") then
+      duckdb.attach(fs.stem(name), box:file(name), false)
+    end
+  end
+  local ok, result = pcall(look)
+  duckdb.leave(box)
+  return ok and result or error(tostring(result), 0)
+end
+
+-- The store and the warehouse, without the store's random id.
+local function everything(box)
+  local export = call(box, "export")
+  local warehouse = attached(box, function()
+    local objects = duckdb.query(
+      [[SELECT database_name, schema_name, '', '', '' FROM duckdb_schemas()
+      UNION ALL SELECT database_name, schema_name, table_name, sql, comment FROM duckdb_tables()
+      UNION ALL SELECT database_name, schema_name, view_name, sql, comment FROM duckdb_views() WHERE NOT internal ORDER BY ALL]]
+    )
+    for _, object in ipairs(objects) do
+      object[6] = object[3] ~= "" and duckdb.query(("FROM %s.%s.%s"):format(table.unpack(object)))
+    end
+    return objects
+  end)
+  return json.decode((json.encode({ export, warehouse }):gsub(export.id, "ID")))
+end
+
+local function assert_readable(box, readable, point)
+  attached(box, function()
+    for value, names in pairs(readable) do
+      local answering = tables.filter(names, function(name)
+        local rows = duckdb.try("FROM " .. name)
+        return rows and rows[1][1]:find(value)
+      end)
+      assert(answering[1], ("at point %d none of %s gives %s"):format(point, table.concat(names, ", "), value))
+    end
+    return true
+  end)
+end
+
+local function prepare(box, kind)
+  box.env.VLROUTE_NOW = NOW
+  for _, files in ipairs(kind.before or {}) do
+    call(box:write(files), "apply", kind.before_options or kind.options == BOTH and BOTH or nil)
+  end
+  box:write(kind.files or {})
+end
+
+local function copy_of(box)
+  local copy = Sandbox.new()
+  copy.env.VLROUTE_NOW = NOW
+  assert(os.execute(("cp -r %s/. %s"):format(Sandbox.quote(box.path), Sandbox.quote(copy.path))))
+  return copy
+end
+
+local function interrupt(box, signal, point, kind)
+  local script = Sandbox.quote(Sandbox.ROOT .. "/spec/lifecycle/interrupt.lua")
+  return box:run(("run %s %s %d %s --yes"):format(script, signal, point, kind.command or "apply"))
+end
+
+describe("killed before and after each statement and each commit, #slow", function()
+  local box = Sandbox.each()
+
+  for _, kind in ipairs(KINDS) do
+    it(kind[1] .. " is finished by the next run, as if never broken", function()
+      prepare(box, kind)
+      local unbroken <close> = copy_of(box)
+      local points = tonumber(interrupt(unbroken, "KILL", 0, kind).err:match("points: (%d+)"))
+      local expected = everything(unbroken)
+      assert.is_true(points >= 10)
+      for point = 1, points do
+        local killed <close> = copy_of(box)
+        assert.equal(128 + 9, interrupt(killed, "KILL", point, kind).status)
+        assert_readable(killed, kind.readable or {}, point)
+        call(killed, kind.call or "apply", kind.options)
+        assert.same(expected, everything(killed), "after point " .. point)
+      end
+    end)
+  end
+end)
+
+describe("an apply that was cut short", function()
+  local box = Sandbox.each()
+  local MOVE = { command = "apply -p a" }
+
+  -- Leaves project a's move stored, but not yet published.
+  local function cut_short(signal)
+    box.env.VLROUTE_NOW = NOW
+    call(box:write(two("one", "two")), "apply", BOTH)
+    box:write(two("new", "two"))
+    for point = 1, math.huge do
+      local trial <close> = copy_of(box)
+      assert.not_equal(0, interrupt(trial, "KILL", point, MOVE).status)
+      if call(trial, "show").routes[1].view.catalog == "new" then
+        return interrupt(box, signal, point, MOVE)
+      end
+    end
+  end
+
+  it("is finished by an apply of another project", function()
+    cut_short("KILL")
+    assert.equal("unfinished", box:json("show").status)
+    box:ok("janitor --yes --ignore-ttl -p a")
+    assert.same({ "one.s.m", "two.s.m" }, box:views())
+    box:ok("apply --yes -p b")
+    assert.same({ "new.s.m", "two.s.m" }, box:views())
+  end)
+
+  it("stops between statements on Ctrl-C, and does not block a different apply", function()
+    local result = cut_short("INT")
+    assert.equal(1, result.status)
+    assert.matches("interrupted", result.err)
+    box:write(two("one", "two")):ok("apply --yes -p a")
+    assert.same({ "one.s.m", "two.s.m" }, box:views())
+    assert.equal("active", box:json("show").status)
+  end)
+end)

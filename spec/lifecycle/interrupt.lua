@@ -1,0 +1,39 @@
+-- vlroute run interrupt.lua SIGNAL POINT COMMAND...
+--
+-- Runs a command, and sends itself the signal at one point. There is a point before and after each statement
+-- that changes anything and each commit to the store. With POINT 0 it only prints how many there were.
+local Store = require("vlroute.store")
+local instance = require("vlroute.engines.duckdb_instance")
+local system = require("vlroute.native.system")
+
+local signal, chosen, reached = arg[1], tonumber(arg[2]), 0
+
+local function point()
+  reached = reached + 1
+  if reached == chosen then
+    -- Unlike os.execute, popen leaves SIGINT deliverable meanwhile.
+    io.popen(("kill -%s %d"):format(signal, (system.process()))):close()
+  end
+end
+
+local function between_points(call, ...)
+  point()
+  local results = table.pack(call(...))
+  point()
+  return table.unpack(results, 1, results.n)
+end
+
+local try, commit = instance.try, Store.commit
+function instance.try(sql)
+  if sql:find("^SELECT") or sql:find("^USE") or sql:find("^SET") or sql:find("^BEGIN") then
+    return try(sql)
+  end
+  return between_points(try, sql)
+end
+function Store.commit(...)
+  return between_points(commit, ...)
+end
+
+local status = require("vlroute").main(table.move(arg, 3, #arg, 1, {}))
+io.stderr:write("points: ", reached, "\n")
+return status
