@@ -12,7 +12,9 @@ local precedence = {}
 ---@return vlroute.Origin? origin
 function precedence.gateway(model, ctx)
   if model.gateway then
-    return model.gateway, "the model's own gateway", { file = model.file, line = model.gateway_line }
+    return model.gateway,
+      "the model's own gateway",
+      model.gateway_origin or { file = model.file, line = model.gateway_line }
   end
   local default = ctx.project.gateway
   if default then

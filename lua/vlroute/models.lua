@@ -13,6 +13,7 @@ local models = {}
 ---@field line integer?
 ---@field gateway string # its own, if any; once routed, its effective gateway
 ---@field gateway_line integer?
+---@field gateway_origin vlroute.Origin? # where its gateway is named, if in another file
 ---@field dialect string
 ---@field owner string? # the person or team
 ---@field description string?
@@ -25,6 +26,7 @@ local models = {}
 ---@field variables table<string, any>? # its blueprint's
 ---@field source vlroute.Relation? # what its published view reads, if not `table`
 ---@field own_view vlroute.Relation? # what its owner publishes; vlroute leaves that name alone
+---@field is_unpromoted boolean? # its owner gives it no view in this environment, but other models may read it
 ---@field naming vlroute.Naming? # where its owner's rules for environments beat the config
 ---
 ---@field id string # the key of its catalog, schema and name

@@ -17,6 +17,8 @@ local tables = require("vlroute.tables")
 ---@field load fun(self, router: vlroute.Router, report: vlroute.Report) # gives the router each model
 ---@field definition (fun(self, model: vlroute.Model): vlroute.Definition)? # for a table that vlroute builds
 ---@field review (fun(self, models: vlroute.Model[], report: vlroute.Report))? # a plan's chance to ask the owner
+---@field check_builds (fun(self, models: vlroute.Model[], report: vlroute.Report))? # asked if a plan builds any of them
+---@field expires_at (integer|false)? # when its owner expires this environment; false for never
 
 ---@class vlroute.Workspace
 ---@field options vlroute.Options
@@ -119,6 +121,21 @@ function Workspace:load_models()
     end
   end
   return routed
+end
+
+---Puts a question to each source that has an answer to it, about its own models.
+---@param question "review"|"check_builds"
+---@param loaded vlroute.Model[]
+---@param projects table<string, true>? # ids of those to ask; all by default
+function Workspace:ask_owners(question, loaded, projects)
+  for id, source in tables.sorted(self.sources) do
+    if source[question] and (not projects or projects[id]) then
+      local own = tables.filter(loaded, function(model)
+        return model.project_id == id
+      end)
+      self.report:attempt(source[question], source, own, self.report)
+    end
+  end
 end
 
 return Workspace

@@ -125,6 +125,7 @@ describe("routing", function()
     config(TWO)
     box:write({ ["models/m.sql"] = model("s.@{n}", nil, [[gateway @gw, blueprints ((Gw := 'b', n := "x y"))]]) })
     assert.same({ ["b_store.s.x y"] = "b_pub.s.x y" }, routes())
+    assert.equal("", box:json("routes").routes[1].project)
   end)
 
   it("S3: keeps a route's case in routes, DDL and the store", function()

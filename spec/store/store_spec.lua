@@ -123,11 +123,11 @@ describe("the store", function()
       box:ok(command)
     end
     box:shell(
-      '("$VLROUTE" apply dev --yes --wait 2>err; echo $? >status.new; mv status.new status) >/dev/null 2>&1 & until grep -qs waiting err; do sleep 0.02; done'
+      '("$VLROUTE" apply dev --yes --wait 60s 2>err; echo $? >status.new; mv status.new status) >/dev/null 2>&1 & for _ in $(seq 3000); do grep -qs waiting err && break; sleep 0.02; done'
     )
     assert.is_false(box:exists("status"))
     store:close()
-    assert.equal("0\n", box:shell("until [ -f status ]; do sleep 0.02; done; cat status").out)
+    assert.equal("0\n", box:shell("for _ in $(seq 3000); do [ -f status ] && break; sleep 0.02; done; cat status").out)
   end)
 
   it("reads an older format through its migrations, and writes it anew only when it next changes", function()

@@ -3,6 +3,7 @@
 #include "core/interrupt.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/random.h>
 #include <time.h>
@@ -41,7 +42,9 @@ static int is_terminal(lua_State *L) {
 }
 
 static int try_lock(lua_State *L) {
-    bool locked = flock(check_descriptor(L), LOCK_EX | LOCK_NB) == 0;
+    int descriptor = check_descriptor(L);
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC); /* or a child process would keep the lock alive */
+    bool locked = flock(descriptor, LOCK_EX | LOCK_NB) == 0;
     if (!locked && errno != EWOULDBLOCK) {
         return vlr_fail_errno(L, errno);
     }

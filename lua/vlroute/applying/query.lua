@@ -126,7 +126,7 @@ function Compiler:compile(snapshot)
       local alias = not reference.aliased
         and " AS " .. self.engine:quote(renamed[graph.qualify(snapshot, reference.key)])
       replacement = self:table_of(parent) .. (alias or "")
-    elseif lacks_catalog(snapshot, reference, local_names) then
+    elseif self.engine.facts.catalogs == "many" and lacks_catalog(snapshot, reference, local_names) then
       replacement = self.engine:quote(snapshot.default_catalog) .. "." .. text:sub(reference.first, reference.last)
     end
     edits[#edits + 1] = replacement and { first = reference.first, last = reference.last, text = replacement }

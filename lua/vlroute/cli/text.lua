@@ -37,8 +37,8 @@ function text.actions(actions, paint)
     local subject = action.op == "build" and action.model or action.relation
     local note = action.from and "moved from " .. text.relation(action.from)
       or action.reason
+      or action.store and ("%s, from store %s"):format(action.environment, action.store)
       or action.relation and action.environment
-      or action.store and "from store " .. action.store
     return {
       (action.op:gsub("_", " ")),
       subject and relations.show(subject) or action.environment,

@@ -65,7 +65,7 @@ function instance.join(user, env)
     if not database then
       problems.raise({
         message = "DuckDB's library cannot be loaded: " .. tostring(reason),
-        help = "install it with tools/setup, or set VLROUTE_DUCKDB to the path of libduckdb.so",
+        help = "run vlroute-install-duckdb (tools/setup in a checkout), or set VLROUTE_DUCKDB to the path of libduckdb.so",
       })
     end
     instance.query("SET autoinstall_known_extensions = false")

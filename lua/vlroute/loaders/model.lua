@@ -190,7 +190,10 @@ function Maker:make(file, blueprint, router)
     return
   elseif is_variable then
     properties = header.render(file, scope)
-    model = tables.merge(self:draft(file, properties, blueprint), { gateway = gateway, decisions = model.decisions })
+    model = tables.merge(
+      self:draft(file, properties, blueprint),
+      { gateway = gateway, project = model.project, decisions = model.decisions }
+    )
   end
   self:define(model, file, properties, scope)
   router:add(model)

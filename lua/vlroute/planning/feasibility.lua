@@ -39,6 +39,20 @@ function feasibility.set_aside_unreachable(plan, workspace)
   end
 end
 
+---Lets a project's source object to having its tables built.
+---@param plan vlroute.Plan
+---@param workspace vlroute.Workspace
+function feasibility.check_owners(plan, workspace)
+  local building = {}
+  for _, action in ipairs(plan.builds) do
+    building[action.project_id] = true
+  end
+  local loaded = tables.map(plan.builds[1] and plan.order or {}, function(snapshot)
+    return plan.models[snapshot.id]
+  end)
+  workspace:ask_owners("check_builds", loaded, building)
+end
+
 ---@param snapshot vlroute.Snapshot
 ---@param engine vlroute.Engine
 ---@return string?

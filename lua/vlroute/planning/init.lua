@@ -34,6 +34,20 @@ local function to_refresh(wanted, names)
   return names[1] and graph.descendants({ order = wanted.order, by_id = {} }, seeds) or seeds
 end
 
+---An environment that holds only what its owners built lasts as long as they keep it.
+---@param workspace vlroute.Workspace
+---@return integer?
+local function expiry(workspace)
+  local own, latest = environments.expiry(workspace, workspace.options.environment), nil
+  for _, source in pairs(own and workspace.sources or {}) do
+    if source.expires_at == nil then
+      return own
+    end
+    latest = math.max(latest or 0, source.expires_at or math.maxinteger)
+  end
+  return latest ~= math.maxinteger and (latest or own) or nil
+end
+
 ---@param workspace vlroute.Workspace
 ---@param store vlroute.Store
 ---@param wanted vlroute.Target
@@ -46,9 +60,10 @@ local function compare(workspace, store, wanted, stored)
     refresh = to_refresh(wanted, options.rebuild or {}),
     keep_until = options.keep_old and workspace.now + options.keep_old,
   })
-  plan.expires_at = environments.expiry(workspace)
+  plan.expires_at = expiry(workspace)
   local definitions = Definitions.new(workspace, store, plan)
   feasibility.set_aside_unreachable(plan, workspace)
+  feasibility.check_owners(plan, workspace)
   feasibility.check_builds(plan, plan.builds, workspace, definitions)
   feasibility.check_claims(plan, store, workspace.report)
   feasibility.warn_of_recovered(plan, workspace.report)

@@ -59,16 +59,34 @@ function Maker:locate(model, relation, gateway, beside)
   return engines.object(engine, relation, self.sites[key])
 end
 
+---The hook writes SQL, so its context can quote for the engine that will run it.
+---@param hook vlroute.Hook
+---@param base vlroute.EnvironmentContext
+---@param engine vlroute.Engine
+---@return fun(route: vlroute.Route): any
+local function with_quoting(hook, base, engine)
+  local ctx = tables.merge(base)
+  for _, name in ipairs({ "quote", "literal", "name" }) do
+    ctx[name] = function(subject)
+      return engine[name](engine, subject)
+    end
+  end
+  return function(route)
+    return hook(route, ctx)
+  end
+end
+
 ---@param model vlroute.Model
 ---@return string[]?
 function Maker:statements(model)
   local situation = self.views:situation(model)
   if situation.statements == nil then
     local hook, is_overridden = situation.policies:hook("publishing", "statements")
-    situation.statements = is_overridden and hook
+    situation.statements = is_overridden
+      and with_quoting(hook, situation.ctx, engines.of(self.config.gateways[model.publisher]))
   end
   local route = situation.statements and checks.route(model, self.views)
-  local statements = route and situation.statements(route, situation.ctx) or models.NONE
+  local statements = route and situation.statements(route) or models.NONE
   local texts = type(statements) == "table"
     and tables.filter(statements, function(statement)
       return type(statement) == "string" and not statement:find("\0", 1, true)

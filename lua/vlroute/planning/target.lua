@@ -56,7 +56,7 @@ local function modified(linked, stored, prod)
     local own, live = stored.snapshots[id], prod.snapshots[id]
     if not model.file then
       differing[id] = model.data_hash ~= (own or live).data_hash or nil
-    elseif not models.is_external(model) then
+    elseif not models.is_external(model) and not model.is_unpromoted then
       local is_same = live and live.data_hash == model.data_hash and live.metadata_hash == graph.metadata_hash(model)
       differing[id] = not is_same or model.built_by ~= "vlroute" or nil
     end
@@ -93,19 +93,6 @@ local function check_orphans(linked, base, report)
 end
 
 ---@param workspace vlroute.Workspace
----@param loaded vlroute.Model[]
-local function let_owners_review(workspace, loaded)
-  for id, source in tables.sorted(workspace.sources) do
-    if source.review then
-      local own = tables.filter(loaded, function(model)
-        return model.project_id == id
-      end)
-      workspace.report:attempt(source.review, source, own, workspace.report)
-    end
-  end
-end
-
----@param workspace vlroute.Workspace
 ---@param stored vlroute.Environment
 ---@param prod vlroute.Environment # the same as `stored` for prod
 ---@return vlroute.Target
@@ -114,7 +101,7 @@ function target.resolve(workspace, stored, prod)
   Config.check_distinct(config, report)
   local loaded, is_absent, dismissed = load(workspace, base)
   workspace:settle()
-  let_owners_review(workspace, loaded)
+  workspace:ask_owners("review", loaded)
 
   local all = remote.join(base, loaded, workspace, is_absent)
   all = #all > #loaded and collisions.distinct(all, config, report) or all
@@ -122,7 +109,8 @@ function target.resolve(workspace, stored, prod)
   local promoted = stored ~= prod and not workspace.options.include_unmodified and modified(linked, stored, prod)
   local own, loaded_ids = {}, {}
   for _, model in ipairs(all) do
-    if models.is_routed(model) and not model.view and (not promoted or promoted[model.id]) then
+    local is_promoted = not model.is_unpromoted and (not promoted or promoted[model.id])
+    if is_promoted and models.is_routed(model) and not model.view then
       model.view = report:attempt(views.name, views, model)
     end
     own[model.id] = model.file and model

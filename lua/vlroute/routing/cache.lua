@@ -34,7 +34,10 @@ function cache.key(workspace, sources)
   local parts = { bundle.digest, config.selected.value }
   for name, gateway in tables.sorted(config.gateways) do
     local route = gateway.route or workspace.kept_routes[name]
-    tables.extend(parts, { name, json.encode({ type = gateway.type, catalog = gateway.catalog, route = route }) })
+    tables.extend(
+      parts,
+      { name, json.encode({ type = gateway.type, facts = gateway.facts, catalog = gateway.catalog, route = route }) }
+    )
   end
   for i, project in ipairs(config.projects) do
     if not sources[i].digest then

@@ -74,9 +74,10 @@ function collisions.check_views(all, views, report)
   end
   for _, clash in ipairs(resolver.collisions(keys)) do
     local first, second = holders[clash[1]], holders[clash[2]]
-    if first ~= second and clash[1] <= view_count then
+    local on_table = clash[2] > view_count
+    -- dbt's pointer to a model's latest version is a second model on the same table.
+    if first ~= second and clash[1] <= view_count and not (on_table and first.table == second.table) then
       local name = relations.show(first.view)
-      local on_table = clash[2] > view_count
       conflict(
         report,
         on_table and ("the view %s would land on what another model's owner keeps there"):format(name)

@@ -53,7 +53,7 @@ local function find_parents(model, find, by_id, earlier)
   -- A query that names a view which has since moved still means the same model.
   local known = earlier and earlier.digest == model.digest and earlier.parents
   for i, reference in ipairs(model.references) do
-    local parent = find(graph.qualify(model, reference)) or by_id[reference] or known and by_id[known[i]]
+    local parent = find(graph.qualify(model, reference)) or find(reference) or known and by_id[known[i]]
     parents[i] = parent and not models.is_external(parent) and parent.id or false
   end
   model.parents = parents

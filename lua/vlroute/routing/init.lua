@@ -4,6 +4,7 @@ local Views = require("vlroute.routing.views")
 local collisions = require("vlroute.routing.collisions")
 local graph = require("vlroute.routing.graph")
 local models = require("vlroute.models")
+local tables = require("vlroute.tables")
 
 local routing = {}
 
@@ -24,6 +25,9 @@ end
 function routing.resolve(workspace)
   local loaded = workspace:load_models()
   local linked, views = graph.link(loaded), Views.new(workspace)
+  loaded = tables.filter(loaded, function(model)
+    return not model.is_unpromoted
+  end)
   routing.name_views(loaded, views, workspace.report)
   collisions.check_views(loaded, views, workspace.report)
   return loaded, linked, views

@@ -13,7 +13,7 @@ local tables = require("vlroute.tables")
 ---@field dialect vlroute.Dialect # of the engine that publishes
 ---@field compare vlroute.Case
 ---@field checks vlroute.Hook[]?
----@field statements (vlroute.Hook|false)?
+---@field statements (fun(route: vlroute.Route): any)|false|nil
 
 ---@class vlroute.Views
 ---@field environment string

@@ -77,11 +77,12 @@ function environments.is_expired(header, now)
   return header.expires_at ~= nil and header.expires_at <= now
 end
 
----When the environment at hand expires, if it is applied now.
+---When an environment expires, if it is applied now.
 ---@param workspace vlroute.Workspace
+---@param name string
 ---@return integer?
-function environments.expiry(workspace)
-  local name, config = workspace.options.environment, workspace.config
+function environments.expiry(workspace, name)
+  local config = workspace.config
   return name ~= "prod"
       and not config.pinned[name]
       and config.environment_ttl

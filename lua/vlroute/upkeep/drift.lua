@@ -21,8 +21,10 @@ local function staleness(workspace)
   for _, project in ipairs(workspace.config.projects) do
     owned[project.id] = project.owner ~= "vlroute" and project.owner or nil
   end
-  for _, model in ipairs(next(owned) and workspace:load_models() or {}) do
-    current[model.id] = model
+  local loaded = next(owned) and workspace:load_models() or {}
+  workspace:ask_owners("review", loaded)
+  for _, model in ipairs(loaded) do
+    current[model.id] = not model.is_unpromoted and model or nil
   end
   return function(snapshot)
     local owner, model = owned[snapshot.project_id], current[snapshot.id]

@@ -4,15 +4,15 @@ local wording = require("vlroute.wording")
 ---@type vlroute.Command
 return {
   order = 52,
-  summary = "Recover an environment from the marks on its views, and take them over",
+  summary = "Recover the store from the marks on the views, and take them over",
   examples = { "vlroute state adopt", "vlroute state adopt dev --catalog old_published --yes" },
-  arguments = { text.ENV },
+  arguments = { { "env", "A development environment (default: prod, and all others that are found)", count = "?" } },
   flags = { "catalogs", "yes", "wait" },
   run = require("vlroute").adopt,
   formats = {
     text = function(result, paint)
       if not result.actions[1] then
-        return ("No view of %s is left to adopt.\n"):format(result.environment)
+        return "No view is left to adopt.\n"
       end
       local summary = "\nAdopted %s. `vlroute apply` completes their records.\n"
       return text.actions(result.actions, paint) .. summary:format(wording.count(#result.actions, "view"))

@@ -1,0 +1,107 @@
+-- Makes an environment's records from what the marks on its views tell.
+local difference = require("vlroute.planning.difference")
+local engines = require("vlroute.engines")
+local environments = require("vlroute.store.environments")
+local marks = require("vlroute.applying.marks")
+local relations = require("vlroute.relations")
+local tables = require("vlroute.tables")
+
+local recovery = {}
+
+---@class vlroute.Adoptee
+---@field view vlroute.View
+---@field mark vlroute.Mark
+---@field description string?
+---@field snapshot vlroute.Snapshot
+
+---A mark may have been edited, or cut short by its engine.
+---@param mark table
+---@return boolean
+function recovery.is_complete(mark)
+  for _, field in ipairs({ "environment", "project", "kind", "gateway", "data_hash", "content", "view" }) do
+    if type(mark[field]) ~= "string" then
+      return false
+    end
+  end
+  for _, parts in ipairs({ mark.model or false, mark.table or false, mark.source }) do
+    if
+      type(parts) ~= "table"
+      or type(parts[1]) ~= "string"
+      or type(parts[2]) ~= "string"
+      or type(parts[3]) ~= "string"
+    then
+      return false
+    end
+  end
+  return true
+end
+
+---All that a mark tells of a model. Without a digest it keeps its table until its project is applied.
+---@param mark vlroute.Mark
+---@param view vlroute.View
+---@param description string?
+---@param engine vlroute.Engine # of the model's gateway if that is loaded, else of the view's
+---@return vlroute.Snapshot
+function recovery.snapshot(mark, view, description, engine)
+  ---@param parts string[]?
+  local function locate(parts)
+    local relation = parts and marks.relation(parts)
+    return relation and engines.object(engine, relation, engine:site(relation.catalog, view))
+  end
+  local model = marks.relation(mark.model)
+  return tables.merge(model, {
+    id = relations.key(model),
+    kind = mark.kind,
+    project = mark.project:find("^%./") and "" or mark.project,
+    project_id = mark.project,
+    path = "(recovered)",
+    built_by = mark.built_by or "vlroute",
+    gateway = mark.gateway,
+    publisher = view.gateway,
+    dialect = engine.facts.dialect,
+    description = description,
+    tags = {},
+    meta = {},
+    route = mark.route or model.catalog,
+    data_hash = mark.data_hash,
+    metadata_hash = "",
+    table = locate(mark.table),
+    source = locate(mark.source),
+    view = view,
+  })
+end
+
+---@param store vlroute.Store
+---@param name string
+---@param adoptees vlroute.Adoptee[] # of a model with several views the first is its own; the others become former names
+---@return vlroute.Plan
+function recovery.plan(store, name, adoptees)
+  local stored, loaded = environments.load(store, name), {}
+  local all, former = tables.merge(stored.snapshots), tables.merge(stored.former)
+  local projects = tables.merge(stored.header and stored.header.projects)
+  for _, adoptee in ipairs(adoptees) do
+    local snapshot, view = adoptee.snapshot, adoptee.view
+    local own, project = environments.published(all[snapshot.id]), snapshot.project_id
+    if own and own.id ~= view.id then
+      local left = { model = snapshot.id, project_id = project, holds = { snapshot.table.id } }
+      former[view.id] = tables.merge(view, left, { keep_until = math.tointeger(adoptee.mark.keep_until) })
+    elseif not own or all[snapshot.id].view.content ~= view.content then
+      all[snapshot.id], former[view.id] = snapshot, nil
+    end
+    loaded[project] = true
+    projects[project] = projects[project] or { name = snapshot.project, folder = project:gsub("^%./", ""), routes = {} }
+  end
+  -- A development environment has views for only some of its models; the others are prod's.
+  local prod = environments.load(store, "prod")
+  for id, snapshot in pairs(name ~= "prod" and not stored.header and prod.snapshots or {}) do
+    all[id], snapshot.view = all[id] or snapshot, nil
+    projects[snapshot.project_id] = projects[snapshot.project_id] or prod.header.projects[snapshot.project_id]
+  end
+  local order = tables.map(tables.keys(all), function(id)
+    return tables.merge(all[id])
+  end)
+  local wanted = { order = order, projects = projects, loaded = loaded, dismissed = {}, models = {} }
+  return tables.merge(difference.plan(wanted, stored, store, {}), { command = "adopt", former = former })
+end
+
+return recovery
