@@ -24,7 +24,6 @@ local LONGEST_DESCRIPTION = 4000 -- characters; some engines limit comments
 ---@field gateway string
 ---@field route string?
 ---@field built_by vlroute.Owner?
----@field keep_until integer?
 
 ---@param relation vlroute.Relation?
 ---@return string[]?
@@ -73,7 +72,7 @@ end
 ---@param store_id string
 ---@param environment string
 ---@param snapshot vlroute.Snapshot
----@param view vlroute.View|vlroute.FormerView
+---@param view vlroute.View
 ---@param columns vlroute.Column[]?
 ---@return string
 function marks.for_view(store_id, environment, snapshot, view, columns)
@@ -83,7 +82,6 @@ function marks.for_view(store_id, environment, snapshot, view, columns)
     view = view.id,
     content = view.content,
     columns = marks.columns(columns),
-    keep_until = view.keep_until,
     model = parts(snapshot),
     table = parts(snapshot.table),
     source = parts(snapshot.source),

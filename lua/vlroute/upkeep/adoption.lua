@@ -67,7 +67,7 @@ function Adoption:consider(place, listed)
   return { view = view, mark = mark, description = description, snapshot = snapshot }
 end
 
----@return vlroute.Adoptee[] # prod's first; and of one model's, first the view that its files ask for, last a kept one
+---@return vlroute.Adoptee[] # prod's first; and of one model's, first the view that its files ask for
 function Adoption:search()
   local places, found = self:places(), {}
   for _, place in tables.sorted(places) do
@@ -80,7 +80,7 @@ function Adoption:search()
       local adoptee = self:consider(place, listed)
       if adoptee then
         local environment = adoptee.mark.environment
-        local rank = self.current[adoptee.view.id] and 1 or adoptee.mark.keep_until and 3 or 2
+        local rank = self.current[adoptee.view.id] and 1 or 2
         found[("%s\1%d%s"):format(environment == "prod" and "" or environment, rank, relations.key(adoptee.view))] =
           adoptee
       end
@@ -134,7 +134,8 @@ end
 ---@param adoptees vlroute.Adoptee[] # of one environment
 function Adoption:record(adoptees)
   local workspace, name = self.workspace, assert(adoptees[1].mark.environment)
-  local plan = recovery.plan(self.store, name, adoptees)
+  local keep_old = workspace.options.keep_old
+  local plan = recovery.plan(self.store, name, adoptees, keep_old and workspace.now + keep_old)
   plan.expires_at = environments.expiry(workspace, name)
   local changes = environments.transition(plan, workspace.now, lock.identity(workspace.options.env))
   for _, adoptee in ipairs(adoptees) do

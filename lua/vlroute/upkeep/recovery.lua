@@ -74,8 +74,9 @@ end
 ---@param store vlroute.Store
 ---@param name string
 ---@param adoptees vlroute.Adoptee[] # of a model with several views the first is its own; the others become former names
+---@param keep_until integer? # for those
 ---@return vlroute.Plan
-function recovery.plan(store, name, adoptees)
+function recovery.plan(store, name, adoptees, keep_until)
   local stored, loaded = environments.load(store, name), {}
   local all, former = tables.merge(stored.snapshots), tables.merge(stored.former)
   local projects = tables.merge(stored.header and stored.header.projects)
@@ -84,7 +85,7 @@ function recovery.plan(store, name, adoptees)
     local own, project = environments.published(all[snapshot.id]), snapshot.project_id
     if own and own.id ~= view.id then
       local left = { model = snapshot.id, project_id = project, holds = { snapshot.table.id } }
-      former[view.id] = tables.merge(view, left, { keep_until = math.tointeger(adoptee.mark.keep_until) })
+      former[view.id] = tables.merge(view, left, { keep_until = keep_until })
     elseif not own or all[snapshot.id].view.content ~= view.content then
       all[snapshot.id], former[view.id] = snapshot, nil
     end

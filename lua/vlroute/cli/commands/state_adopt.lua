@@ -7,7 +7,7 @@ return {
   summary = "Recover the store from the marks on the views, and take them over",
   examples = { "vlroute state adopt", "vlroute state adopt dev --catalog old_published --yes" },
   arguments = { { "env", "A development environment (default: prod, and all others that are found)", count = "?" } },
-  flags = { "catalogs", "yes", "wait" },
+  flags = { "catalogs", "keep_old", "yes", "wait" },
   run = require("vlroute").adopt,
   formats = {
     text = function(result, paint)
