@@ -8,11 +8,15 @@ local sandbox = require("vlroute.policy.sandbox")
 local tables = require("vlroute.tables")
 local wording = require("vlroute.wording")
 
+---@alias vlroute.LayerKind "bundled"|"project"|"command line"
+
 ---@class vlroute.Layer
+---@field kind vlroute.LayerKind
 ---@field folder string? # nil for the bundled layer
 ---@field texts table<string, string> # a folder's policy files, by name without .lua
 ---@field private inputs vlroute.Inputs
 ---@field private modules table<string, any>
+---@field private loading table<string, integer> # the guard's call in which a file began to load
 local Layer = {}
 Layer.__index = Layer
 
@@ -29,16 +33,18 @@ local function fail_unknown(origin, name, what, known)
   })
 end
 
+---@param kind vlroute.LayerKind
 ---@param folder string? # nil for the bundled layer
 ---@param inputs vlroute.Inputs
 ---@return vlroute.Layer
-function Layer.new(folder, inputs)
-  local self = setmetatable({ folder = folder, inputs = inputs, texts = {}, modules = {} }, Layer)
+function Layer.new(kind, folder, inputs)
+  local self =
+    setmetatable({ kind = kind, folder = folder, inputs = inputs, texts = {}, modules = {}, loading = {} }, Layer)
   for _, path in ipairs(folder and fs.list(folder) or {}) do
     local name = path:match("^([^/.][^/]*)%.[Ll][Uu][Aa]$")
     if folder and name then
       if not HOOKS[name] then
-        fail_unknown({ file = fs.join(folder, path) }, name, "policy (put modules in a folder below)", HOOKS)
+        fail_unknown({ file = fs.join(folder, path) }, name, "policy (put modules and specs in a folder below)", HOOKS)
       end
       self.texts[name] = fs.read(fs.join(folder, path))
     end
@@ -61,27 +67,65 @@ function Layer:text(name)
   return self.texts[name] or not HOOKS[name] and self.inputs:read(self:file(name)) or nil
 end
 
+---What `require` does in a file of this layer.
+---@param name any
+---@return any
+function Layer:require(name)
+  if name == "vlroute" then
+    self.modules[name] = self.modules[name] or sandbox.api()
+    return self.modules[name]
+  elseif type(name) ~= "string" or (name .. "."):gsub("[%w_-]+[./]", "") ~= "" then
+    error('require takes the name of a file below the policies\' folder, such as "lib.names"', 0)
+  elseif guard.running and self.loading[name] == guard.running then
+    error(("%s is required while it loads: these files require each other in a circle"):format(self:file(name)), 0)
+  end
+  return self:module(name) or error(("there is no %s to require"):format(self:file(name)), 0)
+end
+
+---@param name string
+---@param text string
+---@return function
+function Layer:compile(name, text)
+  local file = self:file(name)
+  local globals = sandbox.globals(function(wanted)
+    return self:require(wanted)
+  end)
+  local chunk, fault = load(text, (self.folder and "@" or "=") .. file, "t", globals)
+  if chunk then
+    return chunk
+  end
+  local line, message = tostring(fault):match(":(%d+): (.*)")
+  return problems.raise({
+    origin = { file = file, line = tonumber(line) },
+    message = "not valid Lua: " .. (message or fault),
+  })
+end
+
+---@param name string
+---@param chunk function
+---@return any
+function Layer:run(name, chunk)
+  self.loading[name] = guard.running
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      self.loading[name] = nil
+    end,
+  })
+  return chunk() or true
+end
+
 ---Runs a file of this layer, once.
 ---@param name string
 ---@return any # nil if there is no such file
 function Layer:module(name)
   local text = self.modules[name] == nil and self:text(name)
   if text then
-    local file = self:file(name)
-    local globals = sandbox.globals(function(wanted)
-      return self:module(wanted) or error(("there is no %s to require"):format(self:file(wanted)), 2)
-    end)
-    local chunk, fault = load(text, (self.folder and "@" or "=") .. file, "t", globals)
-    if not chunk then
-      local line, message = tostring(fault):match(":(%d+): (.*)")
-      problems.raise({
-        origin = { file = file, line = tonumber(line) },
-        message = "not valid Lua: " .. (message or fault),
-      })
+    local fault, module = guard.call(self.run, self, name, self:compile(name, text))
+    if fault then
+      fault.context = "the file failed to load"
+      guard.raise(fault, { file = self:file(name) })
     end
-    self.modules[name] = guard.call(file, function()
-      return "the file failed to load"
-    end, chunk --[[@as function]]) or true
+    self.modules[name] = module
   end
   return self.modules[name]
 end
@@ -97,15 +141,19 @@ function Layer:hooks(policy)
       help = "end it with `return`",
     })
   end
-  for name, hook in pairs(hooks) do
+  local checked = {}
+  for name, hook in next, hooks do -- with no metamethod, which would run outside the guard
+    checked[type(name) == "string" and name or "a " .. type(name)] = hook
+  end
+  for name, hook in tables.sorted(checked) do
     local line = type(hook) == "function" and debug.getinfo(hook, "S").linedefined or nil
     if not HOOKS[policy][name] then
-      fail_unknown({ file = file, line = line }, tostring(name), "hook of " .. policy .. ".lua", HOOKS[policy])
+      fail_unknown({ file = file, line = line }, name, "hook of " .. policy .. ".lua", HOOKS[policy])
     elseif not line then
       problems.raise({ origin = { file = file }, message = ("the hook %s should be a function"):format(name) })
     end
   end
-  return hooks
+  return checked
 end
 
 return Layer

@@ -1,64 +1,94 @@
--- Views of tables through which a policy can read everything and change nothing.
+-- What passes between vlroute and a user's policy: views that change nothing, and copies that share nothing.
+local json = require("vlroute.native.json")
+local limits = require("vlroute.limits")
+
 local readonly = {}
 
----@type table<table, table> # a view's table
-local targets = setmetatable({}, { __mode = "k" })
-
+local TARGET = {} -- a view's only key; a policy's `next` and `rawget` never show it
 local View = { __metatable = "read-only" }
+
+---@type table<table, table> # by target, so that a table has one view
+local views = setmetatable({}, { __mode = "kv" })
 
 ---@generic T
 ---@param value T
 ---@return T
-function readonly.view(value)
-  if type(value) ~= "table" or targets[value] then
+local function view_of(value)
+  if type(value) ~= "table" then
     return value
   end
-  local view = setmetatable({}, View)
-  targets[view] = value
+  local view = views[value]
+  if not view then
+    view = setmetatable({ [TARGET] = value }, View)
+    views[value] = view
+  end
   return view
 end
+readonly.view = view_of
 
 ---The table behind a view. Anything else is given back.
 ---@generic T
 ---@param value T
 ---@return T
 function readonly.target(value)
-  return targets[value] or value
+  return type(value) == "table" and rawget(value, TARGET) or value
 end
 
----Replaces the views within a policy's own result by their tables.
----@generic T
----@param value T
----@param seen table<table, true>?
----@return T
-function readonly.unwrap(value, seen)
-  if type(value) ~= "table" or targets[value] then
-    return readonly.target(value)
+---@param source table
+---@param copy table
+---@param depth integer
+local function fill(source, copy, depth)
+  if depth > limits.nesting then
+    error("a table holds itself, or is nested too deeply", 0)
   end
-  seen = seen or {}
-  if not seen[value] then
-    seen[value] = true
-    for key, inner in next, value do
-      rawset(value, key, readonly.unwrap(inner, seen))
+  local target, metatable = rawget(source, TARGET), debug.getmetatable(source)
+  local base = target or metatable and rawget(metatable, "__index")
+  if type(base) == "table" then
+    fill(base, copy, depth + 1)
+  elseif metatable == json.array then
+    setmetatable(copy, json.array)
+  end
+  for key, value in next, source do
+    if type(value) ~= "table" then
+      copy[key] = value
+    elseif key ~= TARGET then
+      copy[key] = {}
+      fill(value, copy[key], depth + 1)
     end
   end
-  return value
+end
+
+---A deep copy with no views and no metamethods. Fields that a table inherits become its own.
+---@generic T
+---@param value T
+---@return T
+function readonly.copy(value)
+  if type(value) ~= "table" then
+    return value
+  end
+  local copy = {}
+  fill(value, copy, 1)
+  return copy
+end
+
+---What vlroute may use of a policy's argument: a view's table, or else a copy.
+---@param value table
+---@return table
+function readonly.unwrap(value)
+  return rawget(value, TARGET) or readonly.copy(value)
 end
 
 function View:__index(key)
-  return readonly.view(targets[self][key])
+  local value = self[TARGET][key]
+  return type(value) == "table" and view_of(value) or value
 end
 
 function View.__newindex(_, key)
-  error(("cannot set %s: a hook's inputs are read-only"):format(tostring(key)), 2)
+  error(("cannot set %s: a hook's inputs are read-only"):format(key), 2)
 end
 
 function View:__len()
-  return #targets[self]
-end
-
-function View.__eq(left, right)
-  return rawequal(readonly.target(left), readonly.target(right))
+  return #self[TARGET]
 end
 
 return readonly
