@@ -1,26 +1,52 @@
 -- The public API: all that the command line does, as functions from options to plain data.
 -- Each raises a vlroute.Failure for a user's error. Its parts load on first use, so that a run pays only for its own.
+local expect = require("vlroute.api.expect")
+
+local PARTS = { csv = true, json = true, resolver = true, testing = true }
 
 ---@class vlroute
-local vlroute = {}
+---@field csv vlroute.Csv
+---@field json vlroute.Json
+---@field resolver vlroute.Resolver
+---@field testing vlroute.Testing
+local vlroute = setmetatable({}, {
+  __index = function(_, name)
+    return PARTS[name] and require("vlroute.api." .. name) or nil
+  end,
+})
 
 vlroute.version = require("vlroute.native.bundle").version
 
----@param given table?
+---@param given vlroute.GivenOptions?
 ---@return vlroute.Options
 local function checked(given)
   return require("vlroute.options")(given)
 end
 
+---The options that a call would use: those given, then the flags of `vlroute run`, then the defaults.
+---@param options vlroute.GivenOptions?
+---@return vlroute.Options
+function vlroute.options(options)
+  local complete = checked(options)
+  return complete
+end
+
+---The loaded models with their routes, each after those that it reads. It needs no store, connection or secret.
+---@param options vlroute.GivenOptions?
+---@return {environment: string, models: vlroute.ModelResult[]}
+function vlroute.load(options)
+  return require("vlroute.api.models").load(checked(options))
+end
+
 ---Where each loaded model is stored and published. It needs no store, connection or secret.
----@param options table?
+---@param options vlroute.GivenOptions?
 ---@return {environment: string, routes: vlroute.RouteResult[]}
 function vlroute.routes(options)
   return require("vlroute.api.routes").routes(checked(options))
 end
 
 ---Every config, model and route error. It returns them rather than raising.
----@param options table?
+---@param options vlroute.GivenOptions?
 ---@return {environment: string, models: integer, errors: vlroute.Problem[], warnings: vlroute.Problem[]}
 function vlroute.check(options)
   return require("vlroute.api.routes").check(checked(options))
@@ -28,21 +54,36 @@ end
 
 ---Each rule that decided a model's route.
 ---@param model string # its name, the end of it, or its view's name
----@param options table?
+---@param options vlroute.GivenOptions?
 ---@return vlroute.Explanation
 function vlroute.explain(model, options)
+  expect("model", model, "string")
   return require("vlroute.api.explain").explain(model, checked(options))
 end
 
+---Which layers supply each hook, for each project.
+---@param options vlroute.GivenOptions?
+---@return {hooks: vlroute.HookResult[]}
+function vlroute.policies(options)
+  return require("vlroute.api.policies").list(checked(options))
+end
+
+---The routes and the pending plan, as the HTML report shows them.
+---@param options vlroute.GivenOptions?
+---@return vlroute.Overview
+function vlroute.report(options)
+  return require("vlroute.review.overview")(checked(options))
+end
+
 ---The difference between the files and the stored environment. It connects to no warehouse.
----@param options table?
+---@param options vlroute.GivenOptions?
 ---@return vlroute.PlanResult
 function vlroute.plan(options)
   return require("vlroute.api.plans").plan(checked(options))
 end
 
 ---Plans, adds the repairs that the warehouse needs, and carries it all out.
----@param options table?
+---@param options vlroute.GivenOptions?
 ---@return vlroute.PlanResult
 function vlroute.apply(options)
   if type(options) == "table" and type(options.saved_plan) == "table" then
@@ -52,56 +93,79 @@ function vlroute.apply(options)
 end
 
 ---Goes back to an earlier apply.
----@param options table?
+---@param options vlroute.GivenOptions?
 ---@return vlroute.PlanResult
 function vlroute.rollback(options)
   return require("vlroute.api.plans").rollback(checked(options))
 end
 
+---@class vlroute.EnvironmentSummary
+---@field revision integer? # the number of its last apply
+---@field status "active"|"expired"|"unfinished"|"empty"
+---@field projects string[]?
+---@field models integer?
+---@field views integer?
+---@field applied_at string?
+---@field expires_at string?
+
+---Opens the store for reading. Close it before any other call that uses the store.
+---@param options vlroute.GivenOptions?
+---@return vlroute.StoreReader
+function vlroute.store(options)
+  return require("vlroute.api.store")(checked(options))
+end
+
 ---The stored environments.
----@param options table?
----@return table
+---@param options vlroute.GivenOptions?
+---@return {environments: (vlroute.EnvironmentSummary|{name: string})[]}
 function vlroute.environments(options)
   return require("vlroute.api.records").environments(checked(options))
 end
 
 ---The stored routes of an environment.
----@param options table?
----@return table
+---@param options vlroute.GivenOptions?
+---@return vlroute.EnvironmentSummary|{environment: string, routes: vlroute.RouteResult[]}
 function vlroute.show(options)
   return require("vlroute.api.records").show(checked(options))
 end
 
 ---The applies that changed an environment, oldest first.
----@param options table?
----@return table
+---@param options vlroute.GivenOptions?
+---@return {environment: string, history: (vlroute.HistoryEntry|{at: string, can_roll_back_to: boolean})[]}
 function vlroute.history(options)
   return require("vlroute.api.records").history(checked(options))
 end
 
 ---Expires a development environment. The janitor then removes it.
----@param options table
----@return table
+---@param options vlroute.GivenOptions
+---@return {environment: string, expires_at: string}
 function vlroute.invalidate(options)
   return require("vlroute.api.records").invalidate(checked(options))
 end
 
 ---Removes what has expired. What it could not remove is in the result's `errors`.
----@param options table?
+---@param options vlroute.GivenOptions?
 ---@return {actions: vlroute.Removal[], errors: vlroute.Problem[], dry_run: boolean}
 function vlroute.janitor(options)
   return require("vlroute.api.upkeep").janitor(checked(options))
 end
 
 ---How the warehouse differs from the stored environment.
----@param options table?
+---@param options vlroute.GivenOptions?
 ---@return {environment: string, drift: vlroute.Drift[]}
 function vlroute.drift(options)
   return require("vlroute.api.upkeep").drift(checked(options))
 end
 
+---Whether each gateway connects and sees its catalogs, and whether the store opens. It returns what is wrong.
+---@param options vlroute.GivenOptions?
+---@return {environment: string, checks: vlroute.Diagnosis[]}
+function vlroute.doctor(options)
+  return require("vlroute.api.doctor").doctor(checked(options))
+end
+
 ---A copy of the whole store.
----@param options table?
+---@param options vlroute.GivenOptions?
 ---@return vlroute.Export
 function vlroute.export(options)
   return require("vlroute.api.records").export(checked(options))
@@ -109,23 +173,32 @@ end
 
 ---Fills an empty store from a copy.
 ---@param export vlroute.Export
----@param options table?
----@return table
+---@param options vlroute.GivenOptions?
+---@return {id: string, environments: integer}
 function vlroute.import(export, options)
   return require("vlroute.api.records").import(export, checked(options))
 end
 
 ---Recovers an environment from the marks on its views, and takes them over.
----@param options table?
+---@param options vlroute.GivenOptions?
 ---@return {environment: string, actions: table[]}
 function vlroute.adopt(options)
   return require("vlroute.api.upkeep").adopt(checked(options))
+end
+
+---An argparse parser for a script's own arguments. Wrong usage ends the process with status 2.
+---@param description string?
+---@return table
+function vlroute.parser(description)
+  expect("description", description, "string", true)
+  return require("vlroute.api.parser")(description)
 end
 
 ---Runs a command line. The host calls this.
 ---@param arguments string[]
 ---@return integer status
 function vlroute.main(arguments)
+  expect("arguments", arguments, "table")
   if arguments[1] == "--version" then
     io.stdout:write("vlroute ", vlroute.version, "\n")
     return 0

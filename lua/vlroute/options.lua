@@ -1,20 +1,23 @@
 -- The options that every function of the API takes, and their defaults.
+local defaults = require("vlroute.api.defaults")
 local problems = require("vlroute.problems")
 local resolver = require("vlroute.native.resolver")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.tables")
+local wording = require("vlroute.wording")
 
----@class vlroute.Options
----@field projects string[] # folders; the current one by default
----@field environment string # prod by default
+---Options as a caller gives them.
+---@class vlroute.GivenOptions
+---@field projects string[]? # folders; the current one by default
+---@field environment string? # prod by default
 ---@field gateway string?
 ---@field config string? # stands in for the first project's config.yaml
----@field state string # the store's folder
----@field cache string|false # the cache's folder, or false for none
+---@field state string? # the store's folder
+---@field cache (string|false)? # the cache's folder, or false for none
 ---@field policies string? # a folder of policies, on top of each project's own
 ---@field sqlmesh_export string?
 ---@field dbt_manifest string?
----@field env table<string, string> # the environment's variables
+---@field env table<string, string>? # the environment's variables
 ---@field include_unmodified boolean?
 ---@field remove_projects string[]?
 ---@field allow_removals boolean?
@@ -33,41 +36,113 @@ local tables = require("vlroute.tables")
 ---@field on_progress fun(phase: string, done: integer, total: integer)?
 ---@field confirm (fun(plan: table): boolean)? # asked before the first change; without it, the answer is yes
 
-local TYPES = {
-  string = "environment gateway config state policies sqlmesh_export dbt_manifest",
-  table = "projects env remove_projects rebuild forget catalogs saved_plan",
-  boolean = "include_unmodified allow_removals dry_run ignore_ttl sql save",
-  number = "keep_old wait to",
-  ["function"] = "on_warning on_progress confirm",
-}
+---Options that have been checked and completed.
+---@class vlroute.Options: vlroute.GivenOptions
+---@field projects string[]
+---@field environment string
+---@field state string
+---@field cache string|false
+---@field env table<string, string>
+
 local LONGEST_ENVIRONMENT = 200 -- bytes: it is part of the store's keys
 
-local type_of = { cache = "string" }
-for name, options in pairs(TYPES) do
-  for option in options:gmatch("%S+") do
-    type_of[option] = name
+---@param value any
+---@return boolean
+local function is_text(value)
+  return type(value) == "string" and not value:find("\0", 1, true)
+end
+
+---@param expected type
+---@return fun(value: any): boolean
+local function of_type(expected)
+  return function(value)
+    return type(value) == expected
   end
 end
 
----@param given table?
----@return vlroute.Options
-return function(given)
-  if given ~= nil and type(given) ~= "table" then
-    error("the options should be a table", 3)
+---@param key_type type
+---@return fun(value: any): boolean
+local function texts_by(key_type)
+  return function(value)
+    local count = 0
+    for key, item in pairs(type(value) == "table" and value or { false }) do
+      if type(key) ~= key_type or not is_text(item) then
+        return false
+      end
+      count = count + 1
+    end
+    return key_type == "string" or count == #value
   end
-  for name, value in pairs(given or {}) do
-    if not type_of[name] then
-      error(("there is no option %s"):format(name), 3)
-    elseif type(value) ~= type_of[name] and not (name == "cache" and value == false) then
-      error(("the option %s should be a %s, not a %s"):format(name, type_of[name], type(value)), 3)
+end
+
+-- What a value should be, how to tell, and the options that are such.
+local KINDS = {
+  { "a string", is_text, "environment gateway config state policies sqlmesh_export dbt_manifest" },
+  { "a list of strings", texts_by("number"), "projects remove_projects rebuild forget catalogs" },
+  { "a table of strings by name", texts_by("string"), "env" },
+  { "a table", of_type("table"), "saved_plan" },
+  { "a boolean", of_type("boolean"), "include_unmodified allow_removals dry_run ignore_ttl sql save" },
+  { "a function", of_type("function"), "on_warning on_progress confirm" },
+  {
+    "a folder, or false",
+    function(value)
+      return value == false or is_text(value)
+    end,
+    "cache",
+  },
+  {
+    "an integer that is not negative",
+    function(value)
+      return math.type(value) == "integer" and value >= 0
+    end,
+    "keep_old to",
+  },
+  {
+    "a number of seconds",
+    function(value)
+      return type(value) == "number" and value >= 0
+    end,
+    "wait",
+  },
+}
+
+local kind_of = {}
+for _, kind in ipairs(KINDS) do
+  for option in kind[3]:gmatch("%S+") do
+    kind_of[option] = kind
+  end
+end
+
+---@param given any
+---@return string?
+local function fault_in(given)
+  if type(given) ~= "table" then
+    return "the options should be a table"
+  end
+  for name, value in pairs(given) do
+    local kind = kind_of[name]
+    if not kind then
+      local meant = wording.nearest(tostring(name), kind_of)
+      return ("there is no option %s%s"):format(name, meant and "; did you mean " .. meant .. "?" or "")
+    elseif not kind[2](value) then
+      return ("the option %s should be %s"):format(name, kind[1])
     end
   end
-  local options = tables.merge({ environment = "prod", state = ".vlroute/state" }, given)
+end
+
+---@param given vlroute.GivenOptions?
+---@return vlroute.Options
+return function(given)
+  local fault = given ~= nil and fault_in(given)
+  if fault then
+    error(fault, 3)
+  end
+  local options = tables.merge({ environment = "prod", state = ".vlroute/state" }, defaults, given)
   options.env = options.env or system.environment()
   if options.cache == nil then
     options.cache = options.env.VLROUTE_CACHE ~= "" and (options.env.VLROUTE_CACHE or ".vlroute/cache")
   end
-  options.projects = options.projects and options.projects[1] and options.projects or { "." }
+  options.projects = options.projects and options.projects[1] and tables.extend({}, options.projects) or { "." }
   options.environment = resolver.environment(options.environment)
   if options.environment == "" or #options.environment > LONGEST_ENVIRONMENT then
     problems.raise({

@@ -1,23 +1,154 @@
 -- Tells why a model's table and view are where they are.
+local Store = require("vlroute.store")
 local Workspace = require("vlroute.workspace")
+local clock = require("vlroute.clock")
+local environments = require("vlroute.store.environments")
 local graph = require("vlroute.routing.graph")
 local lookup = require("vlroute.routing.lookup")
 local models = require("vlroute.models")
+local problems = require("vlroute.problems")
+local relations = require("vlroute.relations")
 local route_of = require("vlroute.api.routes").route_of
 local routing = require("vlroute.routing")
 local tables = require("vlroute.tables")
+
+local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
 local api = {}
 
 local HOOKS = { "gateway", "physical_catalog", "published_catalog", "environment_catalog" }
 
+---What the store has of a model.
+---@class vlroute.StoredDecision
+---@field environment string # prod, if the one that was asked for would take the model from there
+---@field view vlroute.Relation?
+---@field apply integer? # the one that gave it its present gateway and view
+---@field revision integer? # the apply that last changed anything of it
+---@field command string?
+---@field at string?
+---@field by string?
+
 ---@class vlroute.Explanation: vlroute.RouteResult
 ---@field environment string
 ---@field origin vlroute.Origin
+---@field is_remote boolean # its project is not loaded, so the store decides
+---@field route string? # the catalog of its view, before mapping and suffix
 ---@field decisions (vlroute.Decision|{hook: string})[]
+---@field suffix {target: string, origin: vlroute.Origin?}? # where a development environment's name is added
+---@field stored vlroute.StoredDecision?
 ---@field publisher string?
 ---@field data_hash string
 ---@field metadata_hash string
+
+---@param a vlroute.Snapshot
+---@param b vlroute.Snapshot
+---@return boolean
+local function is_same_route(a, b)
+  return a.gateway == b.gateway and a.route == b.route and tables.equal(relations.of(a.view), relations.of(b.view))
+end
+
+---Goes back through the applies that changed a model, as long as they left its route alone.
+---@param store vlroute.Store
+---@param environment string
+---@param snapshot vlroute.Snapshot
+---@return integer?
+local function deciding_apply(store, environment, snapshot)
+  local number = snapshot.revision
+  while number do
+    local undo = store:get(format.undo(environment, number))
+    local earlier = tables.filter(undo and undo.snapshots or {}, function(other)
+      return other.id == snapshot.id and is_same_route(other, snapshot)
+    end)[1]
+    if not (earlier and earlier.revision and earlier.revision < number) then
+      return number
+    end
+    number = earlier.revision
+  end
+end
+
+---@param store vlroute.Store
+---@param environment string
+---@param snapshot vlroute.Snapshot
+---@return vlroute.StoredDecision
+local function stored_decision(store, environment, snapshot)
+  local number = deciding_apply(store, environment, snapshot)
+  local entry = number and store:get(format.history(environment, number)) or {}
+  return {
+    environment = environment,
+    view = relations.of(snapshot.view),
+    apply = number,
+    revision = snapshot.revision,
+    command = entry.command,
+    at = entry.at and clock.format(entry.at),
+    by = entry.by,
+  }
+end
+
+---@param model vlroute.Model|vlroute.Snapshot
+---@param environment string
+---@return vlroute.Explanation
+local function explanation_of(model, environment)
+  local decisions = model.decisions or {}
+  return tables.merge(route_of(model), {
+    environment = environment,
+    origin = models.origin(model),
+    is_remote = not model.file,
+    route = model.route,
+    decisions = tables.map(HOOKS, function(hook)
+      return decisions[hook] and tables.merge(decisions[hook], { hook = hook })
+    end),
+    publisher = model.view and model.publisher,
+    data_hash = model.data_hash,
+    metadata_hash = model.metadata_hash or graph.metadata_hash(model),
+  })
+end
+
+---@param workspace vlroute.Workspace
+---@param model vlroute.Model
+---@return vlroute.StoredDecision?
+local function stored_of(workspace, model)
+  local store <close>, name = Store.open(workspace), workspace.options.environment
+  local snapshot = store:get(format.snapshot(name, model.id))
+  return snapshot and stored_decision(store, name, snapshot)
+end
+
+---@param workspace vlroute.Workspace
+---@param model vlroute.Model
+---@return vlroute.Explanation
+local function explain_loaded(workspace, model)
+  local config, environment = workspace.config, workspace.options.environment
+  local explanation = explanation_of(model, environment)
+  if model.view and environment ~= "prod" then
+    local node = not model.naming and config.projects[1].settings:get("environment_suffix_target")
+    explanation.suffix = { target = (model.naming or config).suffix_target, origin = node and node:origin() or nil }
+  end
+  -- The files decide, so a store that cannot be read only leaves this part out.
+  explanation.stored = problems.report():attempt(stored_of, workspace, model)
+  return explanation
+end
+
+---Looks among the stored models of projects that are not loaded, too.
+---@param workspace vlroute.Workspace
+---@param loaded vlroute.Model[]
+---@param name string
+---@return vlroute.Explanation?
+local function explain_remote(workspace, loaded, name)
+  local store <close>, environment = Store.open(workspace), workspace.options.environment
+  local stored = environments.load(store, environment)
+  local prod = environment == "prod" and stored or environments.load(store, "prod")
+  local candidates = tables.filter(loaded, function(model)
+    return not models.is_external(model)
+  end)
+  for _, snapshot in tables.sorted(require("vlroute.planning.remote").base(stored, prod).snapshots) do
+    candidates[#candidates + 1] = not workspace.sources[snapshot.project_id] and snapshot or nil
+  end
+  local model = lookup(candidates, name) --[[@as vlroute.Snapshot]]
+  if not model.file then
+    local holder = stored.snapshots[model.id] and stored or prod
+    local decision = stored_decision(store, holder.name, holder.snapshots[model.id])
+    return tables.merge(explanation_of(model, environment), { stored = decision })
+  end
+end
 
 ---@param name string
 ---@param options vlroute.Options
@@ -27,17 +158,14 @@ function api.explain(name, options)
   workspace.is_explaining = true
   local loaded = routing.resolve(workspace)
   workspace:settle()
-  local model = lookup(loaded, name)
-  return tables.merge(route_of(model), {
-    environment = options.environment,
-    origin = models.origin(model),
-    decisions = tables.map(HOOKS, function(hook)
-      return model.decisions[hook] and tables.merge(model.decisions[hook], { hook = hook })
-    end),
-    publisher = model.view and model.publisher,
-    data_hash = model.data_hash,
-    metadata_hash = graph.metadata_hash(model),
-  })
+  local search = problems.report()
+  local model = search:attempt(lookup, loaded, name)
+  if not model then
+    return explain_remote(workspace, loaded, name) or search:raise()
+  end
+  -- An external model may only describe another project's, which is then the one meant.
+  return models.is_external(model) and search:attempt(explain_remote, workspace, loaded, name)
+    or explain_loaded(workspace, model)
 end
 
 return api

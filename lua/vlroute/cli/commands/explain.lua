@@ -4,29 +4,84 @@ local tables = require("vlroute.tables")
 local terminal = require("vlroute.cli.terminal")
 local text = require("vlroute.cli.text")
 
+local SUFFIXES = {
+  schema = "the environment's name is added to the schema",
+  table = "the environment's name is added to the view's name",
+  catalog = "the environment's name is added to the catalog",
+  route = "the environment's name is added to the route, if there is one",
+  none = "its owner's names already differ by environment",
+}
+
+---@param reason string
+---@param origin vlroute.Origin?
+---@return string
+local function with_place(reason, origin)
+  return origin and ("%s (%s)"):format(reason, problems.place(origin)) or reason
+end
+
+---@param answer vlroute.Answer
+---@return table row
+local function answer_row(answer)
+  local layer = answer.layer == "bundled" and "bundled" or problems.place(answer.hook)
+  local verdict = answer.error and "is overruled, and would fail: " .. answer.error
+    or answer.won and "wins"
+    or answer.value == nil and "defers"
+    or "is overruled"
+  local origin = not tables.equal(answer.origin, answer.hook) and answer.origin or nil
+  local why = answer.reason and verdict .. ": " .. answer.reason or verdict
+  return { "    " .. layer, answer.value or "-", with_place(why, origin), style = answer.won and "good" or "faint" }
+end
+
+---Each decision, and under it each layer's answer from the top, if there is more than the bundled one.
+---@param explanation vlroute.Explanation
+---@return table[] rows
+local function decision_rows(explanation)
+  local rows = {}
+  for _, decision in ipairs(explanation.decisions) do
+    local why = with_place(decision.reason or "a policy's answer", decision.origin)
+    rows[#rows + 1] = { "  " .. decision.hook:gsub("_", " "), decision.value or "-", why }
+    for i = decision.answers[2] and #decision.answers or 0, 1, -1 do
+      rows[#rows + 1] = answer_row(decision.answers[i])
+    end
+  end
+  local suffix = explanation.suffix
+  rows[#rows + 1] = suffix and { "  suffix", suffix.target, with_place(SUFFIXES[suffix.target], suffix.origin) }
+  if explanation.is_remote then
+    rows[1] = { "  gateway", explanation.gateway, "as stored: its project is not loaded" }
+    rows[2] = explanation.route and { "  published catalog", explanation.route, "as stored" }
+  end
+  return rows
+end
+
+---@param explanation vlroute.Explanation
+---@return string
+local function history_line(explanation)
+  local stored = explanation.stored
+  if not (stored and stored.apply) then
+    return ""
+  end
+  local apply = ("apply %d of %s"):format(stored.apply, stored.environment)
+    .. (stored.at and (" (%s, by %s)"):format(stored.at, stored.by) or "")
+  if explanation.is_remote or tables.equal(stored.view, explanation.view) then
+    return ("\nThis was decided by %s.\n"):format(apply)
+  elseif not stored.view then
+    return ("\nIt has no view there yet, as of %s.\n"):format(apply)
+  end
+  return ("\nIts view is now %s, as %s decided.\n"):format(text.relation(stored.view), apply)
+end
+
 ---@param explanation vlroute.Explanation
 ---@param paint vlroute.Paint
 ---@return string
 local function as_text(explanation, paint)
-  local rows = tables.map(explanation.decisions, function(decision)
-    local place = decision.origin and (" (%s)"):format(problems.place(decision.origin)) or ""
-    return {
-      "  " .. decision.hook:gsub("_", " "),
-      decision.value or "-",
-      (decision.reason or "a policy's answer") .. place,
-    }
-  end)
   local outcome = { { "  table", text.relation(explanation.table) }, { "  view", text.relation(explanation.view) } }
-  local title = ("%s, %s (%s)"):format(
-    relations.show(explanation.model),
-    explanation.kind,
-    problems.place(explanation.origin)
-  )
-  return ("%s\n%s\nIn %s:\n%s"):format(
+  local title = with_place(relations.show(explanation.model) .. ", " .. explanation.kind, explanation.origin)
+  return ("%s\n%s\nIn %s:\n%s%s"):format(
     paint("title", terminal.harmless(title)),
-    terminal.columns(rows, paint),
+    terminal.columns(decision_rows(explanation), paint),
     explanation.environment,
-    terminal.columns(outcome, paint)
+    terminal.columns(outcome, paint),
+    terminal.harmless(history_line(explanation))
   )
 end
 

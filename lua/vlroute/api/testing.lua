@@ -1,0 +1,197 @@
+-- Helpers for the specs of policies: a project in a few lines, and questions to ask of it. No warehouse is touched.
+local expect = require("vlroute.api.expect")
+local fs = require("vlroute.fs")
+local json = require("vlroute.native.json")
+local relations = require("vlroute.relations")
+local system = require("vlroute.native.system")
+local tables = require("vlroute.tables")
+local vlroute = require("vlroute")
+
+---@class vlroute.Testing
+local testing = {}
+
+---@class vlroute.ProjectOutline
+---@field models table<string, table<string, any>>? # by name: each one's properties, and its `query` and `path`
+---@field gateways table<string, table<string, any>>? # by name: each one's settings, and its `catalog`
+---@field config table<string, any>? # further settings
+---@field files table<string, string>? # further files, by path
+---@field env table<string, string>? # the only variables that it sees
+---@field policies string? # a folder; by default, the one that holds the spec's `spec` folder
+
+local OUTLINE = tables.words("models gateways config files env policies")
+local GATEWAYS = { main = { catalog = "physical", virtual_layer_catalog = "published" } }
+local AS_WRITTEN = tables.words("kind blueprints columns depends_on")
+
+---@class vlroute.TestProject
+---@field private files table<string, string>
+---@field private options vlroute.GivenOptions
+local Project = {}
+Project.__index = Project
+
+---@param value any
+---@return string
+local function as_sql(value)
+  if type(value) == "table" then
+    return "(" .. table.concat(tables.map(value, as_sql), ", ") .. ")"
+  end
+  return type(value) == "string" and vlroute.resolver.literal(value, "duckdb") or tostring(value)
+end
+
+---@param name string
+---@param model table<string, any>
+---@return string
+local function model_file(name, model)
+  local properties = { "name " .. name }
+  for key, value in tables.sorted(model) do
+    if key ~= "query" and key ~= "path" then
+      local is_sql = AS_WRITTEN[key] or tostring(value):find("^@")
+      properties[#properties + 1] = key .. " " .. (is_sql and value or as_sql(value))
+    end
+  end
+  return ("MODEL (%s);\n%s\n"):format(table.concat(properties, ", "), model.query or "SELECT 1 AS id")
+end
+
+---@param outline vlroute.ProjectOutline
+---@return table
+local function config_of(outline)
+  local gateways = {}
+  for name, given in pairs(outline.gateways or GATEWAYS) do
+    local connection = { type = "duckdb", database = (given.catalog or name) .. ".duckdb" }
+    gateways[name] = tables.merge({ connection = connection }, given)
+    gateways[name].catalog = nil
+  end
+  local config = tables.merge({ gateways = gateways, gateway_managed_virtual_layer = true }, outline.config)
+  config.model_defaults = tables.merge({ dialect = "duckdb" }, config.model_defaults)
+  return config
+end
+
+---@param outline vlroute.ProjectOutline
+---@return table<string, string>
+local function files_of(outline)
+  local files = tables.merge(outline.files)
+  if not files["dbt_project.yml"] then
+    files["config.yaml"] = files["config.yaml"] or json.encode(config_of(outline), 2)
+  elseif outline.gateways or outline.config then
+    files["vlroute.yaml"] = json.encode(tables.merge({ gateways = outline.gateways }, outline.config), 2)
+  end
+  for name, model in pairs(outline.models or {}) do
+    files[model.path or "models/" .. name:gsub("[^%w_.]", "_") .. ".sql"] = model_file(name, model)
+  end
+  return files
+end
+
+---@return string
+local function policies_of_caller()
+  for level = 3, 10 do
+    local spec = (debug.getinfo(level, "S") or { source = "" }).source:match("^@(.*)")
+    if spec then
+      local path = "./" .. spec
+      return path:match("^%./(.+)/spec/") or path:find("^%./spec/") and "." or "policies"
+    end
+  end
+  return "policies"
+end
+
+---Describes a project. Its files exist only while a question is being answered.
+---@param outline vlroute.ProjectOutline
+---@return vlroute.TestProject
+function testing.project(outline)
+  expect("outline", outline, "table")
+  for key, value in pairs(outline) do
+    if not OUTLINE[key] then
+      error(("a project has no %s; it has %s"):format(key, table.concat(tables.keys(OUTLINE), ", ")), 2)
+    end
+    expect(key, value, key == "policies" and "string" or "table")
+  end
+  local options = { cache = false, env = outline.env or {}, policies = outline.policies or policies_of_caller() }
+  return setmetatable({ files = files_of(outline), options = options }, Project)
+end
+
+---@param folder string
+---@param paths string[]
+local function remove(folder, paths)
+  for _, path in ipairs(paths) do
+    while path ~= "." and os.remove(fs.join(folder, path)) do
+      path = fs.folder(path)
+    end
+  end
+  os.remove(folder)
+end
+
+---Writes the project to a folder of its own, calls the API on it, and removes it.
+---@private
+---@param environment string?
+---@param ask fun(options: vlroute.GivenOptions): any
+---@return any
+function Project:with_files(environment, ask)
+  local name = "vlroute-" .. require("vlroute.native.resolver").hash(system.random_bytes())
+  local folder = fs.join(os.getenv("TMPDIR") or "/tmp", name)
+  local ok, result = pcall(function()
+    for path, text in pairs(self.files) do
+      assert(not fs.is_absolute(path) and not fs.normalize(path):find("^%.%./"), path .. " is outside the project")
+      fs.make_folder(fs.folder(fs.join(folder, path)))
+      fs.write(fs.join(folder, path), text)
+    end
+    local place = { projects = { folder }, state = fs.join(folder, "state"), environment = environment }
+    return ask(tables.merge(self.options, place))
+  end)
+  remove(folder, fs.list(folder))
+  if not ok then
+    error((tostring(result):gsub(folder:gsub("%W", "%%%0") .. "/", "")), 0)
+  end
+  return result
+end
+
+---All that `vlroute.explain` tells of a model.
+---@param model string
+---@param environment string?
+---@return vlroute.Explanation
+function Project:explain(model, environment)
+  expect("model", model, "string")
+  return self:with_files(environment, function(options)
+    return vlroute.explain(model, options)
+  end)
+end
+
+---The name of a model's view, if it has one.
+---@param model string
+---@param environment string?
+---@return string?
+function Project:view(model, environment)
+  local view = self:explain(model, environment).view
+  return view and relations.show(view)
+end
+
+---The names of all the views, sorted.
+---@param environment string?
+---@return string[]
+function Project:views(environment)
+  local names = tables.map(self:with_files(environment, vlroute.routes).routes, function(route)
+    return route.view and relations.show(route.view)
+  end)
+  table.sort(names)
+  return names
+end
+
+---The messages of what `check` finds: the errors, and apart from them the warnings.
+---@param environment string?
+---@return string[] errors
+---@return string[] warnings
+function Project:problems(environment)
+  local result = self:with_files(environment, vlroute.check)
+  local function message_of(problem)
+    return problem.message
+  end
+  return tables.map(result.errors, message_of), tables.map(result.warnings, message_of)
+end
+
+---The SQL that a first apply would run, with what publishing.lua adds.
+---@param environment string?
+---@return string
+function Project:sql(environment)
+  return self:with_files(environment, function(options)
+    return vlroute.plan(tables.merge(options, { sql = true })).sql
+  end)
+end
+
+return testing
