@@ -15,7 +15,7 @@ local arguments = {}
 ---@field examples string[]
 ---@field arguments {[1]: string, [2]: string, count: string?}[]? # each one's name and help; count as in argparse
 ---@field flags (string|vlroute.Flag)[]? # beyond the common ones: a name in cli/flags.lua, or a flag with a `name`
----@field passes_on boolean? # all that follows its first argument is not vlroute's, and comes as `rest`
+---@field passes_on boolean? # what follows its first argument, but for the common flags, comes as `rest`
 ---@field run fun(options: table, args: table): any
 ---@field formats table<string, fun(result: any, paint: vlroute.Paint): string> # "text", and any others; JSON comes free
 ---@field preview (fun(result: any, paint: vlroute.Paint): string)? # shown when it asks before a change
@@ -23,6 +23,20 @@ local arguments = {}
 
 local COMMON = { "projects", "gateway", "config", "state", "policies", "sqlmesh_export", "dbt_manifest", "no_cache" }
 local PREFIX = "vlroute.cli.commands."
+
+---@type table<string, vlroute.Flag> # by each of their spellings
+local common_flags = {}
+for _, name in ipairs(COMMON) do
+  for spelling in FLAGS[name][1]:gmatch("%S+") do
+    common_flags[spelling] = FLAGS[name]
+  end
+end
+
+---@param word string
+---@return boolean
+local function takes_value(word)
+  return word == "--format" or (common_flags[word] or {}).value ~= nil
+end
 
 ---@return table<string, string> # modules, by the words that name their commands
 function arguments.commands()
@@ -98,13 +112,9 @@ end
 ---@return string? name
 ---@return string? stray # the word that stands where a command should
 local function take_command(words)
-  local modules, takes_value = arguments.commands(), { ["--format"] = true }
-  for _, name in ipairs(COMMON) do
-    takes_value = tables.merge(takes_value, FLAGS[name].value and tables.words(FLAGS[name][1]) or nil)
-  end
-  local at = 1
+  local modules, at = arguments.commands(), 1
   while words[at] and words[at]:find("^%-") do
-    at = at + (takes_value[words[at]] and 2 or 1)
+    at = at + (takes_value(words[at]) and 2 or 1)
   end
   local name = words[at + 1] and modules[words[at] .. " " .. words[at + 1]] and words[at] .. " " .. words[at + 1]
     or words[at]
@@ -129,21 +139,25 @@ local function no_command(stray)
     .. (meant and ("\nhelp: did you mean %s?"):format(meant) or "\nhelp: `vlroute --help` lists the commands")
 end
 
----Cuts off what follows the first argument.
+---Parts the words of `run` into vlroute's and the script's. The common flags are vlroute's wherever they stand,
+---and --format is the script's, as is all that follows `--`.
 ---@param words string[]
----@param command vlroute.Command
+---@return string[] own
 ---@return string[] rest
-local function take_rest(words, command)
-  local takes_value, at = { ["--format"] = true }, 1
-  for _, flag in ipairs(arguments.flags(command)) do
-    takes_value = tables.merge(takes_value, flag.value and tables.words(flag[1]) or nil)
+local function part_words(words)
+  local own, rest, formats, has_script, at = {}, {}, {}, false, 1
+  while words[at] and not (has_script and words[at] == "--") do
+    local word = words[at]
+    local name = word:match("^(%-%-[^=]+)=") or word:match("^(%-p).") or word
+    local count = takes_value(name) and name == word and 2 or 1
+    local list = name == "--format" and formats or has_script and not common_flags[name] and rest or own
+    table.move(words, at, at + count - 1, #list + 1, list)
+    has_script, at = has_script or not word:find("^%-"), at + count
   end
-  while words[at] and words[at]:find("^%-") do
-    at = at + (takes_value[words[at]] and 2 or 1)
+  if not has_script then
+    return tables.extend(own, formats), rest
   end
-  local rest = table.move(words, at + 1, #words, 1, {})
-  table.move({}, 1, #rest, at + 1, words)
-  return rest
+  return own, table.move(words, at + 1, #words, #tables.extend(rest, formats) + 1, rest)
 end
 
 ---@param command vlroute.Command
@@ -181,7 +195,10 @@ function arguments.parse(given)
     return nil, no_command(stray)
   end
   local command = require(arguments.commands()[name])
-  local rest = command.passes_on and take_rest(words, command) or nil
+  local rest
+  if command.passes_on then
+    words, rest = part_words(words)
+  end
   local ok, args = make_parser(name, command):pparse(words)
   local options, fault = nil, args
   if ok then

@@ -1,29 +1,54 @@
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
+local script = require("vlroute.cli.script")
+local tables = require("vlroute.tables")
+local terminal = require("vlroute.cli.terminal")
 
+---@param options vlroute.GivenOptions
+---@param args table
+---@return table
+local function run(options, args)
+  if not args.script then
+    return { scripts = script.list() }
+  elseif args.source then
+    return { text = (script.read(args.script)) }
+  end
+  options.on_progress = nil -- a bar would get in the way of what the script prints
+  return { text = "", status = script.run(args.script, args.rest, options) }
+end
+
+---@param result table
+---@param paint vlroute.Paint
 ---@return string
-local function nothing()
-  return ""
+local function as_text(result, paint)
+  if result.text then
+    return result.text
+  end
+  local rows = tables.map(result.scripts, function(bundled)
+    return { bundled.name, bundled.summary }
+  end)
+  return terminal.columns(rows, paint, { "SCRIPT", "WHAT IT GIVES" })
+    .. "\n`vlroute run SCRIPT --help` tells more. `vlroute run --source SCRIPT` prints one to start your own from.\n"
 end
 
 ---@type vlroute.Command
 return {
   order = 60,
-  summary = "Run a Lua script",
-  examples = { "vlroute run report.lua" },
-  arguments = { { "script", "A Lua file; all that follows it is the script's" } },
+  summary = "Run a bundled Lua script or your own, or list the bundled ones",
+  examples = { "vlroute run", "vlroute run impact sales.orders -p sales -p finance", "vlroute run report.lua" },
+  arguments = {
+    { "script", "A bundled script or a Lua file; what follows is its own, but for the flags below", count = "?" },
+  },
+  flags = {
+    { "--source", "Print the script and do not run it; this goes before its name", name = "source", cli_only = true },
+  },
   passes_on = true,
-  run = function(_, args)
-    local chunk, fault = load(fs.read(args.script):gsub("^#!", "--"), "@" .. args.script, "t")
-    if not chunk then
-      problems.raise({ message = tostring(fault) })
-    end
-    args.rest[0] = args.script
-    _G.arg = args.rest
-    return { status = assert(chunk)(table.unpack(args.rest)) }
-  end,
-  formats = { text = nothing, json = nothing },
+  run = run,
+  formats = {
+    text = as_text,
+    json = function(result)
+      return result.text or require("vlroute.cli.json")(result)
+    end,
+  },
   status = function(result)
-    return math.tointeger(result.status) or 0
+    return result.status or 0
   end,
 }

@@ -1,0 +1,55 @@
+-- A sources.yml of the published views, for dbt projects downstream.
+local vlroute = require("vlroute")
+
+local parser = vlroute.parser("Writes a sources.yml with one source for each published schema.")
+parser:argument("env", "The environment", "prod")
+parser:flag("--stored", "Use what is stored, and not what the files say")
+local args = parser:parse()
+
+local store <close> = args.stored and vlroute.store() or nil
+local models = store and store:models(args.env) or vlroute.load({ environment = args.env }).models
+
+---A YAML string. dbt runs Jinja over these, so a brace that would open a tag is written as an expression.
+---@param text string
+---@return string
+local function quoted(text)
+  local inert = text:find("{[{%%#]") and text:gsub("{", "{{ '{' }}") or text
+  inert = inert:gsub("\127", " "):gsub("\194[\128-\159]", " ") -- YAML has no place for these controls
+  return vlroute.json.encode(inert)
+end
+
+local sources, by_key, namesakes = {}, {}, {}
+for _, model in ipairs(models) do
+  local view = model.view
+  local key = view and vlroute.resolver.show({ catalog = view.catalog, schema = view.schema })
+  if view and not by_key[key] then
+    by_key[key] = { key = key, catalog = view.catalog, schema = view.schema }
+    sources[#sources + 1], namesakes[view.schema] = by_key[key], (namesakes[view.schema] or 0) + 1
+  end
+  if view then
+    table.insert(by_key[key], { key = view.name, description = model.description })
+  end
+end
+
+local function by_name(a, b)
+  return a.key < b.key
+end
+table.sort(sources, by_name)
+
+print("# Written by `vlroute run dbt-sources`.\nversion: 2\n\nsources:" .. (sources[1] and "" or " []"))
+for _, source in ipairs(sources) do
+  local is_ambiguous = namesakes[source.schema] > 1 and source.catalog
+  print("  - name: " .. quoted(is_ambiguous and source.catalog .. "__" .. source.schema or source.schema))
+  if source.catalog then
+    print("    database: " .. quoted(source.catalog))
+  end
+  print("    schema: " .. quoted(source.schema))
+  print("    quoting: { database: true, schema: true, identifier: true }\n    tables:")
+  table.sort(source, by_name)
+  for _, view in ipairs(source) do
+    print("      - name: " .. quoted(view.key))
+    if view.description then
+      print("        description: " .. quoted(view.description))
+    end
+  end
+end

@@ -1,0 +1,74 @@
+-- Which model reads which, by published catalog, as Mermaid or DOT.
+local vlroute = require("vlroute")
+
+local parser = vlroute.parser("Draws the models, grouped by the catalog in which they are published.")
+parser:argument("env", "The environment", "prod")
+parser:flag("--stored", "Draw what is stored, and not what the files say")
+parser:option("--format", "mermaid or dot", "mermaid"):choices({ "mermaid", "dot" })
+local args = parser:parse()
+
+local store <close> = args.stored and vlroute.store() or nil
+local models = store and store:models(args.env) or vlroute.load({ environment = args.env }).models
+
+-- Names appear only in labels. There, all but plain characters are written as entities, which stay text.
+local SYNTAXES = {
+  mermaid = {
+    open = "flowchart LR",
+    group = '  subgraph g%d["%s"]',
+    node = '    m%d["%s"]',
+    close_group = "  end",
+    edge = "  m%d --> m%d",
+    entity = "#%d;",
+  },
+  dot = {
+    open = "digraph vlroute {\n  rankdir=LR;\n  node [shape=box];",
+    group = '  subgraph cluster_%d {\n    label="%s";',
+    node = '    m%d [label="%s"];',
+    close_group = "  }",
+    edge = "  m%d -> m%d;",
+    close = "}",
+    entity = "&#%d;",
+  },
+}
+local syntax = SYNTAXES[args.format]
+
+---@param text string
+---@return string
+local function label(text)
+  -- Mermaid reads Markdown in labels, where an underscore at the edge of a word starts emphasis.
+  local escaped = text:gsub("%c", " "):gsub("()([^%w. \128-\255])", function(at, character)
+    local is_inner = character == "_" and text:find("^_*%w", at) and text:sub(1, at):find("%w_*$")
+    if not is_inner then
+      return syntax.entity:format(character:byte())
+    end
+  end)
+  return args.format == "dot" and escaped:gsub("&#92;", "\\\\") or escaped
+end
+
+local numbers, catalogs, groups = {}, {}, {}
+for number, model in ipairs(models) do
+  local catalog = model.view and (model.view.catalog or "published") or "not published"
+  if not groups[catalog] then
+    catalogs[#catalogs + 1], groups[catalog] = catalog, {}
+  end
+  local name = vlroute.resolver.show({ schema = model.model.schema, name = model.model.name })
+  numbers[model.id] = number
+  table.insert(groups[catalog], syntax.node:format(number, label(name)))
+end
+
+print(syntax.open)
+for number, catalog in ipairs(catalogs) do
+  print(syntax.group:format(number, label(catalog)))
+  print(table.concat(groups[catalog], "\n"))
+  print(syntax.close_group)
+end
+for number, model in ipairs(models) do
+  for _, parent in ipairs(model.parents) do
+    if numbers[parent] then
+      print(syntax.edge:format(numbers[parent], number))
+    end
+  end
+end
+if syntax.close then
+  print(syntax.close)
+end

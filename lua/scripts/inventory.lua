@@ -1,0 +1,37 @@
+-- Every model with its owner, table and view, as CSV or JSON.
+local vlroute = require("vlroute")
+local show = vlroute.resolver.show
+
+local parser = vlroute.parser("Lists every model. The CSV is safe to open in a spreadsheet.")
+parser:argument("env", "The environment", "prod")
+parser:flag("--stored", "List what is stored, and not what the files say")
+parser:option("--format", "csv or json", "csv"):choices({ "csv", "json" })
+local args = parser:parse()
+
+local store <close> = args.stored and vlroute.store() or nil
+local models = store and store:models(args.env) or vlroute.load({ environment = args.env }).models
+table.sort(models, function(a, b)
+  return a.id < b.id
+end)
+
+local COLUMNS = { "model", "project", "kind", "gateway", "table", "view", "owner", "tags", "description", "path" }
+
+local rows = vlroute.json.list()
+for i, model in ipairs(models) do
+  rows[i] = {}
+  for _, column in ipairs(COLUMNS) do
+    local value = model[column]
+    if args.format == "json" then
+      value = value or vlroute.json.null
+    elseif type(value) == "table" then
+      value = column == "tags" and table.concat(value, " ") or show(value)
+    end
+    rows[i][column] = value
+  end
+end
+
+if args.format == "json" then
+  print(vlroute.json.encode({ environment = vlroute.resolver.environment(args.env), models = rows }, 2))
+else
+  io.write(vlroute.csv.encode(rows, COLUMNS))
+end
