@@ -1,0 +1,40 @@
+local wording = require("vlroute.wording")
+
+---@param result vlroute.SpecResults
+---@param paint vlroute.Paint
+---@return string
+local function as_text(result, paint)
+  local lines = {}
+  for _, failure in ipairs(result.failures) do
+    lines[#lines + 1] = ("%s %s\n%s\n"):format(paint("bad", "FAILED"), failure.name, failure.message)
+  end
+  local skipped = result.skipped > 0 and (", %d skipped"):format(result.skipped) or ""
+  local files = wording.count(#result.files, "file")
+  lines[#lines + 1] = ("%d passed, %d failed%s, in %s.\n"):format(result.passed, #result.failures, skipped, files)
+  return table.concat(lines, "\n")
+end
+
+---@type vlroute.Command
+return {
+  order = 63,
+  summary = "Run the busted specs of the policies",
+  examples = { "vlroute policy test", "vlroute policy test policies/spec/checks_spec.lua --filter restricted" },
+  arguments = { { "specs", "Files or folders (default: each project's policies, and --policies)", count = "*" } },
+  flags = {
+    {
+      "--filter",
+      "Only the tests whose names match this Lua pattern",
+      name = "filter",
+      value = "PATTERN",
+      cli_only = true,
+    },
+  },
+  run = function(options, args)
+    local specs = require("vlroute.policy.specs")
+    return specs.run(specs.find(args.specs, options), args.filter)
+  end,
+  formats = { text = as_text },
+  status = function(result)
+    return result.failures[1] and 1 or 0
+  end,
+}
