@@ -40,6 +40,14 @@ function files.read(paths, limit) end
 ---@return integer? line
 function files.decode(bytes) end
 
+---Gives bytes in an encoding that iconv knows as UTF-8.
+---@param bytes string
+---@param encoding string
+---@return string?
+---@return string? reason
+---@return integer? line # if the encoding is known, but the bytes are not in it
+function files.convert(bytes, encoding) end
+
 ---The sorted paths, relative to `root`, of all files under it. Links are followed, and their loops are not.
 ---@param root string
 ---@return string[]?

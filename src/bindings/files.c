@@ -107,6 +107,23 @@ static int decode(lua_State *L) {
     return push_decoded(L, bytes, vlr_push_scratch(L));
 }
 
+static int convert(lua_State *L) {
+    vlr_slice bytes = vlr_check_slice(L, 1);
+    const char *encoding = vlr_check_text(L, 2);
+    vlr_buffer *text = vlr_push_scratch(L);
+    int error = vlr_text_convert(text, bytes, encoding);
+    if (error == EILSEQ) {
+        vlr_fail(L, "the bytes are not in that encoding");
+        lua_pushinteger(L, (lua_Integer)vlr_text_line(text->data, text->length));
+        return 3;
+    }
+    if (error) {
+        return vlr_fail(L, error == ENOMEM ? vlr_no_memory : "there is no such encoding");
+    }
+    vlr_push_buffer(L, text);
+    return 1;
+}
+
 static int compare_paths(const void *left, const void *right) {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
@@ -175,8 +192,8 @@ VLR_EXPORT int luaopen_vlroute_native_files(lua_State *L) {
         {"text", batch_text}, {"bytes", batch_bytes}, {"digest", batch_digest}, {"close", release_batch}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
-        {"read", read_files},         {"decode", decode},       {"list", list}, {"status", status},
-        {"make_folder", make_folder}, {"real_path", real_path}, {NULL, NULL},
+        {"read", read_files}, {"decode", decode},           {"convert", convert},     {"list", list},
+        {"status", status},   {"make_folder", make_folder}, {"real_path", real_path}, {NULL, NULL},
     };
     vlr_define_type(L, BATCH_TYPE, release_batch, methods);
     luaL_newlib(L, functions);

@@ -1,6 +1,7 @@
 #include "core/store.h"
 
 #include "core/hash.h"
+#include "core/store_check.h"
 
 #include <errno.h>
 #include <setjmp.h>
@@ -89,7 +90,8 @@ static int check_length(MDB_env *environment) {
 }
 
 static int do_open(vlr_store *store, request *asked) {
-    int error = mdb_env_create(&store->environment);
+    int error = vlr_store_check_headers(asked->folder);
+    error = error ? error : mdb_env_create(&store->environment);
     if (error) {
         return error;
     }
@@ -110,6 +112,10 @@ static int do_begin(vlr_store *store, request *asked) {
         error = error ? error : mdb_txn_begin(store->environment, NULL, flags, &store->transaction);
     }
     store->writing = asked->writing;
+    if (!error && store->writing && !store->checked) {
+        error = vlr_store_check_pages(store->transaction);
+        store->checked = !error;
+    }
     error = error ? error : mdb_dbi_open(store->transaction, NULL, 0, &store->database);
     return error ? error : mdb_cursor_open(store->transaction, store->database, &store->cursor);
 }

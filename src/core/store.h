@@ -2,7 +2,8 @@
  *
  * LMDB trusts its file: a damaged page makes it fault or assert. Every call here
  * catches that and fails with VLR_STORE_DAMAGED. To do so, opening a store
- * installs handlers for SIGSEGV and SIGBUS that pass on any other fault.
+ * installs handlers for SIGSEGV and SIGBUS that pass on any other fault. Before
+ * its first write, a store has all its pages checked.
  *
  * A store has one transaction at a time. Calls return 0, an errno, or one of
  * LMDB's codes. */
@@ -22,6 +23,7 @@ typedef struct {
     MDB_cursor *cursor;
     MDB_dbi database;
     bool writing;
+    bool checked; /* its pages were found fit to write to */
     bool damaged; /* after a fault nothing of LMDB's is touched but to close it */
 } vlr_store;
 

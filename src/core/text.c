@@ -1,5 +1,7 @@
 #include "core/text.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <unicase.h>
@@ -115,6 +117,28 @@ const char *vlr_text_decode(vlr_slice bytes, vlr_buffer *scratch, vlr_slice *tex
         text->length = (size_t)((const char *)bad - text->data);
     }
     return bad || !whole ? "the file is neither UTF-8 nor UTF-16" : NULL;
+}
+
+int vlr_text_convert(vlr_buffer *out, vlr_slice bytes, const char *encoding_name) {
+    iconv_t converter = iconv_open("UTF-8", encoding_name);
+    if ((intptr_t)converter == -1) {
+        return errno;
+    }
+    char *from = (char *)bytes.data;
+    int error = 0;
+    /* The last call, with no input, gives up a letter that was held back for an accent. */
+    for (bool finished = false; !finished && !error;) {
+        char chunk[4096];
+        char *to = chunk;
+        size_t room = sizeof chunk;
+        finished = bytes.length == 0;
+        if (iconv(converter, finished ? NULL : &from, &bytes.length, &to, &room) == (size_t)-1 && errno != E2BIG) {
+            error = EILSEQ;
+        }
+        vlr_buffer_add(out, chunk, sizeof chunk - room);
+    }
+    iconv_close(converter);
+    return out->failed ? ENOMEM : error;
 }
 
 static void add_cased_unicode(vlr_buffer *out, vlr_slice text, vlr_case letter_case) {

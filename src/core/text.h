@@ -12,6 +12,10 @@ typedef enum { VLR_KEEP_CASE, VLR_LOWER, VLR_UPPER, VLR_LOWER_ASCII } vlr_case;
  * what came before the fault. */
 const char *vlr_text_decode(vlr_slice bytes, vlr_buffer *scratch, vlr_slice *text);
 
+/* Appends `bytes`, which are in an encoding that iconv knows, as UTF-8. Returns 0;
+ * EILSEQ, and then `out` holds what came before the fault; or another errno. */
+int vlr_text_convert(vlr_buffer *out, vlr_slice bytes, const char *encoding_name);
+
 /* Appends `text` in the given case. Whole strings are mapped, so ß gives SS. */
 void vlr_text_add_cased(vlr_buffer *out, vlr_slice text, vlr_case letter_case);
 

@@ -59,6 +59,9 @@ static bool add_part(vlr_buffer *key, const vlr_token *first, const vlr_token *e
 
 /* Turns parts that each end in a separator into a key of three. */
 static const char *pad(vlr_buffer *key, size_t start) {
+    if (key->failed) {
+        return vlr_no_memory;
+    }
     size_t parts = 0;
     for (size_t i = start; i < key->length; i++) {
         if (key->data[i] == VLR_KEY_SEPARATOR) {
@@ -72,7 +75,7 @@ static const char *pad(vlr_buffer *key, size_t start) {
         return "it has more than three parts";
     }
     size_t missing = PARTS - parts;
-    if (key->failed || !vlr_buffer_reserve(key, missing)) {
+    if (!vlr_buffer_reserve(key, missing)) {
         return vlr_no_memory;
     }
     memmove(key->data + start + missing, key->data + start, key->length - start);

@@ -1,0 +1,108 @@
+-- The scenarios of allocations.c. Each loads a native module, uses all of it, and gives what it saw as text.
+local SCRATCH = assert(os.getenv("FUZZ_SCRATCH"), "set FUZZ_SCRATCH")
+
+local MODEL = [[-- A comment.
+MODEL (name Größe.t, kind FULL, tags [a, b], owner 'x');
+WITH c AS (SELECT 'it''s', $$x$$ FROM a."B c") SELECT * FROM c JOIN d.e.f USING (k), ]] .. ("g.h, "):rep(20) .. "i"
+
+local function native(name)
+  return require("vlroute.native." .. name)
+end
+
+local function encode(...)
+  return native("json").encode({ ... })
+end
+
+local function syntax()
+  return native("resolver").syntax({ bare_case = "lower", quoted_case = "upper", dollar_quoted_strings = true })
+end
+
+local function use_resolver()
+  local resolver, long = native("resolver"), ("Größe"):rep(30)
+  return encode(
+    { resolver.split(assert(resolver.parse(('a.%s."%s"'):format(long, long), syntax()))) },
+    resolver.fold(long:rep(3), "upper"),
+    resolver.key(long, long, long:rep(9), "lower"),
+    { resolver.table_name(long, long, "hash") },
+    resolver.suffix(long, long, "upper"),
+    resolver.environment(long .. "-1"),
+    resolver.hash(long:rep(40), { long, "b" }),
+    resolver.collisions({ "a", "b", "a", "b" })
+  )
+end
+
+local function use_sql()
+  local sql = native("sql")
+  local nested = ("("):rep(1100)
+  return encode(
+    assert(sql.scan(MODEL, syntax())),
+    assert(sql.references(MODEL, syntax())),
+    assert(sql.tokens('a "b""c" @{d}', syntax())),
+    assert(sql.scan(nested, syntax())).fault
+  )
+end
+
+local function use_json()
+  local json, wide = native("json"), {}
+  for i = 1, 40 do
+    wide["key" .. i] = i
+  end
+  local text = '{"a": [1, 2.5, null, "' .. ("\\u00e9\\n"):rep(40) .. '"], "b": {"c": {}}, "skipped": [1]}'
+  return encode(assert(json.decode(text, { only = { a = true, b = true } })), (json.decode(json.encode(wide, 1))))
+end
+
+local function use_yaml()
+  local parser <close> = native("yaml").parser("a: &x [1, 'two', !!str 3]\nb: *x\nc: |\n  " .. ("long "):rep(30))
+  local events = {}
+  repeat
+    local event, _, anchor, text = parser:next()
+    events[#events + 1] = event .. (anchor or "") .. (text or "")
+  until event == "end" or event == "error"
+  return table.concat(events, " ")
+end
+
+local function use_regex()
+  local regex = native("regex")
+  local matches, reason = regex.matches_start("(de|é)+v_\\w*", "dedeév_one")
+  return encode(assert(matches, reason), select(2, regex.matches_start("(", "")))
+end
+
+local function use_files()
+  local files = native("files")
+  local batch <close> = files.read({ "spec/fuzz/seeds/sql/block", "src/sql/lexer.c", "missing" }, 1 << 20)
+  return encode(
+    assert(files.list("spec/fuzz/seeds/sql")),
+    assert(batch:text(1)),
+    assert(batch:bytes(2)),
+    batch:digest(),
+    assert(files.decode("\255\254" .. ("a\0\r\0\n\0"):rep(50)))
+  )
+end
+
+local function use_store()
+  os.remove(SCRATCH .. "/data.mdb")
+  local function write(text)
+    local database <close> = assert(native("store").open(SCRATCH, "write"))
+    assert(database:grow())
+    local writing <close> = assert(database:begin("write"))
+    assert(writing:put("a", text))
+    assert(writing:put("b", text:rep(3000)))
+    assert(writing:delete("b"))
+    assert(writing:commit())
+  end
+  write("first")
+  write("second")
+  local database <close> = assert(native("store").open(SCRATCH))
+  local reading <close> = assert(database:begin())
+  return encode(assert(reading:get("a")), assert(reading:scan("")))
+end
+
+return {
+  { "resolver", use_resolver },
+  { "sql", use_sql },
+  { "json", use_json },
+  { "yaml", use_yaml },
+  { "regex", use_regex },
+  { "files", use_files },
+  { "store", use_store },
+}

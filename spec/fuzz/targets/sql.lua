@@ -1,0 +1,36 @@
+-- Model files: the MODEL block, its values, and the scanner of queries.
+local choose_dialect = require("spec.fuzz.dialect")
+local exact = require("spec.fuzz.exact")
+local header = require("vlroute.loaders.header")
+local scanner = require("vlroute.native.sql")
+local sql = require("vlroute.loaders.sql")
+local terms = require("vlroute.loaders.terms")
+
+local SCOPE = { a = "text", n = -1, list = { 1, "two" }, raw = { sql = "x.y" } }
+
+return function(input)
+  local dialect = choose_dialect(input)
+  exact.scan(dialect.syntax)
+  local last = 0
+  for _, token in ipairs(scanner.tokens(input, dialect.syntax) or {}) do
+    assert(token.first > last and input:sub(token.first, token.last) == token.text, "tokens overlap")
+    last = token.last
+  end
+  for _, reference in ipairs(scanner.references(input, dialect.syntax) or {}) do
+    assert(reference.first <= reference.last and reference.last <= #input, "a reference is outside the text")
+  end
+
+  local file = sql.read(input, "models/m.sql", "models/m.sql", dialect)
+  sql.query(file, SCOPE)
+  if file.preamble then
+    sql.comment(file)
+  end
+  for _, text in pairs(file.properties) do
+    terms.parse(text, file.dialect)
+    header.parse_name(text, file.dialect)
+    header.columns(text, file.dialect)
+    header.tags(text, file.dialect)
+  end
+  header.check(file)
+  header.kind(file, header.render(file, SCOPE).kind or "VIEW")
+end
