@@ -1,99 +1,103 @@
--- Reads a seed's CSV file into typed columns and rows.
+-- Reads a seed's CSV file into typed columns and rows. docs/seeds.md has the rules.
+local Sheet = require("vlroute.seeds.sheet")
+local decode = require("vlroute.seeds.encoding")
+local dialects = require("vlroute.dialects")
 local fs = require("vlroute.fs")
+local layout = require("vlroute.seeds.layout")
 local limits = require("vlroute.limits")
-local problems = require("vlroute.problems")
-local resolver = require("vlroute.native.resolver")
+local settings = require("vlroute.seeds.settings")
 local tables = require("vlroute.tables")
+local values = require("vlroute.seeds.values")
+local wording = require("vlroute.wording")
 
 local seeds = {}
 
----@param text string
----@param file string
----@param settings table<string, string>
----@return table[] rows # each with its `line`
-local function split(text, file, settings)
-  local delimiter, quote = (settings.delimiter or ","):gsub("\\t", "\t"), settings.quotechar or '"'
-  local plain, rows, at, line = "^[^\n" .. delimiter:gsub("%W", "%%%0") .. "]*", {}, 1, 1
-  local row = { line = line }
-  while at <= #text + 1 do
-    local value = text:match(plain, at)
-    local after = at + #value
-    if text:sub(at, at) == quote then
-      after = at
-      repeat
-        after = (
-          text:find(quote, after + 1, true)
-          or problems.raise({
-            origin = { file = file, line = line },
-            message = "a quote is never closed",
-            help = "double each quote within a quoted value",
-          })
-        ) + 1
-      until text:sub(after, after) ~= quote
-      value = text:sub(at + 1, after - 2):gsub(quote .. quote, quote)
-      line = line + problems.line_at(value, #value + 1) - 1
+---Every column of the file. One without a name, or with another's, is named as SQLMesh would name it.
+---@param sheet vlroute.Sheet
+---@param dialect vlroute.Dialect
+---@return vlroute.SeedColumn[]
+local function header_columns(sheet, dialect)
+  local columns, uses = {}, {}
+  for position, written in ipairs(sheet.names) do
+    local name = written == "" and "Unnamed: " .. position - 1 or written
+    local folded = dialects.fold(dialect, name)
+    while uses[folded] do
+      uses[folded], name = uses[folded] + 1, name .. "." .. uses[folded]
+      folded = dialects.fold(dialect, name)
     end
-    row[#row + 1], at = value, after + 1
-    if text:sub(after, after) ~= delimiter then
-      rows[#rows + 1], line = (#row > 1 or row[1] ~= "") and row or nil, line + 1
-      row = { line = line }
-    end
+    uses[folded] = 1
+    columns[position] = { name = folded, position = position, inferred = "text" }
   end
-  return rows
+  return columns
 end
 
----@param rows (string|false)[][]
----@param column integer
----@return "text"|"integer"|"float"|"boolean"
-local function infer(rows, column)
-  local found
-  for _, row in ipairs(rows) do
-    local value = row[column]
-    if value then
-      local kind = value:find("^%-?0%d") and "text"
-        or value:find("^%-?%d+$") and (math.tointeger(tonumber(value)) and "integer" or "text")
-        or value:find("^%-?%d*%.%d+$") and "float"
-        or (value:lower() == "true" or value:lower() == "false") and "boolean"
-        or "text"
-      local is_number = (kind == "integer" or kind == "float") and (found == "integer" or found == "float")
-      found = (not found or found == kind) and kind or is_number and "float" or "text"
-    end
+---Only the declared columns, in their order.
+---@param sheet vlroute.Sheet
+---@param declared vlroute.Column[]
+---@return vlroute.SeedColumn[]
+local function declared_columns(sheet, declared)
+  local by_key = {}
+  for position, name in ipairs(sheet.names) do
+    local key = layout.name_key(name)
+    by_key[key] = tables.extend(by_key[key] or {}, { position })
   end
-  return found or "text"
+  local taken = {}
+  return tables.map(declared, function(column)
+    local positions = by_key[layout.name_key(column.name)] or {}
+    if #positions > 1 then
+      positions = tables.filter(positions, function(position)
+        return sheet.names[position] == column.name
+      end)
+    end
+    if #positions ~= 1 or taken[positions[1]] then
+      sheet:fail(
+        sheet.header_start,
+        ("the header should have the declared column %s once, and has %s"):format(
+          column.name,
+          wording.series(sheet.names)
+        ),
+        "make the header and the model's columns agree"
+      )
+    end
+    taken[positions[1]] = true
+    return { name = column.name, type = column.type, position = positions[1], inferred = "text" }
+  end)
+end
+
+---@param rows any[][]
+---@param columns vlroute.SeedColumn[]
+---@return any[][]
+local function select_columns(rows, columns)
+  return tables.map(rows, function(row)
+    local selected = {}
+    for i = 1, #columns do
+      selected[i] = row[columns[i].position]
+    end
+    return selected
+  end)
+end
+
+---@param bytes string # the file's
+---@param definition vlroute.Definition
+---@param dialect vlroute.Dialect
+---@return vlroute.Seed
+function seeds.parse(bytes, definition, dialect)
+  local file, declared = assert(definition.seed), definition.columns or {}
+  local csv = settings.read(definition.csv_settings or {}, dialect, file)
+  local sheet = Sheet.read(decode(bytes, csv.encoding, file), file, csv, declared)
+  local columns = declared[1] and declared_columns(sheet, declared) or header_columns(sheet, dialect)
+  for _, column in ipairs(columns) do
+    values.mark_nulls(sheet, column, settings.nulls(csv, sheet.names[column.position]))
+  end
+  values.settle(sheet, columns)
+  return { columns = columns, rows = declared[1] and select_columns(sheet.rows, columns) or sheet.rows }
 end
 
 ---@param definition vlroute.Definition
 ---@param dialect vlroute.Dialect
 ---@return vlroute.Seed
 function seeds.read(definition, dialect)
-  local file = assert(definition.seed)
-  local rows = split(fs.read(file, limits.data_bytes), file, definition.csv_settings or {})
-  local names = table.remove(rows, 1)
-    or problems.raise({ origin = { file = file }, message = "the seed is empty", help = "give it a header line" })
-  for _, row in ipairs(rows) do
-    if #row ~= #names then
-      problems.raise({
-        origin = { file = file, line = row.line },
-        message = ("this row has %d values, and the header %d"):format(#row, #names),
-        help = "put quotes around a value that holds the delimiter",
-      })
-    end
-    for i, value in ipairs(row) do
-      row[i] = value ~= "" and value
-    end
-  end
-  local declared = {}
-  for _, column in ipairs(definition.columns or {}) do
-    declared[resolver.fold(column.name, "lower")] = column
-  end
-  local columns = tables.map(names, function(name)
-    local column = declared[resolver.fold(name, "lower")] or { name = resolver.fold(name, dialect.bare_case) }
-    return { name = column.name, type = column.type }
-  end)
-  for i, column in ipairs(columns) do
-    column.inferred = infer(rows, i)
-  end
-  return { columns = columns, rows = rows }
+  return seeds.parse(fs.read_bytes(assert(definition.seed), limits.data_bytes), definition, dialect)
 end
 
 return seeds

@@ -1,0 +1,71 @@
+-- Cuts CSV text into rows of values.
+local lpeg = require("lpeg")
+
+local csv = {}
+
+local P, S, C, Cc, Cs, Ct, Cp = lpeg.P, lpeg.S, lpeg.C, lpeg.Cc, lpeg.Cs, lpeg.Ct, lpeg.Cp
+
+---@class vlroute.CsvRows
+---@field rows any[][] # without those that are blank
+---@field starts integer[] # where in the text each row starts
+---@field follows_blank table<integer, true> # by row
+---@field fault integer? # where a value starts whose quotes do not close, or have text after them
+
+---@param settings vlroute.CsvSettings
+---@param delimiter string
+---@return any # a pattern that gives a row and what follows it, or nil and where a value cannot be read
+local function row_pattern(settings, delimiter)
+  local separator = delimiter == "\\s+" and S(" \t") ^ 1 or P(delimiter)
+  local quote, line_end = P(settings.quotechar), P(settings.lineterminator)
+  local escape = settings.escapechar ~= settings.quotechar and settings.escapechar
+  local escaped = escape and P(escape) / "" * 1 or P(false)
+  local special = escape and quote + escape or quote
+  local doubled = settings.doublequote and quote / "" * quote or P(false)
+  local padding = (P(" ") - separator) ^ 0
+
+  local quoted = quote * Cs(((1 - special) ^ 1 + doubled + escaped) ^ 0) * quote * padding
+  local ordinary = 1 - separator - line_end
+  local bare = -quote * (escape and Cs((escaped + ordinary) ^ 0) or C(ordinary ^ 0))
+  local value = (settings.skipinitialspace and P(" ") ^ 0 or P(true)) * (quoted * -ordinary + bare)
+  local row = Ct(value * (separator * value) ^ 0) * (line_end + -P(1)) * Cp()
+  return row + Cc(nil) * (value * separator) ^ 0 * Cp()
+end
+
+---@param row string[]
+---@return boolean
+local function is_blank(row)
+  for i = 1, #row do
+    if row[i]:find("%S") then
+      return false
+    end
+  end
+  return true
+end
+
+---@param text string
+---@param at integer # where to start
+---@param settings vlroute.CsvSettings
+---@param delimiter string
+---@param most integer? # rows
+---@return vlroute.CsvRows
+function csv.split(text, at, settings, delimiter, most)
+  local pattern = row_pattern(settings, delimiter)
+  local rows, starts, follows_blank, count = {}, {}, {}, 0
+  while at <= #text and count ~= most do
+    local row, after = pattern:match(text, at)
+    if not row then
+      return { rows = rows, starts = starts, follows_blank = follows_blank, fault = after }
+    end
+    -- In a file of one column, "" is how a missing value is told from a blank line.
+    if not is_blank(row) or (#row == 1 and count > 0 and #rows[1] == 1 and text:sub(at, at) == settings.quotechar) then
+      count = count + 1
+      rows[count], starts[count] = row, at
+    else
+      follows_blank[count + 1] = true
+    end
+    at = after
+  end
+  return { rows = rows, starts = starts, follows_blank = follows_blank }
+end
+
+return csv
