@@ -171,6 +171,10 @@ static const char *take(queue *waiting) {
 }
 
 int vlr_files_list(vlr_buffer *paths, vlr_buffer *where, const char *root) {
+    if (!*root) { /* a slash after it would make it the whole disk */
+        vlr_buffer_add_char(where, 0);
+        return ENOENT;
+    }
     listing list = {.files = paths};
     int error = 0;
     for (const char *prefix = ""; prefix;) {

@@ -28,7 +28,7 @@ local function row_pattern(settings, delimiter)
   local bare = -quote * (escape and Cs((escaped + ordinary) ^ 0) or C(ordinary ^ 0))
   local value = (settings.skipinitialspace and P(" ") ^ 0 or P(true)) * (quoted * -ordinary + bare)
   local row = Ct(value * (separator * value) ^ 0) * (line_end + -P(1)) * Cp()
-  return row + Cc(nil) * (value * separator) ^ 0 * Cp()
+  return row + Cc(nil) * ((value * separator) ^ 0 / 0) * Cp()
 end
 
 ---@param row string[]

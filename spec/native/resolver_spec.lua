@@ -1,0 +1,69 @@
+local dialects = require("vlroute.dialects")
+local resolver = require("vlroute.native.resolver")
+
+local function parts(text, dialect)
+  local key, reason = resolver.parse(text, dialects.get(dialect).syntax)
+  return key and { resolver.split(key) } or reason
+end
+
+describe("the resolver", function()
+  it("folds a name's parts as the dialect does", function()
+    assert.same({ "db", "sales", "Order Lines" }, parts('DB . Sales."Order Lines"', "postgres"))
+    assert.same({ nil, "sales", "order lines" }, parts('Sales."Order Lines"', "duckdb"))
+    assert.same({ nil, "GRÖSSE", "a.b" }, parts('größe."a.b"', "snowflake"))
+    assert.same({ "my-project", "Sales", "t" }, parts("my-project.`Sales.t`", "bigquery"))
+    assert.same({ nil, nil, "a]b" }, parts("[A]]b]", "tsql"))
+  end)
+
+  it("says what is wrong with a name", function()
+    assert.equal("it is empty", parts(" ", "duckdb"))
+    assert.equal("it has more than three parts", parts("a.b.c.d", "duckdb"))
+    assert.equal("a part of it is empty", parts('a.""', "duckdb"))
+    assert.equal("it holds a control character", parts('"a\31b"', "duckdb"))
+    assert.equal("a quote is never closed", parts('a."b', "duckdb"))
+    for _, text in ipairs({ "a.", "a..b", "a b", "a-b", "a;" }) do
+      assert.matches("up to three identifiers", parts(text, "duckdb"))
+    end
+  end)
+
+  it("makes keys that are equal just when an engine takes two names for one", function()
+    assert.equal(resolver.key("É", "S", "T", "lower"), resolver.key("é", "s", "t"))
+    assert.not_equal(resolver.key("É", "s", "t", "lower_ascii"), resolver.key("é", "s", "t"))
+    assert.not_equal(resolver.key("a", nil, "b"), resolver.key(nil, "a", "b"))
+  end)
+
+  it("names a versioned table by its data hash", function()
+    local schema, name = resolver.table_name("sales", "orders", "one")
+    assert.equal("vlroute__sales", schema)
+    assert.matches("^sales__orders__" .. ("%d"):rep(12) .. "$", name)
+    assert.not_equal(name, select(2, resolver.table_name("sales", "orders", "two")))
+    assert.equal("vlroute__default", (resolver.table_name(nil, "orders", "one")))
+  end)
+
+  it("sanitises an environment's name, and adds it as a suffix", function()
+    assert.equal("feature_zoë_1", resolver.environment("Feature/Zoë-1"))
+    assert.equal("sales__DEV", resolver.suffix("sales", "dev", "upper"))
+  end)
+
+  it("hashes no two lists of parts alike", function()
+    local hashes = {
+      resolver.hash("ab"),
+      resolver.hash("a", "b"),
+      resolver.hash("a", "", "b"),
+      resolver.hash({ "a" }, "b"),
+      resolver.hash({ "a", "b" }),
+      resolver.hash({}, { "a", "b" }),
+    }
+    assert.same({}, resolver.collisions(hashes))
+    assert.equal(resolver.hash("a", "", "b"), resolver.hash("a", nil, "b"))
+  end)
+
+  it("gives the hashes that stored records and tables' names already have", function()
+    assert.equal("3cb2ff1eb5f5527f57df6f63f5a7c456", resolver.hash("vlroute", { "a" }))
+    assert.equal("s__t__976678670080", select(2, resolver.table_name("s", "t", "vlroute")))
+  end)
+
+  it("pairs each repeated key with its first use", function()
+    assert.same({ { 1, 3 }, { 2, 4 }, { 1, 5 } }, resolver.collisions({ "a", "b", "a", "b", "a", "c" }))
+  end)
+end)
