@@ -115,13 +115,11 @@ describe("the native store", function()
     end)
 
     local function overwrite(at, bytes)
-      local damaged = sound:sub(1, at - 1) .. bytes .. sound:sub(at + #bytes)
-      box:write({ ["data.mdb"] = damaged })
-      return damaged
+      box:write({ ["data.mdb"] = sound:sub(1, at - 1) .. bytes .. sound:sub(at + #bytes) })
     end
 
     it("refuses a value that has changed", function()
-      overwrite(sound:find("value 333 ", 1, true), "V")
+      box:write({ ["data.mdb"] = sound:gsub("value 333 ", "VALUE 333 ") })
       local database <close> = open("read")
       assert.equal("damaged", select(3, read_all(database)))
     end)
@@ -134,7 +132,8 @@ describe("the native store", function()
     end)
 
     it("writes nothing once a node claims more room than it has", function()
-      local damaged = overwrite(sound:find("key/333", 1, true) - 8, "\255\127")
+      local damaged = sound:gsub("..(......key/333)", "\255\127%1")
+      box:write({ ["data.mdb"] = damaged })
       local database <close> = open()
       assert.equal("damaged", select(3, write(database, { other = "x" })))
       assert.is_true(damaged == box:read("data.mdb"))

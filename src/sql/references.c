@@ -30,7 +30,7 @@ typedef struct {
 } finder;
 
 static bool is_any(const vlr_token *token, const char *const *words) {
-    for (; *words; words++) {
+    for (; *words && token->type == VLR_WORD; words++) {
         if (**words == vlr_ascii_lower(*token->start) && vlr_is_word(token, *words)) {
             return true;
         }
@@ -40,11 +40,15 @@ static bool is_any(const vlr_token *token, const char *const *words) {
 
 static const char *const set_operators[] = {"union", "intersect", "except", "minus", NULL};
 static const char *const clauses[] = {"select", "where", "group",  "having", "qualify", "window",
-                                      "order",  "limit", "offset", "fetch",  "values",  NULL};
+                                      "order",  "limit", "offset", "fetch",  NULL};
 static const char *const joins[] = {
     "join",    "inner",       "left",       "right", "full", "cross",  "natural",         "asof",
     "semi",    "anti",        "positional", "outer", "on",   "using",  "pivot",           "unpivot",
-    "lateral", "tablesample", "with",       "at",    "for",  "before", "match_recognize", NULL};
+    "lateral", "tablesample", "with",       "at",    "for",  "before", "match_recognize", "straight_join",
+    NULL};
+static const char *const locks[] = {"update", "share", NULL};
+static const char *const frame_ends[] = {"first", "last", NULL};
+static const char *const after_frame_end[] = {"over", "ignore", "respect", NULL};
 static const char *const table_statements[] = {"pivot", "unpivot", "summarize", "describe", "table", NULL};
 static const char *const from_functions[] = {"extract", "substring", "substr", "trim", "overlay", "position", NULL};
 
@@ -53,15 +57,31 @@ static vlr_slice inner_text(const vlr_token *token) {
     return (vlr_slice){token->start + quote, token->length - 2 * quote};
 }
 
-static bool same_name(const vlr_token *a, const vlr_token *b) {
+static char folded(char c, const vlr_token *name, const vlr_dialect *dialect) {
+    /* Even where tables' names keep their case, those of CTEs do not. */
+    if (dialect->bare_case == VLR_KEEP_CASE) {
+        return vlr_ascii_lower(c);
+    }
+    vlr_case letter_case = name->type == VLR_QUOTED ? dialect->quoted_case : dialect->bare_case;
+    if (letter_case == VLR_UPPER) {
+        return (char)(c >= 'a' && c <= 'z' ? c - ('a' - 'A') : c);
+    }
+    return (char)(letter_case == VLR_KEEP_CASE ? c : vlr_ascii_lower(c));
+}
+
+static bool same_name(const vlr_token *a, const vlr_token *b, const vlr_dialect *dialect) {
     vlr_slice x = inner_text(a);
     vlr_slice y = inner_text(b);
-    return x.length == y.length && strncasecmp(x.data, y.data, x.length) == 0;
+    bool same = x.length == y.length;
+    for (size_t i = 0; same && i < x.length; i++) {
+        same = folded(x.data[i], a, dialect) == folded(y.data[i], b, dialect);
+    }
+    return same;
 }
 
 static bool is_cte(const finder *find, const vlr_token *name) {
     for (size_t i = find->cte_count; i > 0; i--) {
-        if (same_name(find->ctes[i - 1], name)) {
+        if (same_name(find->ctes[i - 1], name, find->dialect)) {
             return true;
         }
     }
@@ -76,9 +96,20 @@ static bool reveal_cte(finder *find) {
     return true;
 }
 
+/* Some clauses start with a word that can also be a name, and show only by what follows it. */
+static bool starts_clause(const vlr_token *word) {
+    const vlr_token *next = word + 1;
+    if (is_any(word, clauses) || is_any(word, set_operators)) {
+        return true;
+    }
+    return next->type == VLR_WORD &&
+           (vlr_is_word(next, "by") || (vlr_is_word(word, "lateral") && vlr_is_word(next, "view")) ||
+            (vlr_is_word(word, "for") && is_any(next, locks)) ||
+            (vlr_is_word(word, "settings") && next[1].symbol == '='));
+}
+
 static bool is_alias(const vlr_token *token) {
-    return token->type == VLR_QUOTED || (token->type == VLR_WORD && !is_any(token, clauses) && !is_any(token, joins) &&
-                                         !is_any(token, set_operators));
+    return token->type == VLR_QUOTED || (token->type == VLR_WORD && !starts_clause(token) && !is_any(token, joins));
 }
 
 /* Reads what stands where a table may. Returns the next token to look at. */
@@ -101,9 +132,35 @@ static const vlr_token *read_table(finder *find, const vlr_token *first) {
     return end == first ? first + 1 : end;
 }
 
-static bool is_distinct_from(const scope *top, const vlr_token *from) {
+/* As in IS DISTINCT FROM, and NTH_VALUE(...) FROM FIRST OVER. */
+static bool is_operator_from(const scope *top, const vlr_token *from) {
+    if (is_any(from + 1, frame_ends) && is_any(from + 2, after_frame_end)) {
+        return true;
+    }
     return from - top->first >= 2 && vlr_is_word(from - 1, "distinct") &&
            (vlr_is_word(from - 2, "is") || vlr_is_word(from - 2, "not"));
+}
+
+static bool precedes_table(const scope *top, const vlr_token *token) {
+    if (vlr_is_word(token, "from")) {
+        return !top->from_is_argument && !is_operator_from(top, token);
+    }
+    return vlr_is_word(token, "join") ? token == top->first || !vlr_is_word(token - 1, "array")
+                                      : top->in_from && vlr_is_word(token, "straight_join");
+}
+
+/* Within a statement, WITH also stands in WITH ORDINALITY, WITH TIME ZONE and the like. */
+static bool starts_ctes(const scope *top, const vlr_token *token) {
+    if (!vlr_is_word(token, "with") || token[1].type == VLR_END) {
+        return false;
+    }
+    return token == top->first || vlr_is_word(token - 1, "as") || vlr_is_word(token + 1, "recursive") ||
+           (vlr_is_word(token + 2, "as") && token[3].symbol == '(');
+}
+
+static bool is_name(const scope *top, const vlr_token *word) {
+    return word[1].symbol == '.' ||
+           (word != top->first && (word[-1].symbol == '.' || word[-1].symbol == ':' || vlr_is_word(word - 1, "as")));
 }
 
 static bool starts_query(const scope *top, const vlr_token *token) {
@@ -113,21 +170,21 @@ static bool starts_query(const scope *top, const vlr_token *token) {
 
 /* Follows a keyword. Returns false for any other word. */
 static bool read_keyword(scope *top, const vlr_token *token) {
-    if (token[1].symbol == '.' || (token != top->first && (token[-1].symbol == '.' || vlr_is_word(token - 1, "as")))) {
+    if (starts_ctes(top, token)) {
+        top->in_from = top->at_table = false;
+        top->with = AT_CTE_NAME;
+        return true;
+    }
+    if (is_name(top, token)) {
         return false;
     }
-    if (vlr_is_word(token, "join") ||
-        (vlr_is_word(token, "from") && !top->from_is_argument && !is_distinct_from(top, token))) {
+    if (precedes_table(top, token)) {
         top->in_from = top->at_table = true;
-    } else if (is_any(token, clauses) || is_any(token, set_operators)) {
+    } else if (starts_clause(token) || (vlr_is_word(token, "values") && (top->at_table || !top->in_from))) {
         top->in_from = top->at_table = top->from_is_argument = false;
     } else if (is_any(token, table_statements) && starts_query(top, token)) {
         top->in_from = false;
         top->at_table = true;
-    } else if (token == top->first && vlr_is_word(token, "with")) {
-        top->in_from = top->at_table = false;
-        top->with = AT_CTE_NAME;
-        return true;
     } else {
         return false;
     }
