@@ -1,4 +1,4 @@
--- The cluster that .ci/servers/trino starts. Its catalogs are Iceberg (a_*), Hive (b_physical) and memory (the rest).
+-- The cluster that .ci/servers/trino starts. Its catalogs are Iceberg (a_*), memory (b_*) and Hive (spare).
 local Site = require("spec.engines.site")
 local tables = require("vlroute.tables")
 
