@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.19)
 project(vlroute VERSION 0.1.0 DESCRIPTION "Publishes the views of SQLMesh and dbt models where they belong" LANGUAGES C)
 
 option(VLROUTE_WERROR "Treat warnings as errors" OFF)
@@ -50,3 +50,5 @@ target_link_libraries(vlroute PRIVATE vlroute_bindings ${LUA_LINK_LIBRARIES})
 add_library(vlroute_module MODULE)
 target_link_libraries(vlroute_module PRIVATE vlroute_bindings)
 set_target_properties(vlroute_module PROPERTIES PREFIX "" OUTPUT_NAME vlroute)
+
+include(tools/packaging/install.cmake)

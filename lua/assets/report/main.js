@@ -103,6 +103,7 @@ function showRoutes({ models }) {
       },
     ],
   });
+  table.sort(0);
   const routed = models.filter((model) => model.table || model.view);
   drawFlow(byId("flow"), routed, (choice) => {
     table.narrow((model) => !choice || choice.members.has(model));

@@ -13,7 +13,7 @@ class Table {
     Object.assign(this, { search, columns, pageSize });
     this.#rows = [...rows];
     this.headers = columns.map((column, index) =>
-      element("th", { scope: "col" }, element("button", { onclick: () => this.#sort(index) }, column.title)),
+      element("th", { scope: "col" }, element("button", { onclick: () => this.sort(index) }, column.title)),
     );
     this.body = element("tbody");
     this.status = element("span", { className: "faint", role: "status" });
@@ -46,7 +46,8 @@ class Table {
     this.#turn(0);
   }
 
-  #sort(index) {
+  /** Sorts by a column; the second time, backwards. */
+  sort(index) {
     const { field } = this.columns[index];
     const { compare } = new Intl.Collator("en", { numeric: true });
     const direction = this.#sortedBy === field ? -1 : 1;
