@@ -16,6 +16,7 @@ add_compile_definitions(_GNU_SOURCE VLR_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
                     $<$<BOOL:${VLROUTE_WERROR}>:-Werror>)
 if(VLROUTE_SANITIZE)
+  add_compile_definitions(VLR_SANITIZE)
   add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   # AddressSanitizer must meet the C++ library before DuckDB throws through it.
   add_link_options(-fsanitize=address,undefined -Wl,--push-state,--no-as-needed,-l:libstdc++.so.6,--pop-state)
@@ -44,8 +45,15 @@ file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.c)
 add_library(vlroute_bindings OBJECT ${binding_sources} ${bundle_source})
 target_link_libraries(vlroute_bindings PUBLIC vlroute_core)
 
-add_executable(vlroute src/host/main.c)
-target_link_libraries(vlroute PRIVATE vlroute_bindings ${LUA_LINK_LIBRARIES})
+# Lua runs faster linked in. LPeg and other modules then find its functions in the program.
+find_library(LUA_ARCHIVE liblua5.4.a HINTS ${LUA_LIBRARY_DIRS})
+add_executable(vlroute src/host/main.c src/host/pool.c)
+if(LUA_ARCHIVE)
+  target_link_libraries(vlroute PRIVATE vlroute_bindings -Wl,--whole-archive ${LUA_ARCHIVE} -Wl,--no-whole-archive)
+  set_target_properties(vlroute PROPERTIES ENABLE_EXPORTS ON)
+else()
+  target_link_libraries(vlroute PRIVATE vlroute_bindings ${LUA_LINK_LIBRARIES})
+endif()
 
 add_library(vlroute_module MODULE)
 target_link_libraries(vlroute_module PRIVATE vlroute_bindings)

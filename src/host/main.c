@@ -1,14 +1,20 @@
 /* The host: starts Lua, offers it the bundled modules, and hands over to vlroute.main. */
 #include "host/bundle.h"
+#include "host/pool.h"
 
 #include <lauxlib.h>
 #include <lualib.h>
 #include <signal.h>
 #include <stdlib.h>
 
+/* Most of what a run makes lives until it ends, so collecting early or often finds little. */
+enum { KIB_BEFORE_COLLECTING = 48 << 10, GROWTH_PERCENT = 250 };
+
 static int run(lua_State *L) {
     char **argv = lua_touserdata(L, 1);
     luaL_openlibs(L);
+    lua_gc(L, LUA_GCINC, GROWTH_PERCENT, 0, 0);
+    lua_gc(L, LUA_GCSTEP, -KIB_BEFORE_COLLECTING); /* a negative step is credit */
     vlr_bundle_install(L);
 
     lua_getglobal(L, "require");
@@ -27,7 +33,8 @@ static int run(lua_State *L) {
 int main(int argc, char **argv) {
     (void)argc;
     signal(SIGXFSZ, SIG_IGN); /* a file-size limit then fails a write, as a full disk does */
-    lua_State *L = luaL_newstate();
+    static vlr_pool pool;
+    lua_State *L = lua_newstate(vlr_pool_allocate, &pool);
     if (!L) {
         fputs("error: not enough memory\n", stderr);
         return EXIT_FAILURE;

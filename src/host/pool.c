@@ -1,0 +1,85 @@
+#include "host/pool.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { GRAIN = 16, FIRST_SLAB = 128 << 10, LARGEST_SLAB = 2 << 20 };
+
+/* AddressSanitizer can watch only blocks that come from malloc. */
+#ifdef VLR_SANITIZE
+enum { LARGEST_BLOCK = 0 };
+#else
+enum { LARGEST_BLOCK = GRAIN * VLR_POOL_CLASSES };
+#endif
+
+static bool is_small(size_t size) {
+    return size <= LARGEST_BLOCK;
+}
+
+static size_t class_of(size_t size) {
+    return (size - 1) / GRAIN;
+}
+
+/* Slabs start small, for a quick start. One call then maps all their pages, which is cheaper than a fault for each. */
+static bool add_slab(vlr_pool *pool) {
+    size_t size = pool->slab_size ? pool->slab_size : FIRST_SLAB;
+    void *slab = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (slab == MAP_FAILED) {
+        return false;
+    }
+    pool->unused = slab;
+    pool->unused_size = size;
+    pool->slab_size = size < LARGEST_SLAB ? 2 * size : size;
+    return true;
+}
+
+static void *take(vlr_pool *pool, size_t size) {
+    if (!is_small(size)) {
+        return malloc(size);
+    }
+    void **list = &pool->free_blocks[class_of(size)];
+    void *block = *list;
+    if (block) {
+        memcpy(list, block, sizeof *list);
+        return block;
+    }
+    size_t rounded = (class_of(size) + 1) * GRAIN;
+    if (pool->unused_size < rounded && !add_slab(pool)) {
+        return NULL;
+    }
+    block = pool->unused;
+    pool->unused += rounded;
+    pool->unused_size -= rounded;
+    return block;
+}
+
+static void give_back(vlr_pool *pool, void *block, size_t size) {
+    if (!is_small(size)) {
+        free(block);
+        return;
+    }
+    void **list = &pool->free_blocks[class_of(size)];
+    memcpy(block, list, sizeof *list);
+    *list = block;
+}
+
+void *vlr_pool_allocate(void *pool, void *block, size_t old_size, size_t new_size) {
+    if (!block) { /* old_size is then a type's tag */
+        return new_size > 0 ? take(pool, new_size) : NULL;
+    }
+    if (!is_small(old_size) && !is_small(new_size)) {
+        return realloc(block, new_size);
+    }
+    void *moved = NULL;
+    if (new_size > 0) {
+        moved = take(pool, new_size);
+        if (!moved) {
+            return NULL;
+        }
+        memcpy(moved, block, old_size < new_size ? old_size : new_size);
+    }
+    give_back(pool, block, old_size);
+    return moved;
+}
