@@ -20,6 +20,11 @@ function Transaction:get(key) end
 ---@return vlroute.StoreFault?
 function Transaction:scan(prefix) end
 
+---A hash of the keys and values under a prefix.
+---@param prefix string
+---@return string?, string?, vlroute.StoreFault?
+function Transaction:digest(prefix) end
+
 ---@param key string # 1 to 511 bytes
 ---@param value string
 ---@return true?, string?, vlroute.StoreFault?

@@ -3,7 +3,7 @@ local Config = require("vlroute.config")
 local Inputs = require("vlroute.inputs")
 local Policies = require("vlroute.policy")
 local Router = require("vlroute.routing.router")
-local cache = require("vlroute.routing.cache")
+local cache = require("vlroute.cache")
 local clock = require("vlroute.clock")
 local collisions = require("vlroute.routing.collisions")
 local problems = require("vlroute.problems")
@@ -29,7 +29,7 @@ local tables = require("vlroute.tables")
 ---@field kept_routes table<string, vlroute.Setting> # by gateway: routes that projects which are not loaded supplied
 ---@field is_explaining boolean?
 ---@field sources table<string, vlroute.Source> # by project id, once models are loaded
----@field from_cache boolean?
+---@field private opened vlroute.Source[]?
 ---@field private layers table<any, vlroute.Policies>?
 ---@field private warned integer
 local Workspace = {}
@@ -89,38 +89,36 @@ function Workspace:policies(project)
   return self.layers[project or "remote"]
 end
 
----@param sources vlroute.Source[]
----@return vlroute.Model[]
-function Workspace:route(sources)
-  local routed = {}
-  for i, project in ipairs(self.config.projects) do
-    self.report:attempt(sources[i].load, sources[i], Router.new(self, project, routed), self.report)
+---Has each project's loader open it, once.
+---@return vlroute.Source[] # in the order of the projects
+function Workspace:open_sources()
+  self.opened = self.opened
+    or tables.map(self.config.projects, function(project)
+      self.sources[project.id] = self.report:attempt(require("vlroute.loaders." .. project.owner).open, project, self)
+      return self.sources[project.id]
+    end)
+  if #self.opened < #self.config.projects then
+    self:settle()
   end
-  return collisions.distinct(routed, self.config, self.report)
+  return self.opened
 end
 
 ---Loads every project's models, each with its gateway, its catalog and its base route.
 ---@return vlroute.Model[]
+function Workspace:route()
+  local routed = tables.list()
+  for i, source in ipairs(self:open_sources()) do
+    self.report:attempt(source.load, source, Router.new(self, self.config.projects[i], routed), self.report)
+  end
+  return collisions.distinct(routed, self.config, self.report)
+end
+
+---The same as `route`, through the cache.
+---@return vlroute.Model[]
 function Workspace:load_models()
-  local report, projects = self.report, self.config.projects
-  local sources = tables.map(projects, function(project)
-    self.sources[project.id] = report:attempt(require("vlroute.loaders." .. project.owner).open, project, self)
-    return self.sources[project.id]
+  return cache.fetch(self, "models", {}, function()
+    return self:route()
   end)
-  if #sources < #projects then
-    self:settle()
-  end
-  local key = self.options.cache and not self.is_explaining and #report.errors == 0 and cache.key(self, sources)
-  local routed = key and cache.read(self, key)
-  self.from_cache = routed and true or false
-  if not routed then
-    local warnings = #report.warnings
-    routed = self:route(sources)
-    if key and #report.errors == 0 and #report.warnings == warnings then
-      cache.write(self, key, routed)
-    end
-  end
-  return routed
 end
 
 ---Puts a question to each source that has an answer to it, about its own models.

@@ -130,7 +130,7 @@ local function attached(box, look)
   return ok and result or error(tostring(result), 0)
 end
 
--- The store and the warehouse, without the store's random id.
+-- The store and the warehouse, without the random names of the store and the sandbox.
 local function everything(box)
   local export = call(box, "export")
   local warehouse = attached(box, function()
@@ -144,7 +144,7 @@ local function everything(box)
     end
     return objects
   end)
-  return json.decode((json.encode({ export, warehouse }):gsub(export.id, "ID")))
+  return json.decode((json.encode({ export, warehouse }):gsub(export.id, "ID"):gsub('"tmp%.%w+"', '"FOLDER"')))
 end
 
 local function assert_readable(box, readable, point)

@@ -25,7 +25,7 @@ end
 
 local try, commit = instance.try, Store.commit
 function instance.try(sql)
-  if sql:find("^SELECT") or sql:find("^USE") or sql:find("^SET") or sql:find("^BEGIN") then
+  if sql:find("^%s*SELECT") or sql:find("^USE") or sql:find("^SET") or sql:find("^BEGIN") then
     return try(sql)
   end
   return between_points(try, sql)

@@ -62,7 +62,7 @@ end
 
 -- DuckDB's driver, with its SQL and its connection replaced.
 function Warehouse:driver(duckdb)
-  local driver = tables.merge(duckdb, { close = function() end })
+  local driver = tables.merge(duckdb, { close = function() end, will_list = function() end })
   function driver.create_schema(_, schema)
     return statement("create schema", schema)
   end

@@ -27,6 +27,13 @@ describe("a plan of some projects", function()
     end)
   end
 
+  it("takes a checkout in another folder for the same project", function()
+    deploy()
+    box:shell("mv a checkout")
+    assert.same({}, apply("-p checkout"))
+    assert.equal(1, #box:json("history").history)
+  end)
+
   it("S6: refuses projects that the store could not tell apart", function()
     box:write(projects.pair({ project = "same" })):fails("apply --yes" .. projects.BOTH, "have one name", "`project:`")
   end)

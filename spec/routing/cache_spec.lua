@@ -11,9 +11,10 @@ describe("the loader's cache", function()
     local workspace = Workspace.open(
       options({ projects = { box:file("a"), box:file("b") }, cache = box:file("cache"), env = env or {} })
     )
+    local route = spy.on(workspace, "route")
     workspace:load_models()
     workspace:settle()
-    return workspace.from_cache
+    return #route.calls == 0
   end
 
   local function assert_invalidated_by(change, env)
@@ -68,6 +69,21 @@ describe("the loader's cache", function()
       box:edit("a/policies/precedence.lua", "return {", "return  {")
     end)
     assert_invalidated_by(function() end, { TIER = "x" })
+  end)
+
+  it("keeps a plan with nothing to do only until the files, the options or the stored records change", function()
+    local function count(arguments)
+      return #box:json("plan " .. (arguments or "") .. projects.BOTH).actions
+    end
+    box:ok("apply --yes" .. projects.BOTH)
+    assert.same({ 0, 0, 1, 0 }, { count(), count(), count("--rebuild other"), count() })
+    box:edit("b/models/other.sql", "7", "8")
+    assert.equal(2, count())
+    box:ok("apply --yes" .. projects.BOTH)
+    box:ok("apply dev --yes" .. projects.BOTH)
+    assert.same({ 4, 0, 0 }, { count("dev --include-unmodified"), count(), count("dev") })
+    box:ok("rollback --yes" .. projects.BOTH)
+    assert.same({ 1, 1 }, { count(), count("dev") })
   end)
 
   it("gives the output of a cold run, and is safe to damage or delete", function()

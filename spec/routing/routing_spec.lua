@@ -84,6 +84,15 @@ describe("routing", function()
     box:write({ ["models/squatter.sql"] = model(table.schema .. "." .. table.name) }):fails("routes", "would land on")
   end)
 
+  it("finds a fault in a seed's file in check and plan", function()
+    box
+      :write(projects.single())
+      :write({ ["models/m.sql"] = "MODEL (name s.m, kind SEED (path 'm.csv'));", ["models/m.csv"] = 'a,b\n1,"2\n' })
+    box:ok("routes")
+    box:fails("check", "models/m.csv:2")
+    box:fails("plan", "models/m.csv:2")
+  end)
+
   it("finds a circle of models", function()
     box
       :write(projects.single())

@@ -9,7 +9,7 @@ return function()
     end
     for _, list in ipairs({ handler.failures, handler.errors }) do
       for _, failed in ipairs(list) do
-        print(("\nFAILED %s\n%s"):format(failed.name, tostring(failed.message)))
+        print(("\nFAILED %s\n%s"):format(failed.name, tostring(failed.message):sub(1, 4000)))
       end
     end
     local skipped = handler.pendingsCount > 0 and (", %d skipped"):format(handler.pendingsCount) or ""

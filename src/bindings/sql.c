@@ -139,7 +139,7 @@ static int scan(lua_State *L) {
     if (!vlr_model_file_scan(file, text, dialect)) {
         return fail_at(L, file->fault, file->fault_line);
     }
-    lua_createtable(L, 0, 8);
+    lua_createtable(L, 0, 16); /* with room for what the loader adds */
     const vlr_property *repeated = file->has_block ? set_properties(L, file) : NULL;
     if (repeated) {
         return fail_at(L, "the MODEL block gives this property twice", repeated->line);

@@ -1,6 +1,7 @@
 /* vlroute.native.store: see lua/types/store.lua. */
 #include "core/store.h"
 #include "bindings/binding.h"
+#include "core/hash.h"
 
 #define STORE_TYPE "vlroute.store"
 #define TRANSACTION_TYPE "vlroute.store.transaction"
@@ -62,6 +63,10 @@ static int get(lua_State *L) {
     return 1;
 }
 
+static bool starts_with(vlr_slice key, vlr_slice prefix) {
+    return key.length >= prefix.length && memcmp(key.data, prefix.data, prefix.length) == 0;
+}
+
 static int scan(lua_State *L) {
     vlr_slice prefix = vlr_check_slice(L, 2);
     lua_newtable(L);
@@ -69,8 +74,7 @@ static int scan(lua_State *L) {
     vlr_slice key = prefix;
     vlr_slice value;
     int error = vlr_store_seek(check_transaction(L, false), &key, &value);
-    for (lua_Integer i = 1; !error && key.length >= prefix.length && memcmp(key.data, prefix.data, prefix.length) == 0;
-         i++) {
+    for (lua_Integer i = 1; !error && starts_with(key, prefix); i++) {
         vlr_push_slice(L, key);
         lua_rawseti(L, -3, i);
         check_transaction(L, false); /* a finalizer may have ended it */
@@ -79,6 +83,23 @@ static int scan(lua_State *L) {
         error = vlr_store_next(check_transaction(L, false), &key, &value);
     }
     return error && error != MDB_NOTFOUND ? fail(L, error) : 2;
+}
+
+static int digest(lua_State *L) {
+    vlr_slice prefix = vlr_check_slice(L, 2);
+    vlr_store *store = check_transaction(L, false);
+    vlr_slice key = prefix;
+    vlr_slice value;
+    uint64_t sum = 0;
+    int error = vlr_store_seek(store, &key, &value);
+    for (; !error && starts_with(key, prefix); error = vlr_store_next(store, &key, &value)) {
+        sum = vlr_checksum(value, vlr_checksum(key, sum));
+    }
+    if (error && error != MDB_NOTFOUND) {
+        return fail(L, error);
+    }
+    lua_pushfstring(L, "%I", (LUAI_UACINT)sum);
+    return 1;
 }
 
 static int put(lua_State *L) {
@@ -147,9 +168,8 @@ static int open_store(lua_State *L) {
 VLR_EXPORT int luaopen_vlroute_native_store(lua_State *L) {
     static const luaL_Reg store_methods[] = {{"begin", begin}, {"grow", grow}, {"close", close_store}, {NULL, NULL}};
     static const luaL_Reg transaction_methods[] = {
-        {"get", get},           {"scan", scan},     {"put", put},
-        {"delete", delete_key}, {"commit", commit}, {"abort", abort_transaction},
-        {NULL, NULL},
+        {"get", get},           {"scan", scan},     {"digest", digest},           {"put", put},
+        {"delete", delete_key}, {"commit", commit}, {"abort", abort_transaction}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {{"open", open_store}, {NULL, NULL}};
     vlr_define_type(L, STORE_TYPE, close_store, store_methods);

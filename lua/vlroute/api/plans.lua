@@ -1,7 +1,10 @@
 -- The part of the API that plans, applies and rolls back.
 local Store = require("vlroute.store")
 local Workspace = require("vlroute.workspace")
+local cache = require("vlroute.cache")
 local clock = require("vlroute.clock")
+local environments = require("vlroute.store.environments")
+local json = require("vlroute.native.json")
 local planning = require("vlroute.planning")
 local problems = require("vlroute.problems")
 local relations = require("vlroute.relations")
@@ -56,11 +59,11 @@ local function result_of(plan)
   }
 end
 
----@param options vlroute.Options
+---@param workspace vlroute.Workspace
+---@param store vlroute.Store
 ---@return vlroute.PlanResult
-function api.plan(options)
-  local workspace = Workspace.open(options)
-  local store <close> = Store.open(workspace)
+local function make_plan(workspace, store)
+  local options = workspace.options
   local plan, definitions = planning.apply(workspace, store)
   local objection = not options.allow_removals and removals.objection(plan)
   if objection then
@@ -70,6 +73,25 @@ function api.plan(options)
   local result = result_of(plan)
   result.sql = options.sql and require("vlroute.applying.preview")(workspace, store, plan, definitions) or nil
   result.seal = options.save and saved.seal(plan, options, store) or nil
+  return result
+end
+
+---@param options vlroute.Options
+---@return vlroute.PlanResult
+function api.plan(options)
+  local workspace = Workspace.open(options)
+  local store <close> = Store.open(workspace)
+  if options.save or options.sql then
+    return make_plan(workspace, store)
+  end
+  -- The commonest answer, that there is nothing to do, stands until the files or the stored records change.
+  local asked = { options.include_unmodified or false, options.remove_projects or {}, options.rebuild or {} }
+  local depends_on = { options.environment, json.encode(asked), environments.digest(store, options.environment) }
+  local result = cache.fetch(workspace, "plan", depends_on, function()
+    local made = make_plan(workspace, store)
+    return made, made.actions[1] ~= nil or made.changed_models > 0
+  end)
+  workspace:settle()
   return result
 end
 

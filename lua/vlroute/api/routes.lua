@@ -1,5 +1,6 @@
 -- The part of the API that needs only the projects' files.
 local Workspace = require("vlroute.workspace")
+local cache = require("vlroute.cache")
 local problems = require("vlroute.problems")
 local relations = require("vlroute.relations")
 local routing = require("vlroute.routing")
@@ -32,9 +33,11 @@ end
 ---@return {environment: string, routes: vlroute.RouteResult[]}
 function api.routes(options)
   local workspace = Workspace.open(options)
-  local loaded = routing.resolve(workspace)
+  local routes = cache.fetch(workspace, "routes", { options.environment }, function()
+    return tables.map(routing.resolve(workspace, workspace:route()), api.route_of)
+  end)
   workspace:settle()
-  return { environment = options.environment, routes = tables.map(loaded, api.route_of) }
+  return { environment = options.environment, routes = routes }
 end
 
 ---@param options vlroute.Options

@@ -1,6 +1,5 @@
 -- The statements for each of a plan's actions, and the order in which they may run.
 local compile = require("vlroute.applying.query")
-local dialects = require("vlroute.dialects")
 local environments = require("vlroute.store.environments")
 local marks = require("vlroute.applying.marks")
 local models = require("vlroute.models")
@@ -40,7 +39,7 @@ function steps.build(script, action)
   local statements = engine:build({
     table = action.object,
     type = snapshot.kind == "VIEW" and "view" or "table",
-    seed = definition.seed and require("vlroute.seeds").read(definition, dialects.get(snapshot.dialect)),
+    seed = script.definitions:seed(snapshot),
     query = definition.query and compile(snapshot, script.plan.snapshots, script.definitions, engine),
     comment = marks.for_table(script.store_id, snapshot.data_hash),
     existing = script.find(action.object),

@@ -70,22 +70,39 @@ function Warehouse:list(object, schemas)
   return survey
 end
 
+---@param objects vlroute.Object[]
+---@return {object: vlroute.Object, schemas: table<string, true>}[] # for each catalog, an object that can be reached if any can
+function Warehouse:catalogs_of(objects)
+  local catalogs, by_site, config = {}, {}, self.workspace.config
+  for _, object in ipairs(objects) do
+    by_site[object.site] = by_site[object.site] or {}
+    local catalog = by_site[object.site][object.catalog or ""]
+    if not catalog then
+      catalog = { object = object, schemas = {} }
+      catalogs[#catalogs + 1], by_site[object.site][object.catalog or ""] = catalog, catalog
+    elseif object.gateway ~= catalog.object.gateway and not engines.reach(config, catalog.object) then
+      catalog.object = object
+    end
+    catalog.schemas[object.schema or ""] = object.schema and true
+  end
+  return catalogs
+end
+
 ---Lists afresh, with one request for each catalog, the schemas that hold these objects.
 ---@param objects vlroute.Object[]
 ---@param whole boolean? # list all of each catalog
 function Warehouse:survey(objects, whole)
-  local catalogs = tables.group(objects, function(object)
-    return object.site .. "\0" .. (object.catalog or "")
-  end)
-  for _, group in ipairs(catalogs) do
-    local schemas, first, report = {}, group[1], problems.report()
-    for _, object in ipairs(group) do
-      schemas[object.schema or ""] = object.schema and true
-      first = not engines.reach(self.workspace.config, first) and object or first
-    end
-    local survey = report:attempt(self.list, self, first, not whole and tables.keys(schemas) or nil)
-    self.surveys[first.site] = self.surveys[first.site] or {}
-    self.surveys[first.site][first.catalog or ""] = survey
+  local catalogs = self:catalogs_of(objects)
+  for _, catalog in ipairs(catalogs) do
+    problems.report():attempt(function() -- a fault here comes again when the catalog is listed
+      self:engine(catalog.object):will_list(catalog.object)
+    end)
+  end
+  for _, catalog in ipairs(catalogs) do
+    local object, report = catalog.object, problems.report()
+    local survey = report:attempt(self.list, self, object, not whole and tables.keys(catalog.schemas) or nil)
+    self.surveys[object.site] = self.surveys[object.site] or {}
+    self.surveys[object.site][object.catalog or ""] = survey
       or { exists = false, fault = report.errors[1], schemas = {}, objects = {}, compare = "keep" }
   end
 end

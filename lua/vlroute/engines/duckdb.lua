@@ -174,32 +174,16 @@ function DuckDB:query(sql)
   return instance.query(sql)
 end
 
+---DuckDB lists all that is attached whatever is asked, so catalogs that are attached together cost one listing.
+---@param catalog vlroute.Object
+function DuckDB:will_list(catalog)
+  self:attach(catalog)
+end
+
 ---@param catalog vlroute.Object
 ---@return vlroute.Listing?
 function DuckDB:list(catalog)
-  if not self:attach(catalog) then
-    return nil
-  end
-  local here = (" WHERE lower(database_name) = lower(%s) AND NOT internal"):format(
-    self:literal(assert(catalog.catalog))
-  )
-  local rows = instance.query(
-    "SELECT schema_name, table_name, 'table', comment, NULL FROM duckdb_tables()"
-      .. here
-      .. " UNION ALL SELECT schema_name, view_name, 'view', comment, sql FROM duckdb_views()"
-      .. here
-  )
-  return {
-    schemas = tables.map(
-      instance.query("SELECT schema_name FROM duckdb_schemas()" .. here .. " UNION SELECT 'main'"),
-      function(row)
-        return row[1]
-      end
-    ),
-    objects = tables.map(rows, function(row)
-      return { schema = row[1], name = row[2], type = row[3], comment = row[4] or nil, sql = row[5] or nil }
-    end),
-  }
+  return self:attach(catalog) and instance.listing(assert(catalog.catalog)) or nil
 end
 
 ---Attaches what the connection lists, for queries that name it, and then the given objects' catalogs.

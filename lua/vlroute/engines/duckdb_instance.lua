@@ -14,6 +14,8 @@ local database
 local attached = {}
 ---@type table<any, true>
 local users = {}
+---@type table<string, vlroute.Listing>? # by catalog in lower case; any statement may outdate them
+local listings
 
 ---@param env table<string, string>
 ---@return string[]
@@ -39,6 +41,7 @@ end
 ---@return vlroute.Rows?
 ---@return string? reason
 function instance.try(sql)
+  listings = nil
   local rows, reason = assert(database):query(sql)
   return rows, reason and secrets.redact(reason)
 end
@@ -81,7 +84,7 @@ function instance.leave(user)
   users[user] = nil
   if database and not next(users) then
     database:close()
-    database, attached = nil, {}
+    database, attached, listings = nil, {}, nil
   end
 end
 
@@ -116,6 +119,28 @@ function instance.attach(name, file, is_read_only, options)
     )
   )
   attached[name:lower()] = { file = file, name = name, is_read_only = is_read_only }
+end
+
+---@param catalog string # one that is attached
+---@return vlroute.Listing
+function instance.listing(catalog)
+  if not listings then
+    local found = {}
+    for _, row in ipairs(instance.query("SELECT database_name, schema_name FROM duckdb_schemas()")) do
+      local key = row[1]:lower()
+      found[key] = found[key] or { schemas = {}, objects = {} }
+      table.insert(found[key].schemas, row[2])
+    end
+    local rows = instance.query([[
+      SELECT database_name, schema_name, table_name, 'table', comment, NULL FROM duckdb_tables() UNION ALL
+      SELECT database_name, schema_name, view_name, 'view', comment, sql FROM duckdb_views() WHERE NOT internal]])
+    for _, row in ipairs(rows) do
+      local listed = { schema = row[2], name = row[3], type = row[4], comment = row[5] or nil, sql = row[6] or nil }
+      table.insert(found[row[1]:lower()].objects, listed)
+    end
+    listings = found
+  end
+  return listings[catalog:lower()]
 end
 
 return instance

@@ -242,6 +242,10 @@ function Engine:query(_sql)
   return self:refuse()
 end
 
+---Hears of each catalog that `list` is about to be asked for, before the first is.
+---@param _catalog vlroute.Object # any object in it
+function Engine:will_list(_catalog) end
+
 ---Lists a catalog in bulk.
 ---@param _catalog vlroute.Object # any object in it
 ---@param _schemas string[]? # those whose objects are wanted; all of them if nil

@@ -88,6 +88,7 @@ function Maker:draft(file, properties, blueprint)
     tags = properties.tags and header.tags(properties.tags, dialect) or models.NONE,
     meta = models.NONE,
     variables = blueprint,
+    project = self.project.name,
   } --[[@as table]]
 end
 
@@ -190,10 +191,7 @@ function Maker:make(file, blueprint, router)
     return
   elseif is_variable then
     properties = header.render(file, scope)
-    model = tables.merge(
-      self:draft(file, properties, blueprint),
-      { gateway = gateway, project = model.project, decisions = model.decisions }
-    )
+    model = tables.merge(self:draft(file, properties, blueprint), { gateway = gateway, decisions = model.decisions })
   end
   self:define(model, file, properties, scope)
   router:add(model)

@@ -1,4 +1,5 @@
 -- Finds what building a model takes: in its files if its project is loaded, else in the store.
+local dialects = require("vlroute.dialects")
 local models = require("vlroute.models")
 local secrets = require("vlroute.secrets")
 
@@ -9,6 +10,7 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 ---@field private store vlroute.Store
 ---@field private plan vlroute.Plan
 ---@field private known table<string, vlroute.Definition?> # by model id
+---@field private seeds table<string, vlroute.Seed> # likewise
 local Definitions = {}
 Definitions.__index = Definitions
 
@@ -17,7 +19,7 @@ Definitions.__index = Definitions
 ---@param plan vlroute.Plan
 ---@return vlroute.Definitions
 function Definitions.new(workspace, store, plan)
-  return setmetatable({ workspace = workspace, store = store, plan = plan, known = {} }, Definitions)
+  return setmetatable({ workspace = workspace, store = store, plan = plan, known = {}, seeds = {} }, Definitions)
 end
 
 ---@param snapshot vlroute.Snapshot
@@ -29,6 +31,16 @@ function Definitions:of(snapshot)
       or snapshot.digest and self.store:get(format.DEFINITIONS .. snapshot.digest)
   end
   return self.known[snapshot.id]
+end
+
+---@param snapshot vlroute.Snapshot
+---@return vlroute.Seed? # if it is one
+function Definitions:seed(snapshot)
+  local definition = self:of(snapshot)
+  if definition and definition.seed and not self.seeds[snapshot.id] then
+    self.seeds[snapshot.id] = require("vlroute.seeds").read(definition, dialects.get(snapshot.dialect))
+  end
+  return self.seeds[snapshot.id]
 end
 
 ---Visits the models whose tables a build reads, and the embedded ones through which it reads them.

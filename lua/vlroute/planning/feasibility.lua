@@ -82,6 +82,8 @@ function feasibility.check_builds(plan, builds, workspace, definitions)
         obstacles[models.note(model or snapshot, ("%s: %s"):format(relations.show(snapshot), obstacle))] = true
       elseif not model and not definitions:of(snapshot) then
         report:attempt(snapshots.require_project, snapshot, "built", "the store does not hold its definition")
+      elseif snapshot.kind == "SEED" then
+        report:attempt(definitions.seed, definitions, snapshot)
       end
     end
     check(action.snapshot)

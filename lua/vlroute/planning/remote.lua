@@ -180,7 +180,9 @@ function remote.projects(base, workspace, is_absent)
     for name in pairs(config.gateways) do
       routes[name] = project.settings:plain("gateways", name, "virtual_layer_catalog")
     end
-    projects[project.id] = { name = project.name, folder = project.folder, routes = routes }
+    -- A checkout in a folder of another name, as CI makes them, is no change to the environment.
+    local folder = (base.projects[project.id] or project).folder
+    projects[project.id] = { name = project.name, folder = folder, routes = routes }
   end
   return projects
 end

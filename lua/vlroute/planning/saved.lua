@@ -14,7 +14,10 @@ local KEPT_OPTIONS = tables.words([[projects environment gateway config policies
 ---@return string state # a hash of what the plan started from
 ---@return string outcome # a hash of what it leads to
 local function fingerprints(plan)
-  local stored, parts = plan.stored, { json.encode(plan.projects) }
+  local stored, parts = plan.stored, {}
+  for id, project in tables.sorted(plan.projects) do
+    tables.extend(parts, { id, json.encode(project.routes) })
+  end
   for _, id in ipairs(plan.changed) do
     parts[#parts + 1] = json.encode(plan.snapshots[id] or id)
   end

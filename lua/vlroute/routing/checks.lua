@@ -47,6 +47,12 @@ function checks.route(model, views)
   }, Route)
 end
 
+---@param value any
+---@return boolean
+local function is_origin(value)
+  return type(value) == "table" and type(value.file) == "string" and math.type(value.line or 1) == "integer"
+end
+
 ---@param route vlroute.Route
 ---@param situation vlroute.Situation
 ---@param report vlroute.Report
@@ -64,8 +70,7 @@ local function run_policy(route, situation, report)
         situation.policies:reject("check", route, "a list of strings, or of tables with a message")
       end
       report:add({
-        origin = type(problem.origin) == "table" and problem.origin.file and problem.origin
-          or models.origin(route.model),
+        origin = is_origin(problem.origin) and problem.origin or models.origin(route.model),
         message = problem.message,
         help = problem.help and tostring(problem.help),
         severity = problem.severity == "warning" and "warning" or "error",

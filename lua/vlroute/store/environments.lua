@@ -1,6 +1,8 @@
 -- Reads an environment's records, and writes the step from one state of it to the next.
 local clock = require("vlroute.clock")
+local json = require("vlroute.native.json")
 local problems = require("vlroute.problems")
+local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.tables")
 local wording = require("vlroute.wording")
 
@@ -40,6 +42,19 @@ function environments.load(store, name)
     former = by_id((store:scan(format.former(name)))),
     journal = store:get(format.JOURNALS .. name),
   }
+end
+
+---A hash of all the records that a plan of an environment reads if it has nothing to do: its own, and prod's.
+---@param store vlroute.Store
+---@param name string
+---@return string
+function environments.digest(store, name)
+  local parts = {}
+  for _, one in ipairs({ "prod", name ~= "prod" and name or nil }) do
+    local singles = { header = store:get(format.ENVIRONMENTS .. one), journal = store:get(format.JOURNALS .. one) }
+    tables.extend(parts, { json.encode(singles), store:digest(format.snapshot(one)), store:digest(format.former(one)) })
+  end
+  return resolver.hash(parts)
 end
 
 ---Raises unless the environment has been applied.

@@ -95,6 +95,14 @@ function Store:scan(prefix)
   return tables.list(records), keys --[[@as string[] ]]
 end
 
+---A hash of the records under a prefix, which is quicker to get than they are.
+---@param prefix string
+---@return string
+function Store:digest(prefix)
+  local reading = self:transaction()
+  return reading and self:expect(reading:digest(prefix)) or ""
+end
+
 ---@return table<string, any> # every record, by key
 function Store:all()
   local all, records, keys = {}, self:scan("")
