@@ -23,8 +23,8 @@ local GATEWAYS = { main = { catalog = "physical", virtual_layer_catalog = "publi
 local AS_WRITTEN = tables.words("kind blueprints columns depends_on")
 
 ---@class vlroute.TestProject
----@field private files table<string, string>
----@field private options vlroute.GivenOptions
+---@field package files table<string, string>
+---@field package options vlroute.GivenOptions
 local Project = {}
 Project.__index = Project
 
@@ -119,21 +119,21 @@ local function remove(folder, paths)
 end
 
 ---Writes the project to a folder of its own, calls the API on it, and removes it.
----@private
+---@param project vlroute.TestProject
 ---@param environment string?
 ---@param ask fun(options: vlroute.GivenOptions): any
 ---@return any
-function Project:with_files(environment, ask)
+local function with_files(project, environment, ask)
   local name = "vlroute-" .. require("vlroute.native.resolver").hash(system.random_bytes())
   local folder = fs.join(os.getenv("TMPDIR") or "/tmp", name)
   local ok, result = pcall(function()
-    for path, text in pairs(self.files) do
+    for path, text in pairs(project.files) do
       assert(not fs.is_absolute(path) and not fs.normalize(path):find("^%.%./"), path .. " is outside the project")
       fs.make_folder(fs.folder(fs.join(folder, path)))
       fs.write(fs.join(folder, path), text)
     end
     local place = { projects = { folder }, state = fs.join(folder, "state"), environment = environment }
-    return ask(tables.merge(self.options, place))
+    return ask(tables.merge(project.options, place))
   end)
   remove(folder, fs.list(folder))
   if not ok then
@@ -148,7 +148,7 @@ end
 ---@return vlroute.Explanation
 function Project:explain(model, environment)
   expect("model", model, "string")
-  return self:with_files(environment, function(options)
+  return with_files(self, environment, function(options)
     return vlroute.explain(model, options)
   end)
 end
@@ -166,7 +166,7 @@ end
 ---@param environment string?
 ---@return string[]
 function Project:views(environment)
-  local names = tables.map(self:with_files(environment, vlroute.routes).routes, function(route)
+  local names = tables.map(with_files(self, environment, vlroute.routes).routes, function(route)
     return route.view and relations.show(route.view)
   end)
   table.sort(names)
@@ -178,7 +178,7 @@ end
 ---@return string[] errors
 ---@return string[] warnings
 function Project:problems(environment)
-  local result = self:with_files(environment, vlroute.check)
+  local result = with_files(self, environment, vlroute.check)
   local function message_of(problem)
     return problem.message
   end
@@ -189,7 +189,7 @@ end
 ---@param environment string?
 ---@return string
 function Project:sql(environment)
-  return self:with_files(environment, function(options)
+  return with_files(self, environment, function(options)
     return vlroute.plan(tables.merge(options, { sql = true })).sql
   end)
 end

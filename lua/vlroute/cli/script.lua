@@ -35,7 +35,7 @@ end
 ---@return string? path # nil for a bundled one
 function script.read(name)
   local texts = bundled()
-  if not texts[name] and fs.is_file(name) then
+  if not texts[name] and (fs.is_file(name) or name:find("/")) then
     return fs.read(name), name
   end
   local meant = wording.nearest(name, texts)

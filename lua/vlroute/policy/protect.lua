@@ -8,6 +8,9 @@ local protect = {}
 
 local MOST_FAULTS = 10 -- of one hook; further models only repeat the news
 
+---@type table<function, {faults: integer, stop: vlroute.Fault?}> # by hook, since one is wrapped anew for each gateway
+local records = setmetatable({}, { __mode = "k" })
+
 ---The name of the model, template or node that a hook is asked about.
 ---@param subject table
 ---@return string
@@ -63,18 +66,20 @@ end
 ---@param beneath vlroute.Hook
 ---@return vlroute.Hook
 function protect.hook(policies, hook, name, where, beneath)
-  local inherited, view, faults, stop = as_inherited(beneath), readonly.view, 0, nil
+  local inherited, view = as_inherited(beneath), readonly.view
+  local record = records[hook] or { faults = 0 }
+  records[hook] = record
   return function(subject, ctx)
-    local fault, value, reason, origin = stop, nil, nil, nil
-    if not stop then
+    local fault, value, reason, origin = record.stop, nil, nil, nil
+    if not fault then
       fault, value, reason, origin = guard.call(ask, hook, view(subject), view(ctx), inherited)
     end
     if fault then
-      faults = faults + 1
+      record.faults = record.faults + 1
       fault.context = fault.context or ("the hook %s failed for %s"):format(name, protect.describe(subject))
       -- A report drops a repeat, and waiting for each of thousands of models to run away would take hours.
-      stop = fault.is_stop and fault or nil
-      if faults > MOST_FAULTS and not stop then
+      record.stop = fault.is_stop and fault or nil
+      if record.faults > MOST_FAULTS and not fault.is_stop then
         problems.raise({ origin = where, message = ("the hook %s failed for further models too"):format(name) })
       end
       guard.raise(fault, where)

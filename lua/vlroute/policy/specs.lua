@@ -19,10 +19,11 @@ local REPORTER = "vlroute.policy.reporter"
 ---@return string[] files
 function specs.find(places, options)
   if not places[1] then
-    places = tables.map(options.projects and options.projects[1] and options.projects or { "." }, function(project)
+    places = tables.map(options.projects or {}, function(project)
       return fs.join(project, "policies")
     end)
     places[#places + 1] = options.policies
+    places[1] = places[1] or "policies"
   else
     for _, place in ipairs(places) do
       if not fs.is_file(place) and not fs.is_folder(place) then

@@ -19,7 +19,9 @@ return {
   order = 63,
   summary = "Run the busted specs of the policies",
   examples = { "vlroute policy test", "vlroute policy test policies/spec/checks_spec.lua --filter restricted" },
-  arguments = { { "specs", "Files or folders (default: each project's policies, and --policies)", count = "*" } },
+  arguments = {
+    { "specs", "Files or folders (default: those that -p and --policies name, else ./policies)", count = "*" },
+  },
   flags = {
     {
       "--filter",
