@@ -87,6 +87,12 @@ local function lack_of(name, what, node, target)
   end
 end
 
+---@param node vlroute.Node?
+---@return string?
+local function known_text(node)
+  return node and not node.unset and node.text or nil
+end
+
 ---@param name string
 ---@param written vlroute.Node
 ---@param scope vlroute.Scope
@@ -98,12 +104,13 @@ local function read_target(name, written, scope, folder)
   local connection, database, schema = connections.translate(rendered, folder)
   secrets.add_settings(connection:plain())
   for key, child in rendered:entries() do
-    if child.text and not child.unset and not secrets.is_secret_name(key) and not secrets.within(child.text) then
+    local text = known_text(child)
+    if text and not secrets.is_secret_name(key) and not secrets.within(text) then
       public[key] = child.value
     end
   end
   public.name, public.target_name = name, name
-  public.database, public.schema = database and database.text, schema and schema.text
+  public.database, public.schema = known_text(database), known_text(schema)
   local lacks = lack_of(name, "database", database, rendered) or lack_of(name, "schema", schema, rendered)
   return { name = name, connection = connection, public = public, fault = faults[1], lacks = lacks }
 end

@@ -20,6 +20,9 @@ local function strict(known, prefix)
   })
 end
 
+---For what must be literal.
+scopes.NOTHING = strict({}, "")
+
 ---@class vlroute.DbtScopeOptions
 ---@field env table<string, string>
 ---@field variables table<string, any>
