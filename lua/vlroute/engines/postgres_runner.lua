@@ -10,6 +10,7 @@ local tables = require("vlroute.tables")
 ---@field lock_timeout string
 ---@field proceed fun(step: vlroute.Step): boolean
 ---@field timeouts integer
+---@field told table<vlroute.Step, true> # a step that is rolled back and run again is told of once
 local Runner = {}
 Runner.__index = Runner
 
@@ -25,12 +26,32 @@ local MOST_STEPS = [[SELECT current_setting('max_locks_per_transaction')::int
   * (current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int) / 6]]
 
 local STEP_ENDS = "vlroute: a step ends"
+local LARGEST_PIECE = 128 -- steps
+
+---@param steps vlroute.Step[]
+---@param first integer
+---@param last integer
+---@return vlroute.Step[]
+local function slice(steps, first, last)
+  return table.move(steps, first, math.min(last, #steps), 1, {})
+end
+
+---@param steps vlroute.Step[]
+---@return boolean may_go_on
+function Runner:tell(steps)
+  local may_go_on = true
+  for _, step in ipairs(steps) do
+    may_go_on = (self.told[step] or self.proceed(step)) and may_go_on
+    self.told[step] = true
+  end
+  return may_go_on
+end
 
 ---Sends the steps in one piece, since a round trip for each statement would take far longer than they do.
 ---@param steps vlroute.Step[]
 ---@return vlroute.PostgresFault?
 ---@return integer finished # how many came before the fault
-function Runner:send(steps)
+function Runner:send_piece(steps)
   local script, finished = {}, 0
   for _, step in ipairs(steps) do
     tables.extend(script, step.statements)
@@ -46,6 +67,22 @@ function Runner:send(steps)
   return fault, finished
 end
 
+---Sends ever larger pieces, and stops between two if it is told to.
+---@param steps vlroute.Step[]
+---@return vlroute.PostgresFault?
+---@return integer finished
+function Runner:send(steps)
+  local sent = 0
+  while true do
+    local piece = slice(steps, sent + 1, sent + math.min(sent + 1, LARGEST_PIECE))
+    local fault, finished = self:send_piece(piece)
+    sent = sent + finished
+    if fault or sent >= #steps or not self:tell(piece) then
+      return fault, sent
+    end
+  end
+end
+
 ---A build's statements go one by one, so that the server refuses a query that holds a second statement.
 ---@param step vlroute.Step
 ---@return vlroute.PostgresFault?
@@ -58,16 +95,16 @@ function Runner:send_build(step)
   end
 end
 
----Commits all of the steps, or none.
+---Commits the steps that it finishes, or after a fault none.
 ---@param steps vlroute.Step[]
 ---@return vlroute.PostgresFault?
 ---@return integer finished
 function Runner:transact(steps)
   local wait = steps[2] and BRIEF_WAIT or self.lock_timeout
   self.session:query("BEGIN; SET LOCAL lock_timeout = " .. Session.literal(wait), { is_script = true })
-  local fault, finished = nil, 0
+  local fault, finished
   if steps[1].is_build then
-    fault = self:send_build(steps[1])
+    fault, finished = self:send_build(steps[1]), 1
   else
     fault, finished = self:send(steps)
   end
@@ -92,20 +129,16 @@ function Runner:fail(step, fault)
       problems.raise({ message = ("not tried, after %d others met lock_timeout"):format(MOST_TIMEOUTS) })
     end
   end
-  return self.proceed(step)
+  return self:tell({ step })
 end
 
 ---@param steps vlroute.Step[]
 ---@return boolean may_go_on
 function Runner:finish(steps)
-  local may_go_on = true
   for _, step in ipairs(steps) do
     step.done = true
   end
-  for _, step in ipairs(steps) do
-    may_go_on = self.proceed(step) and may_go_on
-  end
-  return may_go_on
+  return self:tell(steps)
 end
 
 ---Runs steps together. Around one that fails or must wait, those before and those after go together.
@@ -117,7 +150,7 @@ function Runner:run(steps)
   end
   local fault, finished = self:transact(steps)
   if not fault then
-    return self:finish(steps)
+    return self:finish(slice(steps, 1, finished)) and finished >= #steps
   elseif fault.code == CANCELLED and system.interrupted() then
     return false
   elseif not steps[2] then
@@ -125,10 +158,10 @@ function Runner:run(steps)
   end
   local is_too_large = fault.code == OUT_OF_LOCKS or finished == #steps
   local at = is_too_large and #steps // 2 + 1 or finished + 1
-  if not self:run(table.move(steps, 1, at - 1, 1, {})) then
+  if not self:run(slice(steps, 1, at - 1)) then
     return false
   elseif is_too_large then
-    return self:run(table.move(steps, at, #steps, 1, {}))
+    return self:run(slice(steps, at, #steps))
   end
   local may_go_on
   if fault.code == LOCK_TIMEOUT or fault.code == DEADLOCK then
@@ -139,7 +172,7 @@ function Runner:run(steps)
   if not may_go_on then
     return false
   end
-  return self:run(table.move(steps, at + 1, #steps, 1, {}))
+  return self:run(slice(steps, at + 1, #steps))
 end
 
 ---@param session vlroute.PostgresSession
@@ -147,10 +180,11 @@ end
 ---@param steps vlroute.Step[]
 ---@param proceed fun(step: vlroute.Step): boolean
 return function(session, lock_timeout, steps, proceed)
-  local self = setmetatable({ session = session, lock_timeout = lock_timeout, proceed = proceed, timeouts = 0 }, Runner)
+  local self =
+    setmetatable({ session = session, lock_timeout = lock_timeout, proceed = proceed, timeouts = 0, told = {} }, Runner)
   local size = steps[1].is_build and 1 or assert(math.tointeger(tonumber(session:query(MOST_STEPS)[1][1])))
   for first = 1, #steps, size do
-    if not self:run(table.move(steps, first, math.min(first + size - 1, #steps), 1, {})) then
+    if not self:run(slice(steps, first, first + size - 1)) then
       return
     end
   end

@@ -72,6 +72,7 @@ local function keywords_of(settings)
     local keyword = RENAMED[key] or key
     keywords[keyword] = Session.setting(settings, key) or keywords[keyword]
   end
+  secrets.add(keywords.password)
   -- Left to libpq's environment variables, one config could mean two warehouses.
   if not keywords.host or not keywords.dbname then
     problems.raise({
