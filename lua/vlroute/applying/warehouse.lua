@@ -150,12 +150,16 @@ end
 ---@param advance fun()?
 ---@param stop_at_error boolean?
 function Warehouse:run(steps, advance, stop_at_error)
-  local is_stopped = system.interrupted()
+  local server = steps[1] and self.workspace.lock_server
+  local function must_stop()
+    return system.interrupted() or (server and not server:holds_lock())
+  end
+  local is_stopped = must_stop()
   local function proceed(step)
     if advance then
       advance()
     end
-    is_stopped = is_stopped or system.interrupted() or (stop_at_error and step.error ~= nil) or false
+    is_stopped = is_stopped or must_stop() or (stop_at_error and step.error ~= nil) or false
     return not is_stopped
   end
   local by_gateway = tables.group(steps, function(step)
@@ -174,6 +178,9 @@ function Warehouse:run(steps, advance, stop_at_error)
       step.error = step.error and secrets.redact(step.error)
       is_stopped = is_stopped or (stop_at_error and step.error ~= nil) or false
     end
+  end
+  if server and not server:holds_lock() then
+    server:fail_lost()
   end
 end
 

@@ -2,9 +2,11 @@
 local Project = require("vlroute.config.project")
 local fs = require("vlroute.fs")
 local gateways = require("vlroute.config.gateways")
+local problems = require("vlroute.problems")
 local regex = require("vlroute.native.regex")
 local resolver = require("vlroute.native.resolver")
 local sources = require("vlroute.config.sources")
+local state = require("vlroute.config.state")
 local tables = require("vlroute.tables")
 
 local config = {}
@@ -22,6 +24,7 @@ local WEEK = 7 * 24 * 3600
 ---@field environment_ttl integer? # nil if environments never expire
 ---@field snapshot_ttl integer
 ---@field pinned table<string, true>
+---@field state vlroute.SharedState?
 ---@field env table<string, string> # the environment's variables, with those of .env files
 
 ---The variables that config files see. A .env file beats the shell, as in SQLMesh.
@@ -130,6 +133,9 @@ function config.load(options, report)
     snapshot_ttl = first:plain("snapshot_ttl") or WEEK,
     pinned = tables.set(tables.map(first:plain("pinned_environments") or {}, resolver.environment)),
     env = env,
+    state = state.choose(tables.map(projects, function(project)
+      return project.settings
+    end)),
   }
   select_gateway(self, names, options)
   for _, project in ipairs(projects) do
@@ -141,6 +147,14 @@ function config.load(options, report)
   gateways.check(self, report)
   read_mapping(self, options.environment, report)
   return self
+end
+
+---Reads only where the store is shared. A fault elsewhere in a project does not stop it.
+---@param options vlroute.Options
+---@return vlroute.SharedState?
+function config.load_state(options)
+  local ignored = problems.report()
+  return state.read(options, ignored:attempt(read_env, options, ignored) or options.env)
 end
 
 ---Reports projects that the store could not tell apart, where leaving one out would look like deleting its models.

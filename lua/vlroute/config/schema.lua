@@ -75,7 +75,7 @@ return {
     snapshot_ttl = duration,
     pinned_environments = { type = "list", each = text },
     tables = tables,
-    state = { type = "map", closed = true, fields = { connection = connection } },
+    state = { type = "map", closed = true, fields = { connection = connection, schema = name } },
   },
   others = words("default_test_connection default_target_environment env_vars users plan run format ui dbt loader"),
 }

@@ -6,7 +6,7 @@ local system = require("vlroute.native.system")
 
 local lock = {}
 
-local POLL_SECONDS = 0.05
+local POLL_SECONDS = 0.1
 
 ---Who this process is, for the lock and the history.
 ---@param env table<string, string>
@@ -16,44 +16,29 @@ function lock.identity(env)
   return ("%s@%s"):format(env.USER or env.LOGNAME or "unknown", host)
 end
 
----@param folder string
+---What others are told while this process holds the lock.
 ---@param purpose string # such as "apply prod"
----@param options vlroute.Options
----@return file* # closing it frees the lock
-function lock.take(folder, purpose, options)
-  local path = fs.join(folder, "lock")
-  local made, reason = fs.make_folder(folder)
-  local file = nil
-  if made then
-    file, reason = io.open(path, "a+")
-  end
+---@param env table<string, string>
+---@return string
+function lock.holder(purpose, env)
+  return ("%s by %s (process %d) since %s"):format(
+    purpose,
+    lock.identity(env),
+    (system.process()),
+    clock.format(os.time())
+  )
+end
+
+---Tries for a lock for as long as the options allow, and raises if another still holds it.
+---@param origin vlroute.Origin
+---@param options {wait: number?, on_warning: function?}
+---@param try fun(): boolean, string? # whether it was taken; if not, who holds it
+function lock.await(origin, options, try)
   local deadline, is_told = system.seconds() + (options.wait or 0), false
-  while file do
-    local is_locked
-    is_locked, reason = system.try_lock(file)
-    if is_locked then
-      -- Saying who holds it is a courtesy, so a full disk is no error here.
-      local holder <close> = io.open(path, "w")
-      local _ = holder
-        and holder:write(
-          ("%s by %s (process %d) since %s"):format(
-            purpose,
-            lock.identity(options.env),
-            (system.process()),
-            clock.format(os.time())
-          )
-        )
-      return file
-    elseif reason then
-      break
-    end
-    file:seek("set")
-    local busy = {
-      origin = { file = folder },
-      message = "the store is locked: " .. ((file:read("a") or ""):match(".+") or "by a run that has just begun"),
-    }
+  local is_taken, holder = try()
+  while not is_taken do
+    local busy = { origin = origin, message = "the store is locked: " .. (holder or "by a run that has just begun") }
     if system.seconds() >= deadline then
-      file:close()
       busy.help = options.wait and "wait longer, or stop that run" or "try again when that has ended, or pass --wait"
       problems.raise(busy)
     elseif not is_told and options.on_warning then
@@ -61,12 +46,57 @@ function lock.take(folder, purpose, options)
       options.on_warning(busy)
     end
     system.sleep(POLL_SECONDS)
+    is_taken, holder = try()
   end
-  return problems.raise({
-    origin = { file = folder },
-    message = "the store cannot be locked: " .. tostring(reason),
-    help = "--state names a folder that you can write to, on a local disk",
-  })
+end
+
+---Locks a file of the store's folder, without waiting.
+---@param folder string
+---@param name string
+---@return (file*|false)? # closing it frees the lock; false if another holds it
+---@return string? reason # why it cannot be locked at all
+function lock.try(folder, name)
+  local is_made, reason = fs.make_folder(folder)
+  local file, is_locked
+  if is_made then
+    file, reason = io.open(fs.join(folder, name), "a+")
+  end
+  if not file then
+    return nil, reason
+  end
+  is_locked, reason = system.try_lock(file)
+  if not is_locked then
+    file:close()
+  end
+  return is_locked and file, reason
+end
+
+---@param folder string
+---@param name string
+---@param holder string
+---@param options {wait: number?, on_warning: function?}
+---@return file* # closing it frees the lock
+function lock.take(folder, name, holder, options)
+  local path, file = fs.join(folder, name), nil
+  lock.await({ file = folder }, options, function()
+    local reason
+    file, reason = lock.try(folder, name)
+    if reason then
+      problems.raise({
+        origin = { file = folder },
+        message = "the store cannot be locked: " .. reason,
+        help = "--state names a folder that you can write to, on a local disk",
+      })
+    end
+    -- Saying who holds it is a courtesy, so a full disk is no error here.
+    local note <close> = io.open(path, file and "w" or "r")
+    if file then
+      local _ = note and note:write(holder)
+      return true
+    end
+    return false, note and (note:read("a") or ""):match(".+")
+  end)
+  return file --[[@as file*]]
 end
 
 return lock
