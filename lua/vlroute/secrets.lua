@@ -3,6 +3,7 @@ local secrets = {}
 
 local SECRET_WORDS = { "password", "passwd", "passphrase", "secret", "token", "credential", "keyfile_json" }
 local SHORTEST = 4 -- anything shorter would be found everywhere
+local UNSET = "None" -- what env_var gives for a variable that is not set
 
 ---@type string[] # longest first, so that no part of a longer one is left
 local known = {}
@@ -35,7 +36,7 @@ function secrets.add(value)
     end
   elseif (type(value) == "string" or type(value) == "number") and #tostring(value) >= SHORTEST then
     value = tostring(value)
-    if not is_known[value] then
+    if not is_known[value] and value ~= UNSET then
       is_known[value] = true
       known[#known + 1] = value
       table.sort(known, function(a, b)

@@ -17,6 +17,7 @@ local gateways = {}
 ---@field connection vlroute.Node? # may hold secrets
 ---@field type string?
 ---@field facts vlroute.EngineFacts? # nil without a connection of a known type
+---@field own table? # what a project's engines/TYPE.lua gives
 ---@field catalog vlroute.Setting? # the connection's default catalog, not folded
 ---@field route vlroute.Setting? # its virtual_layer_catalog, not folded
 
@@ -47,12 +48,26 @@ local function default_catalog(connection, facts)
   return facts.default_catalog and { value = facts.default_catalog, origin = connection:origin() }
 end
 
+---@param type string
+---@param projects vlroute.Project[]
+---@return table? # from the first project that has a file for this type
+local function own_engine(type, projects)
+  for _, project in ipairs(type:find("^[%w_-]+$") and projects or {}) do
+    local file = project.path and fs.join(project.path, "engines/" .. type .. ".lua")
+    if file and fs.is_file(file) then
+      return require("vlroute.engines.own").load(file, type)
+    end
+  end
+end
+
 ---@param gateway vlroute.Gateway
 ---@param connection vlroute.Node
-local function connect(gateway, connection)
+---@param projects vlroute.Project[]
+local function connect(gateway, connection, projects)
   gateway.connection = connection
   gateway.type = (connection:plain("type") or ""):lower()
-  gateway.facts = engine_facts[gateway.type]
+  gateway.own = own_engine(gateway.type, projects)
+  gateway.facts = gateway.own and gateway.own.facts or engine_facts[gateway.type]
   gateway.catalog = gateway.facts and default_catalog(connection, gateway.facts)
 end
 
@@ -97,11 +112,11 @@ function gateways.gather(projects)
       end
       local gateway, connection = by_name[name], node:get("connection")
       if connection and not gateway.type and connection:get("type") then
-        connect(gateway, connection)
+        connect(gateway, connection, projects)
       end
       gateway.route = gateway.route or node:setting("virtual_layer_catalog")
       fallbacks[name] = fallbacks[name] or connection or settings:get("default_connection")
-      for _, key in ipairs({ "connection", "state_connection" }) do
+      for _, key in ipairs({ "connection", "state_connection", "test_connection" }) do
         secrets.add_settings(node:plain(key) or {})
       end
     end
@@ -109,7 +124,7 @@ function gateways.gather(projects)
   end
   for name, gateway in pairs(by_name) do
     if not gateway.type and fallbacks[name] then
-      connect(gateway, fallbacks[name])
+      connect(gateway, fallbacks[name], projects)
     end
   end
   return by_name, names
@@ -172,7 +187,9 @@ function gateways.require_usable(gateway)
       origin = (connection:get("type") or connection):origin(),
       message = gateway.type == "" and "this connection has no type"
         or ("%q is no type of connection"):format(gateway.type),
-      help = "the types are " .. wording.series(tables.keys(engine_facts)),
+      help = "the types are "
+        .. wording.series(tables.keys(engine_facts))
+        .. "; a project adds one as engines/TYPE.lua",
     })
   end
   local named = connection:get(gateway.facts.catalog_key or "database")

@@ -1,34 +1,53 @@
 -- Gives each gateway its engine, and finds the way back to an object that was stored.
 local bundle = require("vlroute.native.bundle")
 local dialects = require("vlroute.dialects")
+local problems = require("vlroute.problems")
 local resolver = require("vlroute.native.resolver")
 local standard = require("vlroute.engines.standard")
 local tables = require("vlroute.tables")
+local unset = require("vlroute.config.unset")
 
 local engines = {}
+
+local CONNECTING = { "query", "list", "run", "create_catalog", "drop_catalog" }
 
 ---@type table<vlroute.Gateway, vlroute.Engine>
 local made = setmetatable({}, { __mode = "k" })
 
 ---@param type string
----@return table? # nil for an engine on which vlroute only routes
-local function driver_of(type)
+---@return table? # its methods; nil for an engine on which vlroute only routes
+function engines.driver(type)
   local module = "vlroute.engines." .. type
   return tables.set(bundle.modules(module))[module] and require(module) or nil
+end
+
+---A variable that is not set stops only what needs it: connecting, and for some settings saying where objects are.
+---@param engine vlroute.Engine
+---@param connection vlroute.Node
+local function guard_unset(engine, connection)
+  local problem = unset.find(connection)
+  for _, method in ipairs(problem and CONNECTING or {}) do
+    engine[method] = function()
+      problems.raise(tables.merge(problem))
+    end
+  end
+  engine.unidentified = unset.find(connection, tables.set(engine.facts.identity))
 end
 
 ---@param gateway vlroute.Gateway # one with a connection of a known type
 ---@return vlroute.Engine
 function engines.of(gateway)
   if not made[gateway] then
-    local facts = assert(gateway.facts)
-    made[gateway] = tables.merge(standard, driver_of(gateway.type), {
+    local facts, connection = assert(gateway.facts), assert(gateway.connection)
+    local engine = tables.merge(standard, gateway.own or engines.driver(gateway.type), {
       gateway = gateway,
       facts = facts,
       dialect = dialects.get(facts.dialect),
-      settings = gateway.connection:plain(),
+      settings = connection:plain(),
     })
-    made[gateway].connection = made[gateway]:identity()
+    engine.connection = engine:identity()
+    guard_unset(engine, connection)
+    made[gateway] = engine
   end
   return made[gateway]
 end
@@ -39,6 +58,9 @@ end
 ---@param site string
 ---@return vlroute.Object
 function engines.object(engine, relation, site)
+  if engine.unidentified then
+    problems.raise(tables.merge(engine.unidentified))
+  end
   local catalog, schema, name = relation.catalog, relation.schema, relation.name
   return {
     id = resolver.hash(site, resolver.key(catalog, schema, name or "", engine.facts.compare)):sub(1, 24),
@@ -72,10 +94,20 @@ function engines.reach(config, object)
     return nil, ("gateway %q is missing from the config"):format(object.gateway)
   end
   local engine = engines.of(gateway)
-  if engine.connection ~= object.connection then
-    return nil, ("gateway %q now points to %s, not to %s"):format(gateway.name, engine.connection, object.connection)
+  if engine.connection == object.connection then
+    return engine
   end
-  return engine
+  -- A gateway that borrows a dbt target's connection has another in each environment.
+  for _, name in ipairs(assert(gateway.connection).lenders or {}) do
+    local lender = config.gateways[name]
+    if lender.facts and engines.of(lender).connection == object.connection then
+      return engines.of(lender)
+    end
+  end
+  if engine.unidentified then
+    return nil, ("in gateway %q %s"):format(gateway.name, engine.unidentified.message)
+  end
+  return nil, ("gateway %q now points to %s, not to %s"):format(gateway.name, engine.connection, object.connection)
 end
 
 return engines

@@ -1,6 +1,7 @@
 -- What an engine does unless its own file says otherwise. docs/engines.md describes the interface.
 local dialects = require("vlroute.dialects")
 local problems = require("vlroute.problems")
+local secrets = require("vlroute.secrets")
 local tables = require("vlroute.tables")
 
 ---A table or view as the warehouse lists it.
@@ -37,6 +38,7 @@ local tables = require("vlroute.tables")
 ---@field dialect vlroute.Dialect
 ---@field settings table<string, any> # its connection's
 ---@field connection string # its `identity()`
+---@field unidentified vlroute.Problem? # why that identity cannot be trusted
 ---@field env table<string, string> # the environment's variables; set before it connects
 ---@field is_read_only boolean? # nothing will be changed; set before it connects
 ---@field probe (fun(self, view: vlroute.Object, reads: vlroute.Object): string?)? # why a view cannot be read
@@ -255,21 +257,40 @@ function Engine:list(_catalog, _schemas)
 end
 
 ---Runs steps in any order, setting `done` or `error` on each that it starts.
----@param _steps vlroute.Step[]
----@param _proceed fun(step: vlroute.Step): boolean # call it after each step, and start no more once it says false
-function Engine:run(_steps, _proceed)
-  self:refuse()
+---@param steps vlroute.Step[]
+---@param proceed fun(step: vlroute.Step): boolean # call it after each step, and start no more once it says false
+function Engine:run(steps, proceed)
+  for _, step in ipairs(steps) do
+    local report = problems.report()
+    step.done = report:attempt(function()
+      for _, statement in ipairs(step.statements) do
+        self:query(statement)
+      end
+      return true
+    end)
+    step.error = report.errors[1] and report.errors[1].message
+    if not proceed(step) then
+      return
+    end
+  end
 end
 
 ---Lets go of the connection, if there is one. The engine may be used again.
 function Engine:close() end
+
+---Raises an error for the user, with any secret taken out.
+---@param message string
+---@return any
+function Engine:fail(message)
+  problems.raise({ origin = self.gateway.origin, message = secrets.redact(self.facts.title .. ": " .. message) })
+end
 
 ---@return any
 function Engine:refuse()
   problems.raise({
     origin = self.gateway.origin,
     message = ("vlroute routes models on %s, but cannot connect to it"):format(self.facts.title),
-    help = "docs/engines.md lists the engines that it can publish on",
+    help = "docs/engines.md lists the engines that it can publish on, and says how to add one",
   })
 end
 

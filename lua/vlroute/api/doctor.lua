@@ -1,0 +1,171 @@
+-- The part of the API that tries each connection. It changes no warehouse.
+local Store = require("vlroute.store")
+local Workspace = require("vlroute.workspace")
+local engines = require("vlroute.engines")
+local gateways = require("vlroute.config.gateways")
+local problems = require("vlroute.problems")
+local routing = require("vlroute.routing")
+local snapshots = require("vlroute.planning.snapshots")
+local tables = require("vlroute.tables")
+local wording = require("vlroute.wording")
+
+local format = require("vlroute.state.format") --[[@as vlroute.Format]]
+
+local api = {}
+
+---@class vlroute.Diagnosis
+---@field subject "models"|"connection"|"catalog"|"store"
+---@field gateway string?
+---@field catalog string?
+---@field status "ok"|"warning"|"error"
+---@field detail string
+---@field problems vlroute.Problem[]?
+
+---A catalog that a gateway must see, by one model that needs it.
+---@class vlroute.Need
+---@field model vlroute.Model
+---@field relation vlroute.Relation
+---@field is_written boolean # by an apply, which might therefore make it
+
+---@param about table # the first fields of the diagnosis
+---@param examine fun(): string # gives the detail, or raises
+---@return vlroute.Diagnosis
+local function diagnose(about, examine)
+  local report = problems.report()
+  local detail = report:attempt(examine)
+  if detail then
+    return tables.merge(about, { status = "ok", detail = detail })
+  end
+  return tables.merge(
+    about,
+    { status = "error", detail = report.errors[1].message, problems = tables.list(report.errors) }
+  )
+end
+
+---@param loaded vlroute.Model[]
+---@param views vlroute.Views
+---@return table<string, table<string, vlroute.Need>> # by gateway, then catalog
+local function find_needs(loaded, views)
+  local needs = {}
+  local function need(gateway, model, relation, is_written)
+    local catalog = relation.catalog or model.default_catalog or ""
+    needs[gateway] = needs[gateway] or {}
+    if not needs[gateway][catalog] or not is_written then
+      needs[gateway][catalog] = { model = model, relation = relation, is_written = is_written }
+    end
+  end
+  for _, model in ipairs(loaded) do
+    local is_built = model.built_by == "vlroute"
+    if model.table and is_built then
+      need(model.gateway, model, model.table, true)
+    end
+    if model.view and not views:is_owners(model, model.view) then
+      need(model.publisher, model, model.source or model.table, is_built)
+      need(model.publisher, model, model.view, true)
+    end
+  end
+  return needs
+end
+
+---@param engine vlroute.Engine
+---@param need vlroute.Need
+---@param maker vlroute.SnapshotMaker
+---@return string
+local function examine_catalog(engine, need, maker)
+  local model, gateway = need.model, engine.gateway.name
+  local is_view = need.relation == model.view
+  local beside = is_view and maker:locate(model, model.source or model.table, model.gateway) or nil
+  local object = maker:locate(model, need.relation, gateway, beside)
+  if engine:list(object, { object.schema }) then
+    return "found"
+  end
+  local is_for_development = is_view
+    and object.catalog ~= model.route
+    and (object.catalog or ""):lower():sub(-#maker.views.environment - 2) == "__" .. maker.views.environment
+  local reason = "its tables' owner has not made it, or this connection may not see it" ---@type string?
+  if need.is_written then
+    reason = engine:cannot_create(engines.container(engine, object, false), is_for_development)
+  end
+  return not reason and "an apply will make it"
+    or problems.raise({
+      origin = engine.gateway.origin,
+      message = ("gateway %q has no catalog %s: %s"):format(gateway, object.catalog, reason),
+      help = "create the catalog and let this connection use it, or choose another",
+    })
+end
+
+---@param gateway vlroute.Gateway
+---@param needs table<string, vlroute.Need>
+---@param maker vlroute.SnapshotMaker
+---@return vlroute.Diagnosis[]
+local function examine_gateway(gateway, needs, maker)
+  local engine ---@type vlroute.Engine?
+  local found = {
+    diagnose({ subject = "connection", gateway = gateway.name }, function()
+      gateways.require_usable(gateway)
+      engine = engines.of(gateway)
+      engine.env, engine.is_read_only = maker.config.env, true
+      engine:query("SELECT 1")
+      return engine.connection
+    end),
+  }
+  for catalog, need in tables.sorted(found[1].status == "ok" and needs or {}) do
+    local about = { subject = "catalog", gateway = gateway.name, catalog = catalog ~= "" and catalog or nil }
+    found[#found + 1] = diagnose(about, function()
+      return examine_catalog(assert(engine), need, maker)
+    end)
+  end
+  if engine then
+    engine:close()
+  end
+  return found
+end
+
+---@param diagnosis vlroute.Diagnosis # of a gateway that no model needs, such as another environment's dbt target
+local function excuse(diagnosis)
+  if diagnosis.status == "error" then
+    diagnosis.status, diagnosis.detail = "warning", diagnosis.detail .. " (no model needs it)"
+    for _, problem in ipairs(diagnosis.problems) do
+      problem.severity = "warning"
+    end
+  end
+end
+
+---@param workspace vlroute.Workspace
+---@return string
+local function examine_store(workspace)
+  local store <close> = Store.open(workspace)
+  local shared = workspace.config.state
+  return ("%s, with %s"):format(
+    shared and "shared at " .. shared.place or store.folder,
+    wording.count(#store:scan(format.ENVIRONMENTS), "environment")
+  )
+end
+
+---@param options vlroute.Options
+---@return {environment: string, checks: vlroute.Diagnosis[]}
+function api.doctor(options)
+  local workspace, needs = Workspace.open(options), nil
+  local checks = tables.list({
+    diagnose({ subject = "models" }, function()
+      local loaded, _, views = routing.resolve(workspace)
+      needs = find_needs(loaded, views)
+      workspace:settle()
+      return wording.count(#loaded, "model")
+    end),
+  })
+  local maker = snapshots.maker(workspace.config, require("vlroute.routing.views").new(workspace))
+  for name, gateway in tables.sorted(workspace.config.gateways) do
+    local found = examine_gateway(gateway, needs and needs[name] or {}, maker)
+    if checks[1].status == "ok" and not needs[name] and name ~= workspace.config.selected.value then
+      excuse(found[1])
+    end
+    tables.extend(checks, found)
+  end
+  checks[#checks + 1] = diagnose({ subject = "store" }, function()
+    return examine_store(workspace)
+  end)
+  return { environment = options.environment, checks = checks }
+end
+
+return api

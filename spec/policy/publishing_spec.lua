@@ -1,0 +1,61 @@
+local Database = require("spec.support.postgres")
+local Sandbox = require("spec.support.sandbox")
+
+describe("the publishing policy", function()
+  local box = Sandbox.each()
+
+  local function policy(body)
+    return box:write({
+      ["policies/publishing.lua"] = "return { statements = function(route, ctx, inherited)\n" .. body .. "\nend }",
+    })
+  end
+
+  before_each(function()
+    box:write({
+      ["config.yaml"] = "gateways: {g: {connection: {type: duckdb, database: w.duckdb}}}",
+      ["models/m.sql"] = [[MODEL (name s."it's ""m""", kind FULL); SELECT 1 AS a]],
+    })
+  end)
+
+  it("runs its statements after a publish, which a change to them brings about", function()
+    box:ok("apply --yes")
+    policy([[local statements = inherited(route, ctx)
+      statements[#statements + 1] = ("CREATE OR REPLACE TABLE w.s.%s AS SELECT a, %s AS name FROM %s"):format(
+        ctx.quote('a"b'), ctx.literal(route.view.name), ctx.name(route.view))
+      return statements]])
+    assert.same({ [[publish w.s.it's "m"]] }, Sandbox.actions(box:json("apply --yes")))
+    assert.same({ { "1", [[it's "m"]] } }, box:sql('SELECT * FROM w.s."a""b"'))
+    assert.same({}, box:json("plan").actions)
+  end)
+
+  it("leaves the publish pending if one fails", function()
+    policy([[return { "GRANT NONSENSE" }]]):fails("apply --yes", "could not be published")
+    assert.equal("unfinished", box:json("show").status)
+  end)
+
+  it("must give a list", function()
+    policy([[return "GRANT"]]):fails("plan", "policies/publishing.lua:1", "a list of SQL statements")
+  end)
+end)
+
+Database.describe("examples/grants", function()
+  local box, db = Sandbox.each(), Database.each()
+
+  it("lets each role read its views of prod, and follows a tag", function()
+    local analysts, support = db:role("analysts"), db:role("support")
+    local env = { READERS = analysts, PII_READERS = support, PGHOST = "127.0.0.1", PGPORT = tostring(Database.PORT) }
+    env.PGUSER, env.PGPASSWORD, env.PGDATABASE = "vlroute", Database.PASSWORD, db.name
+    local function readable(role)
+      local query = [[SELECT table_schema || '.' || table_name FROM information_schema.views
+        WHERE table_schema LIKE 'crm%' ORDER BY 1]]
+      return db:session({ user = role }):query(query)
+    end
+    box:copy("examples/grants"):ok("apply --yes", env)
+    box:ok("apply dev --yes --include-unmodified", env)
+    assert.same({ { "north", "2" } }, db:session({ user = analysts }):query("SELECT * FROM crm.regions"))
+    assert.same({ { "crm.regions" } }, readable(analysts))
+    assert.same({ { "crm.customers" } }, readable(support))
+    box:edit("models/regions.sql", "kind FULL", "kind FULL, tags (pii)"):ok("apply --yes", env)
+    assert.same({}, readable(analysts))
+  end)
+end)
