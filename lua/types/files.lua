@@ -56,10 +56,12 @@ function files.convert(bytes, encoding) end
 ---@return string? folder # the one that could not be read
 function files.list(root) end
 
+---Follows links. One that leads nowhere is a "file", so that reading it says what is wrong.
 ---@param path string
 ---@return ("file"|"folder")?
 ---@return integer size
 ---@return number modified # seconds since 1970
+---@return boolean is_regular # not a folder, a device or a pipe
 function files.status(path) end
 
 ---@param path string

@@ -3,6 +3,7 @@ local problems = require("vlroute.problems")
 
 local clock = {}
 
+local LONGEST_DURATION = 200
 local UNITS = {
   { 1, "s", "sec", "second" },
   { 60, "m", "min", "minute" },
@@ -29,6 +30,9 @@ end
 ---@param text string
 ---@return integer? seconds
 function clock.duration(text)
+  if #text > LONGEST_DURATION then
+    return nil
+  end
   local total
   text = text:lower():gsub("^%s*in%s+", ""):gsub("%f[%a]an?%s", "1 "):gsub("%f[%a]and%f[%A]", "")
   local rest = text:gsub("(%d+%.?%d*)%s*(%a+)", function(count, word)

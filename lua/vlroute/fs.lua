@@ -146,27 +146,48 @@ function fs.make_folder(path)
   return files.make_folder(path)
 end
 
----Replaces a file whole, or leaves it as it was.
 ---@param path string
+---@param mode "wb"|"ab"
 ---@param contents string
 ---@return true?
 ---@return string? reason
-function fs.try_write(path, contents)
-  local temporary = ("%s.%d.tmp"):format(path, (system.process()))
-  local file, reason = io.open(temporary, "wb")
+local function write_directly(path, mode, contents)
+  local file, reason = io.open(path, mode)
   if not file then
     return nil, tostring(reason):match("[^:]*$"):sub(2)
   end
   local written, write_reason = file:write(contents)
   local closed, close_reason = file:close()
   if written and closed then
-    if os.rename(temporary, path) then
-      return true
-    end
-    write_reason = "it cannot be replaced"
+    return true
+  end
+  return nil, write_reason or close_reason --[[@as string]]
+end
+
+---@param path string
+---@return boolean # whether it is a device, a pipe, or a name for a file that this process has open
+local function is_stream(path)
+  local kind, _, _, is_regular = files.status(path)
+  return (kind == "file" and not is_regular) or (path:find("^/dev/std%l+$") or path:find("^/dev/fd/")) ~= nil
+end
+
+---Replaces a file whole, or leaves it as it was. A link is followed, and a device or a pipe is written to.
+---@param path string
+---@param contents string
+---@return true?
+---@return string? reason
+function fs.try_write(path, contents)
+  if is_stream(path) then
+    return write_directly(path, "ab", contents)
+  end
+  path = files.real_path(path) or path
+  local temporary = ("%s.%d.tmp"):format(path, (system.process()))
+  local written, reason = write_directly(temporary, "wb", contents)
+  if written and os.rename(temporary, path) then
+    return true
   end
   os.remove(temporary)
-  return nil, write_reason or close_reason --[[@as string]]
+  return nil, reason or "it cannot be replaced"
 end
 
 ---@param path string

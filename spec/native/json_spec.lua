@@ -7,6 +7,7 @@ describe("JSON", function()
     assert.equal(text, json.encode(json.decode(text)))
     assert.equal("integer", math.type(json.decode("1")))
     assert.equal("float", math.type(json.decode("1.0")))
+    assert.equal("0", json.encode(json.decode("-0.0")))
     assert.equal(0.1 + 0.2, json.decode(json.encode(0.1 + 0.2)))
   end)
 

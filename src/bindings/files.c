@@ -160,14 +160,17 @@ static int list(lua_State *L) {
 }
 
 static int status(lua_State *L) {
+    const char *path = vlr_check_text(L, 1);
     struct stat found;
-    if (stat(vlr_check_text(L, 1), &found) != 0) {
+    /* A dangling link counts as a file: passing over it would drop a config without a word. */
+    if (stat(path, &found) != 0 && lstat(path, &found) != 0) {
         return vlr_fail_errno(L, errno);
     }
     lua_pushstring(L, S_ISDIR(found.st_mode) ? "folder" : "file");
     lua_pushinteger(L, (lua_Integer)found.st_size);
     lua_pushnumber(L, (lua_Number)found.st_mtim.tv_sec + (lua_Number)found.st_mtim.tv_nsec / 1e9);
-    return 3;
+    lua_pushboolean(L, S_ISREG(found.st_mode));
+    return 4;
 }
 
 static int make_folder(lua_State *L) {

@@ -34,7 +34,7 @@ static void add_number(encoder *encode, int index) {
     if (lua_isinteger(encode->L, index)) {
         snprintf(text, sizeof text, "%lld", (long long)lua_tointeger(encode->L, index));
     } else {
-        double number = lua_tonumber(encode->L, index);
+        double number = lua_tonumber(encode->L, index) + 0.0; /* -0.0 equals 0, so it is written as that */
         snprintf(text, sizeof text, "%.15g", number);
         if (!isfinite(number)) {
             snprintf(text, sizeof text, "null");

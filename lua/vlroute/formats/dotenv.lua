@@ -1,4 +1,5 @@
 -- A .env file, read as python-dotenv reads it.
+local limits = require("vlroute.limits")
 local problems = require("vlroute.problems")
 
 local dotenv = {}
@@ -23,28 +24,59 @@ local function quoted(text, at)
   end
 end
 
+---@param text string
+---@param at integer # where a line's first word starts
+---@return string? name
+---@return string? value
+---@return integer? after # where the value has been read up to
+local function assignment(text, at)
+  local name, start = text:match("^([^=#%s]+)[ \t]*=[ \t]*()", text:match("^export[ \t]+()", at) or at)
+  if not name then
+    return nil
+  elseif text:find("^['\"]", start) then
+    return name, quoted(text, start)
+  end
+  local value = text:match("^[^\n]*", start)
+  return name, value:sub(1, value:find("%s#") or -1):match("^.*%S") or ""
+end
+
+---Puts in the values of ${NAME} and ${NAME:-default}.
+---@param value string
+---@param env table<string, string>
+---@param room integer
+---@return string? # nil if they come to more than `room` bytes
+local function expand(value, env, room)
+  local expanded = value:gsub("%${([^${}]*)}", function(reference)
+    local name, default = reference:match("^([^:]*):?%-?(.*)$")
+    local found = env[name] or default
+    room = room - #found
+    return room < 0 and "" or found
+  end)
+  return room >= 0 and expanded or nil
+end
+
 ---Sets the file's variables in `env`, over what is there.
 ---@param text string
 ---@param file string
 ---@param env table<string, string>
 ---@param report vlroute.Report
 function dotenv.load(text, file, env, report)
-  local at = text:find("%S")
+  local at, room = text:find("%S"), limits.file_bytes
+  local line, counted = 1, 1
   while at do
-    local name, start = text:match("^([^=#%s]+)[ \t]*=[ \t]*()", text:match("^export[ \t]+()", at) or at)
-    local value, after
-    if name and text:find("^['\"]", start) then
-      value, after = quoted(text, start)
-    elseif name then
-      value = text:match("^[^\n]*", start):gsub("%f[%s]%s+#.*", ""):match("^(.*%S)") or ""
-    end
-    if value then
-      env[name] = value:gsub("%${([^}:]*):?%-?([^}]*)}", function(other, default)
-        return env[other] or default
-      end)
+    line, counted = line + problems.line_at(text:sub(counted, at), at - counted + 1) - 1, at
+    local origin = { file = file, line = line }
+    local name, value, after = assignment(text, at)
+    if name and value then
+      env[name] = expand(value, env, room)
+        or problems.raise({
+          origin = origin,
+          message = ("the values come to more than %d MiB"):format(limits.file_bytes >> 20),
+          help = "look for variables that repeat each other",
+        })
+      room = room - #env[name]
     elseif not text:find("^#", at) and not text:find("^[%w_]+[ \t]*%f[\n%z]", at) then
       -- The line itself is not shown: it may hold a secret.
-      local origin = { file = file, line = problems.line_at(text, at) }
       report:warn({ origin = origin, message = "this line is skipped", help = "write NAME=value, and close any quote" })
     end
     at = text:find("%S", text:find("\n", after or at, true) or #text + 1)

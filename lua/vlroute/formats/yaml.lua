@@ -12,6 +12,7 @@ local yaml = {}
 ---@field unset table<integer, string>? # by the file's line, an environment variable that rendered as None
 ---@field duplicates boolean? # let a repeated key replace the first, as dbt does
 
+local LONGEST_HEXADECIMAL = #"0x" + 15
 local NULLS = tables.set({ "", "~", "null", "Null", "NULL" })
 local BOOLEANS = { ["true"] = true, True = true, TRUE = true, ["false"] = false, False = false, FALSE = false }
 
@@ -23,12 +24,17 @@ local function resolve(text)
   elseif BOOLEANS[text] ~= nil then
     return BOOLEANS[text]
   end
-  local is_number = text:find("^[-+]?%.?%d[%d.eE+-]*$") or text:find("^0x%x+$")
+  if text:find("^[-+]?%d+$") then
+    local number = tonumber(text)
+    return math.type(number) == "integer" and number or text -- a float would lose digits
+  end
+  local is_number = text:find("^[-+]?%.?%d[%d.eE+-]*$") or (#text <= LONGEST_HEXADECIMAL and text:find("^0x%x+$"))
   return is_number and tonumber(text) or text
 end
 
 ---@class vlroute.YamlReader
 ---@field parser vlroute.YamlParser
+---@field text string
 ---@field file string
 ---@field options vlroute.YamlOptions
 ---@field anchors table<string, {node: vlroute.Node, size: integer, height: integer}>
@@ -42,6 +48,34 @@ Reader.__index = Reader
 ---@param help string
 function Reader:fail(line, message, help)
   problems.raise({ origin = { file = self.file, line = line }, message = message, help = help })
+end
+
+---libyaml's reasons do not name the two characters that look like spaces and are not.
+---@param event_line integer # in the text that was parsed
+---@param reason string
+function Reader:fail_syntax(event_line, reason)
+  local number = 0
+  for text in self.text:gmatch("([^\n]*)\n?") do
+    number = number + 1
+    if number == event_line and text:find("^[ -]*\t") then
+      self:fail(self:file_line(number), "not valid YAML: this line is indented with a tab", "indent with spaces")
+    elseif math.abs(number - event_line) <= 1 and text:find("[:-]\u{A0}") then
+      self:fail(
+        self:file_line(number),
+        "not valid YAML: this line has a no-break space",
+        "type an ordinary space there"
+      )
+    end
+  end
+  local help = "indent with spaces, and put quotes around values that hold : or #"
+  self:fail(self:file_line(event_line), "not valid YAML: " .. reason, help)
+end
+
+---@param event_line integer
+---@return integer
+function Reader:file_line(event_line)
+  local lines = self.options.lines
+  return lines and (lines[event_line] or lines[#lines]) or event_line
 end
 
 ---@param line integer
@@ -109,13 +143,12 @@ end
 ---@param depth integer
 ---@return vlroute.Node?
 function Reader:node(depth)
-  local event, line, anchor, text, plain, tag = self.parser:next()
-  local lines = self.options.lines
-  line = lines and (lines[line] or lines[#lines]) or line
+  local event, event_line, anchor, text, plain, tag = self.parser:next()
+  local line = self:file_line(event_line)
   if event == "close" or event == "end" then
     return nil
   elseif event == "error" then
-    self:fail(line, "not valid YAML: " .. anchor, "indent with spaces, and put quotes around values that hold : or #")
+    self:fail_syntax(event_line, anchor --[[@as string]])
   elseif event == "alias" then
     local known = self.anchors[anchor]
     if not known then
@@ -156,12 +189,14 @@ end
 ---@return vlroute.Node
 function yaml.parse(text, file, options)
   local parser <close> = native.parser(text)
-  local reader = { parser = parser, file = file, options = options or {}, anchors = {}, size = 0, deepest = 0 }
+  local reader =
+    { parser = parser, text = text, file = file, options = options or {}, anchors = {}, size = 0, deepest = 0 }
   setmetatable(reader, Reader)
   local root = reader:node(0)
-  local second = root and reader:node(0)
-  if second and not second:is_null() then
-    reader:fail(second.line, "the file holds a second YAML document", "remove the --- before it")
+  for further in reader:nodes(0) do
+    if not further:is_null() then
+      reader:fail(further.line, "the file holds a second YAML document", "remove the --- before it")
+    end
   end
   return root or Node.scalar(nil, "", { file = file, line = 1 })
 end
