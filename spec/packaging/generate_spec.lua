@@ -15,7 +15,7 @@ local DRIVERS = {
   zsh = [[
     cp written _vlroute
     cat >.zshrc <<'RC'
-      fpath=($PWD $fpath); autoload compinit; compinit -uD
+      fpath=($PWD $fpath); autoload compinit; compinit -u -D
       compadd() {
         local -a found
         (( ${@[(I)-[ODA]*]} )) || { builtin compadd -O found "$@"; print -l -- $found >>offered }
