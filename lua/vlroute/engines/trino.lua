@@ -118,13 +118,24 @@ function Trino:publish(publication)
   )
 end
 
----Where a table is built while its earlier self still serves.
+---The names that a table has while it is built again: of its new rows, and of its old ones.
 ---@param object vlroute.Relation
----@return vlroute.Relation
-local function understudy(object)
-  return { catalog = object.catalog, schema = object.schema, name = "next__" .. resolver.hash(object.name):sub(1, 16) }
+---@return vlroute.Relation next
+---@return vlroute.Relation previous
+local function passing_names(object)
+  local suffix = resolver.hash(object.name):sub(1, 16)
+  return tables.merge(object, { name = "next__" .. suffix }), tables.merge(object, { name = "previous__" .. suffix })
 end
 
+---@param ... vlroute.Relation
+---@return string[]
+function Trino:drop_tables(...)
+  return tables.map({ ... }, function(object)
+    return "DROP TABLE IF EXISTS " .. self:name(object)
+  end)
+end
+
+---A table takes with it whatever a rebuild that was cut short has left.
 ---@param object vlroute.Relation
 ---@param type "table"|"view"
 ---@return string[]
@@ -132,7 +143,8 @@ function Trino:drop(object, type)
   if type == "view" then
     return { "DROP VIEW IF EXISTS " .. self:name(object) }
   end
-  return { "DROP TABLE IF EXISTS " .. self:name(understudy(object)), "DROP TABLE IF EXISTS " .. self:name(object) }
+  local next_table, previous = passing_names(object)
+  return self:drop_tables(next_table, previous, object)
 end
 
 ---Some connectors show a table before it has all its rows, so the mark comes last.
@@ -146,6 +158,19 @@ function Trino:fill(build, target)
   return tables.extend(statements, self:comment(target, "table", build.comment))
 end
 
+---The old table is renamed rather than dropped, so that a connector which cannot rename fails with it whole.
+---@param build vlroute.Build
+---@return string[]
+function Trino:swap(build)
+  local next_table, previous = passing_names(build.table)
+  local statements = tables.extend(self:drop_tables(next_table, previous), self:fill(build, next_table))
+  return tables.extend(statements, {
+    ("ALTER TABLE IF EXISTS %s RENAME TO %s"):format(self:name(build.table), self:name(previous)),
+    ("ALTER TABLE %s RENAME TO %s"):format(self:name(next_table), self:name(build.table)),
+    self:drop_tables(previous)[1],
+  })
+end
+
 ---@param build vlroute.Build
 ---@return string[]
 function Trino:build(build)
@@ -154,15 +179,10 @@ function Trino:build(build)
     return self:replace("VIEW", target, build.comment, build.query)
   elseif build.query and (self.replaces_tables or {})[target.catalog] then
     return self:replace("TABLE", target, build.comment, build.query)
-  elseif not build.existing then
-    return tables.extend(self:drop(target, "table"), self:fill(build, target))
+  elseif build.existing then
+    return self:swap(build)
   end
-  local next_table = understudy(target)
-  local statements = tables.extend({ "DROP TABLE IF EXISTS " .. self:name(next_table) }, self:fill(build, next_table))
-  return tables.extend(statements, {
-    "DROP TABLE IF EXISTS " .. self:name(target),
-    ("ALTER TABLE %s RENAME TO %s"):format(self:name(next_table), self:name(target)),
-  })
+  return tables.extend(self:drop_tables(target), self:fill(build, target))
 end
 
 return Trino

@@ -9,7 +9,6 @@ local wording = require("vlroute.wording")
 ---The settings that each method of authentication needs.
 local METHODS = {
   ["no-auth"] = { "user" },
-  none = { "user" }, -- dbt's name for it
   basic = { "user", "password" },
   ldap = { "user", "password" },
   jwt = { "jwt_token" },
@@ -80,10 +79,9 @@ function Settings:method()
   return method
 end
 
----@param method string
 ---@return string
-function Settings:url(method)
-  local scheme = self:text("http_scheme") or method == "none" and "http" or "https"
+function Settings:url()
+  local scheme = self:text("http_scheme") or "https"
   local host, port = assert(self:text("host")), self:text("port")
   if scheme ~= "http" and scheme ~= "https" then
     self:refuse("http_scheme", "must be http or https")
@@ -161,7 +159,7 @@ return function(gateway, values)
   return Client.new({
     title = "Trino",
     origin = gateway.origin,
-    url = settings:url(method),
+    url = settings:url(),
     headers = settings:headers(),
     credentials = settings:credentials(method),
     retries = settings:retries(),

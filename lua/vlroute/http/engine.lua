@@ -27,7 +27,7 @@ local CANCEL_TIMEOUT, MOST_TASKS = 3, 256
 function HttpEngine:width()
   local width = math.tointeger(tonumber(self.settings.concurrent_tasks or self.default_tasks))
   if not width or width < 1 then
-    problems.raise({
+    return problems.raise({
       origin = self.gateway.origin,
       message = ("concurrent_tasks of gateway %q must be a whole number, 1 or more"):format(self.gateway.name),
     })
