@@ -21,12 +21,12 @@ end
 local sources, by_key, namesakes = {}, {}, {}
 for _, model in ipairs(models) do
   local view = model.view
-  local key = view and vlroute.resolver.show({ catalog = view.catalog, schema = view.schema })
-  if view and not by_key[key] then
-    by_key[key] = { key = key, catalog = view.catalog, schema = view.schema }
-    sources[#sources + 1], namesakes[view.schema] = by_key[key], (namesakes[view.schema] or 0) + 1
-  end
   if view then
+    local key = vlroute.resolver.show({ catalog = view.catalog, schema = view.schema })
+    if not by_key[key] then
+      by_key[key] = { key = key, catalog = view.catalog, schema = view.schema }
+      sources[#sources + 1], namesakes[view.schema] = by_key[key], (namesakes[view.schema] or 0) + 1
+    end
     table.insert(by_key[key], { key = view.name, description = model.description })
   end
 end

@@ -1,7 +1,7 @@
 -- Publishes only models with `access: public`, each through the gateway that is named as its group, if there is one.
 local dbt = {}
 
----@type vlroute.Hook
+---@type vlroute.Override
 function dbt.import(node, ctx, inherited)
   local model = inherited(node, ctx)
   if not model or (node.access or node.config.access) ~= "public" then

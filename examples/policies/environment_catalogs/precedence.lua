@@ -7,7 +7,7 @@ local CATALOGS = {
   finance = { { "^pr_%d+$", "finance_review" }, { ".", "finance_dev" } },
 }
 
----@type vlroute.Hook
+---@type vlroute.Override
 function precedence.environment_catalog(model, ctx)
   if ctx.environment.is_prod then
     return nil

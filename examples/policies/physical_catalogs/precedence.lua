@@ -5,7 +5,7 @@ local precedence = {}
 -- A Lua pattern for the schema, and its catalog. The first that matches decides.
 local MAPPING = { { "^raw", "bronze" }, { "^staging$", "silver" } }
 
----@type vlroute.Hook
+---@type vlroute.Override
 function precedence.physical_catalog(model)
   if model.catalog or not model.schema then
     return nil -- a catalog in a model's name stands

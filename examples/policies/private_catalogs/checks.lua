@@ -20,7 +20,7 @@ local function keeper_of(catalog, ctx)
   end
 end
 
----@type vlroute.Hook
+---@type vlroute.Override
 function checks.check(route, ctx)
   local problems = {}
   for _, read in ipairs(route.reads) do

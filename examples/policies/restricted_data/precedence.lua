@@ -7,7 +7,7 @@ local function restricted(catalog)
   return assert(catalog, "restricted data needs an engine with catalogs") .. "_restricted"
 end
 
----@type vlroute.Hook
+---@type vlroute.Override
 function precedence.published_catalog(model, ctx, inherited)
   if model.tags.pii then
     return restricted(inherited(model, ctx)), "tagged pii"
@@ -15,7 +15,7 @@ function precedence.published_catalog(model, ctx, inherited)
 end
 
 ---A mapping moves a whole environment to one catalog, and must not take restricted data there.
----@type vlroute.Hook
+---@type vlroute.Override
 function precedence.environment_catalog(model, ctx, inherited)
   if model.tags.pii and ctx.environment.catalog_mapping then
     return restricted(inherited(model, ctx)), "tagged pii, in a mapped environment"

@@ -18,7 +18,7 @@ local function read_tenants(ctx)
   return list
 end
 
----@type vlroute.Hook
+---@type vlroute.Override
 function blueprints.expand(template, ctx)
   if template.path:find("^models/tenants/") then
     tenants = tenants or read_tenants(ctx)

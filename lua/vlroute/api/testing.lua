@@ -75,7 +75,8 @@ local function files_of(outline)
     files["vlroute.yaml"] = json.encode(tables.merge({ gateways = outline.gateways }, outline.config), 2)
   end
   for name, model in pairs(outline.models or {}) do
-    files[model.path or "models/" .. name:gsub("[^%w_.]", "_") .. ".sql"] = model_file(name, model)
+    local stem = name:gsub("[^%w_.]", "_")
+    files[model.path or ("models/%s.sql"):format(stem)] = model_file(name, model)
   end
   return files
 end

@@ -73,13 +73,13 @@ end
 
 ---Calls `code`. Within another call, a fault is left for that one to report.
 ---@param code function
----@return vlroute.Fault|false fault
+---@return vlroute.Fault? fault
 ---@return any first
 ---@return any second
 ---@return any third
 function guard.call(code, ...)
   if guard.running then
-    return false, code(...)
+    return nil, code(...)
   end
   local thread, methods, bytes = idle or coroutine.create(code), string_metatable.__index, memory_allowed()
   calls = calls + 1
@@ -88,7 +88,7 @@ function guard.call(code, ...)
   guard.running, string_metatable.__index = nil, methods
   if outcome == "done" then
     idle, kept_bytes = thread, math.max(0, kept_bytes + growth)
-    return false, first, second, third
+    return nil, first, second, third
   elseif outcome == "error" and problems.is_failure(first) then
     error(first)
   end

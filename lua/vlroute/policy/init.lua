@@ -9,6 +9,9 @@ local tables = require("vlroute.tables")
 
 ---@alias vlroute.Hook fun(subject: table, ctx: table): any, string?, vlroute.Origin?
 
+---A hook as a policy's file defines it.
+---@alias vlroute.Override fun(subject: table, ctx: table, inherited: vlroute.Hook): any, string?, vlroute.Origin?
+
 ---What one layer's hook said.
 ---@class vlroute.Answer
 ---@field layer vlroute.LayerKind
