@@ -1,0 +1,265 @@
+-- BigQuery, through its REST API. A catalog is a project, and a schema is a dataset.
+local Cloud = require("vlroute.engines.cloud")
+local json = require("vlroute.native.json")
+local list_dataset = require("vlroute.engines.bigquery_listing")
+local problems = require("vlroute.problems")
+local sign_in = require("vlroute.engines.bigquery_credentials")
+local tables = require("vlroute.tables")
+local tasks = require("vlroute.http.tasks")
+local text = require("vlroute.http.text")
+
+---@class vlroute.BigQueryEngine: vlroute.CloudEngine
+---@field patches table<string, vlroute.Request>? # by the statement that each stands for
+local BigQuery = tables.merge(Cloud)
+
+BigQuery.needed_settings = tables.set({
+  "api_endpoint",
+  "execution_project",
+  "impersonate_service_account",
+  "impersonated_service_account",
+  "keyfile_json",
+  "location",
+  "maximum_bytes_billed",
+  "method",
+  "token_uri",
+})
+BigQuery.built_in_schemas = {}
+BigQuery.types = {
+  text = "STRING",
+  integer = "INT64",
+  float = "FLOAT64",
+  boolean = "BOOL",
+  date = "DATE",
+  timestamp = "TIMESTAMP",
+}
+
+local ENDPOINT = "https://bigquery.googleapis.com"
+local WAIT_MS = 1500 -- a job can be cancelled only once its id is known
+local PASSING_JOB_FAILURES = tables.words("jobRateLimitExceeded jobBackendError jobInternalError")
+local MOST_RERUNS, FIRST_RERUN_DELAY = 5, 0.5 -- together longer than the ten seconds over which rates are counted
+local PATCH_NOTE = "-- sent as tables.patch, which keeps the view's grants\n"
+
+---Where each dataset is or is about to be, by project. Projects' names are unique in the world, and one
+---gateway's views may stand on another's tables, so all gateways share this.
+---@type table<string, table<string, string>>
+local locations = {}
+
+---@param object {catalog: string?, schema: string?}?
+---@return string?
+local function location_of(object)
+  return object and (locations[object.catalog] or {})[object.schema]
+end
+
+---@param response vlroute.Response
+---@return string? reason
+---@return string? message
+local function error_of(response)
+  local fault = response.json and response.json.error
+  if type(fault) ~= "table" then
+    return nil
+  end
+  return fault.errors and fault.errors[1] and fault.errors[1].reason, fault.message
+end
+
+---@param ... string
+---@return string
+local function path_of(...)
+  return "/bigquery/v2/projects/" .. table.concat(tables.map({ ... }, text.escape), "/")
+end
+
+---@return vlroute.Client
+function BigQuery:open()
+  return self:new_client({
+    url = self:setting("api_endpoint") or ENDPOINT,
+    headers = { ["X-Goog-User-Project"] = self:setting("quota_project") },
+    credentials = sign_in(self),
+    is_throttled = function(response)
+      return error_of(response) == "rateLimitExceeded"
+    end,
+  })
+end
+
+---@param response vlroute.Response
+---@return table
+function BigQuery:accept(response)
+  local reason, message = error_of(response)
+  local is_refusal = response.status // 100 == 4 and response.status ~= 401 and response.status ~= 429
+  if message and (is_refusal or PASSING_JOB_FAILURES[reason]) then
+    local is_outage = reason == "rateLimitExceeded" -- still, after every retry
+    problems.raise({ message = "BigQuery: " .. message, code = reason, is_outage = is_outage })
+  end
+  return response.status == 200 and response.json or self:client():reject(response, message)
+end
+
+---@param request vlroute.Request
+---@return table
+function BigQuery:call(request)
+  return self:accept(self:client():request(request))
+end
+
+---@param key string
+---@param factor integer
+---@return string? # the API takes large numbers as text
+function BigQuery:limit(key, factor)
+  local given = self:setting(key)
+  local number = given and math.tointeger(tonumber(given))
+  if given and not number then
+    self:misconfigured(key, key .. " must be a whole number")
+  end
+  return number and tostring(number * factor)
+end
+
+---@param sql string
+---@param execution vlroute.Execution
+---@return vlroute.Rows
+function BigQuery:run_job(sql, execution)
+  local project = self:setting("execution_project") or self:required("project", "database")
+  local answer = self:call({
+    path = path_of(project, "queries"),
+    is_repeatable = true,
+    json = {
+      query = sql,
+      useLegacySql = false,
+      requestId = self:request_id(),
+      location = location_of(execution.step and execution.step.object) or self:setting("location"),
+      timeoutMs = WAIT_MS,
+      jobTimeoutMs = self:limit("job_execution_timeout_seconds", 1000),
+      maximumBytesBilled = self:limit("maximum_bytes_billed", 1),
+    },
+  })
+  local job, rows, polls = tables.merge({ projectId = project }, answer.jobReference), {}, 0
+  while true do
+    execution.handle = not answer.jobComplete and job.jobId and job or nil
+    for _, row in ipairs(answer.jobComplete and answer.rows or {}) do
+      rows[#rows + 1] = tables.map(row.f, function(cell)
+        return cell.v or json.null
+      end)
+    end
+    if answer.jobComplete and not answer.pageToken then
+      return self:as_text(rows)
+    elseif not job.jobId then
+      self:client():fail(self:client():describe() .. " answered with neither a result nor a job")
+    elseif not answer.jobComplete then
+      self:pause(polls)
+    end
+    local query = { location = job.location, pageToken = answer.pageToken, timeoutMs = WAIT_MS }
+    answer, polls = self:call({ path = path_of(job.projectId, "queries", job.jobId), query = query }), polls + 1
+  end
+end
+
+---@param sql string
+---@param execution vlroute.Execution
+---@return vlroute.Rows
+function BigQuery:execute(sql, execution)
+  local patch = self.patches and self.patches[sql]
+  local response = patch and self:client():request(patch)
+  if response and response.status ~= 404 then -- a view that has gone is made afresh
+    self:accept(response)
+    return {}
+  end
+  -- A job that failed changed nothing, so one that met a rate limit can be run again.
+  for reruns = 0, MOST_RERUNS - 1 do
+    local report = problems.report()
+    local rows = report:attempt(self.run_job, self, sql, execution)
+    if rows or not PASSING_JOB_FAILURES[report.errors[1].code] then
+      return rows or report:raise()
+    end
+    tasks.sleep(FIRST_RERUN_DELAY * 2 ^ reruns)
+  end
+  return self:run_job(sql, execution)
+end
+
+---@param job {projectId: string, jobId: string, location: string?}
+function BigQuery:cancel(job)
+  local path = path_of(job.projectId, "jobs", job.jobId, "cancel")
+  self:client():request({ path = path, method = "POST", query = { location = job.location } })
+end
+
+---@param project string
+---@return table<string, string>? # each dataset's location; nil if there is no such project
+function BigQuery:datasets(project)
+  local datasets, query = {}, { all = "true", maxResults = 1000 }
+  repeat
+    local response = self:client():request({ path = path_of(project, "datasets"), query = query })
+    -- A project's id cannot hold the underscores of a catalog suffix.
+    if response.status == 404 and error_of(response) or response.status == 400 and error_of(response) == "invalid" then
+      return nil
+    end
+    local answer = self:accept(response)
+    for _, dataset in ipairs(answer.datasets or {}) do
+      datasets[dataset.datasetReference.datasetId] = dataset.location or false
+    end
+    query.pageToken = answer.nextPageToken
+  until not query.pageToken
+  return datasets
+end
+
+---@param catalog vlroute.Object
+---@param wanted string[]?
+---@return vlroute.Listing?
+function BigQuery:list(catalog, wanted)
+  local project = assert(catalog.catalog)
+  local datasets = self:datasets(project)
+  locations[project] = datasets
+  if not datasets then
+    return nil
+  end
+  local schemas, objects = tables.keys(datasets), {}
+  tasks.each(wanted or schemas, self:width(), function(schema)
+    if datasets[schema] ~= nil then
+      tables.extend(objects, list_dataset(self, { catalog = project, schema = schema }))
+    end
+  end)
+  return { schemas = schemas, objects = objects }
+end
+
+---A view's dataset must be where its table's is.
+---@param schema vlroute.Container
+---@param beside vlroute.Object?
+---@return string[]
+function BigQuery:create_schema(schema, beside)
+  local project, location = assert(schema.catalog), location_of(beside) or self:setting("location")
+  locations[project] = locations[project] or {}
+  locations[project][assert(schema.schema)] = location_of(schema) or location
+  local options = location and (" OPTIONS (location = %s)"):format(self:literal(location)) or ""
+  return { "CREATE SCHEMA IF NOT EXISTS " .. self:name(schema) .. options }
+end
+
+---@param comment string
+---@return string
+function BigQuery:comment_clause(comment)
+  return ("OPTIONS (description = %s)"):format(self:literal(comment))
+end
+
+---@param object vlroute.Relation
+---@param type "table"|"view"
+---@param comment string
+---@return string[]
+function BigQuery:comment(object, type, comment)
+  return { ("ALTER %s %s SET %s"):format(type:upper(), self:name(object), self:comment_clause(comment)) }
+end
+
+---No SQL changes a view's query in place, and a replaced view is a new one, without the old one's grants.
+---@param publication vlroute.Publication
+---@return string[]
+function BigQuery:publish(publication)
+  local view, query = publication.view, self:select(publication.source, publication.columns)
+  local sql = ("CREATE OR REPLACE VIEW %s %s AS %s"):format(
+    self:name(view),
+    self:comment_clause(publication.comment),
+    query
+  )
+  if publication.existing then
+    sql = PATCH_NOTE .. sql
+    self.patches = self.patches or {}
+    self.patches[sql] = {
+      method = "PATCH",
+      path = path_of(view.catalog, "datasets", view.schema, "tables", view.name),
+      json = { view = { query = query, useLegacySql = false }, description = publication.comment },
+      is_repeatable = true,
+    }
+  end
+  return { sql }
+end
+
+return BigQuery

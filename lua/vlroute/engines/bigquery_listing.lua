@@ -1,0 +1,57 @@
+-- Lists BigQuery's datasets. Each has an information schema of its own, which needs no rights on the whole project.
+local listing = require("vlroute.engines.cloud.listing")
+local tables = require("vlroute.tables")
+
+local OBJECTS = "SELECT t.table_schema, t.table_name, t.table_type, o.option_value, v.view_definition "
+  .. "FROM @.TABLES t LEFT JOIN @.VIEWS v ON v.table_name = t.table_name "
+  .. "LEFT JOIN @.TABLE_OPTIONS o ON o.table_name = t.table_name AND o.option_name = 'description'"
+local COLUMNS = "SELECT table_schema, table_name, ordinal_position, column_name, data_type "
+  .. "FROM @.COLUMNS WHERE is_hidden = 'NO'"
+
+local LETTERS = { a = "\a", b = "\b", f = "\f", n = "\n", r = "\r", t = "\t", v = "\v" }
+local HEX_DIGITS = { x = 2, X = 2, u = 4, U = 8 }
+
+---@param literal string
+---@param at integer # just after a backslash
+---@return string character
+---@return integer after
+local function read_escape(literal, at)
+  local letter, octal = literal:sub(at, at), literal:match("^[0-3][0-7][0-7]", at)
+  local hex = HEX_DIGITS[letter] and literal:match("^" .. ("%x"):rep(HEX_DIGITS[letter]), at + 1)
+  if octal then
+    return utf8.char(tonumber(octal, 8)), at + 3
+  elseif hex and tonumber(hex, 16) <= 0x10FFFF then
+    return utf8.char(tonumber(hex, 16)), at + 1 + #hex
+  end
+  return LETTERS[letter] or letter, at + 1
+end
+
+---An option's value is listed as it would be written in SQL.
+---@param literal string
+---@return string
+local function read_string(literal)
+  local inner = literal:match('^"""(.*)"""$') or select(2, literal:match("^([\"'])(.*)%1$")) or literal
+  local pieces, from = {}, 1
+  local backslash = inner:find("\\", 1, true)
+  while backslash do
+    local character, after = read_escape(inner, backslash + 1)
+    pieces[#pieces + 1], from = inner:sub(from, backslash - 1) .. character, after
+    backslash = inner:find("\\", from, true)
+  end
+  return table.concat(pieces) .. inner:sub(from)
+end
+
+---@param engine vlroute.BigQueryEngine
+---@param dataset {catalog: string, schema: string}
+---@return vlroute.Listed[]
+return function(engine, dataset)
+  local substitutions = { ["@"] = engine:name(dataset) .. ".INFORMATION_SCHEMA" }
+  local results = tables.map({ OBJECTS, COLUMNS }, function(template)
+    -- As a step of the dataset's, the query runs where the dataset is.
+    return engine:supervise(template:gsub("@", substitutions), { object = dataset, statements = {} } --[[@as any]])
+  end)
+  for _, row in ipairs(results[1]) do
+    row[4] = row[4] and read_string(row[4])
+  end
+  return listing.objects(results[1], results[2])
+end

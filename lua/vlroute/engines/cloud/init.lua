@@ -1,0 +1,129 @@
+-- What Databricks, Snowflake and BigQuery have in common: reading a connection, polling, and marks within a CREATE.
+local Client = require("vlroute.http.client")
+local HttpEngine = require("vlroute.http.engine")
+local fs = require("vlroute.fs")
+local problems = require("vlroute.problems")
+local standard = require("vlroute.engines.standard")
+local system = require("vlroute.native.system")
+local tables = require("vlroute.tables")
+local tasks = require("vlroute.http.tasks")
+local unset = require("vlroute.config.unset")
+
+---@class vlroute.CloudEngine: vlroute.HttpEngine
+---@field open fun(self): vlroute.Client
+---@field comment_clause fun(self, comment: string): string
+---@field needed_settings table<string, true> # optional ones, but not to be lost to a variable that is not set
+---@field opened vlroute.Client?
+local Cloud = tables.merge(HttpEngine)
+
+local AUTHORITY_VARIABLES = { "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE" }
+local FIRST_PAUSE, LONGEST_PAUSE = 0.02, 2
+
+---The first of these settings that has a value. SQLMesh and dbt often have two names for one thing.
+---@param ... string
+---@return string?
+function Cloud:setting(...)
+  for _, key in ipairs({ ... }) do
+    local value, node = self.settings[key], assert(self.gateway.connection):get(key)
+    local is_scalar = type(value) == "string" or type(value) == "number"
+    if is_scalar and tostring(value):find("%S") and not (node and node.unset) then
+      return tostring(value)
+    end
+  end
+end
+
+---Raises a problem with the connection's settings, at the line of `key` if it is there.
+---@param key string
+---@param message string
+---@param help string?
+---@return any
+function Cloud:misconfigured(key, message, help)
+  local node = assert(self.gateway.connection):get(key)
+  problems.raise({
+    origin = node and node:origin() or self.gateway.origin,
+    message = ("gateway %q: %s"):format(self.gateway.name, message),
+    help = help,
+    is_outage = true,
+  })
+end
+
+---Raises that none of these settings has a value, blaming an environment variable where one is at fault.
+---@param keys string[]
+---@param help string?
+---@return any
+function Cloud:lacks(keys, help)
+  for _, key in ipairs(keys) do
+    local node = assert(self.gateway.connection):get(key)
+    if node and node.unset then
+      self:misconfigured(key, ("%s needs the environment variable %s, which is not set"):format(key, node.unset))
+    end
+  end
+  self:misconfigured(keys[1], ("a connection to %s needs %s"):format(self.facts.title, keys[1]), help)
+end
+
+---@param ... string
+---@return string
+function Cloud:required(...)
+  return self:setting(...) or self:lacks({ ... })
+end
+
+---@param name string
+---@return string?
+function Cloud:variable(name)
+  local value = (self.env or {})[name]
+  return value ~= "" and value or nil
+end
+
+---@param path string # may begin with ~/
+---@return string
+function Cloud:read_file(path)
+  return fs.read_bytes(path:find("^~/") and fs.join(self:variable("HOME") or "~", path:sub(3)) or path)
+end
+
+---@param options table # as for a client, but for what the connection and the environment supply
+---@return vlroute.Client
+function Cloud:new_client(options)
+  local ca_file
+  for _, name in ipairs(AUTHORITY_VARIABLES) do
+    ca_file = ca_file or self:variable(name)
+  end
+  return Client.new(
+    tables.merge({ title = self.facts.title, origin = self.gateway.origin, ca_file = ca_file }, options)
+  )
+end
+
+---@return vlroute.Client
+function Cloud:client()
+  if not self.opened then
+    -- To go on without a role or a location that was meant to be there would put things in the wrong hands or place.
+    unset.refuse(assert(self.gateway.connection), self.needed_settings)
+    self.opened = self:open()
+  end
+  return self.opened
+end
+
+---Waits between two polls, longer as the statement takes longer.
+---@param polls integer # so far
+function Cloud:pause(polls)
+  tasks.sleep(math.min(FIRST_PAUSE * 1.5 ^ polls, LONGEST_PAUSE))
+end
+
+---A random UUID, by which a server knows a request that it has seen before.
+---@return string
+function Cloud:request_id()
+  local a, b, c, d, e = string.unpack(">I4I2I2I2I6", system.random_bytes())
+  return ("%08x-%04x-%04x-%04x-%012x"):format(a, b, c & 0x0fff | 0x4000, d & 0x3fff | 0x8000, e)
+end
+
+---A query's table gets its mark in the statement that fills it; a seed's, after its last row.
+---@param build vlroute.Build
+---@return string[]
+function Cloud:build(build)
+  if build.seed then
+    return standard.build(self, build)
+  end
+  local head = ("CREATE OR REPLACE %s %s"):format(build.type:upper(), self:name(build.table))
+  return { ("%s %s AS\n%s"):format(head, self:comment_clause(build.comment), build.query) }
+end
+
+return Cloud

@@ -1,0 +1,227 @@
+-- Databricks with Unity Catalog, through a SQL warehouse's Statement Execution API.
+local Cloud = require("vlroute.engines.cloud")
+local credentials = require("vlroute.engines.cloud.credentials")
+local listing = require("vlroute.engines.cloud.listing")
+local problems = require("vlroute.problems")
+local standard = require("vlroute.engines.standard")
+local tables = require("vlroute.tables")
+local text = require("vlroute.http.text")
+
+---@class vlroute.DatabricksEngine: vlroute.CloudEngine
+---@field can_sign_in boolean? # its token is not the only one that it can have
+local Databricks = tables.merge(Cloud)
+
+Databricks.needed_settings = tables.set({ "http_headers" })
+Databricks.types = tables.merge(standard.types, { text = "STRING" })
+
+local STATEMENTS = "/api/2.0/sql/statements"
+local UNFINISHED = tables.words("PENDING RUNNING")
+local HARMLESS_TWICE = tables.words("SELECT SHOW CREATE ALTER COMMENT DROP GRANT REVOKE")
+local NO_CATALOG = tables.words("NO_SUCH_CATALOG_EXCEPTION CATALOG_NOT_FOUND CATALOG_DOES_NOT_EXIST")
+
+---@type vlroute.InformationSchema
+local INFORMATION = {
+  type_column = "full_data_type",
+  is_missing = function(problem)
+    return NO_CATALOG[problem.code] or problem.code == "TABLE_OR_VIEW_NOT_FOUND"
+  end,
+  is_too_much = function(problem)
+    return problem.code == "TRUNCATED" or problem.message:find("Inline byte limit exceeded", 1, true)
+  end,
+}
+
+---@return string
+function Databricks:identity()
+  local host = self:setting("server_hostname", "host") or ""
+  return "databricks:" .. host:lower():gsub("^https://", ""):gsub("/+$", "")
+end
+
+---@return string
+function Databricks:warehouse_id()
+  local path = self:required("http_path"):gsub("%?.*", "")
+  return path:match("/warehouses/([^/]+)/?$")
+    or path:match("/endpoints/([^/]+)/?$")
+    or self:misconfigured(
+      "http_path",
+      "http_path is not that of a SQL warehouse, and vlroute cannot use a cluster",
+      "take it from the warehouse's connection details; it looks like /sql/1.0/warehouses/ID"
+    )
+end
+
+---@param url string
+---@return vlroute.Credentials
+function Databricks:credentials(url)
+  local secret, token = self:setting("oauth_client_secret", "client_secret"), self:setting("access_token", "token")
+  if secret and (self:setting("auth_type") or not token) then
+    local headers = credentials.basic(self:required("oauth_client_id", "client_id"), secret)
+    self.can_sign_in = true
+    return credentials.oauth(self:new_client({ url = url, headers = headers }), "/oidc/v1/token", function()
+      return { grant_type = "client_credentials", scope = "all-apis" }
+    end)
+  end
+  return credentials.token(
+    token
+      or self:lacks(
+        { "access_token", "token", "oauth_client_secret", "client_secret" },
+        "give a token, or a service principal's oauth_client_id and oauth_client_secret; vlroute opens no browser"
+      )
+  )
+end
+
+---@return vlroute.Client
+function Databricks:open()
+  local host = self:required("server_hostname", "host"):gsub("/+$", "")
+  local url, headers = host:find("://", 1, true) and host or "https://" .. host, {}
+  for name, value in pairs(type(self.settings.http_headers) == "table" and self.settings.http_headers or {}) do
+    local pair = type(value) == "table" and value or { name, value }
+    headers[tostring(pair[1])] = tostring(pair[2])
+  end
+  return self:new_client({
+    url = url,
+    headers = headers,
+    credentials = self:credentials(url),
+    is_throttled = function(response)
+      return response.status == 503
+    end,
+  })
+end
+
+---@param response vlroute.Response
+---@return boolean
+local function is_bad_token(response)
+  return response.status == 403 and response.body:lower():find("token", 1, true) ~= nil
+end
+
+---@param request vlroute.Request
+---@return table
+function Databricks:call(request)
+  local client = self:client()
+  local response = client:request(request)
+  if is_bad_token(response) and self.can_sign_in then -- Databricks says 403 where others say 401
+    self.opened = self.opened ~= client and self.opened or nil
+    response = self:client():request(request)
+  end
+  local detail = response.json and type(response.json.message) == "string" and response.json.message or nil
+  if is_bad_token(response) then
+    client:fail(
+      ("%s answered with HTTP 403: %s"):format(client:describe(), detail or "the token is not valid"),
+      "check the connection's credentials"
+    )
+  end
+  return response.status == 200 and response.json or client:reject(response, detail)
+end
+
+---@param answer table
+---@return string?
+local function state_of(answer)
+  return type(answer.status) == "table" and answer.status.state or nil
+end
+
+---@param answer table # of a statement that has ended
+---@return vlroute.Problem?
+local function failure_of(answer)
+  if state_of(answer) ~= "SUCCEEDED" then
+    local fault = state_of(answer) and answer.status.error or {}
+    local message = fault.message or ("the statement ended as %s"):format(state_of(answer) or "nothing known")
+    return { message = "Databricks: " .. message, code = message:match("%[([%u_]+)") or fault.error_code }
+  elseif answer.manifest and answer.manifest.truncated then
+    return { message = "Databricks cut the result short", code = "TRUNCATED" }
+  end
+end
+
+---@param chunk table
+---@return vlroute.Rows
+function Databricks:rows(chunk)
+  local rows = chunk.data_array or {}
+  while chunk.next_chunk_internal_link do
+    chunk = self:call({ path = chunk.next_chunk_internal_link })
+    tables.extend(rows, chunk.data_array or {})
+  end
+  return self:as_text(rows)
+end
+
+---A CREATE VIEW that was sent twice finds its own view in the way. The mark tells that from a stranger's.
+---@param sql string
+---@param view vlroute.Object
+---@return boolean
+function Databricks:has_created(sql, view)
+  local lookup = "SELECT comment FROM %s.information_schema.tables WHERE table_schema = lower(%s) "
+    .. "AND table_name = lower(%s)"
+  local catalog, schema, name = assert(view.catalog), assert(view.schema), assert(view.name)
+  local row = self:query(lookup:format(self:quote(catalog), self:literal(schema), self:literal(name)))[1]
+  return row and row[1] and sql:find(self:comment_clause(row[1]), 1, true) ~= nil or false
+end
+
+---@param sql string
+---@param execution vlroute.Execution
+---@return vlroute.Rows
+function Databricks:execute(sql, execution)
+  local step = execution.step
+  local is_build = step and step.is_build
+  local answer = self:call({
+    path = STATEMENTS,
+    json = {
+      statement = sql,
+      warehouse_id = self:warehouse_id(),
+      catalog = step and is_build and step.object.catalog or nil,
+      wait_timeout = is_build and "0s" or "5s", -- a statement can be cancelled only once its id is known
+      on_wait_timeout = "CONTINUE",
+    },
+    -- The API has no request id. A build's late twin could empty a seed's table, or double its rows.
+    is_repeatable = not is_build and HARMLESS_TWICE[sql:match("^%s*(%a*)"):upper()] or false,
+  })
+  local polls = 0
+  while UNFINISHED[state_of(answer)] do
+    execution.handle = answer.statement_id or execution.handle
+    self:pause(polls)
+    answer, polls = self:call({ path = STATEMENTS .. "/" .. text.escape(execution.handle) }), polls + 1
+  end
+  execution.handle = nil
+  local failure = failure_of(answer)
+  if not failure then
+    return self:rows(answer.result or {})
+  end
+  local is_in_the_way = failure.code == "TABLE_OR_VIEW_ALREADY_EXISTS" and sql:find("^CREATE VIEW ")
+  return step and is_in_the_way and self:has_created(sql, step.object) and {} or problems.raise(failure)
+end
+
+---@param id string
+function Databricks:cancel(id)
+  self:call({ path = ("%s/%s/cancel"):format(STATEMENTS, text.escape(id)), method = "POST", is_repeatable = true })
+end
+
+---@param catalog vlroute.Object
+---@param schemas string[]?
+---@return vlroute.Listing?
+function Databricks:list(catalog, schemas)
+  if assert(catalog.catalog):lower() == "hive_metastore" then
+    self:misconfigured("catalog", "hive_metastore cannot be listed in bulk", "use a catalog of Unity Catalog")
+  end
+  return listing.of_catalog(self, INFORMATION, catalog.catalog, schemas)
+end
+
+---Spark puts in variables, written ${name}, even within a string.
+---@param value string
+---@return string
+function Databricks:literal(value)
+  return (standard.literal(self, value):gsub("%${", "$\\{"))
+end
+
+---@param comment string
+---@return string
+function Databricks:comment_clause(comment)
+  return "COMMENT " .. self:literal(comment)
+end
+
+---Replacing a view would lose its grants. Between the two statements the old mark still says whose it is.
+---@param publication vlroute.Publication
+---@return string[]
+function Databricks:publish(publication)
+  local name, query = self:name(publication.view), self:select(publication.source, publication.columns)
+  if not publication.existing then
+    return { ("CREATE VIEW %s %s AS %s"):format(name, self:comment_clause(publication.comment), query) }
+  end
+  return { ("ALTER VIEW %s AS %s"):format(name, query), self:comment(publication.view, "view", publication.comment)[1] }
+end
+
+return Databricks

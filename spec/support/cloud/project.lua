@@ -1,0 +1,39 @@
+-- A project of two models for the specs of the cloud engines, in the folder "a" of a site.
+local project = {}
+
+project.APPLY = "apply --yes -p a"
+
+function project.write(site, connection)
+  site:configure("a", "a_published", connection)
+  site.box:write({
+    ["a/seeds/raw.csv"] = "id,amount\n1,10\n2,20\n3,30\n",
+    ["a/models/raw.sql"] = "MODEL (name sales.raw, kind SEED (path '../seeds/raw.csv'));\n",
+    ["a/models/total.sql"] = "MODEL (name sales.total, kind FULL);\nSELECT SUM(amount) AS total FROM sales.raw",
+  })
+end
+
+function project.assert_published(site)
+  require("luassert").same({ "60" }, site:rows("a_published.sales.total"))
+end
+
+-- Applies with these changes to the connection, in which "" stands for no value.
+function project.apply(site, connection)
+  project.write(site, connection)
+  local result = site.box:ok(project.APPLY)
+  project.assert_published(site)
+  return result
+end
+
+function project.fails(site, connection, ...)
+  project.write(site, connection)
+  return site.box:fails(project.APPLY, ...)
+end
+
+-- What the stand-in holds under a role and further names, all as the engine keeps them.
+function project.held(site, role, schema, name)
+  local found = site.server:order("catalogs")[site:fold(role)]
+  found = schema and found.schemas[site:fold(schema)] or not schema and found or nil
+  return name and found.objects[site:fold(name)] or not name and found or nil
+end
+
+return project
