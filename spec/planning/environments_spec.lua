@@ -34,7 +34,9 @@ describe("a development environment", function()
         assert.same(before, box:views())
         assert.equal(4, #box:tables())
         assert.same({}, box:column("SELECT schema_name FROM duckdb_schemas() WHERE schema_name LIKE '%dev'"))
-        assert.is_false(box:exists("a_pub__dev.duckdb") or box:exists("b_pub__dev.duckdb"))
+        assert.is_false(
+          box:exists("a_pub__dev.duckdb") or box:exists("b_pub__dev.duckdb") or box:exists("sandbox.duckdb")
+        )
       end
     )
   end

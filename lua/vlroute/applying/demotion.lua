@@ -11,7 +11,7 @@ local demotion = {}
 function demotion.blindness(warehouse, object)
   local survey = warehouse:catalog(object)
   return survey.fault
-    or not survey.exists and {
+    or not survey.exists and not warehouse:engine(object):is_dropped(object) and {
       message = ("gateway %q cannot find the catalog %s, so the records of what was in it stay"):format(
         object.gateway,
         object.catalog
@@ -47,7 +47,7 @@ function demotion.run(context, views)
       stranger, detail = health.stranger(listed, context.store_id, context.environment)
     end
     if unknown then
-      report:add(tables.merge(unknown, { severity = warehouse:catalog(view).fault and severity(view) or "warning" }))
+      report:add(tables.merge(unknown, { severity = severity(view) }))
     elseif listed and not stranger and listed.mark.view == view.id then
       steps[#steps + 1] =
         { object = view, statements = warehouse:engine(view):drop(view, "view"), done = context.dry_run or nil }

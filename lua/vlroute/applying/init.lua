@@ -6,6 +6,7 @@
 local Warehouse = require("vlroute.applying.warehouse")
 local demotion = require("vlroute.applying.demotion")
 local environments = require("vlroute.store.environments")
+local health = require("vlroute.applying.health")
 local inspect = require("vlroute.applying.inspection")
 local lock = require("vlroute.store.lock")
 local models = require("vlroute.models")
@@ -122,7 +123,7 @@ function Run:learn_columns()
   for _, action in ipairs(self.plan.publishes) do
     local snapshot = assert(action.snapshot)
     if self.warehouse:engine(action.object).names_columns then
-      tables.extend(sources, { snapshot.source or snapshot.table, action.object })
+      tables.extend(sources, { health.source(snapshot, action.object), action.object })
       is_stale = is_stale or built[snapshot.table.id]
     end
   end
@@ -135,10 +136,23 @@ function Run:learn_columns()
   end
 end
 
+---A table that stays in use follows its gateway to a new name, or the janitor could never reach it.
+---@param changes vlroute.Changes
+function Run:follow_gateways(changes)
+  for _, id in ipairs(self.plan.changed) do
+    local built, before = (self.plan.snapshots[id] or {}).table, (self.plan.stored.snapshots[id] or {}).table
+    if built and before and built.id == before.id and not tables.equal(built, before) then
+      local record = self.store:get(format.TABLES .. built.id)
+      changes[format.TABLES .. built.id] = record and tables.merge(record, built)
+    end
+  end
+end
+
 ---Makes schemas and tables. If that fails, the environment stays as it was.
 ---@return vlroute.Changes? # the records of the tables, if all went well
 function Run:prepare()
   local report, changes, earlier = self.workspace.report, {}, self.plan.stored.journal
+  self:follow_gateways(changes)
   for _, action in ipairs(self.found) do
     changes[format.TABLES .. action.object.id] = self:table_record(action, true)
   end

@@ -6,6 +6,7 @@ local environments = require("vlroute.store.environments")
 local feasibility = require("vlroute.planning.feasibility")
 local health = require("vlroute.applying.health")
 local relations = require("vlroute.relations")
+local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
@@ -171,33 +172,39 @@ function Inspection:check_publish(action, wanted)
   return not kind
 end
 
+---@param action vlroute.Action # its object's catalog does not exist
+function Inspection:plan_catalog(action)
+  local object, snapshot, environment = action.object, assert(action.snapshot), self.plan.stored.name
+  local engine, name = self.warehouse:engine(object), assert(object.catalog)
+  local catalog = engines.container(engine, object, false)
+  local is_for_development = environment ~= "prod" and name ~= snapshot.route and name ~= snapshot.table.catalog
+  local is_suffixed = is_for_development and resolver.fold(name, "lower"):sub(-#environment - 2) == "__" .. environment
+  local reason = engine:cannot_create(catalog, is_suffixed)
+  table.insert(self.run.catalogs, { catalog = catalog, is_for_development = is_for_development })
+  if reason then
+    self.run.workspace.report:add({
+      message = ("gateway %q has no catalog %s: %s"):format(object.gateway, name, reason),
+      help = "create the catalog and let this connection use it, or choose another",
+    })
+  end
+end
+
 ---Finds the catalogs and schemas that the plan needs and the warehouse lacks.
 function Inspection:find_containers()
-  local run, seen = self.run, {}
+  local warehouse, seen = self.warehouse, {}
   for _, action in ipairs(tables.extend(tables.extend({}, self.plan.builds), self.plan.publishes)) do
-    local object = action.object
-    local key = object.site .. "\0" .. (object.catalog or "")
-    local engine = not seen[key .. "\0" .. object.schema] and self.warehouse:engine(object)
-    if engine and not seen[key] and not self.warehouse:catalog(object).exists then
-      local catalog = engines.container(engine, object, false)
-      local is_own = action.op == "publish"
-        and object.catalog ~= action.snapshot.route
-        and self.plan.stored.name ~= "prod"
-        and object.catalog:lower():sub(-#self.plan.stored.name - 2) == "__" .. self.plan.stored.name
-      local reason = engine:cannot_create(catalog, is_own)
-      run.catalogs[#run.catalogs + 1] = { catalog = catalog, is_for_development = is_own }
-      if reason then
-        run.workspace.report:add({
-          message = ("gateway %q has no catalog %s: %s"):format(object.gateway, object.catalog, reason),
-          help = "create the catalog and let this connection use it, or choose another",
-        })
-      end
+    local object, survey = action.object, warehouse:catalog(action.object)
+    if not seen[survey] and not survey.exists then
+      self:plan_catalog(action)
     end
-    if engine and not self.warehouse:has_schema(object) then
-      local beside = action.op == "publish" and (action.snapshot.source or action.snapshot.table) or nil
-      run.schemas[#run.schemas + 1] = { schema = engines.container(engine, object, object.schema), beside = beside }
+    seen[survey] = seen[survey] or {}
+    if not seen[survey][object.schema] and not warehouse:has_schema(object) then
+      table.insert(self.run.schemas, {
+        schema = engines.container(warehouse:engine(object), object, object.schema),
+        beside = action.op == "publish" and (action.snapshot.source or action.snapshot.table) or nil,
+      })
     end
-    seen[key], seen[key .. "\0" .. object.schema] = true, true
+    seen[survey][object.schema] = true
   end
 end
 

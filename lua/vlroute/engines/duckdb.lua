@@ -167,6 +167,13 @@ function DuckDB:drop_catalog(catalog)
   return os.remove(catalog.site) == true
 end
 
+---If the connection's own file is missing too, this run is more likely in the wrong directory.
+---@param catalog vlroute.Object
+---@return boolean
+function DuckDB:is_dropped(catalog)
+  return fs.is_folder(fs.folder(catalog.site)) and fs.is_file(assert(self:catalog()).path)
+end
+
 ---@param sql string
 ---@return vlroute.Rows
 function DuckDB:query(sql)

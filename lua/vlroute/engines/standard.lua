@@ -237,6 +237,13 @@ function Engine:drop_catalog(_catalog)
   return self:refuse()
 end
 
+---Is a catalog that `list` does not find known to be gone, and not just out of this connection's sight?
+---@param _catalog vlroute.Object # any object that was in it
+---@return boolean
+function Engine:is_dropped(_catalog)
+  return false
+end
+
 ---Runs one statement, and raises a problem if it fails.
 ---@param _sql string
 ---@return vlroute.Rows

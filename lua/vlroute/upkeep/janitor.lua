@@ -288,7 +288,7 @@ function Janitor:sweep_catalogs(catalogs)
   self.warehouse:survey(catalogs, true)
   for _, catalog in ipairs(catalogs) do
     local survey, engine = self.warehouse:catalog(catalog), self.warehouse:engine(catalog)
-    local is_bare = not survey.fault and self:is_empty(catalog)
+    local is_bare = not demotion.blindness(self.warehouse, catalog) and self:is_empty(catalog)
     for schema in pairs(survey.schemas) do
       local is_built_in = engine.built_in_schemas[schema:lower()]
       is_bare = is_bare
@@ -318,7 +318,7 @@ function Janitor:sweep_containers()
   self.warehouse:survey(schemas)
   local idle = tables.filter(schemas, function(schema)
     local survey = self.warehouse:catalog(schema)
-    if not survey.exists and not survey.fault then
+    if not survey.exists and not demotion.blindness(self.warehouse, schema) then
       self:commit({ [format.CONTAINERS .. schema.id] = false })
     end
     return survey.exists and self:is_empty(schema)
