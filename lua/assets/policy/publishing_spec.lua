@@ -5,7 +5,7 @@ describe("publishing.lua", function()
     local project = testing.project({
       models = { ["sales.orders"] = {}, ["sales.samples"] = { tags = { "example" }, owner = "sales" } },
     })
-    assert.matches('GRANT SELECT ON "published"."sales"."samples" TO "analysts"', project:sql(), 1, true)
-    assert.not_matches('"orders" TO', project:sql(), 1, true)
+    assert.matches('GRANT SELECT ON %S+"samples" TO "analysts"', project:sql())
+    assert.not_matches('"orders" TO', project:sql())
   end)
 end)

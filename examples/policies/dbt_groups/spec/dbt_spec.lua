@@ -11,7 +11,7 @@ describe("a gateway by dbt group", function()
         ["models/drafts.sql"] = "{{ config(group='finance') }} select 1 as id",
         ["models/dates.sql"] = "{{ config(access='public') }} select 1 as id",
         ["models/rates.sql"] = "select 1 as id",
-        ["models/schema.yml"] = "models: [{name: rates, group: finance, access: public}]",
+        ["models/schema.yml"] = "models: [{name: rates, config: {group: finance, access: public}}]",
       },
     })
     assert.same({ "finance.a.costs", "finance.a.rates", "published.a.dates" }, project:views())
