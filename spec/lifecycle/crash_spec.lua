@@ -177,7 +177,7 @@ end
 
 local function interrupt(box, signal, point, kind)
   local script = Sandbox.quote(Sandbox.ROOT .. "/spec/lifecycle/interrupt.lua")
-  return box:run(("run %s %s %d %s --yes"):format(script, signal, point, kind.command or "apply"))
+  return box:run(("run %s -- %s %d %s --yes"):format(script, signal, point, kind.command or "apply"))
 end
 
 describe("killed before and after each statement and each commit, #slow", function()

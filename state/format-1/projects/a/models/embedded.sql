@@ -1,0 +1,1 @@
+MODEL (name s.inner_one, kind EMBEDDED); SELECT v FROM s.seed

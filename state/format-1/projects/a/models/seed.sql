@@ -1,0 +1,1 @@
+MODEL (name s.seed, kind SEED (path 'seed.csv'));

@@ -1,0 +1,1 @@
+MODEL (name s.n); SELECT v FROM s.m
