@@ -1,0 +1,6 @@
+gateways:
+  local:
+    virtual_layer_catalog: published
+
+tables:
+  owner: sqlmesh
