@@ -22,12 +22,13 @@ function showHeader({ environment, models, made_at, version }) {
   }
 }
 
-/** A coloured note, with lines of detail that are folded unless they are few. */
+/** A coloured note, with lines of detail that are folded unless they are few or errors. */
 function addNotice(kind, title, details = []) {
   const className = `notice ${kind}`;
   const summary = element("summary", {}, title);
+  const open = kind === "error" || details.length <= 3;
   const notice = details.length
-    ? element("details", { className, open: details.length <= 3 }, summary, element("pre", {}, details.join("\n")))
+    ? element("details", { className, open }, summary, element("pre", {}, details.join("\n")))
     : element("p", { className }, title);
   byId("plan-notes").append(notice);
 }
