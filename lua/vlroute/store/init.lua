@@ -112,6 +112,9 @@ end
 ---@param prefix string
 ---@return string
 function Store:digest(prefix)
+  if self.held then
+    return resolver.hash(json.encode((self:scan(prefix))))
+  end
   local reading = self:transaction()
   return reading and self:expect(reading:digest(prefix)) or ""
 end
