@@ -42,7 +42,7 @@ local function read_string(literal)
 end
 
 ---@param engine vlroute.BigQueryEngine
----@param dataset {catalog: string, schema: string}
+---@param dataset {catalog: string?, schema: string?, name: string?}
 ---@return vlroute.Listed[]
 return function(engine, dataset)
   local substitutions = { ["@"] = engine:name(dataset) .. ".INFORMATION_SCHEMA" }

@@ -88,11 +88,14 @@ end
 ---@return vlroute.Rows
 function Snowflake:execute(sql, execution)
   local built = execution.step and execution.step.is_build and execution.step.object or nil
+  local query = { requestId = self:request_id() }
+  if built then
+    query.async = "true" -- a statement can be cancelled only once its handle is known
+    query.retry = "true" -- from the start, since libcurl silently sends a request again when a kept connection breaks
+  end
   local response = self:client():request({
     path = STATEMENTS,
-    -- A build does not wait for its result: it can be cancelled only once its handle is known. And it is a retry from
-    -- the start, since libcurl silently sends a request again when a kept connection breaks.
-    query = { requestId = self:request_id(), async = built and "true", retry = built and "true" },
+    query = query,
     retry_query = { retry = "true" },
     is_repeatable = true,
     json = {

@@ -5,9 +5,6 @@ local tables = require("vlroute.tables")
 
 local listing = {}
 
----@class vlroute.Problem
----@field code string? # the warehouse's own name for a statement's failure
-
 ---@param object_rows vlroute.Rows # schema, name, type, comment, definition
 ---@param column_rows vlroute.Rows # schema, table, position, name, type; in any order
 ---@return vlroute.Listed[]
