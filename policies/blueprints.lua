@@ -32,8 +32,9 @@ end
 ---Reads `(a := 1, b := 2)`, or `a := 1` alone.
 ---@param term vlroute.Term
 ---@param scope table<string, any>
+---@param parameter string? # of the lambda around it, which needs no @
 ---@return table<string, any>?
-local function variables_of(term, scope)
+local function variables_of(term, scope, parameter)
   if term.type == "variable" then
     local given = scope[term.name]
     return type(given) == "table" and not given.sql and not given[1] and given or nil
@@ -44,6 +45,9 @@ local function variables_of(term, scope)
       return nil
     end
     local value = value_of(pair.value, scope)
+    if pair.value.type == "sql" and pair.value.text:lower() == parameter then
+      value = scope[parameter]
+    end
     -- SQL's lists stay as written. So does a macro, which is an error only if a name needs it.
     if pair.value.text and (value == nil or pair.value.type == "list") then
       value = { sql = pair.value.text, scope = scope }
@@ -64,7 +68,7 @@ local function each(call, scope)
   end
   local sets = {}
   for i, item in ipairs(list) do
-    sets[i] = variables_of(lambda.value, setmetatable({ [lambda.name] = item }, { __index = scope }))
+    sets[i] = variables_of(lambda.value, setmetatable({ [lambda.name] = item }, { __index = scope }), lambda.name)
     if not sets[i] then
       return nil
     end

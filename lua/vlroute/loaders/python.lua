@@ -147,6 +147,8 @@ local function read_arguments(file, text, at, dialect)
       local ok, node = false, nil ---@type boolean, any
       if DECISIVE[key] or DESCRIPTIVE[key] then
         ok, node = pcall(parser.expression, parser)
+      elseif key == "is_sql" and parser:at("True") then
+        file.default_kind = "VIEW" -- as for any other query
       end
       if not (ok and node.value == json.null) then
         local value = ok and parser.position == stop and restate(key, node, dialect) or nil

@@ -29,6 +29,12 @@ local function as_sql(value, dialect)
   return brackets:format(table.concat(items, ", "))
 end
 
+---@param token vlroute.Token?
+---@return boolean
+local function is_dot(token)
+  return token ~= nil and token.text == "."
+end
+
 ---@class vlroute.Substitution
 ---@field text string
 ---@field tokens vlroute.Token[]
@@ -92,10 +98,14 @@ function Substitution:call(at)
     return macro, at
   end
   local name = tokens[spans[1][1]].value
+  local value
   if self.scope[name:lower()] == nil then
-    return spans[2] and self:range(spans[2][1], spans[2][2]) or "NULL", close
+    value = spans[2] and self:range(spans[2][1], spans[2][2]) or "NULL"
+  else
+    value = as_sql(self:lookup(name) or self.scope[name:lower()], self.dialect)
   end
-  return as_sql(self:lookup(name) or self.scope[name:lower()], self.dialect), close
+  local is_part = is_dot(tokens[at - 1]) or is_dot(tokens[close + 1])
+  return is_part and value:find("^'") and self:identifier(terms.scalar(value, self.dialect)) or value, close
 end
 
 ---@param at integer # a token that has a variable
@@ -110,7 +120,7 @@ function Substitution:token(at)
     return dialects.literal(self.dialect, self:splice(after.value, true)), at + 1
   elseif token.type == "variable" and after and after.text == "(" and after.first == token.last + 1 then
     return self:call(at)
-  elseif not token.text:find("^@[%w_]+$") or (after and after.text == ".") or (before and before.text == ".") then
+  elseif not token.text:find("^@[%w_]+$") or is_dot(after) or is_dot(before) then
     return self:identifier(token.text), at
   end
   local value = self:lookup(token.text:sub(2))

@@ -210,7 +210,8 @@ end
 ---@param now integer
 ---@return boolean
 function records.is_expired(environment, now)
-  return environment.name ~= "prod" and (environment.expiration_ts or math.huge) <= now * 1000
+  -- The clock counts whole seconds, and an apply may come within the one in which SQLMesh invalidated.
+  return environment.name ~= "prod" and (environment.expiration_ts or math.huge) < (now + 1) * 1000
 end
 
 ---Is it a model with a table? Audits, external and embedded models have none.
