@@ -177,7 +177,7 @@ local function lifecycle(site)
 end
 
 for _, harness in ipairs(Site.harnesses()) do
-  describe("two projects on " .. harness.title, function()
+  describe("two projects on " .. harness.title .. (harness.is_slow and " #slow" or ""), function()
     local site = Site.each(harness)
     if site then
       lifecycle(site)

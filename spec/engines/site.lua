@@ -4,6 +4,7 @@
 --
 --   title            its name in the specs' names
 --   unavailable      why it cannot run here, or nil
+--   is_slow          its lifecycle specs are tagged #slow
 --   has_one_catalog  every role is the same catalog, so routes cannot move
 --   odd              the awkward characters that its tables and columns may have in their names
 --   odd_in_schema    and its schemas; `odd` by default

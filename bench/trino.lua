@@ -1,0 +1,150 @@
+-- Times publishing views on Trino: a whole `vlroute apply` against a bare client that sends nothing but the DDL.
+--
+--   eval "$(.ci/servers/trino start DIR)"
+--   build/vlroute run bench/trino.lua [VIEWS [IN_FLIGHT [ROUNDS [PHYSICAL_CATALOG PUBLISHED_CATALOG]]]]
+local fs = require("vlroute.fs")
+local http = require("vlroute.native.http")
+local json = require("vlroute.native.json")
+local system = require("vlroute.native.system")
+
+local VIEWS, IN_FLIGHT, ROUNDS = tonumber(arg[1] or 500), tonumber(arg[2] or 8), tonumber(arg[3] or 4)
+local PHYSICAL, PUBLISHED = arg[4] or "b_physical", arg[5] or "b_published"
+local PORT, TARGET = os.getenv("VLROUTE_TRINO_PORT"), 1.2
+
+if not PORT then
+  io.stderr:write('error: this needs a server: eval "$(.ci/servers/trino start DIR)"\n')
+  return 2
+end
+
+local pool = assert(http.open({ "libcurl.so.4" }))
+
+---@param id integer
+---@param url string
+---@param body string?
+local function send(id, url, body)
+  local headers = { "X-Trino-User: bench", "Content-Type: text/plain", "Expect:" }
+  local method = body and "POST" or "GET"
+  pool:start(
+    id,
+    { method = method, url = url, body = body, headers = headers, proxy = "", timeout = 600, connect_timeout = 10 }
+  )
+end
+
+---The bare client.
+---@param statements string[]
+local function execute(statements)
+  local started, ended = 0, 0
+  while ended < #statements do
+    while started < math.min(#statements, ended + IN_FLIGHT) do
+      started = started + 1
+      send(started, ("http://127.0.0.1:%s/v1/statement"):format(PORT), statements[started])
+    end
+    local id, outcome = pool:wait(1)
+    if id and outcome then
+      local page = assert(json.decode(assert(outcome.body, outcome.reason)))
+      assert(not page.error, page.error and page.error.message)
+      if page.nextUri then
+        send(id, page.nextUri)
+      else
+        ended = ended + 1
+      end
+    end
+  end
+end
+
+---@param catalog string
+---@param schema string
+local function drop(catalog, schema)
+  execute({ ("DROP SCHEMA IF EXISTS %s.%s CASCADE"):format(catalog, schema) })
+end
+
+local folder = assert(io.popen("mktemp -d")):read("l")
+local program = fs.canonical("/proc/self/exe")
+
+---@param arguments string
+---@return table
+local function vlroute(arguments)
+  local pipe = assert(io.popen(("cd '%s' && '%s' %s --format json"):format(folder, program, arguments)))
+  local result = json.decode(pipe:read("a"))
+  assert(pipe:close())
+  return result
+end
+
+local function write_project()
+  local connection = { type = "trino", host = "127.0.0.1", port = PORT, http_scheme = "http", user = "bench" }
+  connection.catalog, connection.concurrent_tasks = PHYSICAL, IN_FLIGHT
+  local gateway = { connection = connection, virtual_layer_catalog = PUBLISHED }
+  fs.make_folder(folder .. "/models")
+  fs.write(
+    folder .. "/config.yaml",
+    json.encode({ gateways = { g = gateway }, model_defaults = { dialect = "trino" } })
+  )
+  for i = 1, VIEWS do
+    local model = "MODEL (name bench.m%d, kind VIEW); SELECT %d AS id, 'text' AS label"
+    fs.write(("%s/models/m%d.sql"):format(folder, i), model:format(i, i))
+  end
+end
+
+---@param work fun()
+---@return number seconds
+local function timed(work)
+  local start = system.seconds()
+  work()
+  return system.seconds() - start
+end
+
+---A new environment publishes every model, and builds nothing.
+---@param round integer
+---@return number seconds
+local function time_vlroute(round)
+  local seconds = timed(function()
+    assert(#vlroute(("apply r%d --include-unmodified --yes"):format(round)).actions == VIEWS)
+  end)
+  drop(PUBLISHED, "bench__r" .. round)
+  return seconds
+end
+
+---@param routes vlroute.RouteResult[]
+---@return number seconds
+local function time_bare(routes)
+  local statements = {}
+  for i, route in ipairs(routes) do
+    local create = "CREATE OR REPLACE VIEW %s.bench__bare.m%d AS SELECT id, label FROM %s.vlroute__bench.%s"
+    statements[i] = create:format(PUBLISHED, i, PHYSICAL, assert(route.table).name)
+  end
+  local seconds = timed(function()
+    execute({ ("CREATE SCHEMA %s.bench__bare"):format(PUBLISHED) })
+    execute(statements)
+  end)
+  drop(PUBLISHED, "bench__bare")
+  return seconds
+end
+
+local function clear()
+  drop(PHYSICAL, "vlroute__bench")
+  for _, schema in ipairs({ "bench", "bench__bare" }) do
+    drop(PUBLISHED, schema)
+  end
+  for round = 1, ROUNDS do
+    drop(PUBLISHED, "bench__r" .. round)
+  end
+end
+
+clear()
+write_project()
+vlroute("apply --yes") -- builds the models, and warms the server
+local routes, ours, bare = vlroute("show").routes, 0, 0
+print(("%d views in %s over models in %s, %d in flight"):format(VIEWS, PUBLISHED, PHYSICAL, IN_FLIGHT))
+for round = 1, ROUNDS do
+  -- They take turns to go first, as a server grows warmer and a machine busier.
+  local bare_seconds = round % 2 == 0 and time_bare(routes)
+  local our_seconds = time_vlroute(round)
+  bare_seconds = bare_seconds or time_bare(routes)
+  ours, bare = ours + our_seconds, bare + bare_seconds
+  print(("round %d: vlroute %.2f s, bare client %.2f s"):format(round, our_seconds, bare_seconds))
+end
+print(("mean: vlroute %.2f s, bare client %.2f s"):format(ours / ROUNDS, bare / ROUNDS))
+print(("ratio: %.2f (target: at most %.1f)"):format(ours / bare, TARGET))
+clear()
+os.execute(("rm -rf '%s'"):format(folder))
+return ours / bare <= TARGET and 0 or 1
