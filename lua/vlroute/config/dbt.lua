@@ -86,7 +86,8 @@ end
 ---@return vlroute.DbtTarget?
 ---@return vlroute.Problem?
 local function choose_target(profile, named, options)
-  local environment, target = options.environment, nil
+  local environment = options.environment
+  local target
   if named then
     target = find_target(profile, named.value, gateway_name)
   else

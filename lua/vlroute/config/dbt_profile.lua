@@ -2,7 +2,6 @@
 local Node = require("vlroute.formats.node")
 local connections = require("vlroute.config.dbt_connection")
 local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
 local scopes = require("vlroute.config.dbt_scope")
 local secrets = require("vlroute.secrets")
 local tables = require("vlroute.tables")

@@ -280,6 +280,7 @@ function Parser:operators(floor)
   else
     node = self:postfix()
   end
+  local compared -- the right side of a comparison, which the next one shares: a < b < c
   while self.type ~= "string" and (POWERS[self.text] or 0) > floor and not self:at_tag_end() do
     local name = self.text
     self:deepen()
@@ -287,8 +288,15 @@ function Parser:operators(floor)
     if name == "not" then
       self:expect("in")
     end
-    node = { type = "binary", name = name == "not" and "not in" or name, left = node }
-    node.right = self:operators(POWERS[name])
+    local right, is_comparison = self:operators(POWERS[name]), POWERS[name] == COMPARISON
+    name = name == "not" and "not in" or name
+    if is_comparison and compared then
+      local link = { type = "binary", name = name, left = compared, right = right }
+      node = { type = "binary", name = "and", left = node, right = link }
+    else
+      node = { type = "binary", name = name, left = node, right = right }
+    end
+    compared = is_comparison and right or nil
   end
   self.depth = depth
   return node

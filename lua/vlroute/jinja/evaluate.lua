@@ -66,7 +66,21 @@ local function calculate(name, a, b)
   return ({ ["+"] = a + b, ["-"] = a - b, ["*"] = a * b, ["/"] = a / b, ["**"] = math.tointeger(a ^ b) or a ^ b })[name]
 end
 
----Calls a function with a node's arguments. Keyword arguments follow the positional ones, in order.
+-- The place of each keyword argument, counting a filter's or a method's subject. No name has two.
+local PLACES = {
+  name = 1,
+  var = 1,
+  var_name = 1,
+  default = 2,
+  default_value = 2,
+  d = 2,
+  sep = 2,
+  boolean = 3,
+  maxsplit = 3,
+  count = 4,
+}
+
+---Calls a function with a node's arguments.
 ---@param callee function
 ---@param node vlroute.Expression
 ---@param scope vlroute.Scope
@@ -79,8 +93,9 @@ local function call(callee, node, scope, ...)
     arguments[arguments.n] = evaluate(item, scope)
   end
   for _, keyword in ipairs(node.keywords) do
-    arguments.n = arguments.n + 1
-    arguments[arguments.n] = evaluate(keyword.value, scope)
+    local place = PLACES[keyword.name] or values.fail("vlroute knows no argument %s", keyword.name)
+    arguments.n = math.max(arguments.n, place)
+    arguments[place] = evaluate(keyword.value, scope)
   end
   local ok, result = pcall(callee, table.unpack(arguments, 1, arguments.n))
   if not ok then
@@ -132,7 +147,8 @@ function BY_TYPE.slice(node, scope)
 end
 
 function BY_TYPE.call(node, scope)
-  local target, callee = node.object, nil
+  local target = node.object
+  local callee
   if target.type == "attribute" then
     local object = evaluate(target.object, scope)
     local method = (library.methods[type(object)] or {})[target.name]

@@ -9,11 +9,15 @@ local text = values.text
 
 ---@param subject string
 ---@param separator string
+---@param most integer? # cuts; any number if it is negative
 ---@return string[]
-local function split(subject, separator)
+local function split(subject, separator, most)
   local pieces, from = tables.list(), 1
   while separator ~= "" do
-    local first, last = subject:find(separator, from, true)
+    local first, last
+    if #pieces ~= most then
+      first, last = subject:find(separator, from, true)
+    end
     pieces[#pieces + 1] = subject:sub(from, first and first - 1 or -1)
     if not first then
       return pieces
@@ -46,11 +50,16 @@ local string_methods = {
     local kept = "[^" .. (characters and characters:gsub("%W", "%%%0") or "%s") .. "]"
     return subject:match("^.*" .. kept, subject:find(kept) or #subject + 1) or ""
   end,
-  replace = function(subject, old, new)
-    return join(split(subject, old), text(new))
+  replace = function(subject, old, new, count)
+    return join(split(subject, old, count), text(new))
   end,
-  split = function(subject, separator)
-    return separator and split(subject, separator) or tables.filter(split(subject:gsub("%s", " "), " "), values.is_true)
+  split = function(subject, separator, most)
+    if separator then
+      return split(subject, separator, most)
+    elseif most then
+      values.fail("vlroute's split takes maxsplit only with a separator")
+    end
+    return tables.filter(split(subject:gsub("%s", " "), " "), values.is_true)
   end,
   join = function(subject, pieces)
     return join(pieces, subject)

@@ -66,7 +66,8 @@ end
 ---@param report vlroute.Report
 function Source:load(router, report)
   local importer = Importer.new(self.project, self.workspace, router)
-  local manifest, nodes = self:given_manifest() or self.project.dbt.manifest, nil
+  local manifest = self:given_manifest() or self.project.dbt.manifest
+  local nodes
   if manifest then
     nodes = require("vlroute.loaders.dbt.manifest").read(manifest, importer, report)
   else

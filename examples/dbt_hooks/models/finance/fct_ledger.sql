@@ -1,0 +1,1 @@
+select sum(amount) as total from {{ ref('stg_payments') }}

@@ -1,0 +1,3 @@
+gateways:
+  prod:
+    virtual_layer_catalog: published

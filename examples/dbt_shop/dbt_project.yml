@@ -1,0 +1,10 @@
+name: shop
+profile: shop
+
+models:
+  shop:
+    marts:
+      +materialized: table
+      +schema: marts
+      +meta:
+        gateway: sales
