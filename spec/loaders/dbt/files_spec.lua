@@ -21,7 +21,7 @@ describe("a dbt project read from its files", function()
     box:write(projects.EVERYTHING)
     assert.same({
       "s_staging.back view",
-      "s_staging.bare view",
+      "s_staging.bare table",
       "s_x.south_prod table",
       "s_old.customers_v1 view",
       "s_marts.customers_v2 table",

@@ -116,6 +116,6 @@ return {
       ["profiles.yml"] = "shop: {outputs: {prod: {type: snowflake, account: a, database: wh, schema: s}}}",
     })
     assert.equal("wh.s.m", Sandbox.name(box:json(ROUTE).routes[1].table))
-    assert.matches('FROM "WH"."S"."m"', box:ok("plan --sql --dbt-manifest m.json").out, 1, true)
+    assert.matches('FROM "WH"."S"."m"', box:ok("plan --format sql --dbt-manifest m.json").out, 1, true)
   end)
 end)

@@ -178,6 +178,9 @@ end
 function Reader:config(draft)
   local config = Config.new(self.importer.ctx.target.type)
   config:add(self.folders(draft.type .. "s", draft.fqn))
+  if draft.language == "python" then -- it cannot be a view, so dbt overrules the folders
+    config.values.materialized, config.doubts.materialized = "table", nil
+  end
   config:add(draft.patch or models.NONE)
   config:add(draft.calls)
   return config

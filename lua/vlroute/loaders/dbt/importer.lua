@@ -105,6 +105,7 @@ end
 local function is_name(value)
   return type(value) == "string" and value ~= "" and not value:find("%c")
 end
+Importer.is_name = is_name
 
 ---@param given any
 ---@return boolean

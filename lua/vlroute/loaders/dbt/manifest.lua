@@ -1,6 +1,7 @@
 -- Reads dbt's manifest.json. Most of it is SQL, columns and macros, which are skipped without being decoded.
 local files = require("vlroute.native.files")
 local fs = require("vlroute.fs")
+local is_name = require("vlroute.loaders.dbt.importer").is_name
 local layout = require("vlroute.loaders.dbt.layout")
 local models = require("vlroute.models")
 local problems = require("vlroute.problems")
@@ -97,12 +98,6 @@ local function warn_of_other_target(path, metadata, target, report)
       help = "give each target its own --target-path",
     })
   end
-end
-
----@param value any
----@return boolean
-local function is_name(value)
-  return type(value) == "string" and value ~= "" and not value:find("%c")
 end
 
 ---Fills in what a node may leave out.

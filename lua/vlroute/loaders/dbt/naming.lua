@@ -109,7 +109,7 @@ function Namer:part(node, config, part)
   end
   if (name == nil or name == "") and part == "database" then
     return nil
-  elseif type(name) ~= "string" or name == "" or name:find("%c") then
+  elseif not self.importer.is_name(name) then
     if policies.blame then
       policies:reject(part .. "_name", node, "a name")
     end
