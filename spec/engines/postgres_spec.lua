@@ -1,6 +1,10 @@
 local Background = require("spec.support.background")
 local Database = require("spec.support.postgres")
+local Node = require("vlroute.formats.node")
 local Sandbox = require("spec.support.sandbox")
+local engines = require("vlroute.engines")
+local facts = require("vlroute.engines.facts")
+local filter = require("vlroute.tables").filter
 
 local function model(name, query, kind)
   return ("MODEL (name %s, kind %s);\n%s"):format(name, kind or "FULL", query)
@@ -46,6 +50,15 @@ Database.describe("PostgreSQL", function()
   local function apply(query, kind)
     box:write({ ["models/m.sql"] = model("s.m", query, kind) })
     return box:json("apply --yes")
+  end
+
+  local function open_engine()
+    return engines.of({
+      name = "main",
+      type = "postgres",
+      facts = facts.postgres,
+      connection = Node.of(db:settings(), { file = "spec" }),
+    })
   end
 
   local function privileges()
@@ -157,13 +170,37 @@ Database.describe("PostgreSQL", function()
     assert.equal(1, #db:column(writers))
   end)
 
+  it("tries no more views after three have met lock_timeout", function()
+    connect({ lock_timeout = "10ms" })
+    for _, name in ipairs({ "w", "x", "y", "z" }) do
+      box:write({ ["models/" .. name .. ".sql"] = model("s." .. name, "SELECT a FROM s.m") })
+    end
+    apply("SELECT 1 AS a")
+    local reader = db:session()
+    reader:query("BEGIN; SELECT * FROM s.m, s.w, s.x, s.y, s.z", { is_script = true })
+    box:write({ ["models/m.sql"] = model("s.m", "SELECT 2 AS a") })
+    box:fails("apply --yes", "nor 2 more", "nor 1 more\n  not tried, after 3 others met lock_timeout")
+    reader:close()
+    assert.equal(5, #box:json("apply --yes").actions)
+  end)
+
+  it("splits a transaction that runs out of locks all the same", function()
+    local engine, steps = open_engine(), {}
+    for i = 1, 40 do
+      steps[i] =
+        { statements = { ("SELECT count(pg_advisory_xact_lock(%d, n)) FROM generate_series(1, 1000) n"):format(i) } }
+    end
+    engine:run(steps, function()
+      return true
+    end)
+    engine:close()
+    for _, step in ipairs(steps) do
+      assert.is_true(step.done, step.error)
+    end
+  end)
+
   it("publishes and lists more views than one transaction can lock", function()
-    local engine = require("vlroute.engines").of({
-      name = "main",
-      type = "postgres",
-      facts = require("vlroute.engines.facts").postgres,
-      connection = require("vlroute.formats.node").of(db:settings(), { file = "spec" }),
-    })
+    local engine = open_engine()
     local steps, count = {}, 0
     db:sql("CREATE TABLE t AS SELECT 1 AS a")
     for i = 1, 9000 do
@@ -176,7 +213,7 @@ Database.describe("PostgreSQL", function()
       return true
     end)
     assert.equal(9000, count)
-    assert.equal(9000, #require("vlroute.tables").filter(engine:list({}, { "public" }).objects, function(listed)
+    assert.equal(9000, #filter(engine:list({}, { "public" }).objects, function(listed)
       return listed.sql
     end))
     engine:close()

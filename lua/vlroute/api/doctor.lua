@@ -74,7 +74,7 @@ end
 local function examine_catalog(engine, need, maker)
   local model, gateway = need.model, engine.gateway.name
   local is_view = need.relation == model.view
-  local beside = is_view and maker:locate(model, model.source or model.table, model.gateway) or nil
+  local beside = is_view and maker:locate(model, assert(model.source or model.table), model.gateway) or nil
   local object = maker:locate(model, need.relation, gateway, beside)
   if engine:list(object, { object.schema }) then
     return "found"
@@ -145,7 +145,7 @@ end
 ---@param options vlroute.Options
 ---@return {environment: string, checks: vlroute.Diagnosis[]}
 function api.doctor(options)
-  local workspace, needs = Workspace.open(options), nil
+  local workspace, needs = Workspace.open(options), {}
   local checks = tables.list({
     diagnose({ subject = "models" }, function()
       local loaded, _, views = routing.resolve(workspace)
@@ -156,7 +156,7 @@ function api.doctor(options)
   })
   local maker = snapshots.maker(workspace.config, require("vlroute.routing.views").new(workspace))
   for name, gateway in tables.sorted(workspace.config.gateways) do
-    local found = examine_gateway(gateway, needs and needs[name] or {}, maker)
+    local found = examine_gateway(gateway, needs[name] or {}, maker)
     if checks[1].status == "ok" and not needs[name] and name ~= workspace.config.selected.value then
       excuse(found[1])
     end

@@ -48,6 +48,7 @@ end
 ---@param settings vlroute.Node[] # each project's, checked
 ---@return vlroute.SharedState?
 function state.choose(settings)
+  ---@type vlroute.SharedState[]
   local given = tables.map(settings, function(root)
     local written = root:get("state")
     return written and written.keys[1] and interpret(written) or nil

@@ -83,6 +83,9 @@ function engines.container(engine, object, schema)
   return engines.object(engine, relation, object.site) --[[@as vlroute.Container]]
 end
 
+---@class vlroute.Node
+---@field lenders string[]? # of a connection borrowed from dbt: the gateways that lend it in other environments
+
 ---Today's config supplies credentials only: it must lead to the warehouse where the object was put.
 ---@param config vlroute.Config
 ---@param object vlroute.Object
