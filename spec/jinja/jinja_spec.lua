@@ -28,6 +28,8 @@ describe("Jinja", function()
     ["{% macro m(a=1) %}{% endmacro %}"] = "does not render the tag macro",
     [("{% if 1 %}"):rep(200)] = "nested more than",
     ["{% set s = 'x' %}" .. ("{% set s = s ~ s %}"):rep(30)] = "grows too long",
+    ["{% set a = [1] %}" .. ("{% set a = [a, a] %}"):rep(60) .. "{{ a }}"] = "grows too large",
+    ["{% set a = [] %}{% do a.append(a) %}{{ a == [a] }}"] = "a value grows too large",
   }) do
     it("says " .. message, function()
       local ok, failure = pcall(render, source)

@@ -271,7 +271,8 @@ end
 ---@param floor integer
 ---@return vlroute.Expression
 function Parser:operators(floor)
-  local depth, node = self.depth, nil
+  local depth = self.depth
+  local node
   self:deepen()
   if self:at("not") or self:at("-") then
     local name = self.text

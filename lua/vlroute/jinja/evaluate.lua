@@ -32,9 +32,9 @@ end
 
 ---@type table<string, fun(left: any, right: any): any>
 local OPERATORS = {
-  ["=="] = tables.equal,
+  ["=="] = values.equal,
   ["!="] = function(left, right)
-    return not tables.equal(left, right)
+    return not values.equal(left, right)
   end,
   ["in"] = function(left, right)
     return values.contains(right, left)

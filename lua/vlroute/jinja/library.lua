@@ -102,7 +102,7 @@ local filters = {
   string = text,
   list = values.items,
   tojson = function(subject)
-    return json.encode(subject)
+    return json.encode(values.bounded(subject))
   end,
   default = function(subject, default, if_false)
     if subject == nil or (if_false and not values.is_true(subject)) then
@@ -176,7 +176,7 @@ local tests = {
   mapping = function(subject)
     return type(subject) == "table" and not tables.is_list(subject)
   end,
-  equalto = tables.equal,
+  equalto = values.equal,
 }
 for _, name in ipairs({ "string", "number", "boolean" }) do
   tests[name] = function(subject)

@@ -1,5 +1,6 @@
 -- Python's view of Lua values, for Jinja. nil is undefined, and json.null is None.
 local json = require("vlroute.native.json")
+local limits = require("vlroute.limits")
 local problems = require("vlroute.problems")
 local tables = require("vlroute.tables")
 
@@ -32,6 +33,35 @@ function values.attempt(work, ...)
   error(result, 0)
 end
 
+---Lists can hold each other, or themselves. Whatever walks a whole value asks this first.
+---@generic T
+---@param value T
+---@return T
+function values.bounded(value)
+  local count = 0
+  local function visit(container, depth)
+    for _, inner in next, container do
+      count = count + 1
+      if count > limits.jinja_steps or depth > limits.nesting then
+        values.fail("a value grows too large")
+      elseif type(inner) == "table" then
+        visit(inner, depth + 1)
+      end
+    end
+  end
+  if type(value) == "table" then
+    visit(value, 1)
+  end
+  return value
+end
+
+---@param left any
+---@param right any
+---@return boolean
+function values.equal(left, right)
+  return tables.equal(values.bounded(left), right)
+end
+
 ---@param value any
 ---@return boolean
 function values.is_true(value)
@@ -56,9 +86,9 @@ function values.text(value)
   elseif value == nil or value == json.null then
     return value and "None" or ""
   elseif tables.is_list(value) then
-    return "[" .. table.concat(tables.map(value, repr), ", ") .. "]"
+    return "[" .. table.concat(tables.map(values.bounded(value), repr), ", ") .. "]"
   elseif type(value) == "table" then
-    local entries = tables.map(tables.keys(value), function(key)
+    local entries = tables.map(tables.keys(values.bounded(value)), function(key)
       return repr(key) .. ": " .. repr(value[key])
     end)
     return "{" .. table.concat(entries, ", ") .. "}"
@@ -90,7 +120,7 @@ function values.contains(container, item)
     return container:find(values.text(item), 1, true) ~= nil
   end
   for _, candidate in ipairs(values.items(container)) do
-    if tables.equal(candidate, item) then
+    if values.equal(candidate, item) then
       return true
     end
   end

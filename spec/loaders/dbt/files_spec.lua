@@ -129,6 +129,14 @@ describe("a dbt project read from its files", function()
     end)
   end
 
+  it("shows hooks a model's access and group, outside config too", function()
+    with_model("", {
+      ["models/p.yml"] = "models:\n- {name: m, access: public, group: sales}",
+      ["policies/dbt.lua"] = "return { alias_name = function(n) return n.config.access .. n.config.group end }",
+    })
+    assert.same({ "s.publicsales view" }, names())
+  end)
+
   it("asks nothing of a disabled model", function()
     with_model("{{ config(enabled=false, alias=helper()) }}")
     assert.same({}, names())

@@ -51,6 +51,8 @@ end
 function Walker:set(key, line, value, fault)
   if type(value) == "function" then
     fault = { template_fault = "it is a function" }
+  elseif not fault then
+    value, fault = values.attempt(values.bounded, value)
   end
   local origin = { file = self.file, line = line }
   table.insert(self.settings, { key = key, value = value, origin = origin, doubt = fault and fault.template_fault })

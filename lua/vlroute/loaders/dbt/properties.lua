@@ -55,8 +55,11 @@ end
 ---@param scope vlroute.Scope
 ---@return vlroute.DbtSetting[]
 local function settings_of(entry, scope)
-  local settings, meta, config = {}, entry:get("meta"), entry:get("config")
-  settings[1] = meta and Config.setting("meta", meta, scope)
+  local config = entry:get("config")
+  local settings = tables.map({ "meta", "access", "group" }, function(key) -- these may stand outside config too
+    local node = entry:get(key)
+    return node and Config.setting(key, node, scope)
+  end)
   if config and config.type ~= "map" then
     return { { key = "*", origin = config:origin(), doubt = "config should be a map" } }
   end
