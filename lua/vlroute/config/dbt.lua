@@ -141,7 +141,7 @@ local function with_gateways(settings, profile, selected)
   local lender = assert(gateways:get(gateway_name(selected.name), "connection"))
   ---@param own vlroute.Node? # settings that differ from the target's
   local function borrowed(own)
-    local connection = lender:merge(own or Node.new("map", lender))
+    local connection = lender:merge(own or Node.new("map", lender)) --[[@as table]]
     connection.lenders = names
     return connection
   end

@@ -13,7 +13,7 @@ local profiles = {}
 ---@class vlroute.DbtTarget
 ---@field name string # as written
 ---@field connection vlroute.Node # with SQLMesh's keys; may hold secrets
----@field public table<string, any> # what Jinja and hooks see as `target`
+---@field visible table<string, any> # what Jinja and hooks see as `target`
 ---@field fault vlroute.Problem? # a setting that could not be rendered, but not for want of a variable
 ---@field lacks vlroute.Problem? # why its database or its schema is not known
 
@@ -98,20 +98,20 @@ end
 ---@param folder string
 ---@return vlroute.DbtTarget
 local function read_target(name, written, scope, folder)
-  local faults, public = {}, {}
+  local faults, visible = {}, {}
   local rendered = render(written.type == "map" and written or Node.new("map", written), scope, faults)
   local connection, database, schema = connections.translate(rendered, folder)
   secrets.add_settings(connection:plain())
   for key, child in rendered:entries() do
     local text = known_text(child)
     if text and not secrets.is_secret_name(key) and not secrets.within(text) then
-      public[key] = child.value
+      visible[key] = child.value
     end
   end
-  public.name, public.target_name = name, name
-  public.database, public.schema = known_text(database), known_text(schema)
+  visible.name, visible.target_name = name, name
+  visible.database, visible.schema = known_text(database), known_text(schema)
   local lacks = lack_of(name, "database", database, rendered) or lack_of(name, "schema", schema, rendered)
-  return { name = name, connection = connection, public = public, fault = faults[1], lacks = lacks }
+  return { name = name, connection = connection, visible = visible, fault = faults[1], lacks = lacks }
 end
 
 ---@param name string?
@@ -144,7 +144,7 @@ function profiles.read(name, folder, scope, env)
   local targets = {}
   for target_name, written in outputs:entries() do
     targets[#targets + 1] = read_target(target_name, written, scope, folder)
-    targets[#targets].public.profile_name = name
+    targets[#targets].visible.profile_name = name
   end
   local default = env.DBT_TARGET or scopes.value(root:get(name, "target"), scope) or "default"
   return { origin = outputs:origin(), targets = targets, default = tostring(default) }

@@ -194,7 +194,8 @@ function calls.of_python(text, file)
       return (found:gsub("[^\n]", " "))
     end)
   end
-  for at in code:gmatch("%f[%w_]dbt%.config%s*()%(") do
+  local positions = code:gmatch("%f[%w_]dbt%.config%s*()%(") --[[@as fun(): integer]]
+  for at in positions do
     local line = problems.line_at(text, at)
     local call, fault = values.attempt(function()
       local parser = expression.parser(text, at, function(_, message)

@@ -53,7 +53,7 @@ end
 ---@return vlroute.DbtImporter
 function Importer.new(project, workspace, router)
   local dbt = assert(project.dbt)
-  local target = dbt.target and dbt.target.public or {}
+  local target = dbt.target and dbt.target.visible or {}
   local scope = scopes.new({ env = workspace.config.env, variables = dbt.variables, target = target })
   local flags = map_of(scopes.value(dbt.file:get("flags"), scope))
   local import, is_overridden = router.policies:hook("dbt", "import")
@@ -147,7 +147,7 @@ end
 function Importer:model(node, given)
   local kind = node.config.materialized
   local has_table = node.resource_type ~= "source" and kind ~= "ephemeral"
-  return {
+  local model = {
     catalog = given.catalog,
     schema = given.schema,
     name = given.name,
@@ -163,7 +163,8 @@ function Importer:model(node, given)
     meta = given.meta or models.NONE,
     naming = self.naming,
     table = has_table and { catalog = node.database, schema = node.schema, name = node.alias } or nil,
-  } --[[@as vlroute.Model]]
+  }
+  return model --[[@as vlroute.Model]]
 end
 
 ---@param model vlroute.Model

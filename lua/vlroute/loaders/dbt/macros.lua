@@ -32,7 +32,8 @@ local function scan(found, package, folder, files)
         return (comment:gsub("[^\n]", ""))
       end)
       local line, counted = 1, 1
-      for at, name, after in text:gmatch("(){%%[-+]?%s*macro%s+([%w_]+)()") do
+      local definitions = text:gmatch("(){%%[-+]?%s*macro%s+([%w_]+)()") --[[@as fun(): integer, string, integer]]
+      for at, name, after in definitions do
         line, counted = line + problems.line_at(text:sub(counted, at), at - counted + 1) - 1, at
         found[#found + 1] = {
           name = name:match("^%w+__(.+)") or name,

@@ -17,6 +17,7 @@ local PARSE = "have `dbt parse` write it again"
 
 local SOURCE = tables.words("database schema identifier package_name original_file_path")
 -- What the bundled policy reads; a user's gets all but the bulk.
+---@type table<string, any>
 local NODE = tables.words([[resource_type package_name name database schema alias original_file_path tags description
   version latest_version]])
 NODE.config = tables.words("enabled materialized meta gateway virtual_layer_catalog latest_version_pointer quoting")
