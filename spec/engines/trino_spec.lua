@@ -90,6 +90,12 @@ describe("Trino #slow", function()
     end)
   end
 
+  it("replaces a table in one statement where the connector can", function()
+    local engine = site:engine()
+    engine:list(site:object("a_physical"))
+    assert.same({ a_physical = true, a_published = true, a_twin = true }, engine.replaces_tables)
+  end)
+
   it("signs in over TLS with a password or a token, and keeps both out of all that it writes", function()
     local password, token, written = secret("password"), secret("token"), {}
     local function configure(settings)

@@ -11,10 +11,8 @@ local tables = require("vlroute.tables")
 
 ---@class vlroute.TrinoEngine: vlroute.HttpEngine
 ---@field client vlroute.Client?
----@field replaces_tables table<string, boolean>? # by catalog, once listed: is CREATE OR REPLACE TABLE supported?
+---@field replaces_tables table<string, true>? # the catalogs that have CREATE OR REPLACE TABLE, once one is listed
 local Trino = tables.merge(require("vlroute.http.engine"))
-
-local FIRST_TO_REPLACE_TABLES = 431
 
 ---@return vlroute.Client
 function Trino:connect()
@@ -58,13 +56,7 @@ end
 ---@param schemas string[]?
 ---@return vlroute.Listing?
 function Trino:list(catalog, schemas)
-  local name = resolver.fold(assert(catalog.catalog), "lower")
-  local listing, connector = list(self, name, schemas)
-  self.replaces_tables = self.replaces_tables or {}
-  self.replaces_tables[catalog.catalog] = connector
-    and connector.name == "iceberg"
-    and connector.version >= FIRST_TO_REPLACE_TABLES
-  return listing
+  return list(self, resolver.fold(assert(catalog.catalog), "lower"), schemas)
 end
 
 ---Where the first pattern of SQLMesh's `schema_location_mapping` to match puts a schema.

@@ -7,7 +7,8 @@ local tables = require("vlroute.tables")
 local SCHEMAS_PER_QUERY = 25
 
 local SCHEMAS = "SELECT schema_name FROM %s.information_schema.schemata"
-local CONNECTOR = "SELECT connector_name, version() FROM system.metadata.catalogs WHERE catalog_name = %s"
+local REPLACERS = "SELECT catalog_name FROM system.metadata.catalogs"
+  .. " WHERE connector_name = 'iceberg' AND TRY_CAST(split_part(version(), '-', 1) AS integer) >= 431"
 local COMMENTS = "SELECT schema_name, table_name, comment FROM system.metadata.table_comments"
   .. " WHERE catalog_name = %s AND schema_name = %s"
 
@@ -89,30 +90,36 @@ local function objects_in(engine, catalog, schemas)
   return objects
 end
 
+---@param rows vlroute.Rows
+---@return string[]
+local function names_in(rows)
+  return tables.map(rows, function(row)
+    return row[1]
+  end)
+end
+
+---The first listing also teaches the engine which catalogs can replace a table.
 ---@param engine vlroute.TrinoEngine
 ---@param catalog string # in lower case
 ---@param wanted string[]?
 ---@return vlroute.Listing?
----@return {name: string, version: integer}? connector
 return function(engine, catalog, wanted)
-  local report = problems.report()
-  local first = report:attempt(engine.queries, engine, {
-    SCHEMAS:format(engine:quote(catalog)),
-    CONNECTOR:format(engine:literal(catalog)),
-  })
-  if not first then
-    return report.errors[1].code ~= "CATALOG_NOT_FOUND" and report:raise() or nil
+  local report, queries = problems.report(), { SCHEMAS:format(engine:quote(catalog)) }
+  if not engine.replaces_tables and not engine.is_read_only then
+    queries[2] = REPLACERS
   end
-  local schemas = tables.map(first[1], function(row)
-    return row[1]
-  end)
+  local results = report:attempt(engine.queries, engine, queries)
+  if not results then
+    return report.errors[1].code ~= "CATALOG_NOT_FOUND" and report:raise() or nil
+  elseif results[2] then
+    engine.replaces_tables = tables.set(names_in(results[2]))
+  end
+  local schemas = names_in(results[1])
   local is_wanted = tables.set(tables.map(wanted or schemas, function(schema)
     return resolver.fold(schema, "lower")
   end))
   local searched = tables.filter(schemas, function(schema)
     return is_wanted[schema] and schema ~= "information_schema"
   end)
-  local row = first[2][1]
-  local connector = row and { name = row[1], version = tonumber(row[2]:match("^%d+") or 0) }
-  return { schemas = schemas, objects = objects_in(engine, catalog, searched) }, connector
+  return { schemas = schemas, objects = objects_in(engine, catalog, searched) }
 end
