@@ -80,7 +80,8 @@ function Restatement:add_gateways(config)
   if not entries or not entries[1] then
     local name, has_default = get(config, "default_gateway"), get(config, "default_connection")
     local gateway = { entries = has_default and {} or { { name = "connection", value = {} } } }
-    entries = { { name = name and name.value or has_default and "" or "main", value = gateway } }
+    entries =
+      { { name = name and name.value and tostring(name.value) or has_default and "" or "main", value = gateway } }
   end
   self.lines[#self.lines + 1] = "\n" .. text.GATEWAYS .. "gateways:\n"
   for _, gateway in ipairs(entries) do

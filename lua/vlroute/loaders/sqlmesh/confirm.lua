@@ -74,15 +74,15 @@ return function(claims, rigour, workspace, report)
   local warehouse <close> = Warehouse.open(workspace, "read")
   warehouse:survey(tables.map(claims, function(claim)
     local model = claim.model
-    local engine, relation = engines.of(workspace.config.gateways[model.gateway]), model.own_view or model.table
-    local beside = engines.object(engine, model.table, engine:site(model.table.catalog))
+    local engine, stored = engines.of(workspace.config.gateways[model.gateway]), assert(model.table)
+    local relation, beside = model.own_view or stored, engines.object(engine, stored, engine:site(stored.catalog))
     claim.object = engines.object(engine, relation, engine:site(relation.catalog, beside))
     return claim.object
   end))
   local notes = {}
   for _, claim in ipairs(claims) do
     local outcome, note = settle(claim, warehouse)
-    if outcome and OUTCOMES[outcome][rigour] then
+    if note and OUTCOMES[outcome][rigour] then
       notes[outcome] = notes[outcome] or {}
       notes[outcome][note] = true
     end

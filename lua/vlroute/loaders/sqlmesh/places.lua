@@ -31,9 +31,8 @@ local function gateway_for(name, connection)
     parent:put(key, settings)
     settings = parent
   end
-  return gateways.gather({
-    { settings = settings } --[[@as vlroute.Project]],
-  })[name]
+  local project = { settings = settings } ---@type table
+  return gateways.gather({ project })[name]
 end
 
 ---@param project vlroute.Project
