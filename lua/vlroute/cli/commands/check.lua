@@ -20,7 +20,7 @@ return {
   },
   arguments = { text.ENV },
   run = function(options, args)
-    local result = require("vlroute").check(options)
+    local result = require("vlroute").check(options) --[[@as table]]
     if args.format == "github" or args.format == "sarif" then
       result.findings = require("vlroute.review.findings").of(result, options)
     end

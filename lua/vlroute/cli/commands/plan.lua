@@ -21,7 +21,7 @@ return {
       warnings[#warnings + 1] = problem
       tell(problem)
     end
-    local result = require("vlroute").plan(options)
+    local result = require("vlroute").plan(options) --[[@as table]]
     if args.out then
       fs.write(args.out, json.encode(result, 2) .. "\n")
     end
