@@ -10,6 +10,15 @@
 /* Most of what a run makes lives until it ends, so collecting early or often finds little. */
 enum { KIB_BEFORE_COLLECTING = 48 << 10, GROWTH_PERCENT = 250 };
 
+static lua_State *new_state(void) {
+#ifdef VLR_SANITIZE
+    return luaL_newstate(); /* AddressSanitizer can watch only blocks that come from malloc */
+#else
+    static vlr_pool pool;
+    return lua_newstate(vlr_pool_allocate, &pool);
+#endif
+}
+
 static int run(lua_State *L) {
     char **argv = lua_touserdata(L, 1);
     luaL_openlibs(L);
@@ -33,8 +42,7 @@ static int run(lua_State *L) {
 int main(int argc, char **argv) {
     (void)argc;
     signal(SIGXFSZ, SIG_IGN); /* a file-size limit then fails a write, as a full disk does */
-    static vlr_pool pool;
-    lua_State *L = lua_newstate(vlr_pool_allocate, &pool);
+    lua_State *L = new_state();
     if (!L) {
         fputs("error: not enough memory\n", stderr);
         return EXIT_FAILURE;

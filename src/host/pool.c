@@ -5,14 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { GRAIN = 16, FIRST_SLAB = 128 << 10, LARGEST_SLAB = 2 << 20 };
-
-/* AddressSanitizer can watch only blocks that come from malloc. */
-#ifdef VLR_SANITIZE
-enum { LARGEST_BLOCK = 0 };
-#else
-enum { LARGEST_BLOCK = GRAIN * VLR_POOL_CLASSES };
-#endif
+enum { GRAIN = 16, LARGEST_BLOCK = GRAIN * VLR_POOL_CLASSES, FIRST_SLAB = 128 << 10, LARGEST_SLAB = 2 << 20 };
 
 static bool is_small(size_t size) {
     return size <= LARGEST_BLOCK;

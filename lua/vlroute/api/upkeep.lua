@@ -20,7 +20,7 @@ end
 ---@param options vlroute.Options
 ---@return {actions: vlroute.Removal[], errors: vlroute.Problem[], dry_run: boolean}
 function api.janitor(options)
-  local sweep, workspace = require("vlroute.upkeep.janitor"), Workspace.open(options)
+  local sweep, workspace = require("vlroute.janitor"), Workspace.open(options)
   workspace:settle()
   local store <close> = Store.open(workspace, not options.dry_run and "janitor" or nil)
   if options.confirm and not options.dry_run then

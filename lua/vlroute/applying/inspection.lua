@@ -1,6 +1,6 @@
 -- Looks at the warehouse before an apply's first statement: adds repairs to the plan, finds what must be
 -- made first, and refuses what would touch anything that is not vlroute's own.
-local difference = require("vlroute.planning.difference")
+local actions = require("vlroute.planning.actions")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
 local feasibility = require("vlroute.planning.feasibility")
@@ -49,12 +49,11 @@ function Inspection:kept_views()
   local plan, kept = self.plan, {}
   for _, snapshot in ipairs(plan.order) do
     local view = plan.loaded[snapshot.project_id] and environments.published(snapshot)
-    kept[#kept + 1] = view and not self.planned[view.id] and difference.action("publish", snapshot, view, "") or nil
+    kept[#kept + 1] = view and not self.planned[view.id] and actions.publish(snapshot, view, "") or nil
   end
   for _, view in tables.sorted(plan.former) do
     if view.keep_until and not self.planned[view.id] and plan.loaded[plan.snapshots[view.model].project_id] then
-      kept[#kept + 1] = difference.action("publish", plan.snapshots[view.model], view, "")
-      kept[#kept].is_optional = true
+      kept[#kept + 1] = actions.publish(plan.snapshots[view.model], view, "")
     end
   end
   return tables.filter(kept, function(action)
@@ -111,7 +110,7 @@ function Inspection:review_builds(may_repair)
     local action = built and self.planned[built.id]
     if built and not action and may_repair and plan.loaded[snapshot.project_id] then
       local is_gone = not self.warehouse:catalog(built).fault and not self.warehouse:find(built)
-      action = is_gone and difference.action("build", snapshot, built, "repair: missing") or nil
+      action = is_gone and actions.build(snapshot, "repair: missing") or nil
       repairs[#repairs + 1] = action
     end
     if built then

@@ -96,52 +96,58 @@ function remote.removed(base, projects, names)
   return removed
 end
 
----Joins the loaded models with the stored ones of absent projects. A loaded model takes over a stored
----one of its name if it looks like the same model, moved; else two projects are claiming one name.
+---A loaded model takes over an absent project's model of its name if it looks like the same one, moved.
+---@param model vlroute.Model
+---@param other vlroute.Snapshot
+---@param is_same_folder boolean
+---@param report vlroute.Report
+local function check_takeover(model, other, is_same_folder, report)
+  if other.digest and other.digest ~= model.digest and not is_same_folder then
+    report:add({
+      message = ("two projects define the model %s"):format(relations.show(model)),
+      notes = { models.note(model), models.note(other) },
+      help = "rename one; or, if the model has moved, load both projects",
+    })
+  else
+    report:warn({
+      message = ("models have moved here from project %s, which is not loaded; its other models stay"):format(
+        other.project_id
+      ),
+      help = ("if that project is no more, pass --remove-project %s"):format(other.project_id),
+    })
+  end
+end
+
+---Joins the loaded models with copies of the stored ones of absent projects.
 ---@param base vlroute.Base
 ---@param loaded vlroute.Model[]
 ---@param workspace vlroute.Workspace
 ---@param is_absent fun(id: string): boolean
 ---@return vlroute.Model[] all
 function remote.join(base, loaded, workspace, is_absent)
-  local all, taken, folders, split = {}, {}, {}, {}
+  local all, absent, folders = {}, {}, {}
   for _, project in ipairs(workspace.config.projects) do
     folders[project.id] = project.folder
   end
+  for id, snapshot in pairs(base.snapshots) do
+    absent[id] = is_absent(snapshot.project_id) and snapshot or nil
+  end
   for _, model in ipairs(loaded) do
-    local earlier = base.snapshots[model.id]
-    local other = earlier and is_absent(earlier.project_id) and earlier
-    if not (other and models.is_external(model)) then
-      all[#all + 1], taken[model.id] = model, true
-    end
-    if other and not models.is_external(other) and not models.is_external(model) then
-      split[other.project_id] = true
-      if
-        other.digest
-        and other.digest ~= model.digest
-        and base.projects[other.project_id].folder ~= folders[model.project_id]
-      then
-        workspace.report:add({
-          message = ("two projects define the model %s"):format(relations.show(model)),
-          notes = { models.note(model), models.note(other) },
-          help = "rename one; or, if the model has moved, load both projects",
-        })
+    local other = absent[model.id]
+    if not other or not models.is_external(model) then -- an external model only describes the stored one
+      all[#all + 1], absent[model.id] = model, nil
+      if other and not models.is_external(other) then
+        check_takeover(
+          model,
+          other,
+          base.projects[other.project_id].folder == folders[model.project_id],
+          workspace.report
+        )
       end
     end
   end
-  local kept = {}
-  for id, snapshot in pairs(base.snapshots) do
-    kept[#kept + 1] = not taken[id] and is_absent(snapshot.project_id) and id or nil
-  end
-  table.sort(kept)
-  for _, id in ipairs(kept) do
-    all[#all + 1] = tables.merge(base.snapshots[id])
-  end
-  for id in tables.sorted(split) do
-    workspace.report:warn({
-      message = ("models have moved here from project %s, which is not loaded; its other models stay"):format(id),
-      help = ("if that project is no more, pass --remove-project %s"):format(id),
-    })
+  for _, snapshot in tables.sorted(absent) do
+    all[#all + 1] = tables.merge(snapshot)
   end
   return all
 end

@@ -19,31 +19,59 @@ local function traces(snapshot)
   }
 end
 
----The stored views that go with nothing in their place, by project; and how many views each project has.
+---Pairs each model that gains a view with at most one that loses its own.
 ---@param plan vlroute.Plan
----@return table<string, vlroute.View[]>
----@return table<string, integer>
-local function lost_views(plan)
-  local successors, lost, counts = {}, {}, {}
+---@return fun(snapshot: vlroute.Snapshot): boolean has_successor
+local function succession(plan)
+  local newcomers = {}
   for _, id in ipairs(plan.changed) do
     local after, before = plan.snapshots[id], plan.stored.snapshots[id]
-    for _, trace in ipairs(after and after.view and not (before and before.view) and traces(after) or {}) do
-      successors[trace] = (successors[trace] or 0) + 1
-    end
-  end
-  for id, before in tables.sorted(plan.stored.snapshots) do
-    local project, is_replaced = before.project_id, (plan.snapshots[id] or {}).view ~= nil
-    if environments.published(before) and not plan.dismissed[project] then
-      counts[project], lost[project] = (counts[project] or 0) + 1, lost[project] or {}
-      for _, trace in ipairs(is_replaced and {} or traces(before)) do
-        if not is_replaced and (successors[trace] or 0) > 0 then
-          is_replaced, successors[trace] = true, successors[trace] - 1
-        end
+    if after and after.view and not (before and before.view) then
+      for _, trace in ipairs(traces(after)) do
+        newcomers[trace] = (newcomers[trace] or 0) + 1
       end
-      lost[project][#lost[project] + 1] = not is_replaced and before.view or nil
     end
   end
-  return lost, counts
+  return function(snapshot)
+    for _, trace in ipairs(traces(snapshot)) do
+      if (newcomers[trace] or 0) > 0 then
+        newcomers[trace] = newcomers[trace] - 1
+        return true
+      end
+    end
+    return false
+  end
+end
+
+---@class vlroute.Tally
+---@field total integer # stored views
+---@field lost vlroute.View[] # those that go with nothing in their place
+
+---@param plan vlroute.Plan
+---@return table<string, vlroute.Tally> # by project
+---@return vlroute.Tally # of all together
+local function count(plan)
+  local has_successor, by_project, all = succession(plan), {}, { total = 0, lost = {} }
+  for id, before in tables.sorted(plan.stored.snapshots) do
+    local project, after = before.project_id, plan.snapshots[id]
+    if environments.published(before) and not plan.dismissed[project] then
+      local tally = by_project[project] or { total = 0, lost = {} }
+      by_project[project], tally.total, all.total = tally, tally.total + 1, all.total + 1
+      if not (after and after.view) and not has_successor(before) then
+        table.insert(tally.lost, before.view)
+        table.insert(all.lost, before.view)
+      end
+    end
+  end
+  return by_project, all
+end
+
+---@param tally vlroute.Tally
+---@return string? # if most of many views are lost
+local function most_of(tally)
+  if tally.total >= MANY_VIEWS and #tally.lost * 2 > tally.total then
+    return ("%d of the %d views"):format(#tally.lost, tally.total)
+  end
 end
 
 ---@param plan vlroute.Plan
@@ -52,28 +80,21 @@ function removals.objection(plan)
   if not plan.demotions[1] then
     return nil
   end
-  local lost, counts = lost_views(plan)
-  local all_lost, total, subject = {}, 0, nil
-  for project, views in tables.sorted(lost) do
-    local count = counts[project]
-    tables.extend(all_lost, views)
-    total = total + count
-    if #views == count or (count >= MANY_VIEWS and #views * 2 > count) then
-      subject = subject
-        or ("%s of project %s"):format(
-          #views == count and "all" or ("%d of the %d views"):format(#views, count),
-          project
-        )
+  local by_project, all = count(plan)
+  local extent = most_of(all)
+  for project, tally in tables.sorted(by_project) do
+    local share = #tally.lost == tally.total and "all" or most_of(tally)
+    if share then
+      extent = ("%s of project %s"):format(share, project)
+      break
     end
   end
-  subject = subject or total >= MANY_VIEWS and #all_lost * 2 > total and ("%d of %d views"):format(#all_lost, total)
-  return subject
-      and {
-        message = ("this would unpublish %s, with nothing in their place"):format(subject),
-        notes = tables.map(all_lost, relations.show),
-        help = "if that is meant, apply with --allow-removals",
-      }
-    or nil
+  return extent
+    and {
+      message = ("this would unpublish %s, with nothing in their place"):format(extent),
+      notes = tables.map(all.lost, relations.show),
+      help = "if that is meant, apply with --allow-removals",
+    }
 end
 
 return removals
