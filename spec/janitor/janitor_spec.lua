@@ -103,6 +103,12 @@ describe("the janitor", function()
     assert.equal(2, #box:tables())
   end)
 
+  it("does not take the schema that comes with a catalog for its own", function()
+    box:write({ ["models/main.sql"] = projects.model("main.m") }):ok("apply --yes")
+    box:edit("config.yaml", "catalog: pub", "catalog: new"):ok("apply --yes")
+    assert.same({ "drop_schema pub.s." }, Sandbox.actions(box:json("janitor --yes")))
+  end)
+
   it("lets a kept name serve current data until its time is up", function()
     box:ok("apply --yes", day(1))
     box:edit("config.yaml", "catalog: pub", "catalog: new")

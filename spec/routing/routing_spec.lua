@@ -50,6 +50,14 @@ describe("routing", function()
     assert.same({ ["store.s.m"] = "pub.s.m", ["store.s.e"] = false, ["store.raw.x"] = false }, routes())
   end)
 
+  it("gives model_defaults.kind to Python models only, as SQLMesh does", function()
+    box:write(projects.single(nil, "  kind: EMBEDDED\n")):write({
+      ["models/m.sql"] = "MODEL (name s.m); SELECT 1",
+      ["models/p.py"] = '@model("s.p")\ndef execute(): pass\n',
+    })
+    assert.same({ ["store.s.m"] = "store.s.m", ["store.s.p"] = false }, routes())
+  end)
+
   it("refuses a route on a model, and a slip in a property that decides one", function()
     box:write(projects.single()):write({ ["models/m.sql"] = model("s.m", nil, "virtual_layer_catalog pub") })
     box:fails("routes", "models/m.sql:3", "set it on a gateway")

@@ -66,7 +66,8 @@ function Run:begin()
     changes[format.CONTAINERS .. needed.catalog.id] = needed.is_for_development and needed.catalog or nil
   end
   for _, needed in ipairs(self.schemas) do
-    changes[format.CONTAINERS .. needed.schema.id] = needed.schema
+    local is_built_in = self.engine(needed.schema).built_in_schemas[needed.schema.schema:lower()]
+    changes[format.CONTAINERS .. needed.schema.id] = not is_built_in and needed.schema or nil
   end
   self.store:commit(changes)
 end

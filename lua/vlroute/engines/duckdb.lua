@@ -291,4 +291,33 @@ function DuckDB:run(steps, proceed)
   end
 end
 
+local SEPARATOR, NULL, ROWS_PER_INSERT = "\31", "\30", 50000
+
+---DuckDB binds each cell of a VALUES list as an expression, so a column goes as one string, which it splits.
+---@param seed vlroute.Seed
+---@param target vlroute.Relation
+---@return string[]
+function DuckDB:inserts(seed, target)
+  local statements = {}
+  for first = 1, #seed.rows, ROWS_PER_INSERT do
+    local columns = {}
+    for j, column in ipairs(seed.columns) do
+      local cells = {}
+      for i = first, math.min(#seed.rows, first + ROWS_PER_INSERT - 1) do
+        local value = seed.rows[i][j]
+        if value and (value == NULL or value:find(SEPARATOR, 1, true)) then
+          return require("vlroute.engines.standard").inserts(self, seed, target)
+        end
+        cells[#cells + 1] = value or NULL
+      end
+      columns[j] = ("CAST(nullif(unnest(string_split(%s, chr(31))), chr(30)) AS %s)"):format(
+        self:literal(table.concat(cells, SEPARATOR)),
+        column.type or self.types[column.inferred]
+      )
+    end
+    statements[#statements + 1] = ("INSERT INTO %s SELECT %s"):format(self:name(target), table.concat(columns, ", "))
+  end
+  return statements
+end
+
 return DuckDB

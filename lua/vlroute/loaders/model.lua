@@ -70,12 +70,14 @@ end
 function Maker:draft(file, properties, blueprint)
   local dialect = properties.dialect and header.dialect(file, properties.dialect) or file.dialect
   local catalog, schema, name = header.name(file, properties.name, dialect, self.project)
+  -- SQLMesh gives model_defaults.kind to Python models only.
+  local default_kind = file.default_kind and (self.defaults.kind or file.default_kind) or "VIEW"
   local description = properties.description and terms.scalar(properties.description, dialect)
   return {
     catalog = catalog,
     schema = schema,
     name = name,
-    kind = header.kind(file, properties.kind or self.defaults.kind or file.default_kind or "VIEW"),
+    kind = header.kind(file, properties.kind or default_kind),
     path = file.path,
     file = file.file,
     line = file.lines.name or file.line or 1,

@@ -72,15 +72,17 @@ end
 ---A model that reads one which this plan removes would be built on a view that is about to go.
 ---@param linked vlroute.Graph
 ---@param base vlroute.Base
+---@param is_prod boolean
 ---@param report vlroute.Report
-local function check_orphans(linked, base, report)
+local function check_orphans(linked, base, is_prod, report)
   for _, model in ipairs(linked.order) do
     local earlier = base.snapshots[model.id]
     for i, parent in ipairs(model.built_by == "vlroute" and model.parents or models.NONE) do
       local key = not parent and graph.qualify(model, model.references[i])
       local was = earlier and earlier.digest == model.digest and earlier.parents and earlier.parents[i]
       local gone = key and not linked.by_id[key] and (base.snapshots[key] or base.snapshots[was])
-      if gone and not models.is_external(gone) then
+      -- An owner's table stays, and in a development environment dbt's models all have other names than prod's.
+      if gone and not models.is_external(gone) and (gone.built_by == "vlroute" or is_prod) then
         report:add({
           origin = models.origin(model),
           message = ("%s reads %s, which this plan removes"):format(relations.show(model), relations.show(gone)),
@@ -126,7 +128,7 @@ function target.resolve(workspace, stored, prod)
     linked,
     views
   )
-  check_orphans(linked, base, report)
+  check_orphans(linked, base, stored == prod, report)
   workspace:settle()
 
   local maker = snapshots.maker(config, views)
