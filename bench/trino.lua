@@ -125,16 +125,17 @@ local function clear()
   for _, schema in ipairs({ "bench", "bench__bare" }) do
     drop(PUBLISHED, schema)
   end
-  for round = 1, ROUNDS do
+  for round = 0, ROUNDS do
     drop(PUBLISHED, "bench__r" .. round)
   end
 end
 
 clear()
 write_project()
-vlroute("apply --yes") -- builds the models, and warms the server
+vlroute("apply --yes")
 local routes, ours, bare = vlroute("show").routes, 0, 0
 print(("%d views in %s over models in %s, %d in flight"):format(VIEWS, PUBLISHED, PHYSICAL, IN_FLIGHT))
+print(("warm-up, not counted: vlroute %.2f s, bare client %.2f s"):format(time_vlroute(0), time_bare(routes)))
 for round = 1, ROUNDS do
   -- They take turns to go first, as a server grows warmer and a machine busier.
   local bare_seconds = round % 2 == 0 and time_bare(routes)
