@@ -36,9 +36,7 @@ end
 function Site.each(harness)
   local busted = require("busted")
   if harness.unavailable then
-    busted.it("(all)", function()
-      busted.pending(harness.unavailable)
-    end)
+    busted.pending("(all): " .. harness.unavailable, function() end)
     return nil
   end
   local site = setmetatable({ harness = harness, box = setmetatable({}, Sandbox) }, Site)
