@@ -75,7 +75,8 @@ function vlroute.report(options)
   return require("vlroute.review.overview")(checked(options))
 end
 
----The difference between the files and the stored environment. It connects to no warehouse.
+---The difference between the files and the stored environment. It changes nothing, and connects only to
+---read SQLMesh's state.
 ---@param options vlroute.GivenOptions?
 ---@return vlroute.PlanResult
 function vlroute.plan(options)

@@ -118,46 +118,41 @@ local function call(box, name, options)
   return ok and result or error(tostring(result), 0)
 end
 
-local function attached(box, look)
+local OBJECTS = [[SELECT database_name, schema_name, '', '', '' FROM duckdb_schemas()
+  UNION ALL SELECT database_name, schema_name, table_name, sql, comment FROM duckdb_tables()
+  UNION ALL SELECT database_name, schema_name, view_name, sql, comment FROM duckdb_views() WHERE NOT internal ORDER BY ALL]]
+
+-- Every schema, table and view, and by name the value that each gives.
+local function warehouse_of(box)
   duckdb.join(box, box.env)
   for _, name in ipairs(fs.list(box.path)) do
     if name:find("%.duckdb$") then
-      duckdb.attach(fs.stem(name), box:file(name), false)
+      duckdb.attach(fs.stem(name), box:file(name), true)
     end
   end
-  local ok, result = pcall(look)
+  local objects, values = duckdb.query(OBJECTS), {}
+  for _, object in ipairs(objects) do
+    local name = table.concat(object, ".", 1, 3)
+    values[name] = object[3] ~= "" and (duckdb.try("FROM " .. name) or { { "broken" } })[1][1] or nil
+  end
   duckdb.leave(box)
-  return ok and result or error(tostring(result), 0)
+  return { objects = objects, values = values }
 end
 
 -- The store and the warehouse, without the random names of the store and the sandbox.
 local function everything(box)
-  local export = call(box, "export")
-  local warehouse = attached(box, function()
-    local objects = duckdb.query(
-      [[SELECT database_name, schema_name, '', '', '' FROM duckdb_schemas()
-      UNION ALL SELECT database_name, schema_name, table_name, sql, comment FROM duckdb_tables()
-      UNION ALL SELECT database_name, schema_name, view_name, sql, comment FROM duckdb_views() WHERE NOT internal ORDER BY ALL]]
-    )
-    for _, object in ipairs(objects) do
-      object[6] = object[3] ~= "" and duckdb.query(("FROM %s.%s.%s"):format(table.unpack(object)))
-    end
-    return objects
-  end)
-  return json.decode((json.encode({ export, warehouse }):gsub(export.id, "ID"):gsub('"tmp%.%w+"', '"FOLDER"')))
+  local export = box:exists(".vlroute/state/data.mdb") and call(box, "export") or { id = "no store" }
+  local text = json.encode({ store = export, warehouse = warehouse_of(box) })
+  return json.decode((text:gsub(export.id, "ID"):gsub('"tmp%.%w+"', '"FOLDER"')))
 end
 
-local function assert_readable(box, readable, point)
-  attached(box, function()
-    for value, names in pairs(readable) do
-      local answering = tables.filter(names, function(name)
-        local rows = duckdb.try("FROM " .. name)
-        return rows and rows[1][1]:find(value)
-      end)
-      assert(answering[1], ("at point %d none of %s gives %s"):format(point, table.concat(names, ", "), value))
-    end
-    return true
-  end)
+local function assert_readable(values, readable, point)
+  for value, names in pairs(readable) do
+    local answering = tables.filter(names, function(name)
+      return (values[name] or ""):find(value)
+    end)
+    assert(answering[1], ("at point %d none of %s gives %s"):format(point, table.concat(names, ", "), value))
+  end
 end
 
 local function prepare(box, kind)
@@ -188,14 +183,18 @@ describe("killed before and after each statement and each commit, #slow", functi
       prepare(box, kind)
       local unbroken <close> = copy_of(box)
       local points = tonumber(interrupt(unbroken, "KILL", 0, kind).err:match("points: (%d+)"))
-      local expected = everything(unbroken)
+      local expected, previous = everything(unbroken), nil
       assert.is_true(points >= 10)
       for point = 1, points do
         local killed <close> = copy_of(box)
         assert.equal(128 + 9, interrupt(killed, "KILL", point, kind).status)
-        assert_readable(killed, kind.readable or {}, point)
-        call(killed, kind.call or "apply", kind.options)
-        assert.same(expected, everything(killed), "after point " .. point)
+        local left = everything(killed)
+        if not tables.equal(left, previous) then -- many neighbouring points leave the very same behind
+          assert_readable(left.warehouse.values, kind.readable or {}, point)
+          call(killed, kind.call or "apply", kind.options)
+          assert.same(expected, everything(killed), "after point " .. point)
+        end
+        previous = left
       end
     end)
   end

@@ -213,19 +213,16 @@ end
 local function run_history(seed, is_real)
   math.randomseed(seed)
   local box <close>, warehouse = Sandbox.new(), Warehouse.new()
-  local history = setmetatable(
-    {
-      box = box,
-      oracle = Oracle.new(),
-      now = 1900000000,
-      oldest = 1,
-      log = {},
-      unsettled = {},
-      untracked = {},
-      expired = {},
-    },
-    History
-  )
+  local history = setmetatable({
+    box = box,
+    oracle = Oracle.new(),
+    now = 1900000000,
+    oldest = 1,
+    log = {},
+    unsettled = {},
+    untracked = {},
+    expired = {},
+  }, History)
   function history.contents()
     if is_real then
       return duckdb_contents(box)

@@ -24,14 +24,11 @@ describe("hashes", function()
 
   it("stay the same from release to release", function()
     box:write(projects.single())
-    assert.same(
-      {
-        data = "40dd5ab0fa2381c9ac52ea5334cf23a8",
-        metadata = "3b0b2a398fb38e196d55e69293aa23eb",
-        table = "s__m__327425895628",
-      },
-      hashes()
-    )
+    assert.same({
+      data = "40dd5ab0fa2381c9ac52ea5334cf23a8",
+      metadata = "3b0b2a398fb38e196d55e69293aa23eb",
+      table = "s__m__327425895628",
+    }, hashes())
   end)
 
   it("ignore comments, white space and audits, but not strings", function()

@@ -127,9 +127,8 @@ end
 function Inspection:add_repairs(kept, may_repair)
   local plan, run = self.plan, self.run
   for _, action in ipairs(kept) do
-    local view, is_rebuilt =
-      action.object, --[[@as vlroute.View]]
-      self.planned[action.snapshot.table.id]
+    local view = action.object --[[@as vlroute.View]]
+    local is_rebuilt = self.planned[action.snapshot.table.id]
     local ailment, detail
     if self:is_visible(action, view) then
       ailment, detail = health.of_view(self.warehouse, action.snapshot, view, run.store.id, plan.stored.name)
@@ -152,7 +151,7 @@ function Inspection:check_publish(action, wanted)
   if not self:is_visible(action, view) or not self:is_visible(action, source) then
     return false
   end
-  local listed, kind, detail = self.warehouse:find(view), nil, nil
+  local listed, subject, kind, detail = self.warehouse:find(view), view, nil, nil
   if listed then
     kind, detail = health.stranger(listed, self.run.store.id, self.plan.stored.name)
     local twin = not kind and listed.mark.view ~= view.id and wanted[listed.mark.view]
@@ -161,12 +160,12 @@ function Inspection:check_publish(action, wanted)
     end
   end
   if not kind and not self.planned[snapshot.table.id] and not self.warehouse:find(source) then
-    kind, detail, view = "absent", ("%s is to be published on it"):format(relations.show(view)), source
+    kind, detail, subject = "absent", ("%s is to be published on it"):format(relations.show(view)), source
   end
   if kind and action.is_optional then
-    self.run.workspace.report:warn({ message = ("%s is left alone: %s"):format(relations.show(view), detail) })
+    self.run.workspace.report:warn({ message = ("%s is left alone: %s"):format(relations.show(subject), detail) })
   elseif kind then
-    self:obstruct(kind, view, detail)
+    self:obstruct(kind, subject, detail)
   end
   return not kind
 end

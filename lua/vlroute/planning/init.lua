@@ -1,4 +1,4 @@
--- Plans an apply or a rollback from the files and the store. It connects to nothing.
+-- Plans an apply or a rollback from the files and the store. Only a project's source may ask a warehouse anything.
 local Definitions = require("vlroute.planning.definitions")
 local difference = require("vlroute.planning.difference")
 local environments = require("vlroute.store.environments")

@@ -82,7 +82,7 @@ return function(claims, rigour, workspace, report)
   local notes = {}
   for _, claim in ipairs(claims) do
     local outcome, note = settle(claim, warehouse)
-    if note and OUTCOMES[outcome][rigour] then
+    if outcome and note and OUTCOMES[outcome][rigour] then
       notes[outcome] = notes[outcome] or {}
       notes[outcome][note] = true
     end
