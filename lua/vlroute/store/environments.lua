@@ -33,7 +33,7 @@ end
 function environments.load(store, name)
   local header, snapshots = store:get(format.ENVIRONMENTS .. name), store:scan(format.snapshot(name))
   if #snapshots ~= (header and header.models or 0) then
-    store:fail(("environment %s lacks some of its records"):format(name), "damaged")
+    store.disk:fail(("environment %s lacks some of its records"):format(name), "damaged")
   end
   return {
     name = name,

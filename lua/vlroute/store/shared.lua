@@ -95,7 +95,7 @@ function Sharing:compare()
 end
 
 function Sharing:refresh()
-  self.store:put(self:stamped(self.server:difference(self.store:texts())))
+  self.store.disk:put(self:stamped(self.server:difference(self.store:texts())))
 end
 
 ---Takes the shared lock, and brings the copy up to date.
@@ -112,7 +112,7 @@ function Sharing:open_to_write(purpose, options)
   self.server:end_reading()
   if not self.head and store:get(format.META) then
     self:send(store:texts())
-    store:put(self:stamped({}))
+    store.disk:put(self:stamped({}))
     if options.on_warning then
       local message = ("this store has moved to %s, and the folder is now a copy of it"):format(self.server.place)
       options.on_warning({ severity = "warning", origin = { file = store.folder }, message = message })
@@ -129,7 +129,7 @@ function Sharing:open_to_read()
     if self.guard then
       store:attach("write")
       self:refresh()
-      store:transaction() -- this moment stays in view once a writer has the guard
+      store.disk:transaction() -- this moment stays in view once a writer has the guard
     else
       local texts = store:texts()
       store:hold(tables.merge(texts, self.server:difference(texts)))

@@ -59,8 +59,8 @@ local function sorted(environment)
     by_name[entry.name] = { entry = entry, parents = parents }
     return by_name[entry.name]
   end)
-  return graph.sort(nodes, by_name), --[[@as table]]
-    by_name
+  local sorted = graph.sort(nodes, by_name) --[[@as table]]
+  return sorted, by_name
 end
 
 ---@param environment vlroute.SqlmeshEnvironment
