@@ -10,6 +10,7 @@ local problems = {}
 ---@field origin vlroute.Origin?
 ---@field notes string[]? # the sides of a conflict, or the items of a list
 ---@field help string?
+---@field code string? # a warehouse's own name for the error
 ---@field severity ("error"|"warning")?
 
 ---What is raised for a user's error. Any other error is a fault in code.

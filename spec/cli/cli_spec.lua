@@ -5,7 +5,10 @@ local projects = require("spec.support.projects")
 describe("the command line", function()
   local box = Sandbox.each()
 
-  local function on_terminal(command, answer, env)
+  local function on_terminal(skip, command, answer, env)
+    if box:shell("script -qec true /dev/null").status ~= 0 then
+      skip("no pseudo-terminal can be had")
+    end
     return box:shell(
       ("echo %s | script -qec %s /dev/null"):format(answer, Sandbox.quote('"$VLROUTE" ' .. command)),
       env
@@ -66,16 +69,26 @@ describe("the command line", function()
   end)
 
   it("has colour only on a terminal, and not with NO_COLOR", function()
-    assert.matches("\27%[32mpublish", on_terminal("plan", "").out)
-    assert.not_matches("\27", on_terminal("plan", "", { NO_COLOR = "1" }).out)
+    assert.matches("\27%[32mpublish", on_terminal(pending, "plan", "").out)
+    assert.not_matches("\27", on_terminal(pending, "plan", "", { NO_COLOR = "1" }).out)
     assert.not_matches("\27", box:ok("plan").out)
+  end)
+
+  it("shows a progress bar on a terminal once the work has taken a while", function()
+    box:write({
+      ["slow.lua"] = [[local tell = require("vlroute.cli.terminal").progress()
+      tell("building", 1, 4)
+      require("vlroute.native.system").sleep(0.4)
+      tell("building", 2, 4)]],
+    })
+    assert.matches("building +%[#+%-+%] 2/4", on_terminal(pending, "run slow.lua", "").out)
   end)
 
   it("needs --yes away from a terminal, and asks on one", function()
     box:fails("apply", "--yes")
-    assert.matches("publish.*Go ahead%?.*cancelled", on_terminal("apply", "n").out)
+    assert.matches("publish.*Go ahead%?.*cancelled", on_terminal(pending, "apply", "n").out)
     assert.is_false(box:exists("store.duckdb"))
-    assert.equal(0, on_terminal("apply", "y").status)
+    assert.equal(0, on_terminal(pending, "apply", "y").status)
     assert.same({ "pub.s.m" }, box:views())
     box:ok("apply") -- nothing to ask about
   end)

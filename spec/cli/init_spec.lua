@@ -98,15 +98,12 @@ config = Config(
       user = "{{ env_var('PGUSER') }}",
       role = "{{ env_var('ROLE', 'etl') }}",
     }, written("gateways", "main", "connection"))
-    assert.same(
-      { "sales", "table", "postgres", "sqlmesh" },
-      {
-        written("project"),
-        written("environment_suffix_target"),
-        written("model_defaults", "dialect"),
-        written("tables", "owner"),
-      }
-    )
+    assert.same({ "sales", "table", "postgres", "sqlmesh" }, {
+      written("project"),
+      written("environment_suffix_target"),
+      written("model_defaults", "dialect"),
+      written("tables", "owner"),
+    })
   end)
 
   it("leaves a blank to fill for a config.py that it cannot follow", function()

@@ -1,6 +1,7 @@
 /* Runs each scenario of spec/fuzz/allocations.lua again and again, failing its first allocation, then its
  * second, and so on. Lua and the libraries all allocate through the functions here. A scenario may
- * fail, or give its usual result; it may not give another, crash, or leave memory or a file behind. */
+ * fail, or give its usual result; it may not give another, crash, or leave memory or a file behind.
+ * Around an engine's library, which is not ours to harden, only Lua's allocations fail. */
 #include "host/bundle.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@
 static long allocations;
 static long first_failure;
 static long failures; /* in a row */
+static bool is_lua_only;
 
 #define BEFORE_SANITIZERS __attribute__((no_sanitize("address", "undefined", "coverage")))
 
@@ -33,15 +35,25 @@ void *sanitized_calloc(size_t count, size_t size) __asm__("__interceptor_calloc"
 void *sanitized_realloc(void *block, size_t size) __asm__("__interceptor_realloc");
 
 BEFORE_SANITIZERS void *malloc(size_t size) {
-    return must_fail() ? NULL : sanitized_malloc(size);
+    return !is_lua_only && must_fail() ? NULL : sanitized_malloc(size);
 }
 
 BEFORE_SANITIZERS void *calloc(size_t count, size_t size) {
-    return must_fail() ? NULL : sanitized_calloc(count, size);
+    return !is_lua_only && must_fail() ? NULL : sanitized_calloc(count, size);
 }
 
 BEFORE_SANITIZERS void *realloc(void *block, size_t size) {
-    return must_fail() ? NULL : sanitized_realloc(block, size);
+    return !is_lua_only && must_fail() ? NULL : sanitized_realloc(block, size);
+}
+
+static void *allocate_for_lua(void *unused, void *block, size_t old_size, size_t new_size) {
+    (void)unused;
+    (void)old_size;
+    if (new_size == 0) {
+        free(block);
+        return NULL;
+    }
+    return must_fail() ? NULL : sanitized_realloc(block, new_size);
 }
 
 static int next_descriptor(void) {
@@ -52,7 +64,7 @@ static int next_descriptor(void) {
 
 /* Gives a fresh state, with the scenario's name and function on its stack; or NULL after the last. */
 static lua_State *load_scenario(int index) {
-    lua_State *L = luaL_newstate();
+    lua_State *L = lua_newstate(allocate_for_lua, NULL);
     luaL_openlibs(L);
     vlr_bundle_install(L);
     if (luaL_dofile(L, "spec/fuzz/allocations.lua")) {
@@ -63,6 +75,8 @@ static lua_State *load_scenario(int index) {
         lua_close(L);
         return NULL;
     }
+    is_lua_only = lua_getfield(L, -1, "is_lua_only") != LUA_TNIL;
+    lua_pop(L, 1);
     lua_rawgeti(L, -1, 1);
     lua_rawgeti(L, -2, 2);
     return L;

@@ -98,6 +98,56 @@ local function use_store()
   return encode(assert(reading:get("a")), assert(reading:scan("")))
 end
 
+local function use_system()
+  local system, bundle = native("system"), native("bundle")
+  return encode(
+    system.environment(),
+    #system.random_bytes(),
+    bundle.list("policies/"),
+    bundle.read("policies/checks.lua")
+  )
+end
+
+local function use_guard()
+  local guard = native("guard")
+  local outcome, _, result = guard.run(coroutine.create(print), 1000000, 1 << 20, 60, function()
+    return guard.metered("gsub", string.gsub)(("ab"):rep(200), "a", "%0%0")
+  end)
+  return outcome == "done" and result or error(outcome .. " " .. tostring(result))
+end
+
+local function use_duckdb()
+  local libraries = { os.getenv("VLROUTE_DUCKDB") or "/usr/local/lib/vlroute/libduckdb.so", "libduckdb.so" }
+  libraries[3] = (os.getenv("HOME") or "") .. "/.local/lib/vlroute/libduckdb.so"
+  local database <close> = assert(native("duckdb").open(libraries))
+  return encode(assert(database:query("SELECT repeat('x', 100 + i::INT), NULL FROM range(3) t(i)")))
+end
+
+local function use_crypto()
+  local read_key = assert(native("crypto").load({ "libcrypto.so.3" }))
+  local batch <close> = native("files").read({ SCRATCH .. "/key.pem" }, 1 << 20)
+  local key = assert(read_key(assert(batch:text(1))))
+  return encode(assert(key:sign("message")), key:fingerprint(), select(2, read_key("no key")))
+end
+
+-- These two never reach a server: libcurl refuses the address, and libpq the setting.
+local function use_http()
+  local pool <close> = assert(native("http").open({ "libcurl.so.4" }))
+  pool:start(
+    1,
+    { method = "POST", url = "http://[", headers = { "A: b" }, body = "x", timeout = 9, connect_timeout = 9 }
+  )
+  local outcome
+  repeat
+    outcome = select(2, pool:wait(1))
+  until outcome
+  return encode(outcome)
+end
+
+local function use_postgres()
+  return encode(select(2, native("postgres").connect({ "libpq.so.5" }, { no_such_setting = "x" })))
+end
+
 return {
   { "resolver", use_resolver },
   { "sql", use_sql },
@@ -106,4 +156,10 @@ return {
   { "regex", use_regex },
   { "files", use_files },
   { "store", use_store },
+  { "system and bundle", use_system },
+  { "guard", use_guard },
+  { "duckdb", use_duckdb, is_lua_only = true },
+  { "crypto", use_crypto, is_lua_only = true },
+  { "http", use_http, is_lua_only = true },
+  { "postgres", use_postgres, is_lua_only = true },
 }

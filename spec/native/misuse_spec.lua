@@ -73,6 +73,30 @@ describe("misusing a native module", function()
     assert.is_true(raised > #calls * #values)
   end)
 
+  it("survives the same in the bindings to libraries, and raises for what is closed", function()
+    local duckdb, http = require("vlroute.native.duckdb"), require("vlroute.native.http")
+    local guard, system = require("vlroute.native.guard"), require("vlroute.native.system")
+    local crypto, postgres = require("vlroute.native.crypto"), require("vlroute.native.postgres")
+    box:sql("SELECT 1") -- DuckDB's library is loaded from here on
+    local database, pool = assert(duckdb.open({})), assert(http.open({ "libcurl.so.4" }))
+    local calls = { database.query, pool.start, pool.abort, guard.run, guard.charge, guard.metered, system.is_terminal }
+    tables.extend(calls, { assert(crypto.load({ "libcrypto.so.3" })), crypto.load, http.open })
+    local values = { database, pool, SYNTAX, coroutine.running(), "", "a\0b", -1, 0 / 0, true, {}, { 1 }, json.null }
+    for _, call in ipairs(calls) do
+      for _, first in ipairs(values) do
+        for i, second in ipairs(values) do
+          pcall(call, first, second, values[#values + 1 - i], 1, second)
+        end
+      end
+    end
+    raises("bad argument", postgres.connect, { "libpq.so.5" }, "host=x")
+    raises("bad argument", system.sleep, -1)
+    database:close()
+    pool:close()
+    raises("closed", database.query, database, "SELECT 1")
+    raises("closed", pool.wait, pool, 0)
+  end)
+
   it("raises for a closed store, and for a transaction that has ended", function()
     local database = assert(store.open(box.path, "write"))
     local old = assert(database:begin("write"))

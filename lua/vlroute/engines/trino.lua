@@ -6,9 +6,6 @@ local regex = require("vlroute.native.regex")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.tables")
 
----@class vlroute.Problem
----@field code string? # the warehouse's name for the error
-
 ---@class vlroute.TrinoEngine: vlroute.HttpEngine
 ---@field client vlroute.Client?
 ---@field replaces_tables table<string, true>? # the catalogs that have CREATE OR REPLACE TABLE, once one is listed
