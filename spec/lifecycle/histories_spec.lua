@@ -41,6 +41,7 @@ function History:call(name, options)
   options = tables.merge({ projects = { "a", "b" }, cache = false }, options)
   table.insert(self.log, ("%s %s failing statement %d"):format(name, json.encode(options), self.countdown))
   options.env = tables.merge(self.box.env, { VLROUTE_NOW = clock.format(self.now) })
+  options.on_warning = function() end
   local ok, result = pcall(vlroute[name], options)
   assert(ok or problems.is_failure(result), result)
   return ok and result or nil, not ok and tostring(result) or nil

@@ -77,6 +77,13 @@ describe("the guard against removals", function()
     assert.equal(2, #box:views())
   end)
 
+  it("lets a development environment lose its only view of a project that is still there", function()
+    box:write(projects.single("pub")):ok("apply --yes")
+    box:write({ ["models/n.sql"] = projects.model("s.n") }):ok("apply dev --yes")
+    box:write({ ["models/n.sql"] = false }):ok("apply dev --yes")
+    assert.same({ "pub.s.m" }, box:views())
+  end)
+
   it("lets views move and models be renamed", function()
     box:write(projects.single("pub")):ok("apply --yes")
     box:write(projects.single("new")):ok("apply --yes")

@@ -46,6 +46,7 @@ end
 ---@class vlroute.Tally
 ---@field total integer # stored views
 ---@field lost vlroute.View[] # those that go with nothing in their place
+---@field has_survivors boolean? # some of its models stay, if only without views, as in a development environment
 
 ---@param plan vlroute.Plan
 ---@return table<string, vlroute.Tally> # by project
@@ -54,9 +55,10 @@ local function count(plan)
   local has_successor, by_project, all = succession(plan), {}, { total = 0, lost = {} }
   for id, before in tables.sorted(plan.stored.snapshots) do
     local project, after = before.project_id, plan.snapshots[id]
+    local tally = by_project[project] or { total = 0, lost = {} }
+    by_project[project], tally.has_survivors = tally, tally.has_survivors or (after and after.table ~= nil)
     if environments.published(before) and not plan.dismissed[project] then
-      local tally = by_project[project] or { total = 0, lost = {} }
-      by_project[project], tally.total, all.total = tally, tally.total + 1, all.total + 1
+      tally.total, all.total = tally.total + 1, all.total + 1
       if not (after and after.view) and not has_successor(before) then
         table.insert(tally.lost, before.view)
         table.insert(all.lost, before.view)
@@ -83,7 +85,8 @@ function removals.objection(plan)
   local by_project, all = count(plan)
   local extent = most_of(all)
   for project, tally in tables.sorted(by_project) do
-    local share = #tally.lost == tally.total and "all" or most_of(tally)
+    local is_emptied = tally.lost[1] and #tally.lost == tally.total and not tally.has_survivors
+    local share = is_emptied and "all" or most_of(tally)
     if share then
       extent = ("%s of project %s"):format(share, project)
       break
