@@ -8,15 +8,18 @@
 #include <stdlib.h>
 
 /* Most of what a run makes lives until it ends, so collecting early or often finds little. */
-enum { KIB_BEFORE_COLLECTING = 48 << 10, GROWTH_PERCENT = 250 };
+enum { KIB_BEFORE_COLLECTING = 60 << 10, GROWTH_PERCENT = 250 };
+
+/* AddressSanitizer can watch only blocks that come from malloc, and wants them all freed. */
+#ifdef VLR_SANITIZE
+enum { IS_SANITIZED = 1 };
+#else
+enum { IS_SANITIZED = 0 };
+#endif
 
 static lua_State *new_state(void) {
-#ifdef VLR_SANITIZE
-    return luaL_newstate(); /* AddressSanitizer can watch only blocks that come from malloc */
-#else
     static vlr_pool pool;
-    return lua_newstate(vlr_pool_allocate, &pool);
-#endif
+    return IS_SANITIZED ? luaL_newstate() : lua_newstate(vlr_pool_allocate, &pool);
 }
 
 static int run(lua_State *L) {
@@ -55,6 +58,9 @@ int main(int argc, char **argv) {
     } else {
         fprintf(stderr, "error: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "vlroute failed");
     }
-    lua_close(L);
+    /* Only a script can have left a finalizer that matters. For the rest, exit frees the heap faster. */
+    if (IS_SANITIZED || lua_getglobal(L, "arg") != LUA_TNIL) {
+        lua_close(L);
+    }
     return status;
 }
