@@ -31,7 +31,7 @@ install(TARGETS vlroute_module LIBRARY DESTINATION lib/lua/5.4)
 install(DIRECTORY lua policies DESTINATION share/vlroute)
 install(DIRECTORY examples DESTINATION share/vlroute PATTERN .vlroute EXCLUDE PATTERN *.duckdb* EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/vlroute)
-install(FILES README.md LICENSE ${packaging}/NOTICE DESTINATION share/doc/vlroute OPTIONAL)
+install(FILES README.md LICENSE ${packaging}/NOTICE DESTINATION share/doc/vlroute)
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_SOURCE_GENERATOR "")
