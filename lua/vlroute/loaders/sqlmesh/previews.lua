@@ -59,8 +59,8 @@ local function sorted(environment)
     by_name[entry.name] = { entry = entry, parents = parents }
     return by_name[entry.name]
   end)
-  local sorted = graph.sort(nodes, by_name) --[[@as table]]
-  return sorted, by_name
+  local order = graph.sort(nodes, by_name) --[[@as table]]
+  return order, by_name
 end
 
 ---@param environment vlroute.SqlmeshEnvironment
