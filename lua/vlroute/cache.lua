@@ -30,13 +30,16 @@ end
 ---A hash of the program, every composed project's settings and policies, all the routes, and the models' files.
 ---@param workspace vlroute.Workspace
 ---@param more string[]
----@return string? # nil if a source cannot be cached
+---@return string? # nil if this run cannot be cached
 local function key_of(workspace, more)
+  if not workspace.options.cache or workspace.is_explaining or #workspace.report.errors > 0 then
+    return nil
+  end
   local config, sources = workspace.config, workspace:open_sources()
   local parts = { bundle.digest, config.selected.value }
   for name, gateway in tables.sorted(config.gateways) do
-    local route = gateway.route or workspace.kept_routes[name]
-    tables.extend(parts, { name, json.encode({ facts = gateway.facts, catalog = gateway.catalog, route = route }) })
+    local decisive = { facts = gateway.facts, catalog = gateway.catalog, route = gateway.route }
+    tables.extend(parts, { name, json.encode(decisive) })
   end
   for i, project in ipairs(config.projects) do
     if not sources[i].digest then
@@ -47,6 +50,14 @@ local function key_of(workspace, more)
     add_settings(project.settings, parts)
   end
   return resolver.hash(parts, more)
+end
+
+---A set of projects has one file of each name, so the cache does not grow as they change.
+---@param options vlroute.Options
+---@param name string
+---@return string
+local function path_of(options, name)
+  return fs.join(options.cache --[[@as string]], name .. "-" .. resolver.hash(options.projects):sub(1, 16))
 end
 
 ---@param path string
@@ -77,17 +88,16 @@ end
 ---Gives what `compute` would. A result that came with a problem is not kept, since the problem must be told again.
 ---@generic T
 ---@param workspace vlroute.Workspace
----@param name string # a set of projects has one file of each name, so the cache does not grow as they change
+---@param name string
 ---@param depends_on string[] # what the result depends on beyond the projects
 ---@param compute fun(): T, boolean? # gives plain data, and true if that is not to be kept
 ---@return T
 function cache.fetch(workspace, name, depends_on, compute)
-  local options, report = workspace.options, workspace.report
-  local key = options.cache and not workspace.is_explaining and #report.errors == 0 and key_of(workspace, depends_on)
+  local report, key = workspace.report, key_of(workspace, depends_on)
   if not key then
     return (compute())
   end
-  local path = fs.join(options.cache --[[@as string]], name .. "-" .. resolver.hash(options.projects):sub(1, 16))
+  local path = path_of(workspace.options, name)
   local entry = read(path, key)
   if entry and workspace.inputs:match(entry.inputs) then
     workspace.inputs.record = entry.inputs
@@ -99,6 +109,18 @@ function cache.fetch(workspace, name, depends_on, compute)
     write(path, key, { inputs = workspace.inputs.record, value = value })
   end
   return value
+end
+
+---Keeps a result that is known without computing it, for a later `fetch`.
+---@param workspace vlroute.Workspace
+---@param name string
+---@param depends_on string[]
+---@param value any
+function cache.put(workspace, name, depends_on, value)
+  local key = key_of(workspace, depends_on)
+  if key then
+    write(path_of(workspace.options, name), key, { inputs = workspace.inputs.record, value = value })
+  end
 end
 
 return cache

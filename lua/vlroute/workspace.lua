@@ -6,6 +6,7 @@ local Router = require("vlroute.routing.router")
 local cache = require("vlroute.cache")
 local clock = require("vlroute.clock")
 local collisions = require("vlroute.routing.collisions")
+local json = require("vlroute.native.json")
 local problems = require("vlroute.problems")
 local tables = require("vlroute.tables")
 
@@ -29,6 +30,7 @@ local tables = require("vlroute.tables")
 ---@field kept_routes table<string, vlroute.Setting> # by gateway: routes that projects which are not loaded supplied
 ---@field is_explaining boolean?
 ---@field sources table<string, vlroute.Source> # by project id, once models are loaded
+---@field lock_server vlroute.StoreServer? # holds this run's lock on a shared store, which can be lost
 ---@field private opened vlroute.Source[]?
 ---@field private layers table<any, vlroute.Policies>?
 ---@field private warned integer
@@ -116,7 +118,7 @@ end
 ---The same as `route`, through the cache.
 ---@return vlroute.Model[]
 function Workspace:load_models()
-  return cache.fetch(self, "models", {}, function()
+  return cache.fetch(self, "models", { json.encode(self.kept_routes) }, function()
     return self:route()
   end)
 end

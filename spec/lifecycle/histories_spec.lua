@@ -38,7 +38,7 @@ end
 -- Calls the API. One time in four, one of the statements that follow is made to fail.
 function History:call(name, options)
   self.countdown, self.has_failed = self.may_fail and math.random(4) == 1 and math.random(8) or -1, false
-  options = tables.merge({ projects = { "a", "b" }, cache = false }, options)
+  options = tables.merge({ projects = { "a", "b" } }, options)
   table.insert(self.log, ("%s %s failing statement %d"):format(name, json.encode(options), self.countdown))
   options.env = tables.merge(self.box.env, { VLROUTE_NOW = clock.format(self.now) })
   options.on_warning = function() end
@@ -110,6 +110,8 @@ function ACTS.apply(self)
     include_unmodified = math.random(4) == 1,
   }
   self:change("apply", options, self.oracle:outcome(environment, tables.set(loaded), options.include_unmodified))
+  -- An apply tells the cache what the next plan will say.
+  assert.same({ self:call("plan", tables.merge(options, { cache = false })) }, { self:call("plan", options) })
 end
 
 function ACTS.rollback(self)

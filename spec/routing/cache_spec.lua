@@ -1,8 +1,11 @@
 local Sandbox = require("spec.support.sandbox")
 local Workspace = require("vlroute.workspace")
 local fs = require("vlroute.fs")
+local lfs = require("lfs")
 local options = require("vlroute.options")
+local planning = require("vlroute.planning")
 local projects = require("spec.support.projects")
+local vlroute = require("vlroute")
 
 describe("the loader's cache", function()
   local box = Sandbox.each()
@@ -84,6 +87,25 @@ describe("the loader's cache", function()
     assert.same({ 4, 0, 0 }, { count("dev --include-unmodified"), count(), count("dev") })
     box:ok("rollback --yes" .. projects.BOTH)
     assert.same({ 1, 1 }, { count(), count("dev") })
+  end)
+
+  it("answers the first plan after an apply, unless that gave a warning", function()
+    local function plans_afresh(folders)
+      local planned = spy.on(planning, "apply")
+      assert(lfs.chdir(box.path))
+      local ok, result = pcall(vlroute.plan, { projects = folders, env = box.env, on_warning = function() end })
+      assert(lfs.chdir(Sandbox.ROOT))
+      planned:revert()
+      assert.same({ true, {} }, { ok, result.actions })
+      return #planned.calls > 0
+    end
+    box:ok("apply --yes" .. projects.BOTH)
+    assert.is_false(plans_afresh({ "a", "b" }))
+    box:write({
+      ["a/policies/checks.lua"] = 'return { check = function() return { { message = "hm", severity = "warning" } } end }',
+    })
+    box:ok("apply --yes" .. projects.BOTH)
+    assert.is_true(plans_afresh({ "a", "b" }))
   end)
 
   it("gives the output of a cold run, and is safe to damage or delete", function()

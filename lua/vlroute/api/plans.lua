@@ -76,6 +76,15 @@ local function make_plan(workspace, store)
   return result
 end
 
+---The commonest answer, that there is nothing to do, stands until the files change, or one of these does.
+---@param options vlroute.Options
+---@param store vlroute.Store
+---@return string[]
+local function premises(options, store)
+  local asked = { options.include_unmodified or false, options.remove_projects or {}, options.rebuild or {} }
+  return { options.environment, json.encode(asked), environments.digest(store, options.environment) }
+end
+
 ---@param options vlroute.Options
 ---@return vlroute.PlanResult
 function api.plan(options)
@@ -84,10 +93,7 @@ function api.plan(options)
   if options.save or options.sql then
     return make_plan(workspace, store)
   end
-  -- The commonest answer, that there is nothing to do, stands until the files or the stored records change.
-  local asked = { options.include_unmodified or false, options.remove_projects or {}, options.rebuild or {} }
-  local depends_on = { options.environment, json.encode(asked), environments.digest(store, options.environment) }
-  local result = cache.fetch(workspace, "plan", depends_on, function()
+  local result = cache.fetch(workspace, "plan", premises(options, store), function()
     local made = make_plan(workspace, store)
     return made, made.actions[1] ~= nil or made.changed_models > 0
   end)
@@ -101,6 +107,19 @@ end
 function api.confirm(options, result)
   if options.confirm and not options.confirm(result) then
     problems.raise({ message = "cancelled; nothing was changed" })
+  end
+end
+
+---An apply that ends without so much as a warning leaves the same plan nothing to do.
+---@param workspace vlroute.Workspace
+---@param store vlroute.Store
+---@param result vlroute.PlanResult
+local function remember_settled(workspace, store, result)
+  local options = workspace.options
+  local is_repeatable = not next(options.remove_projects or {}) and not next(options.rebuild or {})
+  if is_repeatable and #workspace.report.warnings == 0 then
+    local settled = tables.merge(result, { actions = tables.list(), changed_models = 0 })
+    cache.put(workspace, "plan", premises(options, store), settled)
   end
 end
 
@@ -121,7 +140,11 @@ local function change(options, command)
   require("vlroute.applying")(workspace, store, plan, definitions, function()
     api.confirm(options, options.confirm and result_of(plan) or {})
   end)
-  return result_of(plan)
+  local result = result_of(plan)
+  if command == "apply" then
+    remember_settled(workspace, store, result)
+  end
+  return result
 end
 
 ---@param options vlroute.Options

@@ -199,9 +199,6 @@ function Store:begin(workspace, purpose)
   self:identify()
 end
 
----@class vlroute.Workspace
----@field lock_server vlroute.StoreServer? # holds this run's lock on a shared store, which can be lost
-
 ---@param workspace vlroute.Workspace
 ---@param purpose string? # what the lock is wanted for; without it the store is only read
 ---@return vlroute.Store
