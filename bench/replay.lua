@@ -1,5 +1,5 @@
 -- vlroute run replay.lua FILE: DuckDB alone on the statements of `plan --format sql`, one transaction for each catalog.
-local duckdb = require("vlroute.engines.duckdb_instance")
+local duckdb = require("vlroute.engines.duckdb.instance")
 local fs = require("vlroute.fs")
 local tables = require("vlroute.tables")
 

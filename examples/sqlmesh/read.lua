@@ -1,5 +1,5 @@
 -- Reads a published view as any client would: vlroute run read.lua published.sales.revenue
-local duckdb = require("vlroute.engines.duckdb_instance")
+local duckdb = require("vlroute.engines.duckdb.instance")
 
 local view = arg[1] or "published.sales.revenue"
 duckdb.join(arg, require("vlroute.native.system").environment())

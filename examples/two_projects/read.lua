@@ -2,7 +2,7 @@
 --
 --   ATTACH 'project_b_physical.duckdb'; ATTACH 'project_b_published.duckdb';
 --   SELECT * FROM project_b_published.finance.revenue;
-local duckdb = require("vlroute.engines.duckdb_instance")
+local duckdb = require("vlroute.engines.duckdb.instance")
 
 duckdb.join(arg, require("vlroute.native.system").environment())
 for _, catalog in ipairs({ "project_a_physical", "project_a_published", "project_b_physical", "project_b_published" }) do

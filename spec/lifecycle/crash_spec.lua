@@ -1,5 +1,5 @@
 local Sandbox = require("spec.support.sandbox")
-local duckdb = require("vlroute.engines.duckdb_instance")
+local duckdb = require("vlroute.engines.duckdb.instance")
 local fs = require("vlroute.fs")
 local json = require("vlroute.native.json")
 local lfs = require("lfs")

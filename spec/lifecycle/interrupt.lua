@@ -3,7 +3,7 @@
 -- Runs a command, and sends itself the signal at one point. There is a point before and after each statement
 -- that changes anything and each commit to the store. With POINT 0 it only prints how many there were.
 local Store = require("vlroute.store")
-local instance = require("vlroute.engines.duckdb_instance")
+local instance = require("vlroute.engines.duckdb.instance")
 local system = require("vlroute.native.system")
 
 local signal, chosen, reached = arg[1], tonumber(arg[2]), 0

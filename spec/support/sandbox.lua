@@ -3,7 +3,7 @@
 --   local box = Sandbox.each()      -- within a describe: a fresh folder for each test
 --   box:write({ ["config.yaml"] = ... })
 --   box:json("apply --yes").actions
-local duckdb = require("vlroute.engines.duckdb_instance")
+local duckdb = require("vlroute.engines.duckdb.instance")
 local fs = require("vlroute.fs")
 local json = require("vlroute.native.json")
 local system = require("vlroute.native.system")

@@ -69,7 +69,7 @@ local facts = {
     catalogs = "many",
     compare = "lower_ascii",
     quote = '"',
-    identity = {}, -- its files: see engines/duckdb.lua
+    identity = {}, -- its files: see engines/duckdb/catalogs.lua
   },
   mssql = {
     title = "SQL Server",

@@ -1,5 +1,5 @@
 -- What a stand-in holds. Names, comments and grants are kept here, by the engine's rules; rows are in DuckDB.
-local duckdb = require("vlroute.engines.duckdb_instance")
+local duckdb = require("vlroute.engines.duckdb.instance")
 local grammar = require("spec.support.cloud.grammar")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.tables")

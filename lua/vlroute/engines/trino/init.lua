@@ -1,6 +1,6 @@
 -- Trino, through its client protocol. It has no transactions, so a view gets its mark in the statement that makes it.
-local connect = require("vlroute.engines.trino_client")
-local list = require("vlroute.engines.trino_listing")
+local connect = require("vlroute.engines.trino.client")
+local list = require("vlroute.engines.trino.listing")
 local problems = require("vlroute.problems")
 local regex = require("vlroute.native.regex")
 local resolver = require("vlroute.native.resolver")

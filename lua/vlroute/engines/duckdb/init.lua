@@ -1,6 +1,6 @@
 -- DuckDB, embedded. A catalog is a file, and a transaction can write to one.
 local fs = require("vlroute.fs")
-local instance = require("vlroute.engines.duckdb_instance")
+local instance = require("vlroute.engines.duckdb.instance")
 local resolver = require("vlroute.native.resolver")
 local secrets = require("vlroute.secrets")
 local tables = require("vlroute.tables")
