@@ -36,6 +36,17 @@ describe("apply on DuckDB", function()
     )
   end)
 
+  for name, settings in pairs({ open = "{threads: 3}", locked = "{external_threads: 1, lock_configuration: true}" }) do
+    it(("builds with all its threads, under a configuration that is %s"):format(name), function()
+      local expected = name == "open" and "3" or box:column("SELECT current_setting('threads')")[1]
+      box
+        :write(projects.single("pub"))
+        :edit("config.yaml", "type: duckdb", "type: duckdb\n      connector_config: " .. settings)
+      box:write({ ["models/m.sql"] = model("s.m", "SELECT current_setting('threads') AS v") }):ok("apply --yes")
+      assert.same({ expected }, box:column("FROM pub.s.m"))
+    end)
+  end
+
   it("rebuilds a changed model and its descendants only", function()
     box:write(projects.pair()):ok("apply --yes" .. projects.BOTH)
     box:edit("a/models/orders.sql", "10", "20")

@@ -58,6 +58,18 @@ function instance.query(sql)
     })
 end
 
+---DDL is a quarter quicker if it is not handed to another thread and back. A locked configuration stays as it is.
+---@return table # closing it gives the threads back
+function instance.on_one_thread()
+  local threads = instance.query("SELECT current_setting('threads')")[1][1]
+  instance.try("SET threads = 1")
+  return setmetatable({}, {
+    __close = function()
+      instance.try("SET threads = " .. threads)
+    end,
+  })
+end
+
 ---@param user any
 ---@param env table<string, string>
 ---@return boolean is_new # to this user
