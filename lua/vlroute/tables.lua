@@ -116,6 +116,18 @@ function tables.extend(list, more)
   return table.move(more, 1, #more, #list + 1, list)
 end
 
+---A new list with the items of all the arguments.
+---@generic T
+---@param ... T[]
+---@return T[]
+function tables.join(...)
+  local joined = tables.list()
+  for _, list in ipairs({ ... }) do
+    tables.extend(joined, list)
+  end
+  return joined
+end
+
 ---A new table with the fields of all the arguments; later ones win.
 ---@param ... table?
 ---@return table

@@ -10,15 +10,14 @@ local demotion = {}
 ---@return vlroute.Problem? # why it is not known whether the object is there
 function demotion.blindness(warehouse, object)
   local survey = warehouse:catalog(object)
-  return survey.fault
-    or not survey.exists and not warehouse:engine(object):is_dropped(object) and {
-      message = ("gateway %q cannot find the catalog %s, so the records of what was in it stay"):format(
-        object.gateway,
-        object.catalog
-      ),
-      help = ("if it is gone for good, run `vlroute janitor --forget %s`"):format(object.catalog),
-    }
-    or nil
+  if survey.fault or survey.exists or warehouse:engine(object):is_dropped(object) then
+    return survey.fault
+  end
+  local message = "gateway %q cannot find the catalog %s, so the records of what was in it stay"
+  return {
+    message = message:format(object.gateway, object.catalog),
+    help = ("if it is gone for good, run `vlroute janitor --forget %s`"):format(object.catalog),
+  }
 end
 
 ---@class vlroute.Demotion
@@ -69,7 +68,9 @@ function demotion.run(context, views)
     }
   end)
   for _, step in ipairs(steps) do
-    gone[#gone + 1] = step.done and step.object or nil
+    if step.done then
+      table.insert(gone, step.object)
+    end
   end
   return gone
 end

@@ -1,12 +1,11 @@
--- Looks at the warehouse before an apply's first statement: adds repairs to the plan, finds what must be
--- made first, and refuses what would touch anything that is not vlroute's own.
+-- Looks at the warehouse before an apply's first statement: adds repairs to the plan,
+-- and objects to whatever would touch anything that is not vlroute's own.
 local actions = require("vlroute.planning.actions")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
 local feasibility = require("vlroute.planning.feasibility")
 local health = require("vlroute.applying.health")
 local relations = require("vlroute.relations")
-local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
@@ -16,7 +15,7 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 ---@field plan vlroute.Plan
 ---@field warehouse vlroute.Warehouse
 ---@field planned table<string, vlroute.Action> # by object id
----@field obstructions table<string, string[]> # notes, by the kind of stranger
+---@field obstructions table<string, string[]> # notes, by kind
 local Inspection = {}
 Inspection.__index = Inspection
 
@@ -35,12 +34,19 @@ local OBSTRUCTIONS = {
   },
 }
 
----@param kind string
+---@alias vlroute.Obstruction {kind: "foreign"|"unmarked"|"absent", object: vlroute.Object, detail: string}
+
+---@param obstruction vlroute.Obstruction
+function Inspection:obstruct(obstruction)
+  local notes = self.obstructions[obstruction.kind] or {}
+  table.insert(notes, relations.show(obstruction.object) .. ": " .. obstruction.detail)
+  self.obstructions[obstruction.kind] = notes
+end
+
 ---@param object vlroute.Object
----@param detail string?
-function Inspection:obstruct(kind, object, detail)
-  self.obstructions[kind] = self.obstructions[kind] or {}
-  table.insert(self.obstructions[kind], relations.show(object) .. ": " .. detail)
+---@param reason string?
+function Inspection:leave_alone(object, reason)
+  self.run.workspace.report:warn({ message = ("%s is left alone: %s"):format(relations.show(object), reason) })
 end
 
 ---The views to look after, each as a publish would have it: the loaded projects', old names included.
@@ -48,12 +54,15 @@ end
 function Inspection:kept_views()
   local plan, kept = self.plan, {}
   for _, snapshot in ipairs(plan.order) do
-    local view = plan.loaded[snapshot.project_id] and environments.published(snapshot)
-    kept[#kept + 1] = view and not self.planned[view.id] and actions.publish(snapshot, view, "") or nil
+    local view = environments.published(snapshot)
+    if view and plan.loaded[snapshot.project_id] and not self.planned[view.id] then
+      kept[#kept + 1] = actions.publish(snapshot, view, "")
+    end
   end
   for _, view in tables.sorted(plan.former) do
-    if view.keep_until and not self.planned[view.id] and plan.loaded[plan.snapshots[view.model].project_id] then
-      kept[#kept + 1] = actions.publish(plan.snapshots[view.model], view, "")
+    local snapshot = plan.snapshots[view.model]
+    if view.keep_until and plan.loaded[snapshot.project_id] and not self.planned[view.id] then
+      kept[#kept + 1] = actions.publish(snapshot, view, "")
     end
   end
   return tables.filter(kept, function(action)
@@ -66,9 +75,11 @@ function Inspection:survey(kept)
   local plan, objects = self.plan, {}
   for _, snapshot in ipairs(plan.order) do
     local is_tended = snapshot.built_by == "vlroute" and plan.loaded[snapshot.project_id]
-    objects[#objects + 1] = (is_tended or snapshot.table and self.planned[snapshot.table.id]) and snapshot.table or nil
+    if snapshot.table and (is_tended or self.planned[snapshot.table.id]) then
+      objects[#objects + 1] = snapshot.table
+    end
   end
-  for _, action in ipairs(tables.extend(tables.extend({}, plan.publishes), kept)) do
+  for _, action in ipairs(tables.join(plan.publishes, kept)) do
     objects[#objects + 1] = action.object
     objects[#objects + 1] = health.source(assert(action.snapshot), action.object)
   end
@@ -93,7 +104,7 @@ function Inspection:check_build(action)
   local listed, run = self.warehouse:find(action.object), self.run
   local is_whole = listed and listed.mark and listed.mark.data_hash == action.snapshot.data_hash
   if listed and not is_whole and not run.store:get(format.TABLES .. action.object.id) then
-    self:obstruct("unmarked", action.object, "vlroute would build a table here")
+    self:obstruct({ kind = "unmarked", object = action.object, detail = "vlroute would build a table here" })
   elseif is_whole and not action.is_refresh then -- an apply that was cut short built it
     run.found[#run.found + 1] = action
     return false
@@ -101,21 +112,29 @@ function Inspection:check_build(action)
   return self:is_visible(action, action.object)
 end
 
+---@param snapshot vlroute.Snapshot
+---@return boolean
+function Inspection:has_lost_table(snapshot)
+  local built = snapshot.table
+  if not built or snapshot.built_by ~= "vlroute" or not self.plan.loaded[snapshot.project_id] then
+    return false
+  end
+  return not self.warehouse:catalog(built).fault and not self.warehouse:find(built)
+end
+
 ---Plans the builds again, parents first, with those of tables that have gone.
 ---@param may_repair boolean
 function Inspection:review_builds(may_repair)
   local plan, builds, repairs = self.plan, {}, {}
   for _, snapshot in ipairs(plan.order) do
-    local built = snapshot.built_by == "vlroute" and snapshot.table
-    local action = built and self.planned[built.id]
-    if built and not action and may_repair and plan.loaded[snapshot.project_id] then
-      local is_gone = not self.warehouse:catalog(built).fault and not self.warehouse:find(built)
-      action = is_gone and actions.build(snapshot, "repair: missing") or nil
-      repairs[#repairs + 1] = action
+    local action = snapshot.table and self.planned[snapshot.table.id]
+    if not action and may_repair and self:has_lost_table(snapshot) then
+      action = actions.build(snapshot, "repair: missing")
+      table.insert(repairs, action)
     end
-    if built then
-      self.planned[built.id] = action and self:check_build(action) and action or nil
-      builds[#builds + 1] = self.planned[built.id]
+    if action and action.op == "build" then
+      self.planned[action.object.id] = self:check_build(action) and action or nil
+      builds[#builds + 1] = self.planned[action.object.id]
     end
   end
   plan.builds = builds
@@ -134,11 +153,33 @@ function Inspection:add_repairs(kept, may_repair)
       ailment, detail = health.of_view(self.warehouse, action.snapshot, view, run.store.id, plan.stored.name)
     end
     if ailment == "foreign" or (ailment and not may_repair) then
-      run.workspace.report:warn({ message = ("%s is left alone: %s"):format(relations.show(view), detail) })
+      self:leave_alone(view, detail)
     elseif ailment or (is_rebuilt and self.warehouse:engine(view).names_columns) then
       action.reason = ailment and "repair: " .. ailment or "rebuild"
-      plan.publishes[#plan.publishes + 1], plan.pending[view.id] = action, { holds = tables.list() }
+      table.insert(plan.publishes, action)
+      plan.pending[view.id] = { holds = tables.list() }
     end
+  end
+end
+
+---@param action vlroute.Action
+---@param source vlroute.Object
+---@param wanted table<string, vlroute.Snapshot> # by view id
+---@return vlroute.Obstruction?
+function Inspection:obstruction_of(action, source, wanted)
+  local view, listed = action.object, self.warehouse:find(action.object)
+  if listed then
+    local kind, detail = health.stranger(listed, self.run.store.id, self.plan.stored.name)
+    if kind then
+      return { kind = kind, object = view, detail = detail }
+    end
+    local twin = listed.mark.view ~= view.id and wanted[listed.mark.view]
+    if twin and twin ~= action.snapshot then
+      return { kind = "foreign", object = view, detail = "it is the same view as " .. relations.show(twin.view) }
+    end
+  end
+  if not self.planned[action.snapshot.table.id] and not self.warehouse:find(source) then
+    return { kind = "absent", object = source, detail = relations.show(view) .. " is to be published on it" }
   end
 end
 
@@ -146,64 +187,29 @@ end
 ---@param wanted table<string, vlroute.Snapshot> # by view id
 ---@return boolean may_publish
 function Inspection:check_publish(action, wanted)
-  local view, snapshot, source =
-    action.object, assert(action.snapshot), health.source(assert(action.snapshot), action.object)
-  if not self:is_visible(action, view) or not self:is_visible(action, source) then
+  local source = health.source(assert(action.snapshot), action.object)
+  if not self:is_visible(action, action.object) or not self:is_visible(action, source) then
     return false
   end
-  local listed, subject, kind, detail = self.warehouse:find(view), view, nil, nil
-  if listed then
-    kind, detail = health.stranger(listed, self.run.store.id, self.plan.stored.name)
-    local twin = not kind and listed.mark.view ~= view.id and wanted[listed.mark.view]
-    if twin and twin ~= snapshot then
-      kind, detail = "foreign", ("it is the same view as %s"):format(relations.show(twin.view))
-    end
+  local obstruction = self:obstruction_of(action, source, wanted)
+  if obstruction and action.is_optional then
+    self:leave_alone(obstruction.object, obstruction.detail)
+  elseif obstruction then
+    self:obstruct(obstruction)
   end
-  if not kind and not self.planned[snapshot.table.id] and not self.warehouse:find(source) then
-    kind, detail, subject = "absent", ("%s is to be published on it"):format(relations.show(view)), source
-  end
-  if kind and action.is_optional then
-    self.run.workspace.report:warn({ message = ("%s is left alone: %s"):format(relations.show(subject), detail) })
-  elseif kind then
-    self:obstruct(kind, subject, detail)
-  end
-  return not kind
+  return not obstruction
 end
 
----@param action vlroute.Action # its object's catalog does not exist
-function Inspection:plan_catalog(action)
-  local object, snapshot, environment = action.object, assert(action.snapshot), self.plan.stored.name
-  local engine, name = self.warehouse:engine(object), assert(object.catalog)
-  local catalog = engines.container(engine, object, false)
-  local is_for_development = environment ~= "prod" and name ~= snapshot.route and name ~= snapshot.table.catalog
-  local is_suffixed = is_for_development and resolver.fold(name, "lower"):sub(-#environment - 2) == "__" .. environment
-  local reason = engine:cannot_create(catalog, is_suffixed)
-  table.insert(self.run.catalogs, { catalog = catalog, is_for_development = is_for_development })
-  if reason then
-    self.run.workspace.report:add({
-      message = ("gateway %q has no catalog %s: %s"):format(object.gateway, name, reason),
-      help = "create the catalog and let this connection use it, or choose another",
-    })
-  end
-end
-
----Finds the catalogs and schemas that the plan needs and the warehouse lacks.
-function Inspection:find_containers()
-  local warehouse, seen = self.warehouse, {}
-  for _, action in ipairs(tables.extend(tables.extend({}, self.plan.builds), self.plan.publishes)) do
-    local object, survey = action.object, warehouse:catalog(action.object)
-    if not seen[survey] and not survey.exists then
-      self:plan_catalog(action)
+function Inspection:review_publishes()
+  local plan, wanted = self.plan, {}
+  for _, snapshot in ipairs(plan.publishes[1] and plan.order or {}) do
+    if snapshot.view then
+      wanted[snapshot.view.id] = snapshot
     end
-    seen[survey] = seen[survey] or {}
-    if not seen[survey][object.schema] and not warehouse:has_schema(object) then
-      table.insert(self.run.schemas, {
-        schema = engines.container(warehouse:engine(object), object, object.schema),
-        beside = action.op == "publish" and (action.snapshot.source or action.snapshot.table) or nil,
-      })
-    end
-    seen[survey][object.schema] = true
   end
+  plan.publishes = tables.filter(plan.publishes, function(action)
+    return self:check_publish(action, wanted)
+  end)
 end
 
 ---@param run vlroute.Run
@@ -211,24 +217,15 @@ return function(run)
   local plan = run.plan
   local self =
     setmetatable({ run = run, plan = plan, warehouse = run.warehouse, planned = {}, obstructions = {} }, Inspection)
-  for _, action in ipairs(tables.extend(tables.extend({}, plan.builds), plan.publishes)) do
+  for _, action in ipairs(tables.join(plan.builds, plan.publishes)) do
     self.planned[action.object.id] = action
   end
   local kept, may_repair = self:kept_views(), not run.workspace.options.saved_plan
   self:survey(kept)
   self:review_builds(may_repair)
   self:add_repairs(kept, may_repair)
-
-  local wanted = {}
-  for _, snapshot in ipairs(plan.publishes[1] and plan.order or {}) do
-    wanted[snapshot.view and snapshot.view.id or ""] = snapshot
-  end
-  plan.publishes = tables.filter(plan.publishes, function(action)
-    return self:check_publish(action, wanted)
-  end)
-  self:find_containers()
+  self:review_publishes()
   for kind, notes in tables.sorted(self.obstructions) do
     run.workspace.report:add(tables.merge(OBSTRUCTIONS[kind], { notes = notes }))
   end
-  run.workspace:settle()
 end

@@ -40,12 +40,13 @@ end
 ---@param columns vlroute.Column[]?
 ---@return string?
 function marks.columns(columns)
-  return columns
-    and resolver
-      .hash(tables.map(columns, function(column)
-        return column.name .. " " .. column.type
-      end))
-      :sub(1, 12)
+  if not columns then
+    return nil
+  end
+  local texts = tables.map(columns, function(column)
+    return column.name .. " " .. column.type
+  end)
+  return resolver.hash(texts):sub(1, 12)
 end
 
 ---@param store_id string
@@ -94,17 +95,31 @@ function marks.for_view(store_id, environment, snapshot, view, columns)
   })
 end
 
+---@param text string
+---@return integer # where its last line starts
+local function last_line(text)
+  local start = 1
+  while true do
+    local newline = text:find("\n", start, true) -- far quicker than a pattern that backs up
+    if not newline then
+      return start
+    end
+    start = newline + 1
+  end
+end
+
 ---@param comment string?
 ---@return vlroute.Mark?
 ---@return string? description
 function marks.read(comment)
-  local start = comment and (comment:match("^.*\n()") or 1)
-  if not comment or comment:sub(start, start + #PREFIX - 1) ~= PREFIX then
+  if not comment then
     return nil
   end
-  local mark = json.decode(comment:sub(start + #PREFIX))
-  return type(mark) == "table" and type(mark.store) == "string" and mark or nil,
-    start > 3 and comment:sub(1, start - 3) or nil
+  local start = last_line(comment)
+  local mark = comment:sub(start, start + #PREFIX - 1) == PREFIX and json.decode(comment:sub(start + #PREFIX))
+  if type(mark) == "table" and type(mark.store) == "string" then
+    return mark, start > 3 and comment:sub(1, start - 3) or nil
+  end
 end
 
 return marks

@@ -33,19 +33,22 @@ return function(workspace, store, plan, definitions)
     end
   end
 
-  for _, action in ipairs(tables.extend(tables.extend({}, plan.builds), plan.publishes)) do
+  for _, action in ipairs(tables.join(plan.builds, plan.publishes)) do
     local engine = script.engine(action.object)
     local schema = engines.container(engine, action.object, action.object.schema)
     add(schema, not seen[schema.id] and engine:create_schema(schema) or {})
     seen[schema.id] = true
   end
-  for _, phase in ipairs({ { steps.build_waves, steps.build }, { steps.publish_waves, steps.publish } }) do
-    for _, wave in ipairs(phase[1](plan)) do
-      for _, action in ipairs(wave) do
-        local statements = phase[2](script, action).statements
-        local has_variables = action.op == "build" and definitions:of(action.snapshot).has_variables
-        add(action.object, has_variables and tables.map(statements, secrets.redact) or statements)
-      end
+  for _, wave in ipairs(steps.build_waves(plan)) do
+    for _, action in ipairs(wave) do
+      local statements = steps.build(script, action).statements
+      local has_variables = definitions:of(action.snapshot).has_variables
+      add(action.object, has_variables and tables.map(statements, secrets.redact) or statements)
+    end
+  end
+  for _, wave in ipairs(steps.publish_waves(plan)) do
+    for _, action in ipairs(wave) do
+      add(action.object, steps.publish(script, action).statements)
     end
   end
   for _, action in ipairs(plan.demotions) do

@@ -12,6 +12,8 @@ local target = require("vlroute.planning.target")
 
 local planning = {}
 
+local NEVER = math.maxinteger
+
 ---The models that --rebuild names, and their descendants.
 ---@param wanted vlroute.Target
 ---@param names string[]
@@ -38,14 +40,17 @@ end
 ---@param workspace vlroute.Workspace
 ---@return integer?
 local function expiry(workspace)
-  local own, latest = environments.expiry(workspace, workspace.options.environment), nil
-  for _, source in pairs(own and workspace.sources or {}) do
+  local own, latest = environments.expiry(workspace, workspace.options.environment), 0
+  if not own or not next(workspace.sources) then
+    return own
+  end
+  for _, source in pairs(workspace.sources) do
     if source.expires_at == nil then
       return own
     end
-    latest = math.max(latest or 0, source.expires_at or math.maxinteger)
+    latest = math.max(latest, source.expires_at or NEVER)
   end
-  return latest ~= math.maxinteger and (latest or own) or nil
+  return latest ~= NEVER and latest or nil
 end
 
 ---@param workspace vlroute.Workspace
@@ -98,7 +103,7 @@ end
 ---@param plan vlroute.Plan
 ---@return vlroute.Action[] # in the order in which they are carried out
 function planning.actions(plan)
-  return tables.extend(tables.extend(tables.extend({}, plan.builds), plan.publishes), plan.demotions)
+  return tables.join(plan.builds, plan.publishes, plan.demotions)
 end
 
 return planning

@@ -50,7 +50,7 @@ end
 ---@return string
 function environments.digest(store, name)
   local parts = {}
-  for _, one in ipairs({ "prod", name ~= "prod" and name or nil }) do
+  for _, one in ipairs(name == "prod" and { name } or { "prod", name }) do
     local singles = { header = store:get(format.ENVIRONMENTS .. one), journal = store:get(format.JOURNALS .. one) }
     tables.extend(parts, { json.encode(singles), store:digest(format.snapshot(one)), store:digest(format.former(one)) })
   end
@@ -85,6 +85,13 @@ function environments.published(snapshot)
   return view and view.content and view or nil
 end
 
+---@param now integer
+---@param views table<string, vlroute.PendingView>
+---@return vlroute.Journal # with no tables yet
+function environments.journal(now, views)
+  return { started_at = now, views = views, tables = tables.list(), refresh = tables.list() }
+end
+
 ---@param header vlroute.Header
 ---@param now integer
 ---@return boolean
@@ -98,11 +105,9 @@ end
 ---@return integer?
 function environments.expiry(workspace, name)
   local config = workspace.config
-  return name ~= "prod"
-      and not config.pinned[name]
-      and config.environment_ttl
-      and workspace.now + config.environment_ttl
-    or nil
+  if name ~= "prod" and not config.pinned[name] and config.environment_ttl then
+    return workspace.now + config.environment_ttl
+  end
 end
 
 ---What `environments` and `show` tell of one.
@@ -137,18 +142,22 @@ local function kind_of_change(before, after)
   return is_moved and before.data_hash == after.data_hash and "moved" or "changed"
 end
 
----@param stored vlroute.Environment
 ---@param plan vlroute.Plan
----@param entry vlroute.HistoryEntry
+---@param entry vlroute.HistoryEntry # counts the changes
 ---@param changes vlroute.Changes
-local function add_snapshots(stored, plan, entry, changes)
+local function add_snapshots(plan, entry, changes)
+  local stored = plan.stored
   local undo = { at = entry.at, snapshots = tables.list(), added = tables.list() }
   undo.projects = stored.header and stored.header.projects or {}
   for _, id in ipairs(plan.changed) do
     local before, after = stored.snapshots[id], plan.snapshots[id]
     local kind = kind_of_change(before, after)
     entry[kind] = entry[kind] + 1
-    table.insert(before and undo.snapshots or undo.added, before or id)
+    if before then
+      table.insert(undo.snapshots, before)
+    else
+      table.insert(undo.added, id)
+    end
     if after then
       after.revision = entry.number
     end
@@ -172,12 +181,22 @@ function environments.transition(plan, now, by)
   local header = tables.merge(stored.header or { name = stored.name, revision = 0, created_at = now })
   if not stored.header or #plan.changed > 0 or not tables.equal(plan.projects, header.projects) then
     header.revision = header.revision + 1
-    local entry = { number = header.revision, at = now, by = by, command = plan.command, to = plan.to }
-    entry.projects, entry.added, entry.changed, entry.moved, entry.removed = tables.keys(plan.loaded), 0, 0, 0, 0
-    add_snapshots(stored, plan, entry, changes)
+    add_snapshots(plan, {
+      number = header.revision,
+      at = now,
+      by = by,
+      command = plan.command,
+      to = plan.to,
+      projects = tables.keys(plan.loaded),
+      added = 0,
+      changed = 0,
+      moved = 0,
+      removed = 0,
+    }, changes)
     header.applied_at = now
   end
-  header.projects, header.expires_at, header.models, header.views = plan.projects, plan.expires_at, 0, 0
+  header.projects, header.expires_at = plan.projects, plan.expires_at
+  header.models, header.views = 0, 0
   for _, snapshot in pairs(plan.snapshots) do
     header.models = header.models + 1
     header.views = header.views + (environments.published(snapshot) and 1 or 0)

@@ -1,0 +1,155 @@
+-- The first half of an apply: makes its schemas and tables. If that fails, the environment stays as it was.
+local environments = require("vlroute.store.environments")
+local health = require("vlroute.applying.health")
+local models = require("vlroute.models")
+local problems = require("vlroute.problems")
+local relations = require("vlroute.relations")
+local steps = require("vlroute.applying.steps")
+local system = require("vlroute.native.system")
+local tables = require("vlroute.tables")
+
+local format = require("vlroute.state.format") --[[@as vlroute.Format]]
+
+---@param run vlroute.Run
+---@return boolean
+local function is_going_well(run)
+  return #run.workspace.report.errors == 0 and not system.interrupted()
+end
+
+---@param run vlroute.Run
+---@param action vlroute.Action
+---@param is_ready boolean
+---@return vlroute.TableRecord
+local function table_record(run, action, is_ready)
+  local record = tables.merge(action.object, { is_ready = is_ready, touched_at = run.workspace.now })
+  if action.snapshot.kind == "VIEW" then
+    record.reads = tables.map(steps.reads(action.snapshot, run.definitions), function(read)
+      return read.id
+    end)
+  end
+  return record
+end
+
+---Journals all that the first statements will make.
+---@param run vlroute.Run
+local function begin(run)
+  local plan, earlier = run.plan, run.plan.stored.journal
+  local journal = environments.journal(run.workspace.now, earlier and earlier.views or {})
+  local changes = { [format.JOURNALS .. plan.stored.name] = journal } ---@type vlroute.Changes
+  for _, action in ipairs(plan.builds) do
+    local id = action.object.id
+    local known = run.store:get(format.TABLES .. id)
+    changes[format.TABLES .. id] = table_record(run, action, known and known.is_ready or false)
+    table.insert(journal.tables, id)
+    if action.is_refresh then
+      table.insert(journal.refresh, id)
+    end
+  end
+  run.containers:record(changes)
+  run.store:commit(changes)
+end
+
+---@param run vlroute.Run
+---@param wave vlroute.Action[]
+---@param advance fun()
+---@param changes vlroute.Changes # gets the records of the tables that are ready
+local function build(run, wave, advance, changes)
+  local builds = tables.map(wave, function(action)
+    return run.workspace.report:attempt(steps.build, run, action)
+  end)
+  if not is_going_well(run) then
+    return
+  end
+  run.warehouse:run(builds, advance, true)
+  run.warehouse:report_failures(builds, function(step)
+    local snapshot = assert(step.action.snapshot)
+    return {
+      origin = models.origin(run.plan.models[snapshot.id] or snapshot),
+      message = ("%s could not be built"):format(relations.show(snapshot)),
+      help = "nothing was published; correct it and apply again",
+    }
+  end)
+  for _, step in ipairs(builds) do
+    if step.done then
+      changes[format.TABLES .. step.object.id] = table_record(run, step.action, true)
+    end
+  end
+end
+
+---A view names its table's columns, which are known only once the table is built.
+---@param run vlroute.Run
+local function learn_columns(run)
+  local built, objects, is_stale = {}, {}, false
+  for _, action in ipairs(run.plan.builds) do
+    built[action.object.id] = true
+  end
+  for _, action in ipairs(run.plan.publishes) do
+    local snapshot = assert(action.snapshot)
+    if run.warehouse:engine(action.object).names_columns then
+      tables.extend(objects, { health.source(snapshot, action.object), action.object })
+      is_stale = is_stale or built[snapshot.table.id]
+    end
+  end
+  if is_stale then
+    run.warehouse:survey(objects)
+  end
+  for _, object in ipairs(objects) do
+    local fault = run.warehouse:catalog(object).fault
+    if fault then
+      problems.raise(fault)
+    end
+  end
+end
+
+---A table that stays in use follows its gateway to a new name, or the janitor could never reach it.
+---@param run vlroute.Run
+---@param changes vlroute.Changes
+local function follow_gateways(run, changes)
+  local plan = run.plan
+  for _, id in ipairs(plan.changed) do
+    local after, before = (plan.snapshots[id] or models.NONE).table, (plan.stored.snapshots[id] or models.NONE).table
+    if after and before and after.id == before.id and not tables.equal(after, before) then
+      local record = run.store:get(format.TABLES .. after.id)
+      changes[format.TABLES .. after.id] = record and tables.merge(record, after)
+    end
+  end
+end
+
+---@param run vlroute.Run
+---@param changes vlroute.Changes
+local function make_all(run, changes)
+  local report, advance = run.workspace.report, run.warehouse:phase("building", #run.plan.builds)
+  begin(run)
+  report:attempt(run.containers.make, run.containers)
+  for _, wave in ipairs(steps.build_waves(run.plan)) do
+    if is_going_well(run) then
+      build(run, wave, advance, changes)
+    end
+  end
+  if is_going_well(run) then
+    report:attempt(learn_columns, run)
+  end
+end
+
+---@param run vlroute.Run
+---@return vlroute.Changes? # the records of the tables, yet to be stored; nil if the apply cannot go on
+return function(run)
+  local plan, changes = run.plan, {}
+  follow_gateways(run, changes)
+  for _, action in ipairs(run.found) do
+    changes[format.TABLES .. action.object.id] = table_record(run, action, true)
+  end
+  if plan.builds[1] or not run.containers:is_empty() then
+    make_all(run, changes)
+  end
+  if is_going_well(run) then
+    return changes
+  end
+  if not run.warehouse:is_interrupted(plan.command) then
+    -- The tables have records of their own, so an apply that cannot finish leaves no work for the next.
+    local unfinished = plan.stored.journal and plan.stored.journal.views or {}
+    changes[format.JOURNALS .. plan.stored.name] = next(unfinished) ~= nil
+      and environments.journal(run.workspace.now, unfinished)
+  end
+  run.store:commit(changes)
+end

@@ -1,0 +1,104 @@
+-- The catalogs and schemas that a plan needs and the warehouse lacks.
+local engines = require("vlroute.engines")
+local relations = require("vlroute.relations")
+local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.tables")
+
+local format = require("vlroute.state.format") --[[@as vlroute.Format]]
+
+---@class vlroute.Containers
+---@field private warehouse vlroute.Warehouse
+---@field private catalogs {catalog: vlroute.Container, is_for_development: boolean}[]
+---@field private schemas {schema: vlroute.Container, beside: vlroute.Object?}[]
+local Containers = {}
+Containers.__index = Containers
+
+---@param action vlroute.Action # its object's catalog does not exist
+---@param environment string
+---@param report vlroute.Report
+function Containers:add_catalog(action, environment, report)
+  local object, snapshot = action.object, assert(action.snapshot)
+  local engine, name = self.warehouse:engine(object), assert(object.catalog)
+  local catalog = engines.container(engine, object, false)
+  local is_for_development = environment ~= "prod" and name ~= snapshot.route and name ~= snapshot.table.catalog
+  local is_suffixed = is_for_development and resolver.fold(name, "lower"):sub(-#environment - 2) == "__" .. environment
+  local reason = engine:cannot_create(catalog, is_suffixed)
+  table.insert(self.catalogs, { catalog = catalog, is_for_development = is_for_development })
+  if reason then
+    report:add({
+      message = ("gateway %q has no catalog %s: %s"):format(object.gateway, name, reason),
+      help = "create the catalog and let this connection use it, or choose another",
+    })
+  end
+end
+
+---@param action vlroute.Action # its object's schema does not exist
+function Containers:add_schema(action)
+  local object, snapshot = action.object, assert(action.snapshot)
+  table.insert(self.schemas, {
+    schema = engines.container(self.warehouse:engine(object), object, object.schema),
+    beside = action.op == "publish" and (snapshot.source or snapshot.table) or nil,
+  })
+end
+
+---@param plan vlroute.Plan
+---@param warehouse vlroute.Warehouse # has surveyed the plan's objects
+---@param report vlroute.Report # is told of a catalog that cannot be made
+---@return vlroute.Containers
+function Containers.missing(plan, warehouse, report)
+  local self = setmetatable({ warehouse = warehouse, catalogs = {}, schemas = {} }, Containers)
+  local seen = {} -- schemas, by their catalog's survey
+  for _, action in ipairs(tables.join(plan.builds, plan.publishes)) do
+    local object, survey = action.object, warehouse:catalog(action.object)
+    if not seen[survey] and not survey.exists then
+      self:add_catalog(action, plan.stored.name, report)
+    end
+    seen[survey] = seen[survey] or {}
+    if not seen[survey][object.schema] and not warehouse:has_schema(object) then
+      self:add_schema(action)
+    end
+    seen[survey][object.schema] = true
+  end
+  return self
+end
+
+---@return boolean
+function Containers:is_empty()
+  return #self.catalogs + #self.schemas == 0
+end
+
+---Adds records of those that the janitor may drop once they are empty.
+---@param changes vlroute.Changes
+function Containers:record(changes)
+  for _, needed in ipairs(self.catalogs) do
+    if needed.is_for_development then
+      changes[format.CONTAINERS .. needed.catalog.id] = needed.catalog
+    end
+  end
+  for _, needed in ipairs(self.schemas) do
+    local schema = needed.schema
+    if not self.warehouse:engine(schema).built_in_schemas[schema.schema:lower()] then
+      changes[format.CONTAINERS .. schema.id] = schema
+    end
+  end
+end
+
+function Containers:make()
+  local warehouse = self.warehouse
+  for _, needed in ipairs(self.catalogs) do
+    warehouse:engine(needed.catalog):create_catalog(needed.catalog)
+  end
+  local steps = tables.map(self.schemas, function(needed)
+    local statements = warehouse:engine(needed.schema):create_schema(needed.schema, needed.beside)
+    return { object = needed.schema, statements = statements }
+  end)
+  warehouse:run(steps, nil, true)
+  warehouse:report_failures(steps, function(step)
+    return {
+      message = ("the schema %s could not be made"):format(relations.show(step.object)),
+      help = "nothing was published",
+    }
+  end)
+end
+
+return Containers
