@@ -1,14 +1,10 @@
 -- Makes models of one MODEL block or @model decorator: one, or one for each blueprint.
+local Bodies = require("vlroute.loaders.body")
 local Project = require("vlroute.config.project")
-local files = require("vlroute.native.files")
-local fs = require("vlroute.fs")
 local header = require("vlroute.loaders.header")
-local json = require("vlroute.native.json")
 local limits = require("vlroute.limits")
 local models = require("vlroute.models")
 local problems = require("vlroute.problems")
-local resolver = require("vlroute.native.resolver")
-local scanner = require("vlroute.native.sql")
 local sql = require("vlroute.loaders.sql")
 local tables = require("vlroute.tables")
 local terms = require("vlroute.loaders.terms")
@@ -22,20 +18,11 @@ local variables = require("vlroute.loaders.variables")
 ---@field properties table<string, string> # all of them, as written
 ---@field blueprints vlroute.Term?
 
----What building a table takes. The store keeps a query's, for plans that do not load its project.
----@class vlroute.Definition
----@field query string?
----@field has_variables true? # so a secret may have been put into the query
----@field columns vlroute.Column[]?
----@field seed string? # the CSV file's path
----@field csv_settings table<string, string>?
-
-local BUILT_KINDS = tables.words("FULL VIEW SEED EMBEDDED")
 local GATEWAY_ONLY = { gateway = true }
 
 ---@class vlroute.ModelMaker
 ---@field project vlroute.Project
----@field inputs vlroute.Inputs
+---@field bodies vlroute.Bodies
 ---@field scopes table<string, table<string, any>> # by gateway
 ---@field defaults {kind: string?, owner: string?, enabled: string?}
 local Maker = {}
@@ -49,7 +36,7 @@ function Maker.new(project, inputs)
   local kind, enabled = defaults:get("kind", "name") or defaults:get("kind"), defaults:get("enabled")
   return setmetatable({
     project = project,
-    inputs = inputs,
+    bodies = Bodies.new(project.path, inputs),
     scopes = {},
     defaults = { kind = kind and kind.text, owner = defaults:plain("owner"), enabled = enabled and enabled.text },
   }, Maker)
@@ -95,66 +82,6 @@ function Maker:draft(file, properties, blueprint)
 end
 
 ---@param file vlroute.ModelFile
----@param kind string # as written
----@return vlroute.Definition
----@return string digest
-function Maker:seed(file, kind)
-  local definition = { csv_settings = {} }
-  for _, entry in ipairs(terms.entries(kind, file.dialect)) do
-    local key = entry.key.value:lower()
-    if key == "path" then
-      local path = terms.scalar(entry.value, file.dialect)
-      local from_root = path:match("^%$root/(.*)")
-      definition.seed =
-        fs.normalize(fs.join(from_root and self.project.path or fs.folder(file.file), from_root or path))
-    end
-    for _, setting in ipairs(key == "csv_settings" and terms.entries(entry.value, file.dialect) or {}) do
-      definition.csv_settings[setting.key.value:lower()] = terms.scalar(setting.value, file.dialect)
-    end
-  end
-  local bytes = definition.seed and self.inputs:read(definition.seed, "bytes")
-  if not bytes then
-    problems.raise({
-      origin = header.origin(file, "kind"),
-      message = definition.seed and ("the seed's file %s is missing"):format(definition.seed)
-        or "this seed has no path",
-      help = "write kind SEED (path '../seeds/FILE.csv'), with the path from the model's own folder",
-    })
-  end
-  local text = files.decode(bytes --[[@as string]]) or bytes
-  return definition, resolver.hash(text, json.encode(definition.csv_settings))
-end
-
----Sets a model's digest, references and obstacle.
----@param model vlroute.Model
----@param file vlroute.ModelFile
----@param properties table<string, string>
----@param scope table<string, any>
----@return vlroute.Definition|vlroute.Query
-function Maker:define(model, file, properties, scope)
-  local body, digest
-  if model.kind == "SEED" and file.text then
-    body, digest = self:seed(file, properties.kind or "")
-    model.obstacle = file.statements > 0 and "it has statements before or after its seed" or nil
-  else
-    body = file.text and sql.query(file, scope) or file --[[@as vlroute.Query]]
-    digest, model.references = body.digest, body.references
-    model.obstacle = not BUILT_KINDS[model.kind] and "its kind is " .. model.kind or body.obstacle
-  end
-  if properties.depends_on then
-    model.references = tables.extend(
-      tables.extend({}, model.references or {}),
-      tables.map(terms.list(properties.depends_on, file.dialect), function(name)
-        return (header.parse_name(name, file.dialect))
-      end)
-    )
-  end
-  local columns = properties.columns and scanner.scan(properties.columns, file.dialect.syntax)
-  model.digest = resolver.hash(model.kind, file.dialect.base, digest, columns and columns.digest, properties.stamp)
-  return body
-end
-
----@param file vlroute.ModelFile
 ---@param written string?
 ---@param scope table<string, any>
 ---@return boolean
@@ -175,7 +102,9 @@ function Maker:provisional(file, blueprint, router)
     properties.name = "_"
   end
   for _, key in ipairs({ "kind", "dialect" }) do
-    properties[key] = properties[key] and not properties[key]:find("^@") and properties[key] or nil
+    if properties[key] and properties[key]:find("^@") then
+      properties[key] = nil
+    end
   end
   return self:draft(file, properties, blueprint)
 end
@@ -195,7 +124,7 @@ function Maker:make(file, blueprint, router)
     properties = header.render(file, scope)
     model = tables.merge(self:draft(file, properties, blueprint), { gateway = gateway, decisions = model.decisions })
   end
-  self:define(model, file, properties, scope)
+  self.bodies:describe(model, file, properties, scope)
   router:add(model)
 end
 
@@ -248,22 +177,11 @@ function Maker:add(file, router)
   end
 end
 
----Reads again, for a model that is about to be built or stored, what loading only hashed.
 ---@param model vlroute.Model
 ---@param file vlroute.ModelFile
 ---@return vlroute.Definition
 function Maker:definition(model, file)
-  local scope = self:scope(model.gateway, model.variables)
-  local properties, again = header.render(file, scope), { kind = model.kind }
-  local body = self:define(again --[[@as vlroute.Model]], file, properties, scope)
-  if again.digest ~= model.digest then
-    problems.raise({ origin = models.origin(model), message = "it changed while vlroute ran", help = "run it again" })
-  end
-  local definition = model.kind == "SEED" and body
-    or { query = file.has_variables and body.text or file.text:sub(file.first, file.last) }
-  definition.has_variables = file.has_variables
-  definition.columns = properties.columns and header.columns(properties.columns, file.dialect)
-  return definition --[[@as vlroute.Definition]]
+  return self.bodies:definition(model, file, self:scope(model.gateway, model.variables))
 end
 
 return Maker

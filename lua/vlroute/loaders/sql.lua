@@ -67,7 +67,7 @@ end
 
 ---@class vlroute.Query
 ---@field digest string
----@field references string[]
+---@field references string[]?
 ---@field obstacle string?
 ---@field text string? # only if variables were put in
 
