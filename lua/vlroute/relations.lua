@@ -29,18 +29,23 @@ function relations.key(relation, case)
   return resolver.key(relation.catalog, relation.schema, relation.name, case)
 end
 
+---@param part string?
+---@param more string? # what follows it
+---@return string?
+local function before(part, more)
+  if not part then
+    return more
+  elseif not part:find('^[^%s."]*$') then
+    part = '"' .. part:gsub('"', '""') .. '"'
+  end
+  return more and part .. "." .. more or part
+end
+
 ---A name for people to read. It is not SQL.
 ---@param relation {catalog: string?, schema: string?, name: string?}
 ---@return string
 function relations.show(relation)
-  local parts = {}
-  for _, field in ipairs({ "catalog", "schema", "name" }) do
-    local part = relation[field]
-    if part then
-      parts[#parts + 1] = part:find('[%s."]') and '"' .. part:gsub('"', '""') .. '"' or part
-    end
-  end
-  return table.concat(parts, ".")
+  return before(relation.catalog, before(relation.schema, before(relation.name))) or ""
 end
 
 return relations

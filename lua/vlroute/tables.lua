@@ -17,6 +17,22 @@ function tables.is_list(value)
   return type(value) == "table" and (value[1] ~= nil or getmetatable(value) == json.array)
 end
 
+---Is it a list, perhaps empty, of which every item passes? For what users' code returns.
+---@param value any
+---@param passes fun(item: any): boolean
+---@return boolean
+function tables.is_list_of(value, passes)
+  if type(value) ~= "table" or (value[1] == nil and next(value) ~= nil) then
+    return false
+  end
+  for i = 1, #value do
+    if not passes(value[i]) then
+      return false
+    end
+  end
+  return true
+end
+
 ---@generic K
 ---@param map table<K, any>
 ---@return K[] # sorted

@@ -93,8 +93,11 @@ function steps.build_waves(plan)
     for _, parent in ipairs(snapshot.parents or models.NONE) do
       level = math.max(level, depth[parent] or 0)
     end
-    depth[snapshot.id] = action_of[snapshot] and level + 1 or level
-    levels[action_of[snapshot] or snapshot] = level
+    local action = action_of[snapshot]
+    depth[snapshot.id] = action and level + 1 or level
+    if action then
+      levels[action] = level
+    end
   end
   return by_level(levels, plan.builds)
 end
@@ -106,7 +109,9 @@ end
 function steps.awaited(plan, view_id)
   local displaced = plan.pending[view_id] and plan.snapshots[plan.pending[view_id].displaces]
   local successor = environments.published(displaced)
-  return successor and plan.pending[successor.id] and successor.id ~= view_id and successor.id or nil
+  if successor and successor.id ~= view_id and plan.pending[successor.id] then
+    return successor.id
+  end
 end
 
 ---Groups publishes so that a model has its new name before another takes its old one.

@@ -49,7 +49,8 @@ function Warehouse:engine(object)
       help = "use a config that has the gateway as it was",
     })
   elseif not self.used[engine] then
-    self.used[engine], engine.env, engine.is_read_only = true, self.workspace.config.env, self.is_read_only
+    self.used[engine] = true
+    engine.env, engine.is_read_only = self.workspace.config.env, self.is_read_only
   end
   return engine
 end
@@ -79,11 +80,14 @@ function Warehouse:catalogs_of(objects)
     local catalog = by_site[object.site][object.catalog or ""]
     if not catalog then
       catalog = { object = object, schemas = {} }
-      catalogs[#catalogs + 1], by_site[object.site][object.catalog or ""] = catalog, catalog
+      table.insert(catalogs, catalog)
+      by_site[object.site][object.catalog or ""] = catalog
     elseif object.gateway ~= catalog.object.gateway and not engines.reach(config, catalog.object) then
       catalog.object = object
     end
-    catalog.schemas[object.schema or ""] = object.schema and true
+    if object.schema then
+      catalog.schemas[object.schema] = true
+    end
   end
   return catalogs
 end
@@ -145,38 +149,49 @@ function Warehouse:phase(name, total)
   end
 end
 
+---A fault of the connection becomes the error of each step that it left undone.
+---@param steps vlroute.Step[] # of one gateway
+---@param proceed fun(step: vlroute.Step): boolean
+---@return boolean has_failures
+function Warehouse:run_on_gateway(steps, proceed)
+  local report, has_failures = problems.report(), false
+  report:attempt(function()
+    self:engine(steps[1].object):run(steps, proceed)
+  end)
+  local fault = report.errors[1] and report.errors[1].message
+  for _, step in ipairs(steps) do
+    local reason = step.error or (not step.done and fault)
+    if reason then
+      step.error, has_failures = secrets.redact(reason), true
+    end
+  end
+  return has_failures
+end
+
 ---Runs steps that do not depend on each other, and sets `done` or `error` on each that was started.
 ---@param steps vlroute.Step[]
 ---@param advance fun()?
 ---@param stop_at_error boolean?
 function Warehouse:run(steps, advance, stop_at_error)
-  local server = steps[1] and self.workspace.lock_server
-  local function must_stop()
-    return system.interrupted() or (server and not server:holds_lock())
+  local server, has_failures = steps[1] and self.workspace.lock_server, false
+  ---@return boolean
+  local function may_go_on()
+    return not (stop_at_error and has_failures) and not system.interrupted() and (not server or server:holds_lock())
   end
-  local is_stopped = must_stop()
+  ---@param step vlroute.Step
   local function proceed(step)
     if advance then
       advance()
     end
-    is_stopped = is_stopped or must_stop() or (stop_at_error and step.error ~= nil) or false
-    return not is_stopped
+    has_failures = has_failures or step.error ~= nil
+    return may_go_on()
   end
   local by_gateway = tables.group(steps, function(step)
     return step.object.gateway .. "\0" .. step.object.connection
   end)
   for _, group in ipairs(by_gateway) do
-    local report = problems.report()
-    if not is_stopped then
-      local engine = report:attempt(self.engine, self, group[1].object)
-      if engine then
-        report:attempt(engine.run, engine, group, proceed)
-      end
-    end
-    for _, step in ipairs(group) do
-      step.error = step.error or not step.done and report.errors[1] and report.errors[1].message or nil
-      step.error = step.error and secrets.redact(step.error)
-      is_stopped = is_stopped or (stop_at_error and step.error ~= nil) or false
+    if may_go_on() then
+      has_failures = self:run_on_gateway(group, proceed) or has_failures
     end
   end
   if server and not server:holds_lock() then

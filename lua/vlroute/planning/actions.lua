@@ -19,13 +19,12 @@ local actions = {}
 ---@param reason string
 ---@return vlroute.Action
 function actions.build(snapshot, reason)
-  local object, project_id = assert(snapshot.table), snapshot.project_id
   return {
     op = "build",
-    object = object,
+    object = assert(snapshot.table),
     snapshot = snapshot,
     model = snapshot,
-    project_id = project_id,
+    project_id = snapshot.project_id,
     reason = reason,
   }
 end

@@ -53,11 +53,19 @@ function Definitions:each_parent(snapshot, visit)
       local parent = self.plan.snapshots[id]
       if parent and not seen[parent] then
         seen[parent] = true
-        waiting[#waiting + 1] = not parent.table and parent or nil
         visit(parent)
+        if not parent.table then
+          table.insert(waiting, parent)
+        end
       end
     end
   end
+end
+
+---@param snapshot vlroute.Snapshot
+---@return boolean # true if vlroute builds it from a query
+local function has_query(snapshot)
+  return snapshot.built_by == "vlroute" and snapshot.kind ~= "SEED" and snapshot.digest ~= nil and not snapshot.obstacle
 end
 
 ---Adds the queries that the store lacks, so that a later plan can rebuild these models without their files.
@@ -65,18 +73,13 @@ end
 function Definitions:keep(changes)
   for _, id in ipairs(self.plan.changed) do
     local snapshot, earlier = self.plan.snapshots[id], self.plan.stored.snapshots[id]
-    local is_query = self.plan.models[id] and snapshot.built_by == "vlroute" and snapshot.kind ~= "SEED"
-    local is_new = is_query
-      and snapshot.digest
-      and not snapshot.obstacle
-      and (not earlier or earlier.digest ~= snapshot.digest)
+    local is_new = self.plan.models[id] and has_query(snapshot) and not (earlier and earlier.digest == snapshot.digest)
     if is_new and not self.store:get(format.DEFINITIONS .. snapshot.digest) then
       local definition = assert(self:of(snapshot))
-      changes[format.DEFINITIONS .. snapshot.digest] = not (
-            definition.has_variables and secrets.within(definition.query)
-          )
-          and { query = definition.query, columns = definition.columns }
-        or nil
+      local holds_secret = definition.has_variables and secrets.within(definition.query)
+      if not holds_secret then
+        changes[format.DEFINITIONS .. snapshot.digest] = { query = definition.query, columns = definition.columns }
+      end
     end
   end
 end

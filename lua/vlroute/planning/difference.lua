@@ -47,8 +47,8 @@ local function why_built(snapshot, earlier)
   if not earlier then
     return "new"
   end
-  return earlier.digest == snapshot.digest and earlier.data_hash ~= snapshot.data_hash and "upstream changed"
-    or "changed"
+  local is_upstream = earlier.digest == snapshot.digest and earlier.data_hash ~= snapshot.data_hash
+  return is_upstream and "upstream changed" or "changed"
 end
 
 ---@param plan vlroute.Plan
@@ -57,16 +57,17 @@ end
 local function compare_tables(plan, store, refresh)
   local interrupted = tables.set(plan.stored.journal and plan.stored.journal.refresh or {})
   for _, snapshot in ipairs(plan.order) do
-    local id, earlier =
-      snapshot.built_by == "vlroute" and snapshot.table and snapshot.table.id, plan.stored.snapshots[snapshot.id]
-    local is_kept = earlier and earlier.table and earlier.table.id == id
-    local is_missing = id and not is_kept and not (store:get(format.TABLES .. id) or {}).is_ready
-    local is_refresh = id and (refresh[snapshot.id] or interrupted[id])
-    if is_missing or is_refresh then
-      local action = actions.build(snapshot, is_missing and why_built(snapshot, earlier) or "rebuild")
-      action.is_refresh = is_refresh
-      action.is_optional = is_kept and not refresh[snapshot.id] and not plan.loaded[snapshot.project_id]
-      table.insert(plan.builds, action)
+    if snapshot.built_by == "vlroute" and snapshot.table then
+      local id, earlier = snapshot.table.id, plan.stored.snapshots[snapshot.id]
+      local is_kept = earlier and earlier.table and earlier.table.id == id
+      local is_missing = not is_kept and not (store:get(format.TABLES .. id) or {}).is_ready
+      local is_refresh = refresh[snapshot.id] or interrupted[id]
+      if is_missing or is_refresh then
+        local action = actions.build(snapshot, is_missing and why_built(snapshot, earlier) or "rebuild")
+        action.is_refresh = is_refresh
+        action.is_optional = is_kept and not refresh[snapshot.id] and not plan.loaded[snapshot.project_id]
+        table.insert(plan.builds, action)
+      end
     end
   end
 end

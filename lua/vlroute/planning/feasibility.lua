@@ -58,12 +58,10 @@ end
 ---@return string?
 local function obstacle_of(snapshot, engine)
   local dialect = dialects.get(snapshot.dialect).base
-  return snapshot.obstacle
-    or snapshot.kind ~= "SEED" and dialect ~= engine.facts.dialect and ("its query is written for %s, and its engine speaks %s"):format(
-      dialect,
-      engine.facts.dialect
-    )
-    or nil
+  if snapshot.obstacle or snapshot.kind == "SEED" or dialect == engine.facts.dialect then
+    return snapshot.obstacle
+  end
+  return ("its query is written for %s, and its engine speaks %s"):format(dialect, engine.facts.dialect)
 end
 
 ---@param plan vlroute.Plan

@@ -33,7 +33,7 @@ local function to_refresh(wanted, names)
     end
     seeds[model.id] = true
   end
-  return names[1] and graph.descendants({ order = wanted.order, by_id = {} }, seeds) or seeds
+  return names[1] and graph.descendants(wanted.order, seeds) or seeds
 end
 
 ---An environment that holds only what its owners built lasts as long as they keep it.

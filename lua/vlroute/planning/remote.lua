@@ -29,7 +29,9 @@ function remote.base(stored, prod)
     end
   end
   for id, project in pairs(prod.header.projects) do
-    base.projects[id] = base.projects[id] or next(project.routes) and project or nil
+    if not base.projects[id] and next(project.routes) then
+      base.projects[id] = project
+    end
   end
   return base
 end
@@ -65,9 +67,13 @@ function remote.renamed(base, loaded, projects)
     local id = earlier and not models.is_external(earlier) and not models.is_external(model) and earlier.project_id
     if id and left[id] then
       local is_same_folder = base.projects[id].folder == projects[model.project_id].folder
-      left[id] = left[id] - ((is_same_folder or earlier.digest == model.digest) and 1 or 0)
+      if is_same_folder or earlier.digest == model.digest then
+        left[id] = left[id] - 1
+      end
       -- A named project that keeps some models may have been split, and those stay.
-      renamed[id] = renamed[id] or left[id] == 0 or (is_same_folder and base.projects[id].name == "") or nil
+      if left[id] == 0 or (is_same_folder and base.projects[id].name == "") then
+        renamed[id] = true
+      end
     end
   end
   return renamed
@@ -81,14 +87,15 @@ function remote.removed(base, projects, names)
   local removed = {}
   for _, name in ipairs(names) do
     local id = (base.projects[name] or projects[name]) and name or "./" .. name
-    if projects[id] or not base.projects[id] then
+    if projects[id] then
       problems.raise({
-        message = ("project %s cannot be removed: %s"):format(
-          name,
-          projects[id] and "it is loaded" or "it is not stored"
-        ),
-        help = projects[id] and "leave its -p out"
-          or "the stored projects are " .. wording.series(tables.keys(base.projects)),
+        message = ("project %s cannot be removed: it is loaded"):format(name),
+        help = "leave its -p out",
+      })
+    elseif not base.projects[id] then
+      problems.raise({
+        message = ("project %s cannot be removed: it is not stored"):format(name),
+        help = "the stored projects are " .. wording.series(tables.keys(base.projects)),
       })
     end
     removed[id] = true
@@ -134,15 +141,14 @@ function remote.join(base, loaded, workspace, is_absent)
   end
   for _, model in ipairs(loaded) do
     local other = absent[model.id]
-    if not other or not models.is_external(model) then -- an external model only describes the stored one
-      all[#all + 1], absent[model.id] = model, nil
-      if other and not models.is_external(other) then
-        check_takeover(
-          model,
-          other,
-          base.projects[other.project_id].folder == folders[model.project_id],
-          workspace.report
-        )
+    if not other then
+      all[#all + 1] = model
+    elseif not models.is_external(model) then -- an external model only describes the stored one
+      all[#all + 1] = model
+      absent[model.id] = nil
+      if not models.is_external(other) then
+        local is_same_folder = base.projects[other.project_id].folder == folders[model.project_id]
+        check_takeover(model, other, is_same_folder, workspace.report)
       end
     end
   end
@@ -150,6 +156,23 @@ function remote.join(base, loaded, workspace, is_absent)
     all[#all + 1] = tables.merge(snapshot)
   end
   return all
+end
+
+---@param id string
+---@param absent vlroute.StoredProject
+---@param workspace vlroute.Workspace
+local function warn_of_other_routes(id, absent, workspace)
+  for name, route in tables.sorted(absent.routes) do
+    local given = (workspace.config.gateways[name] or {}).route
+    if given and given.value:lower() ~= route:lower() then
+      local message = "gateway %q has the route %s here, but %s in project %s, which is not loaded"
+      workspace.report:warn({
+        origin = given.origin,
+        message = message:format(name, given.value, route, id),
+        help = "only the loaded models move; give that project the same route, and apply it too",
+      })
+    end
+  end
 end
 
 ---The projects that the environment will have.
@@ -162,23 +185,9 @@ function remote.projects(base, workspace, is_absent)
   for id, project in tables.sorted(base.projects) do
     if is_absent(id) then
       projects[id] = project
+      warn_of_other_routes(id, project, workspace)
     elseif workspace.options.environment ~= "prod" then
       projects[id] = { name = project.name, folder = project.folder, routes = {}, is_removed = true }
-    end
-    for name, route in tables.sorted(is_absent(id) and project.routes or {}) do
-      local given = config.gateways[name] and config.gateways[name].route
-      if given and given.value:lower() ~= route:lower() then
-        workspace.report:warn({
-          origin = given.origin,
-          message = ("gateway %q has the route %s here, but %s in project %s, which is not loaded"):format(
-            name,
-            given.value,
-            route,
-            id
-          ),
-          help = "only the loaded models move; give that project the same route, and apply it too",
-        })
-      end
     end
   end
   for _, project in ipairs(config.projects) do

@@ -56,7 +56,8 @@ local function count(plan)
   for id, before in tables.sorted(plan.stored.snapshots) do
     local project, after = before.project_id, plan.snapshots[id]
     local tally = by_project[project] or { total = 0, lost = {} }
-    by_project[project], tally.has_survivors = tally, tally.has_survivors or (after and after.table ~= nil)
+    by_project[project] = tally
+    tally.has_survivors = tally.has_survivors or (after and after.table ~= nil)
     if environments.published(before) and not plan.dismissed[project] then
       tally.total, all.total = tally.total + 1, all.total + 1
       if not (after and after.view) and not has_successor(before) then

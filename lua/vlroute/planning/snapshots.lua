@@ -76,6 +76,12 @@ local function with_quoting(hook, base, engine)
   end
 end
 
+---@param value any
+---@return boolean
+local function is_statement(value)
+  return type(value) == "string" and not value:find("\0", 1, true)
+end
+
 ---@param model vlroute.Model
 ---@return string[]?
 function Maker:statements(model)
@@ -85,16 +91,13 @@ function Maker:statements(model)
     situation.statements = is_overridden
       and with_quoting(hook, situation.ctx, engines.of(self.config.gateways[model.publisher]))
   end
-  local route = situation.statements and checks.route(model, self.views)
-  local statements = route and situation.statements(route) or models.NONE
-  local texts = type(statements) == "table"
-    and tables.filter(statements, function(statement)
-      return type(statement) == "string" and not statement:find("\0", 1, true)
-    end)
-  if not texts or #texts ~= #statements or (next(statements) and not statements[1]) then
+  local statements = situation.statements and situation.statements(checks.route(model, self.views))
+  if not statements then
+    return nil
+  elseif not tables.is_list_of(statements, is_statement) then
     situation.policies:reject("statements", model, "a list of SQL statements")
   end
-  return texts and texts[1] and texts or nil
+  return statements[1] and tables.join(statements)
 end
 
 ---@param snapshot vlroute.Snapshot

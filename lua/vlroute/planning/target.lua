@@ -45,6 +45,22 @@ local function load(workspace, base)
   return loaded, is_absent, removed
 end
 
+---@param model vlroute.Model
+---@param stored vlroute.Environment
+---@param prod vlroute.Environment
+---@return boolean
+local function differs_from_prod(model, stored, prod)
+  local live = prod.snapshots[model.id]
+  if not model.file then
+    return model.data_hash ~= (stored.snapshots[model.id] or live).data_hash
+  elseif models.is_external(model) or model.is_unpromoted then
+    return false
+  elseif not live or model.built_by ~= "vlroute" then
+    return true
+  end
+  return live.data_hash ~= model.data_hash or live.metadata_hash ~= graph.metadata_hash(model)
+end
+
 ---In a development environment: the models that differ from prod, their descendants, and those that had a view.
 ---@param linked vlroute.Graph
 ---@param stored vlroute.Environment
@@ -53,20 +69,33 @@ end
 local function modified(linked, stored, prod)
   local differing = {}
   for id, model in pairs(linked.by_id) do
-    local own, live = stored.snapshots[id], prod.snapshots[id]
-    if not model.file then
-      differing[id] = model.data_hash ~= (own or live).data_hash or nil
-    elseif not models.is_external(model) and not model.is_unpromoted then
-      local is_same = live and live.data_hash == model.data_hash and live.metadata_hash == graph.metadata_hash(model)
-      differing[id] = not is_same or model.built_by ~= "vlroute" or nil
-    end
+    differing[id] = differs_from_prod(model, stored, prod) or nil
   end
-  local promoted = graph.descendants(linked, differing)
+  local reached, promoted = graph.descendants(linked.order, differing), {}
   for id, model in pairs(linked.by_id) do
     local had_view = stored.snapshots[id] and stored.snapshots[id].view
-    promoted[id] = (had_view or promoted[id] and (model.file or model.built_by == "vlroute")) and true or nil
+    local can_change = model.file or model.built_by == "vlroute"
+    if had_view or (reached[id] and can_change) then
+      promoted[id] = true
+    end
   end
   return promoted
+end
+
+---The stored model that a reference meant, if it now leads to none.
+---@param model vlroute.Model
+---@param index integer # of the reference
+---@param linked vlroute.Graph
+---@param base vlroute.Base
+---@return vlroute.Snapshot?
+local function lost_parent(model, index, linked, base)
+  local key = graph.qualify(model, model.references[index])
+  if linked.by_id[key] then
+    return nil
+  end
+  local earlier = base.snapshots[model.id]
+  local earlier_id = earlier and earlier.digest == model.digest and earlier.parents and earlier.parents[index]
+  return base.snapshots[key] or base.snapshots[earlier_id]
 end
 
 ---A model that reads one which this plan removes would be built on a view that is about to go.
@@ -76,11 +105,8 @@ end
 ---@param report vlroute.Report
 local function check_orphans(linked, base, is_prod, report)
   for _, model in ipairs(linked.order) do
-    local earlier = base.snapshots[model.id]
     for i, parent in ipairs(model.built_by == "vlroute" and model.parents or models.NONE) do
-      local key = not parent and graph.qualify(model, model.references[i])
-      local was = earlier and earlier.digest == model.digest and earlier.parents and earlier.parents[i]
-      local gone = key and not linked.by_id[key] and (base.snapshots[key] or base.snapshots[was])
+      local gone = not parent and lost_parent(model, i, linked, base)
       -- An owner's table stays, and in a development environment dbt's models all have other names than prod's.
       if gone and not models.is_external(gone) and (gone.built_by == "vlroute" or is_prod) then
         report:add({
@@ -92,6 +118,26 @@ local function check_orphans(linked, base, is_prod, report)
       end
     end
   end
+end
+
+---@param all vlroute.Model[]
+---@param promoted table<string, true>? # ids of those that get views; all by default
+---@param views vlroute.Views
+---@param report vlroute.Report
+---@return vlroute.Model[] # those to check: the loaded ones, and the stored ones that are new to this environment
+local function name_views(all, promoted, views, report)
+  local unchecked = {}
+  for _, model in ipairs(all) do
+    local is_promoted = not model.is_unpromoted and (not promoted or promoted[model.id])
+    local is_unnamed = is_promoted and models.is_routed(model) and not model.view
+    if is_unnamed then
+      model.view = report:attempt(views.name, views, model)
+    end
+    if model.file or (is_unnamed and model.view) then
+      unchecked[#unchecked + 1] = model
+    end
+  end
+  return unchecked
 end
 
 ---@param workspace vlroute.Workspace
@@ -106,41 +152,33 @@ function target.resolve(workspace, stored, prod)
   workspace:ask_owners("review", loaded)
 
   local all = remote.join(base, loaded, workspace, is_absent)
-  all = #all > #loaded and collisions.distinct(all, config, report) or all
-  local linked, views = graph.link(all, base.snapshots), Views.new(workspace)
-  local promoted = stored ~= prod and not workspace.options.include_unmodified and modified(linked, stored, prod)
-  local own, loaded_ids = {}, {}
-  for _, model in ipairs(all) do
-    local is_promoted = not model.is_unpromoted and (not promoted or promoted[model.id])
-    if is_promoted and models.is_routed(model) and not model.view then
-      model.view = report:attempt(views.name, views, model)
-    end
-    own[model.id] = model.file and model
+  if #all > #loaded then
+    all = collisions.distinct(all, config, report)
   end
+  local linked, views = graph.link(all, base.snapshots), Views.new(workspace)
+  local has_all_views = stored == prod or workspace.options.include_unmodified
+  local unchecked = name_views(all, not has_all_views and modified(linked, stored, prod) or nil, views, report)
   collisions.check_views(all, views, report)
-  checks.run(
-    workspace,
-    tables.filter(all, function(model)
-      return model.file or (
-          model.view and not (model.view --[[@as vlroute.View]]).id
-        )
-    end),
-    linked,
-    views
-  )
+  checks.run(workspace, unchecked, linked, views)
   check_orphans(linked, base, stored == prod, report)
   workspace:settle()
 
+  local wanted = { loaded = {}, dismissed = dismissed, models = {} }
   local maker = snapshots.maker(config, views)
-  local order = tables.map(linked.order, function(model)
-    return report:attempt(model.file and maker.of_loaded or maker.of_remote, maker, model, base.snapshots[model.id])
+  wanted.order = tables.map(linked.order, function(model)
+    if not model.file then
+      return report:attempt(maker.of_remote, maker, model, base.snapshots[model.id])
+    end
+    wanted.models[model.id] = model
+    return report:attempt(maker.of_loaded, maker, model)
   end)
   for id, source in pairs(workspace.sources) do
-    loaded_ids[id], dismissed[id] = true, source.is_retired or nil
+    wanted.loaded[id] = true
+    wanted.dismissed[id] = source.is_retired or nil
   end
-  local projects = remote.projects(base, workspace, is_absent)
+  wanted.projects = remote.projects(base, workspace, is_absent)
   workspace:settle()
-  return { order = order, projects = projects, loaded = loaded_ids, dismissed = dismissed, models = own }
+  return wanted
 end
 
 return target

@@ -53,6 +53,12 @@ local function is_origin(value)
   return type(value) == "table" and type(value.file) == "string" and math.type(value.line or 1) == "integer"
 end
 
+---@param value any
+---@return boolean
+local function is_problem(value)
+  return type(value) == "string" or (type(value) == "table" and type(value.message) == "string")
+end
+
 ---@param route vlroute.Route
 ---@param situation vlroute.Situation
 ---@param report vlroute.Report
@@ -61,14 +67,11 @@ local function run_policy(route, situation, report)
   -- No user's hook runs on a model of a project that is not loaded, but its engine's limits still hold.
   for _, check in ipairs(route.model.file and situation.checks or { situation.checks[1] }) do
     local found = check(route, situation.ctx) or models.NONE
-    if type(found) ~= "table" or (next(found) and not found[1]) then
-      situation.policies:reject("check", route, "a list of problems")
+    if not tables.is_list_of(found, is_problem) then
+      situation.policies:reject("check", route, "a list of problems: strings, or tables with a message")
     end
     for _, problem in ipairs(found) do
       problem = type(problem) == "string" and { message = problem } or problem
-      if type(problem) ~= "table" or type(problem.message) ~= "string" then
-        situation.policies:reject("check", route, "a list of strings, or of tables with a message")
-      end
       report:add({
         origin = is_origin(problem.origin) and problem.origin or models.origin(route.model),
         message = problem.message,
@@ -99,7 +102,10 @@ function checks.sight(config, report)
       sees, cure = engines.of(gateway):sees(catalog, holder and holder.facts and engines.of(holder))
     end
     if not sees then
-      local is_unmanaged = purpose == "publish" and reader ~= model.gateway
+      local help = cure or "keep models that belong together in one warehouse"
+      if purpose == "publish" and reader ~= model.gateway then
+        help = help .. "; or set gateway_managed_virtual_layer: true, so that each model's own gateway publishes it"
+      end
       report:add({
         origin = models.origin(model),
         message = ("gateway %q must %s %s, but cannot see its catalog %s"):format(
@@ -108,11 +114,7 @@ function checks.sight(config, report)
           relations.show(model),
           catalog or ("on gateway %q"):format(model.gateway)
         ),
-        help = table.concat({
-          cure or "keep models that belong together in one warehouse",
-          is_unmanaged and "set gateway_managed_virtual_layer: true, so that each model's own gateway publishes it"
-            or nil,
-        }, "; or "),
+        help = help,
       })
     end
   end

@@ -2,6 +2,7 @@
 local models = require("vlroute.models")
 local relations = require("vlroute.relations")
 local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.tables")
 
 local collisions = {}
 
@@ -29,7 +30,7 @@ function collisions.distinct(all, config, report)
   if #clashes == 0 then
     return all
   end
-  local kept, dropped, distinct = {}, {}, {}
+  local kept, dropped = {}, {}
   for _, clash in ipairs(clashes) do
     local first, second = kept[clash[1]] or all[clash[1]], all[clash[2]]
     if not models.is_external(first) and not models.is_external(second) then
@@ -40,13 +41,14 @@ function collisions.distinct(all, config, report)
         "rename or remove one" .. (first.id ~= second.id and "; this engine does not tell names apart by case" or "")
       )
     end
-    local loser = models.is_external(first) and not models.is_external(second) and first or second
-    kept[clash[1]], dropped[loser] = loser == first and second or first, true
+    if models.is_external(first) and not models.is_external(second) then
+      first, second = second, first
+    end
+    kept[clash[1]], dropped[second] = first, true
   end
-  for _, model in ipairs(all) do
-    distinct[#distinct + 1] = not dropped[model] and model or nil
-  end
-  return distinct
+  return tables.filter(all, function(model)
+    return not dropped[model]
+  end)
 end
 
 ---Reports two views of one name, and a view that would land on another model's table.

@@ -1,8 +1,8 @@
 -- What a hook is told besides its subject. Nothing here is a secret.
 local Project = require("vlroute.config.project")
 local dialects = require("vlroute.dialects")
-local secrets = require("vlroute.secrets")
 local json = require("vlroute.native.json")
+local secrets = require("vlroute.secrets")
 local tables = require("vlroute.tables")
 
 local contexts = {}
@@ -53,10 +53,9 @@ function contexts.project(workspace, project, dialect)
       variables[name] = value
     end
   end
+  local own = project or { name = "" }
   return tables.merge(workspace:policies(project).context, {
-    project = project
-        and { name = project.name, owner = project.owner, gateway = project.gateway, variables = variables }
-      or { name = "", variables = variables },
+    project = { name = own.name, owner = own.owner, gateway = own.gateway, variables = variables },
     selected_gateway = tables.merge(config.selected, { reason = config.selected_reason }),
     gateways = gateways,
   })

@@ -21,6 +21,23 @@ function graph.qualify(model, reference)
   return reference:byte(1) == SEPARATOR and (model.default_catalog or "") .. reference or reference
 end
 
+---@param all vlroute.Model[]
+---@return table<string, vlroute.Model> # by the keys of their published names and, above those, their declared ones
+local function aliases_of(all)
+  local aliases = {}
+  for _, model in ipairs(all) do
+    if model.route then
+      aliases[resolver.key(model.route, model.schema, model.name)] = model
+    end
+  end
+  for _, model in ipairs(all) do
+    if model.declared then
+      aliases[model.declared] = model
+    end
+  end
+  return aliases
+end
+
 ---A model is known by its name and, so that a reader of its view depends on it, by its published name.
 ---@param all vlroute.Model[]
 ---@param by_id table<string, vlroute.Model>
@@ -31,15 +48,8 @@ local function finder(all, by_id)
     local model = by_id[key]
     if model and not models.is_external(model) then
       return model
-    elseif not aliases then
-      aliases = {}
-      for _, other in ipairs(all) do
-        aliases[other.route and resolver.key(other.route, other.schema, other.name) or other] = other
-      end
-      for _, other in ipairs(all) do
-        aliases[other.declared or other] = other
-      end
     end
+    aliases = aliases or aliases_of(all)
     return aliases[key]
   end
 end
@@ -134,12 +144,12 @@ function graph.link(all, earlier)
 end
 
 ---The models in `seeds` and all that read them, however indirectly.
----@param linked vlroute.Graph
+---@param order vlroute.Model[] # parents first
 ---@param seeds table<string, true> # ids
 ---@return table<string, true>
-function graph.descendants(linked, seeds)
+function graph.descendants(order, seeds)
   local reached = tables.merge(seeds)
-  for _, model in ipairs(linked.order) do
+  for _, model in ipairs(order) do
     for _, parent_id in ipairs(model.parents or models.NONE) do
       reached[model.id] = reached[model.id] or reached[parent_id]
     end

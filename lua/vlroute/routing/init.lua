@@ -9,15 +9,6 @@ local tables = require("vlroute.tables")
 
 local routing = {}
 
----@param all vlroute.Model[]
----@param views vlroute.Views
----@param report vlroute.Report
-function routing.name_views(all, views, report)
-  for _, model in ipairs(all) do
-    model.view = models.is_routed(model) and report:attempt(views.name, views, model) or nil
-  end
-end
-
 ---Gives every loaded model its table and its view. Errors wait in the workspace's report.
 ---@param workspace vlroute.Workspace
 ---@param loaded vlroute.Model[]? # if they have been loaded already
@@ -30,7 +21,11 @@ function routing.resolve(workspace, loaded)
   loaded = tables.filter(loaded, function(model)
     return not model.is_unpromoted
   end)
-  routing.name_views(loaded, views, workspace.report)
+  for _, model in ipairs(loaded) do
+    if models.is_routed(model) then
+      model.view = workspace.report:attempt(views.name, views, model)
+    end
+  end
   collisions.check_views(loaded, views, workspace.report)
   return loaded, linked, views
 end

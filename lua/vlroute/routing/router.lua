@@ -49,7 +49,10 @@ end
 ---@param set any
 ---@return boolean
 local function is_variable_set(set)
-  for name, value in pairs(type(set) == "table" and set or { false }) do
+  if type(set) ~= "table" then
+    return false
+  end
+  for name, value in pairs(set) do
     if type(name) ~= "string" or type(value) == "function" then
       return false
     end
@@ -61,8 +64,7 @@ end
 ---@return table<string, any>[]?
 function Router:expand(template)
   local sets = self.hooks.expand(template, self.context)
-  local is_list = type(sets) == "table" and (sets[1] ~= nil or next(sets) == nil)
-  if sets ~= nil and not (is_list and #tables.filter(sets, is_variable_set) == #sets) then
+  if sets ~= nil and not tables.is_list_of(sets, is_variable_set) then
     self.policies:reject("expand", template, "a list of tables of variables by name")
   end
   return sets

@@ -111,20 +111,21 @@ end
 ---@return true?, string?, vlroute.StoreFault?
 local function try_write(database, keys, texts)
   local writing <close>, reason, fault = database:begin("write")
-  local ok = writing and true or nil ---@type true?
-  for i = 1, #keys do
-    if not writing or not ok then
-      break
-    elseif texts[keys[i]] then
-      ok, reason, fault = writing:put(keys[i], texts[keys[i]] --[[@as string]])
+  if not writing then
+    return nil, reason, fault
+  end
+  for _, key in ipairs(keys) do
+    local text, ok = texts[key], nil
+    if text then
+      ok, reason, fault = writing:put(key, text)
     else
-      ok, reason, fault = writing:delete(keys[i])
+      ok, reason, fault = writing:delete(key)
+    end
+    if not ok then
+      return nil, reason, fault
     end
   end
-  if writing and ok then
-    return writing:commit()
-  end
-  return nil, reason, fault
+  return writing:commit()
 end
 
 ---@param database vlroute.NativeStore

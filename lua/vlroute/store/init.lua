@@ -158,16 +158,18 @@ end
 function Store:open_alone(purpose, options)
   self:attach(purpose and "write" or "read")
   local copy = self:get(Store.COPY)
-  local problem = copy
-    and {
-      origin = { file = self.folder },
-      message = ("this is only a copy of the store at %s, and may be stale"):format(copy.of),
-      help = "name a project whose config has that state.connection, with -p",
-      severity = "warning",
-    }
-  if problem and purpose then
+  if not copy then
+    return
+  end
+  local problem = {
+    origin = { file = self.folder },
+    message = ("this is only a copy of the store at %s, and may be stale"):format(copy.of),
+    help = "name a project whose config has that state.connection, with -p",
+    severity = "warning",
+  }
+  if purpose then
     problems.raise(problem)
-  elseif problem and options.on_warning then
+  elseif options.on_warning then
     options.on_warning(problem)
   end
 end
