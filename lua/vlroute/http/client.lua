@@ -47,10 +47,12 @@ local text = require("vlroute.http.text")
 ---@field private options vlroute.ClientOptions
 ---@field private base vlroute.Url
 ---@field private grant {headers: table<string, string>, expiry: number}?
+---@field private checked table<table, table<string, string>> # lines, by the headers that they were made from
 ---@field private is_signing_in boolean?
 local Client = {}
 Client.__index = Client
 
+local NONE = {}
 local DEFAULTS = { timeout = 120, retries = 6, first_delay = 0.1 }
 local CONNECT_TIMEOUT, LONGEST_DELAY, LONGEST_RETRY_AFTER, LONGEST_EXCERPT = 10, 10, 120, 300
 local PASSING_STATUSES = tables.set({ 500, 502, 503, 504 })
@@ -62,6 +64,7 @@ local UNTRUSTED_CODES = tables.set({ 60, 77 })
 ---@return vlroute.Client
 function Client.new(options)
   local client = setmetatable({ options = tables.merge(DEFAULTS, options), base = text.url(options.url) }, Client)
+  client.checked = setmetatable({}, { __mode = "k" })
   if not client.base then
     client:fail(("the address of %s is not valid"):format(options.title), "give a host's name, and a port up to 65535")
   elseif options.credentials and client.base.scheme == "http" and not text.is_loopback(client.base.host) then
@@ -134,31 +137,46 @@ function Client:url(request, is_retry)
       "connect to the address by which the server knows itself, or have it heed its proxy's X-Forwarded headers"
     )
   end
-  local query = text.form(tables.merge(request.query or {}, is_retry and request.retry_query or {}))
-  local joint = url.path:find("?", 1, true) and "&" or "?"
-  return url.origin .. url.path .. (query ~= "" and joint .. query or "")
+  local query = tables.merge(request.query, is_retry and request.retry_query or nil)
+  if not next(query) then
+    return url.origin .. url.path
+  end
+  return url.origin .. url.path .. (url.path:find("?", 1, true) and "&" or "?") .. text.form(query)
 end
 
 ---@private
----@param ... table<string, string> # a later one wins
+---@param headers table<string, string>
+---@return table<string, string> # by name in lower case
+function Client:checked_lines(headers)
+  local lines = {}
+  for key, given in pairs(headers) do
+    local name, value = tostring(key), tostring(given)
+    if not name:find("^[%w!#$%%&'*+.^_`|~-]+$") or value:find("%c") then
+      self:fail(
+        ("the header %q for %s cannot be sent"):format(name:match("^[%w-]*"), self.options.title),
+        "look for a line break or another stray character in the connection's settings"
+      )
+    end
+    lines[name:lower()] = value == "" and name .. ";" or name .. ": " .. value
+  end
+  return lines
+end
+
+---@private
+---@param ... table<string, string> # a later one wins; each is checked once, however many requests send it
 ---@return string[]
 function Client:header_lines(...)
-  local lines = { expect = "Expect:", ["user-agent"] = "User-Agent: vlroute" }
+  local by_name, lines = { expect = "Expect:", ["user-agent"] = "User-Agent: vlroute" }, {}
   for _, headers in ipairs({ ... }) do
-    for name, value in pairs(headers) do
-      name, value = tostring(name), tostring(value)
-      if not name:find("^[%w!#$%%&'*+.^_`|~-]+$") or value:find("%c") then
-        self:fail(
-          ("the header %q for %s cannot be sent"):format(name:match("^[%w-]*"), self.options.title),
-          "look for a line break or another stray character in the connection's settings"
-        )
-      end
-      lines[name:lower()] = value == "" and name .. ";" or name .. ": " .. value
+    self.checked[headers] = self.checked[headers] or self:checked_lines(headers)
+    for name, line in pairs(self.checked[headers]) do
+      by_name[name] = line
     end
   end
-  return tables.map(tables.keys(lines), function(name)
-    return lines[name]
-  end)
+  for _, line in pairs(by_name) do
+    lines[#lines + 1] = line
+  end
+  return lines
 end
 
 ---@param request vlroute.Request
@@ -189,7 +207,7 @@ function Client:prepare(request, credentials, is_retry)
   return {
     method = method,
     url = self:url(request, is_retry),
-    headers = self:header_lines(own, options.headers or {}, request.headers or {}, credentials or {}),
+    headers = self:header_lines(own, options.headers or NONE, request.headers or NONE, credentials or NONE),
     body = body,
     timeout = options.timeout,
     connect_timeout = CONNECT_TIMEOUT,
