@@ -70,6 +70,11 @@ local function contract(site)
     assert.is_nil(engine:list(site:object("nowhere", view.schema, view.name), { view.schema }))
   end)
 
+  it("still gives names, types and columns in a brief listing", function()
+    local brief, full = engine:list(source, { source.schema }, true).objects, site:listed(source)
+    assert.same({ 1, full.name, "table", full.columns }, { #brief, brief[1].name, brief[1].type, brief[1].columns })
+  end)
+
   it("replaces a view with one of other columns", function()
     local other = site:find("a_physical.stored.other")
     build(other, { type = "view", query = "SELECT 'x' AS label, 2 AS total, 3 AS extra" })

@@ -79,21 +79,22 @@ end
 ---A view names its table's columns, which are known only once the table is built.
 ---@param run vlroute.Run
 local function learn_columns(run)
-  local built, objects, is_stale = {}, {}, false
+  local built, views, sources, is_stale = {}, {}, {}, false
   for _, action in ipairs(run.plan.builds) do
     built[action.object.id] = true
   end
   for _, action in ipairs(run.plan.publishes) do
     local snapshot = assert(action.snapshot)
     if run.warehouse:engine(action.object).names_columns then
-      tables.extend(objects, { health.source(snapshot, action.object), action.object })
+      table.insert(views, action.object)
+      table.insert(sources, health.source(snapshot, action.object))
       is_stale = is_stale or built[snapshot.table.id]
     end
   end
   if is_stale then
-    run.warehouse:survey(objects)
+    run.warehouse:survey(views, sources)
   end
-  for _, object in ipairs(objects) do
+  for _, object in ipairs(tables.join(sources, views)) do
     local fault = run.warehouse:catalog(object).fault
     if fault then
       problems.raise(fault)

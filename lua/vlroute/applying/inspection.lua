@@ -70,20 +70,28 @@ function Inspection:kept_views()
   end)
 end
 
+---Does it have a table that this apply would build again, were it gone?
+---@param snapshot vlroute.Snapshot
+---@return boolean
+function Inspection:is_tended(snapshot)
+  return snapshot.built_by == "vlroute" and snapshot.table ~= nil and self.plan.loaded[snapshot.project_id]
+end
+
 ---@param kept vlroute.Action[]
 function Inspection:survey(kept)
-  local plan, objects = self.plan, {}
+  local plan, objects, sources = self.plan, {}, {}
   for _, snapshot in ipairs(plan.order) do
-    local is_tended = snapshot.built_by == "vlroute" and plan.loaded[snapshot.project_id]
-    if snapshot.table and (is_tended or self.planned[snapshot.table.id]) then
-      objects[#objects + 1] = snapshot.table
+    if self:is_tended(snapshot) then
+      sources[#sources + 1] = snapshot.table
     end
   end
-  for _, action in ipairs(tables.join(plan.publishes, kept)) do
+  for _, action in ipairs(tables.join(plan.builds, plan.publishes, kept)) do
     objects[#objects + 1] = action.object
-    objects[#objects + 1] = health.source(assert(action.snapshot), action.object)
+    if action.op == "publish" then
+      sources[#sources + 1] = health.source(assert(action.snapshot), action.object)
+    end
   end
-  self.warehouse:survey(objects)
+  self.warehouse:survey(objects, sources)
 end
 
 ---Can work on this object go on? An optional action gives way with a warning.
@@ -115,11 +123,8 @@ end
 ---@param snapshot vlroute.Snapshot
 ---@return boolean
 function Inspection:has_lost_table(snapshot)
-  local built = snapshot.table
-  if not built or snapshot.built_by ~= "vlroute" or not self.plan.loaded[snapshot.project_id] then
-    return false
-  end
-  return not self.warehouse:catalog(built).fault and not self.warehouse:find(built)
+  local warehouse, built = self.warehouse, snapshot.table --[[@as vlroute.Object]]
+  return self:is_tended(snapshot) and not warehouse:catalog(built).fault and not warehouse:find(built)
 end
 
 ---Plans the builds again, parents first, with those of tables that have gone.

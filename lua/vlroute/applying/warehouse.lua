@@ -55,12 +55,18 @@ function Warehouse:engine(object)
   return engine
 end
 
----@param object vlroute.Object
----@param schemas string[]?
+---What is to be listed of one catalog.
+---@class vlroute.Inquiry
+---@field object vlroute.Object # in it; one that can be reached, if any can
+---@field schemas table<string, true>? # all of them if nil
+---@field is_brief boolean? # only names and columns matter
+
+---@param inquiry vlroute.Inquiry
 ---@return vlroute.Survey
-function Warehouse:list(object, schemas)
-  local engine = self:engine(object)
-  local listing, compare = engine:list(object, schemas), engine.facts.compare
+function Warehouse:list(inquiry)
+  local engine = self:engine(inquiry.object)
+  local listing = engine:list(inquiry.object, inquiry.schemas and tables.keys(inquiry.schemas), inquiry.is_brief)
+  local compare = engine.facts.compare
   local survey = { exists = listing ~= nil, schemas = {}, objects = {}, compare = compare }
   for _, schema in ipairs(listing and listing.schemas or {}) do
     survey.schemas[resolver.fold(schema, compare)] = true
@@ -72,43 +78,56 @@ function Warehouse:list(object, schemas)
 end
 
 ---@param objects vlroute.Object[]
----@return {object: vlroute.Object, schemas: table<string, true>}[] # for each catalog, an object that can be reached if any can
-function Warehouse:catalogs_of(objects)
-  local catalogs, by_site, config = {}, {}, self.workspace.config
-  for _, object in ipairs(objects) do
+---@param sources vlroute.Object[]
+---@return vlroute.Inquiry[] # one for each catalog
+function Warehouse:inquiries(objects, sources)
+  local inquiries, by_site, config = {}, {}, self.workspace.config
+  for i, object in ipairs(tables.join(objects, sources)) do
     by_site[object.site] = by_site[object.site] or {}
-    local catalog = by_site[object.site][object.catalog or ""]
-    if not catalog then
-      catalog = { object = object, schemas = {} }
-      table.insert(catalogs, catalog)
-      by_site[object.site][object.catalog or ""] = catalog
-    elseif object.gateway ~= catalog.object.gateway and not engines.reach(config, catalog.object) then
-      catalog.object = object
+    local inquiry = by_site[object.site][object.catalog or ""]
+    if not inquiry then
+      inquiry = { object = object, schemas = {}, is_brief = i > #objects }
+      table.insert(inquiries, inquiry)
+      by_site[object.site][object.catalog or ""] = inquiry
+    elseif object.gateway ~= inquiry.object.gateway and not engines.reach(config, inquiry.object) then
+      inquiry.object = object
     end
     if object.schema then
-      catalog.schemas[object.schema] = true
+      inquiry.schemas[object.schema] = true
     end
   end
-  return catalogs
+  return inquiries
 end
 
----Lists afresh, with one request for each catalog, the schemas that hold these objects.
----@param objects vlroute.Object[]
----@param whole boolean? # list all of each catalog
-function Warehouse:survey(objects, whole)
-  local catalogs = self:catalogs_of(objects)
-  for _, catalog in ipairs(catalogs) do
+---@param inquiries vlroute.Inquiry[]
+function Warehouse:inquire(inquiries)
+  for _, inquiry in ipairs(inquiries) do
     problems.report():attempt(function() -- a fault here comes again when the catalog is listed
-      self:engine(catalog.object):will_list(catalog.object)
+      self:engine(inquiry.object):will_list(inquiry.object)
     end)
   end
-  for _, catalog in ipairs(catalogs) do
-    local object, report = catalog.object, problems.report()
-    local survey = report:attempt(self.list, self, object, not whole and tables.keys(catalog.schemas) or nil)
+  for _, inquiry in ipairs(inquiries) do
+    local object, report = inquiry.object, problems.report()
+    local survey = report:attempt(self.list, self, inquiry)
     self.surveys[object.site] = self.surveys[object.site] or {}
     self.surveys[object.site][object.catalog or ""] = survey
       or { exists = false, fault = report.errors[1], schemas = {}, objects = {}, compare = "keep" }
   end
+end
+
+---Lists afresh, with one request for each catalog, the schemas that hold these objects.
+---@param objects vlroute.Object[]
+---@param sources vlroute.Object[]? # more objects, of which only the names and columns matter
+function Warehouse:survey(objects, sources)
+  self:inquire(self:inquiries(objects, sources or {}))
+end
+
+---Lists afresh all of the catalogs that hold these objects.
+---@param objects vlroute.Object[]
+function Warehouse:survey_catalogs(objects)
+  self:inquire(tables.map(self:inquiries(objects, {}), function(inquiry)
+    return { object = inquiry.object }
+  end))
 end
 
 ---@param object vlroute.Object # one that has been surveyed

@@ -258,8 +258,9 @@ function Engine:will_list(_catalog) end
 ---Lists a catalog in bulk.
 ---@param _catalog vlroute.Object # any object in it
 ---@param _schemas string[]? # those whose objects are wanted; all of them if nil
+---@param _is_brief boolean? # comments and views' texts may be left out
 ---@return vlroute.Listing? # nil if there is no such catalog
-function Engine:list(_catalog, _schemas)
+function Engine:list(_catalog, _schemas, _is_brief)
   return self:refuse()
 end
 

@@ -134,7 +134,7 @@ end
 ---@param catalogs vlroute.Container[]
 local function sweep_catalogs(sweep, catalogs)
   local warehouse = sweep.warehouse
-  warehouse:survey(catalogs, true)
+  warehouse:survey_catalogs(catalogs)
   for _, catalog in ipairs(catalogs) do
     local engine, needs_no_drop = warehouse:engine(catalog), sweep.is_dry or not warehouse:catalog(catalog).exists
     if

@@ -71,7 +71,7 @@ end
 function Adoption:search()
   local places, found = self:places(), {}
   for _, place in tables.sorted(places) do
-    self.warehouse:survey({ place }, true)
+    self.warehouse:survey_catalogs({ place })
     local survey = self.warehouse:catalog(place)
     if survey.fault then
       self.workspace.report:add(survey.fault)

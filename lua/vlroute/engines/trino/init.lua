@@ -51,9 +51,10 @@ end
 
 ---@param catalog vlroute.Object
 ---@param schemas string[]?
+---@param is_brief boolean?
 ---@return vlroute.Listing?
-function Trino:list(catalog, schemas)
-  return list(self, resolver.fold(assert(catalog.catalog), "lower"), schemas)
+function Trino:list(catalog, schemas, is_brief)
+  return list(self, resolver.fold(assert(catalog.catalog), "lower"), schemas, is_brief)
 end
 
 ---Where the first pattern of SQLMesh's `schema_location_mapping` to match puts a schema.

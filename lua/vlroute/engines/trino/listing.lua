@@ -9,29 +9,34 @@ local SCHEMAS_PER_QUERY = 25
 local SCHEMAS = "SELECT schema_name FROM %s.information_schema.schemata"
 local REPLACERS = "SELECT catalog_name FROM system.metadata.catalogs"
   .. " WHERE connector_name = 'iceberg' AND TRY_CAST(split_part(version(), '-', 1) AS integer) >= 431"
+local INFORMATION = "SELECT table_schema, table_name, %s FROM %s.information_schema.%s WHERE table_schema IN (%s)"
 local COMMENTS = "SELECT schema_name, table_name, comment FROM system.metadata.table_comments"
   .. " WHERE catalog_name = %s AND schema_name = %s"
 
----What is read from information_schema after each row's schema and name, and how a row adds to its object.
----@type {from: string, columns: string, add: fun(object: vlroute.Listed, row: any[])}[]
-local PARTS = {
+---One thing to learn of each object. Its query's rows start with a schema and a name.
+---@class vlroute.TrinoPart
+---@field sql fun(engine: vlroute.Engine, catalog: string, schemas: string[]): string # the schemas are literals
+---@field add fun(object: vlroute.Listed, row: any[])
+
+---@param from string
+---@param columns string
+---@return fun(engine: vlroute.Engine, catalog: string, schemas: string[]): string
+local function information(from, columns)
+  return function(engine, catalog, schemas)
+    return INFORMATION:format(columns, engine:quote(catalog), from, table.concat(schemas, ", "))
+  end
+end
+
+---@type vlroute.TrinoPart[]
+local BRIEF = {
   {
-    from = "tables",
-    columns = "table_type",
+    sql = information("tables", "table_type"),
     add = function(object, row)
       object.type = row[3] == "VIEW" and "view" or "table"
     end,
   },
   {
-    from = "views",
-    columns = "view_definition",
-    add = function(object, row)
-      object.type, object.sql = "view", row[3] or nil
-    end,
-  },
-  {
-    from = "columns",
-    columns = "ordinal_position, column_name, data_type",
+    sql = information("columns", "ordinal_position, column_name, data_type"),
     add = function(object, row)
       object.columns = object.columns or {}
       object.columns[tonumber(row[3])] = { name = row[4], type = row[5] }
@@ -39,52 +44,53 @@ local PARTS = {
   },
 }
 
----@param object vlroute.Listed
----@param row any[]
-local function add_comment(object, row)
-  object.comment = row[3] or nil
-end
+---@type vlroute.TrinoPart[]
+local FULL = tables.join(BRIEF, {
+  {
+    sql = information("views", "view_definition"),
+    add = function(object, row)
+      object.type, object.sql = "view", row[3] or nil
+    end,
+  },
+  {
+    -- This table narrows its search for one schema, but not for a list of them.
+    sql = function(engine, catalog, schemas)
+      local selects = tables.map(schemas, function(schema)
+        return COMMENTS:format(engine:literal(catalog), schema)
+      end)
+      return table.concat(selects, "\nUNION ALL ")
+    end,
+    add = function(object, row)
+      object.comment = row[3] or nil
+    end,
+  },
+})
 
 ---@param engine vlroute.TrinoEngine
 ---@param catalog string
 ---@param schemas string[]
----@return {sql: string, add: fun(object: vlroute.Listed, row: any[])}[]
-local function queries_for(engine, catalog, schemas)
-  local queries = {}
-  for first = 1, #schemas, SCHEMAS_PER_QUERY do
-    local names, comments = {}, {}
-    for i = first, math.min(first + SCHEMAS_PER_QUERY - 1, #schemas) do
-      names[#names + 1] = engine:literal(schemas[i])
-      -- This table narrows its search for one schema, but not for a list of them.
-      comments[#comments + 1] = COMMENTS:format(engine:literal(catalog), names[#names])
-    end
-    for _, part in ipairs(PARTS) do
-      local sql = "SELECT table_schema, table_name, %s FROM %s.information_schema.%s WHERE table_schema IN (%s)"
-      sql = sql:format(part.columns, engine:quote(catalog), part.from, table.concat(names, ", "))
-      queries[#queries + 1] = { sql = sql, add = part.add }
-    end
-    queries[#queries + 1] = { sql = table.concat(comments, "\nUNION ALL "), add = add_comment }
-  end
-  return queries
-end
-
----@param engine vlroute.TrinoEngine
----@param catalog string
----@param schemas string[]
+---@param parts vlroute.TrinoPart[]
 ---@return vlroute.Listed[]
-local function objects_in(engine, catalog, schemas)
-  local queries, by_key, objects = queries_for(engine, catalog, schemas), {}, {}
-  local results = engine:queries(tables.map(queries, function(query)
-    return query.sql
-  end))
-  for i, query in ipairs(queries) do
-    for _, row in ipairs(results[i]) do
+local function objects_in(engine, catalog, schemas, parts)
+  local queries, part_of, by_key, objects = {}, {}, {}, {}
+  for first = 1, #schemas, SCHEMAS_PER_QUERY do
+    local literals = {}
+    for i = first, math.min(first + SCHEMAS_PER_QUERY - 1, #schemas) do
+      table.insert(literals, engine:literal(schemas[i]))
+    end
+    for _, part in ipairs(parts) do
+      table.insert(queries, part.sql(engine, catalog, literals))
+      table.insert(part_of, part)
+    end
+  end
+  for i, rows in ipairs(engine:queries(queries)) do
+    for _, row in ipairs(rows) do
       local key = row[1] .. "\0" .. row[2]
       if not by_key[key] then
         by_key[key] = { schema = row[1], name = row[2], type = "table" }
         objects[#objects + 1] = by_key[key]
       end
-      query.add(by_key[key], row)
+      part_of[i].add(by_key[key], row)
     end
   end
   return objects
@@ -102,8 +108,9 @@ end
 ---@param engine vlroute.TrinoEngine
 ---@param catalog string # in lower case
 ---@param wanted string[]?
+---@param is_brief boolean?
 ---@return vlroute.Listing?
-return function(engine, catalog, wanted)
+return function(engine, catalog, wanted, is_brief)
   local report, queries = problems.report(), { SCHEMAS:format(engine:quote(catalog)) }
   if not engine.replaces_tables and not engine.is_read_only then
     queries[2] = REPLACERS
@@ -121,5 +128,5 @@ return function(engine, catalog, wanted)
   local searched = tables.filter(schemas, function(schema)
     return is_wanted[schema] and schema ~= "information_schema"
   end)
-  return { schemas = schemas, objects = objects_in(engine, catalog, searched) }
+  return { schemas = schemas, objects = objects_in(engine, catalog, searched, is_brief and BRIEF or FULL) }
 end
