@@ -41,10 +41,21 @@ describe("reading a Python model", function()
     for import, name in pairs({
       ["import sqlmesh"] = "sqlmesh.model",
       ["from sqlmesh import model as m"] = "m",
+      ["from sqlmesh import (\n  macro,\n  model as make,\n)"] = "make",
+      ["import sqlmesh as sm"] = "sm.model",
+      ["from sqlmesh.core import model"] = "model.model",
     }) do
       assert.equal(1, #read(("%s\n@%s('s.m')\n"):format(import, name)), import)
     end
     assert.same({}, read('"""\n@model("s.a")\n"""\n# @model("s.b")\n@other("s.c")\n'))
+  end)
+
+  it("leaves alone another library's decorator", function()
+    assert.same({}, read("import other as sm\n# from sqlmesh import model as m\n@sm.model('s.a')\n@m('s.b')\n"))
+  end)
+
+  it("gives each argument its line", function()
+    assert.same({ name = 2, cron = 3, gateway = 5 }, read('@model(\n"s.m",\ncron="""\n""",\ngateway="a")')[1].lines)
   end)
 
   it("gives the line of a decorator that is never closed", function()

@@ -17,7 +17,7 @@ function csv.decode(text, delimiter)
     error("delimiter should be one character", 2)
   end
   text = text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n")
-  local lines, open_line = require("vlroute.formats.csv").split(text, delimiter or ",", '"')
+  local lines, open_line = require("vlroute.formats.csv").split(text, delimiter or ",")
   if not lines then
     error(("not valid CSV, at its line %d: a quote is never closed"):format(open_line), 2)
   end

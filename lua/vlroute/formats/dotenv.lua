@@ -1,10 +1,15 @@
 -- A .env file, read as python-dotenv reads it.
 local limits = require("vlroute.limits")
+local line_counter = require("vlroute.formats.lines")
 local problems = require("vlroute.problems")
 
 local dotenv = {}
 
-local ESCAPES = { n = "\n", t = "\t", r = "\r", ['"'] = '"', ["'"] = "'", ["\\"] = "\\" }
+-- By the kind of quote.
+local ESCAPES = {
+  ['"'] = { n = "\n", t = "\t", r = "\r", ['"'] = '"', ["'"] = "'", ["\\"] = "\\" },
+  ["'"] = { ["'"] = "'", ["\\"] = "\\" },
+}
 
 ---@param text string
 ---@param at integer # the opening quote
@@ -17,8 +22,7 @@ local function quoted(text, at)
     if not found then
       return nil
     elseif text:sub(found, found) == quote then
-      local escapes = quote == '"' and ESCAPES or { ["'"] = "'", ["\\"] = "\\" }
-      return text:sub(at + 1, found - 1):gsub("\\(.)", escapes), found + 1
+      return text:sub(at + 1, found - 1):gsub("\\(.)", ESCAPES[quote]), found + 1
     end
     position = found + 2
   end
@@ -61,11 +65,11 @@ end
 ---@param env table<string, string>
 ---@param report vlroute.Report
 function dotenv.load(text, file, env, report)
-  local at, room = text:find("%S"), limits.file_bytes
-  local line, counted = 1, 1
+  local line_at = line_counter(text)
+  local room = limits.file_bytes
+  local at = text:find("%S")
   while at do
-    line, counted = line + problems.line_at(text:sub(counted, at), at - counted + 1) - 1, at
-    local origin = { file = file, line = line }
+    local origin = { file = file, line = line_at(at) }
     local name, value, after = assignment(text, at)
     if name and value then
       env[name] = expand(value, env, room)

@@ -19,22 +19,32 @@ local P, R, S, C, Cc, Cp = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Cc, lpeg.Cp
 
 ---@param quote string
 local function quoted(quote)
-  return P(quote) * C((P("\\") * 1 + (1 - P(quote))) ^ 0) * P(quote)
+  local ordinary = (1 - S("\\" .. quote:sub(1, 1))) ^ 1
+  return P(quote) * C((ordinary + P("\\") * 1 + (1 - P(quote))) ^ 0) * P(quote)
 end
 
-local digits = R("09") * (R("09") + "_") ^ 0
-local letter = R("az", "AZ", "\128\255") + "_"
-local space = (S(" \t\n\f") + "\\\n" + "#" * (1 - P("\n")) ^ 0) ^ 0
-local strings = quoted('"""') + quoted("'''") + quoted('"') + quoted("'")
-local operator = P("**") + "//" + "==" + "!=" + "<=" + ">=" + ":=" + 1
-local token = space
-  * Cp()
-  * (Cc("string") * C(S("rRbBuUfF") ^ -2) * strings + Cc("number", "") * C(
-    digits * ("." * digits) ^ -1 * (S("eE") * S("+-") ^ -1 * digits) ^ -1
-  ) + Cc("name", "") * C(letter * (letter + R("09")) ^ 0) + Cc("operator", "") * C(operator) + Cc("end", "", ""))
-  * Cp()
+---Captures what is between the quotes.
+expression.STRING = quoted('"""') + quoted("'''") + quoted('"') + quoted("'")
+expression.COMMENT = "#" * (1 - P("\n")) ^ 0
 
+local NO_BREAK_SPACE = "\u{A0}"
+local space = (S(" \t\n\f") + NO_BREAK_SPACE + "\\\n" + expression.COMMENT) ^ 0
+local digits = R("09") * (R("09") + "_") ^ 0
+local number = digits * ("." * digits) ^ -1 * (S("eE") * S("+-") ^ -1 * digits) ^ -1
+local letter = R("az", "AZ", "\128\255") + "_" - NO_BREAK_SPACE
+local word = letter * (letter + R("09")) ^ 0
+local operator = P("**") + "//" + "==" + "!=" + "<=" + ">=" + ":=" + 1
+-- Each gives a token's type, prefix and text.
+local kinds = Cc("string") * C(S("rRbBuUfF") ^ -2) * expression.STRING
+  + Cc("number", "") * C(number)
+  + Cc("name", "") * C(word)
+  + Cc("operator", "") * C(operator)
+  + Cc("end", "", "")
+local token = space * Cp() * kinds * Cp()
+
+local CLOSERS = { ["("] = ")", ["["] = "]", ["{"] = "}" }
 local ESCAPES = { n = "\n", t = "\t", r = "\r", ["\n"] = "", ["\\"] = "\\", ['"'] = '"', ["'"] = "'" }
+local HEX_DIGITS = { x = 2, u = 4 }
 local CONSTANTS = { True = true, False = false, None = json.null, ["true"] = true, ["false"] = false, none = json.null }
 
 -- How tightly each operator binds.
@@ -52,7 +62,7 @@ end
 local function unescape(body)
   return (
     body:gsub("\\(.)(%x?%x?%x?%x?)", function(escape, hex)
-      local length = escape == "u" and 4 or escape == "x" and 2
+      local length = HEX_DIGITS[escape]
       if length and #hex >= length then
         return utf8.char(tonumber(hex:sub(1, length), 16)) .. hex:sub(length + 1)
       end
@@ -160,7 +170,11 @@ function Parser:arguments(node)
     self:each(")", function()
       local name = self:keyword()
       local value = self:expression()
-      table.insert(name and node.keywords or node.items, name and { name = name, value = value } or value)
+      if name then
+        table.insert(node.keywords, { name = name, value = value })
+      else
+        table.insert(node.items, value)
+      end
     end)
   end
   return node
@@ -184,13 +198,17 @@ function Parser:brackets()
   local open, items = self.text, {}
   self:advance()
   local is_dict = open == "{"
-  local has_comma = self:each(open == "(" and ")" or open == "[" and "]" or "}", function()
+  local has_comma = self:each(CLOSERS[open], function()
     items[#items + 1] = self:expression()
     is_dict = is_dict and self:accept(":") -- else it is a Python set
-    items[#items + 1] = is_dict and self:expression() or nil
+    if is_dict then
+      items[#items + 1] = self:expression()
+    end
   end)
-  return open == "(" and #items == 1 and not has_comma and items[1]
-    or { type = is_dict and "dict" or "list", items = items }
+  if open == "(" and #items == 1 and not has_comma then
+    return items[1]
+  end
+  return { type = is_dict and "dict" or "list", items = items }
 end
 
 ---@return table
@@ -213,9 +231,13 @@ end
 ---@param object table
 ---@return table
 function Parser:subscript(object)
-  local node = { type = "index", object = object, left = not self:at(":") and self:expression() or nil }
+  local node = { type = "index", object = object }
+  if not self:at(":") then
+    node.left = self:expression()
+  end
   if self:accept(":") then
-    node.type, node.right = "slice", not self:at("]") and self:expression() or nil
+    node.type = "slice"
+    node.right = not self:at("]") and self:expression() or nil
   end
   self:expect("]")
   return node
@@ -232,10 +254,15 @@ function Parser:test(object)
   return negated and { type = "unary", name = "not", object = node } or node
 end
 
+---@return boolean
+function Parser:is_too_deep()
+  return self.depth > 10 * limits.nesting
+end
+
 ---Counts a level of the tree that is being built, which evaluation will have to climb down.
 function Parser:deepen()
   self.depth = self.depth + 1
-  if self.depth > 10 * limits.nesting then
+  if self:is_too_deep() then
     self.fail(self.position, "the expression is nested too deeply")
   end
 end
@@ -286,11 +313,13 @@ function Parser:operators(floor)
     local name = self.text
     self:deepen()
     self:advance()
+    local right_floor = POWERS[name]
     if name == "not" then
       self:expect("in")
+      name = "not in"
     end
-    local right, is_comparison = self:operators(POWERS[name]), POWERS[name] == COMPARISON
-    name = name == "not" and "not in" or name
+    local right = self:operators(right_floor)
+    local is_comparison = right_floor == COMPARISON
     if is_comparison and compared then
       local link = { type = "binary", name = name, left = compared, right = right }
       node = { type = "binary", name = "and", left = node, right = link }
@@ -305,7 +334,8 @@ end
 
 ---@return vlroute.Expression
 function Parser:expression()
-  local depth, node = self.depth, self:operators(0)
+  local depth = self.depth
+  local node = self:operators(0)
   if self:accept("if") then
     self:deepen()
     node = { type = "if", left = node, object = self:operators(0) } --[[@as table]]

@@ -38,10 +38,9 @@ end
 ---@param origin vlroute.Origin
 ---@return vlroute.Node
 function Node.of(value, origin)
-  if type(value) ~= "table" then
-    if value == json.null or value == nil then
-      return Node.scalar(nil, "", origin)
-    end
+  if value == json.null or value == nil then
+    return Node.scalar(nil, "", origin)
+  elseif type(value) ~= "table" then
     return Node.scalar(value, tostring(value), origin)
   end
   local node = Node.new(tables.is_list(value) and "list" or "map", origin)
@@ -83,8 +82,11 @@ function Node:entries()
   local i = 0
   return function()
     i = i + 1
-    local key = self.type == "map" and self.keys[i] or self.type == "list" and self.children[i] and i or nil
-    return key, key and self.children[key] --[[@as vlroute.Node]]
+    if self.type == "map" then
+      return self.keys[i], self.children[self.keys[i]]
+    elseif self.type == "list" and self.children[i] then
+      return i, self.children[i]
+    end
   end
 end
 

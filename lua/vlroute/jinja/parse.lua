@@ -1,6 +1,7 @@
 -- Parses a Jinja template into statements.
 local expression = require("vlroute.formats.expression")
 local limits = require("vlroute.limits")
+local line_counter = require("vlroute.formats.lines")
 local problems = require("vlroute.problems")
 
 ---@class vlroute.Statement
@@ -17,8 +18,7 @@ local problems = require("vlroute.problems")
 ---@field source string
 ---@field file string
 ---@field at integer
----@field line integer # of `counted`
----@field counted integer
+---@field line_at fun(position: integer): integer
 ---@field depth integer
 ---@field last integer # the template is read no further than the statement that holds this position
 ---@field tag vlroute.ExpressionParser # within the current tag
@@ -29,18 +29,10 @@ Parser.__index = Parser
 ---@param message string
 function Parser:fail(position, message)
   problems.raise({
-    origin = { file = self.file, line = problems.line_at(self.source, position) },
+    origin = { file = self.file, line = self.line_at(position) },
     message = "cannot read this Jinja: " .. message,
     help = "vlroute reads {{ expressions }} and the tags if, for, set, do and raw",
   })
-end
-
----@param position integer # never before the last one asked for
----@return integer
-function Parser:line_at(position)
-  self.line = self.line + problems.line_at(self.source:sub(self.counted, position), position - self.counted + 1) - 1
-  self.counted = position
-  return self.line
 end
 
 ---Moves past a tag's end, and past the space after it if it has a minus.
@@ -133,7 +125,9 @@ for _, name in ipairs({ "call", "filter", "macro", "with", "snapshot" }) do
   TAGS[name] = function(self, statement)
     statement.type, statement.text, statement.names = "block", name, {}
     while self.tag.type ~= "end" and not self.source:find("^[-+]?%%}", self.tag.position) do
-      statement.names[#statement.names + 1] = self.tag.type == "name" and self.tag.text or nil
+      if self.tag.type == "name" then
+        table.insert(statement.names, self.tag.text)
+      end
       self.tag:advance()
     end
     self:close("%%}")
@@ -146,7 +140,7 @@ end
 ---@param name string
 ---@return vlroute.Statement
 function Parser:statement(name)
-  local statement = { type = name, line = self:line_at(self.tag.position) }
+  local statement = { type = name, line = self.line_at(self.tag.position) }
   self.depth = self.depth + 1
   if not TAGS[name] then
     self:fail(self.tag.position, ("the tag %s does not belong here"):format(name))
@@ -163,16 +157,21 @@ end
 ---@return vlroute.Statement[]
 ---@return string? ending
 function Parser:block(...)
-  local source, statements, start = self.source, {}, self.at
+  local source, statements = self.source, {}
+  local start, endings = self.at, { ... }
   while self.at <= self.last or self.depth > 0 do
     local first, last, kind, minus = source:find("{([{%%#])([-+]?)", self.at)
     local text = source:sub(self.at, first and first - 1 or -1)
-    text = minus == "-" and (text:match("^.*%S") or "") or text
-    if text ~= "" then
-      statements[#statements + 1] = { type = "text", text = text, line = self:line_at(self.at) }
+    if minus == "-" then
+      text = text:match("^.*%S") or ""
     end
-    if not first then
-      return ... and self:fail(start - 1, ("%s is missing"):format((...))) or statements
+    if text ~= "" then
+      statements[#statements + 1] = { type = "text", text = text, line = self.line_at(self.at) }
+    end
+    if not first and endings[1] then
+      self:fail(start - 1, ("%s is missing"):format(endings[1]))
+    elseif not first then
+      return statements
     elseif kind == "#" then
       local close = source:find("#}", last + 1, true) or self:fail(first, "a comment is never closed")
       self:leave(source:sub(close - 1, close - 1), close + 2)
@@ -181,7 +180,7 @@ function Parser:block(...)
         self:fail(position, message)
       end)
       local name = kind == "%" and self.tag:name()
-      for _, ending in ipairs({ ... }) do
+      for _, ending in ipairs(endings) do
         if name == ending then
           return statements, ending
         end
@@ -189,7 +188,7 @@ function Parser:block(...)
       if name then
         statements[#statements + 1] = self:statement(name)
       else
-        statements[#statements + 1] = { type = "output", line = self:line_at(first), value = self.tag:expression() }
+        statements[#statements + 1] = { type = "output", line = self.line_at(first), value = self.tag:expression() }
         self:close("}}")
       end
     end
@@ -202,6 +201,7 @@ end
 ---@param last integer? # the last position of interest
 ---@return vlroute.Statement[]
 return function(source, file, last)
-  local parser = { source = source, file = file, last = last or #source, at = 1, line = 1, counted = 1, depth = 0 }
+  local parser = { source = source, file = file, last = last or #source, at = 1, depth = 0 }
+  parser.line_at = line_counter(source)
   return (setmetatable(parser, Parser):block())
 end

@@ -22,8 +22,10 @@ local function compile(glob)
     local character = glob:sub(at, at)
     if class then
       steps[#steps + 1] = "^[" .. (negated == "!" and "^" or "") .. class:gsub("[%%^]", "%%%0") .. "]"
+    elseif character == "*" then
+      steps[#steps + 1] = true
     else
-      steps[#steps + 1] = character == "*" or (character == "?" and "^." or "^" .. character:gsub("%W", "%%%0"))
+      steps[#steps + 1] = character == "?" and "^." or "^" .. character:gsub("%W", "%%%0")
     end
     at = after or at + 1
   end
@@ -36,10 +38,12 @@ end
 ---@param fits fun(step: any, item: integer): any
 ---@return boolean
 local function wildcard(steps, count, fits)
-  local step, item, star, resume = 1, 1, nil, 0
+  local step, item = 1, 1
+  local star, resume = nil, 0 -- the last `true`, and the first item that it has not taken
   while item <= count do
     if steps[step] == true then
-      star, resume, step = step, item, step + 1
+      star, resume = step, item
+      step = step + 1
     elseif steps[step] and fits(steps[step], item) then
       step, item = step + 1, item + 1
     elseif star then

@@ -2,50 +2,22 @@
 local dialects = require("vlroute.dialects")
 local expression = require("vlroute.formats.expression")
 local json = require("vlroute.native.json")
-local lpeg = require("lpeg")
+local line_counter = require("vlroute.formats.lines")
 local problems = require("vlroute.problems")
 local resolver = require("vlroute.native.resolver")
+local source = require("vlroute.formats.python")
 local tables = require("vlroute.tables")
 local terms = require("vlroute.loaders.terms")
 
 local python = {}
 
-local P, R, S, C, Cp, Ct = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Cp, lpeg.Ct
-
----@param quote string
-local function quoted(quote)
-  return P(quote) * ((1 - S("\\" .. quote:sub(1, 1))) ^ 1 + P("\\") * 1 + (1 - P(quote))) ^ 0 * P(quote)
-end
-
-local inert = quoted('"""') + quoted("'''") + quoted('"') + quoted("'") + "#" * (1 - P("\n")) ^ 0
-local decorator = (lpeg.B("\n") + -lpeg.B(1))
-  * S(" \t") ^ 0
-  * "@"
-  * C((R("az", "AZ", "09") + S("_.")) ^ 1)
-  * S(" \t") ^ 0
-local decorators = Ct((Ct(decorator * "(" * Cp()) + inert + (1 - S("\"'#\n")) ^ 1 + 1) ^ 0)
-local to_punctuation = (inert + (1 - S("()[]{},\"'#")) ^ 1) ^ 0 * Cp() * C(1)
-
 -- A computed value of one of these would leave the route unknown.
 local DECISIVE = tables.words("name gateway kind enabled dialect blueprints * **")
 local DESCRIPTIVE = tables.words("owner description tags depends_on")
-local NESTING = { ["("] = 1, ["["] = 1, ["{"] = 1, [")"] = -1, ["]"] = -1, ["}"] = -1 }
 
----Finds where the argument that starts at `at` ends.
----@param text string
----@param at integer
----@return integer? position # of the comma or bracket after it
-function python.argument_end(text, at)
-  local depth = 0
-  while true do
-    local position, mark = to_punctuation:match(text, at)
-    depth = depth + (NESTING[mark] or 0)
-    if not position or depth < 0 or (depth == 0 and mark == ",") then
-      return position
-    end
-    at = position + 1
-  end
-end
+-- A computed value is restated as a macro that nothing resolves.
+local COMPUTED = "@python()"
+local COMPUTED_TERM = { type = "call", name = "python", text = COMPUTED, items = {} }
 
 ---@param node vlroute.Expression
 ---@return {name: string, value: vlroute.Expression}[]? # if it is a dict, written either way, with plain keys
@@ -70,23 +42,22 @@ end
 local function as_term(node)
   if node.type == "literal" then
     return { type = "literal", value = node.value }
+  elseif node.type == "list" then
+    local items = tables.map(node.items, as_term)
+    return #items == #node.items and { type = "list", items = items } or nil
   end
-  local entries, items = dict_entries(node), {}
-  for i, entry in ipairs(entries or {}) do
-    local computed = { type = "call", name = "python", text = "@python()", items = {} }
-    items[i] = not entry.name:find("^%*") and { type = "pair", name = entry.name:lower() } or nil
-    if not items[i] then
+  local entries = dict_entries(node)
+  if not entries then
+    return nil
+  end
+  local items = {}
+  for i, entry in ipairs(entries) do
+    if entry.name:find("^%*") then
       return nil
     end
-    items[i].value = as_term(entry.value) or computed
+    items[i] = { type = "pair", name = entry.name:lower(), value = as_term(entry.value) or COMPUTED_TERM }
   end
-  for i, item in ipairs(node.type == "list" and node.items or {}) do
-    items[i] = as_term(item)
-    if not items[i] then
-      return nil
-    end
-  end
-  return (entries or node.type == "list") and { type = "list", items = items } or nil
+  return { type = "list", items = items }
 end
 
 ---Reads "full", ModelKindName.FULL, dict(name=...) and FullKind(...).
@@ -129,38 +100,72 @@ local function restate(key, node, dialect)
   return node.type == "literal" and tostring(value) or nil
 end
 
+local function give_up()
+  error(COMPUTED, 0)
+end
+
+---@param file vlroute.ModelFile
+---@param parser vlroute.ExpressionParser # at the argument's start
+---@param stop integer # its end
+---@param line integer
+local function read_argument(file, parser, stop, line)
+  local key = parser:keyword() or "name"
+  if not DECISIVE[key] and not DESCRIPTIVE[key] then
+    file.properties[key], file.lines[key] = "", line
+    if key == "is_sql" and parser:at("True") then
+      file.default_kind = "VIEW" -- as for any other query
+    end
+    return
+  end
+  local ok, node = pcall(parser.expression, parser)
+  local is_parsed = ok and parser.position == stop
+  if is_parsed and node.value == json.null then
+    return
+  end
+  local value = is_parsed and restate(key, node, file.dialect)
+  if value then
+    file.properties[key], file.lines[key] = value, line
+  elseif DECISIVE[key] and parser:is_too_deep() then
+    problems.raise({
+      origin = { file = file.file, line = line },
+      message = ("the argument %s is nested too deeply"):format(key),
+      help = "flatten it",
+    })
+  elseif DECISIVE[key] then
+    file.properties[key], file.lines[key] = COMPUTED, line
+  end
+end
+
 ---@param file vlroute.ModelFile
 ---@param text string
+---@param code string
 ---@param at integer # just after the decorator's bracket
----@param dialect vlroute.Dialect
-local function read_arguments(file, text, at, dialect)
-  local function computed()
-    error(computed)
-  end
-  while true do
-    local stop = python.argument_end(text, at)
+---@param line_at fun(position: integer): integer
+local function read_arguments(file, text, code, at, line_at)
+  repeat
+    local stop = source.argument_end(code, at)
       or problems.raise({ origin = { file = file.file, line = file.line }, message = "this decorator is never closed" })
-    local parser = expression.parser(text, at, computed)
+    local parser = expression.parser(text, at, give_up)
     if parser.position < stop then
-      local position = parser.position
-      local key = parser:keyword() or "name"
-      local ok, node = false, nil ---@type boolean, any
-      if DECISIVE[key] or DESCRIPTIVE[key] then
-        ok, node = pcall(parser.expression, parser)
-      elseif key == "is_sql" and parser:at("True") then
-        file.default_kind = "VIEW" -- as for any other query
-      end
-      if not (ok and node.value == json.null) then
-        local value = ok and parser.position == stop and restate(key, node, dialect) or nil
-        file.properties[key] = value or DECISIVE[key] and "@python()" or not DESCRIPTIVE[key] and "" or nil
-        file.lines[key] = file.properties[key] ~= "" and problems.line_at(text, position) or file.line
-      end
-    end
-    if text:sub(stop, stop) ~= "," then
-      return
+      read_argument(file, parser, stop, line_at(parser.position))
     end
     at = stop + 1
+  until code:sub(stop, stop) ~= ","
+end
+
+---Is it SQLMesh's decorator, under its own name or its module's, however they were imported?
+---@param name string
+---@param code string
+---@return boolean
+local function is_model_decorator(name, code)
+  local head = name:match("^([%w_]+)$") or name:match("^([%w_]+).*%.model$")
+  if not head then
+    return false
+  elseif head == "model" or head == "sqlmesh" then
+    return true
   end
+  local as_head = "%s+as%s+" .. head .. "%f[^%w_]"
+  return (code:find("%f[%w_]model" .. as_head) or code:find("%f[%w_]sqlmesh[%w_.]*" .. as_head)) ~= nil
 end
 
 ---@param text string
@@ -169,27 +174,28 @@ end
 ---@param dialect vlroute.Dialect
 ---@return vlroute.ModelFile[] # one for each decorator
 function python.read(text, path, display, dialect)
-  local alias = text:match("import[^\n]-%f[%w_]model%s+as%s+([%w_]+)")
-  return tables.map(decorators:match(text), function(found)
-    local name, at = found[1], found[2]
-    if name ~= "model" and name ~= alias and not name:find("^sqlmesh.*%.model$") then
-      return nil
+  local code, line_at = source.code(text), line_counter(text)
+  local files = {}
+  local decorators = code:gmatch("%f[^\n\0][ \t]*@([%w_.]+)[ \t]*%(()") --[[@as fun(): string, integer]]
+  for name, at in decorators do
+    if is_model_decorator(name, code) then
+      local file = {
+        path = path,
+        file = display,
+        line = line_at(at),
+        dialect = dialect,
+        properties = {},
+        lines = {},
+        block_has_variables = true,
+        default_kind = "FULL",
+        digest = resolver.hash(text),
+        obstacle = "it is a Python model",
+      }
+      read_arguments(file, text, code, at, line_at)
+      files[#files + 1] = file
     end
-    local file = {
-      path = path,
-      file = display,
-      line = problems.line_at(text, at),
-      dialect = dialect,
-      properties = {},
-      lines = {},
-      block_has_variables = true,
-      default_kind = "FULL",
-      digest = resolver.hash(text),
-      obstacle = "it is a Python model",
-    }
-    read_arguments(file, text, at, dialect)
-    return file
-  end)
+  end
+  return files
 end
 
 return python

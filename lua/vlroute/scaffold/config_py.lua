@@ -2,7 +2,7 @@
 local expression = require("vlroute.formats.expression")
 local json = require("vlroute.native.json")
 local limits = require("vlroute.limits")
-local python = require("vlroute.loaders.python")
+local python = require("vlroute.formats.python")
 local tables = require("vlroute.tables")
 
 local config_py = {}
@@ -16,27 +16,6 @@ local config_py = {}
 
 local COMPUTED = {}
 
----A parser that gives up on one argument at a time, so that an f-string spoils only its own setting.
----@param text string
----@param position integer
----@return vlroute.Expression
-local function parse(text, position)
-  local parser = expression.parser(text, position, function()
-    error(COMPUTED)
-  end) --[[@as table]]
-  local strict = parser.expression
-  function parser:expression(...)
-    local start, depth = self.position, self.depth
-    local ok, node = pcall(strict, self, ...)
-    if not ok then
-      self.after, self.depth = python.argument_end(text, start) or #text + 1, depth
-      self:advance()
-    end
-    return ok and node or { type = "computed" }
-  end
-  return parser:expression()
-end
-
 ---@param node vlroute.Expression?
 ---@return string # such as os.environ.get; "" for anything but names and dots
 local function dotted(node)
@@ -48,9 +27,32 @@ end
 
 ---@class vlroute.PythonConfig
 ---@field text string
+---@field code string # the same, without strings and comments
 ---@field known table<string, vlroute.Sketch> # by variable
 local Reader = {}
 Reader.__index = Reader
+
+---Parses a value, and gives up on one argument at a time, so that an f-string spoils only its own setting.
+---@param position integer
+---@return vlroute.Expression
+function Reader:parse(position)
+  local parser = expression.parser(self.text, position, function()
+    error(COMPUTED)
+  end) --[[@as table]]
+  local strict = parser.expression
+  function parser.expression()
+    local start, depth = parser.position, parser.depth
+    local ok, node = pcall(strict, parser)
+    if ok then
+      return node
+    end
+    parser.after = python.argument_end(self.code, start) or #self.code + 1
+    parser.depth = depth
+    parser:advance()
+    return { type = "computed" }
+  end
+  return parser:expression()
+end
 
 ---The value of a variable that the file's top level assigns exactly once.
 ---@param name string
@@ -60,11 +62,11 @@ function Reader:variable(name, depth)
   if not self.known[name] then
     self.known[name] = COMPUTED -- in case it is defined by itself
     local assignments = {}
-    for indent, position in self.text:gmatch("\n([ \t]*)" .. name .. "%f[^%w_][ \t]*=()[^=]") do
-      assignments[#assignments + 1] = indent == "" and position or nil
+    for position in self.code:gmatch("%f[^\n\0]" .. name .. "[ \t]*=()[^=]") do
+      assignments[#assignments + 1] = position
     end
     if #assignments == 1 then
-      self.known[name] = self:sketch(parse(self.text, assignments[1]), depth + 1)
+      self.known[name] = self:sketch(self:parse(assignments[1]), depth + 1)
     end
   end
   return self.known[name]
@@ -132,7 +134,7 @@ end
 ---@param text string
 ---@return vlroute.Sketch # of the variable `config`
 function config_py.read(text)
-  return setmetatable({ text = "\n" .. text, known = {} }, Reader):variable("config", 0)
+  return setmetatable({ text = text, code = python.code(text), known = {} }, Reader):variable("config", 0)
 end
 
 ---@param sketch vlroute.Sketch?

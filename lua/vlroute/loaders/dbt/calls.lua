@@ -2,7 +2,8 @@
 -- Whatever cannot be evaluated leaves in doubt only the keys and the variables that it might have set.
 local evaluate = require("vlroute.jinja.evaluate")
 local expression = require("vlroute.formats.expression")
-local problems = require("vlroute.problems")
+local line_counter = require("vlroute.formats.lines")
+local python = require("vlroute.formats.python")
 local scopes = require("vlroute.config.dbt_scope")
 local tables = require("vlroute.tables")
 local values = require("vlroute.jinja.values")
@@ -92,12 +93,15 @@ function Walker:give_up(statement, fault)
   local line = statement.line
   ---@param name string
   local function doubt(name)
-    self.scope[name], self.doubted[name] = nil, fault.template_fault
+    self.scope[name] = nil
+    self.doubted[name] = fault.template_fault
   end
   descend(statement, function(node)
     line = node.line or line
     if node.type == "set" then
-      tables.map(node.names, doubt)
+      for _, name in ipairs(node.names) do
+        doubt(name)
+      end
     elseif node.type == "name" and type(rawget(self.scope, node.name)) == "table" then
       doubt(node.name) -- a method or a macro may have changed it
     elseif node.type == "call" and self.macros[node.object.name] then
@@ -163,7 +167,9 @@ function calls.last(text, macros)
   for name in pairs(tables.merge(macros, { config = true })) do
     local at = text:find(name, 1, true)
     while at do
-      last = text:find("^%s*%(", at + #name) and math.max(last or 0, at) or last
+      if text:find("^%s*%(", at + #name) then
+        last = math.max(last or 0, at)
+      end
       at = text:find(name, at + 1, true)
     end
   end
@@ -187,16 +193,10 @@ end
 ---@return vlroute.DbtSetting[]
 function calls.of_python(text, file)
   local walker = new_walker(file, scopes.NOTHING, {})
-  -- Strings of several lines and comments may show a call that is none. Blanking them keeps positions.
-  local code = text
-  for _, hidden in ipairs({ '""".-"""', "'''.-'''", "#[^\n]*" }) do
-    code = code:gsub(hidden, function(found)
-      return (found:gsub("[^\n]", " "))
-    end)
-  end
-  local positions = code:gmatch("%f[%w_]dbt%.config%s*()%(") --[[@as fun(): integer]]
+  local line_at = line_counter(text)
+  local positions = python.code(text):gmatch("%f[%w_]dbt%.config%s*()%(") --[[@as fun(): integer]]
   for at in positions do
-    local line = problems.line_at(text, at)
+    local line = line_at(at)
     local call, fault = values.attempt(function()
       local parser = expression.parser(text, at, function(_, message)
         values.fail("%s", message)
