@@ -25,5 +25,13 @@ return {
   { "{% set a = 1 %}{% for x in list %}{% set a = x %}{% endfor %}{{ a }}", "1" },
   { "{% set a, b = (1, 2) %}{{ b }}", "2" },
   { "{% set text %}x{{ 1 }}{% endset %}{% set l = [] %}{% do l.append(text) %}{{ l }}", "['x1']" },
+  {
+    "{% for k in {'b': 1, 'a': 2} %}{{ k }}{{ loop.revindex }}{% endfor %} {{ {'b': 1, 'a': 2} }}",
+    "b2a1 {'b': 1, 'a': 2}",
+  },
+  { "{{ {true: 'y', false: 'n'}[1 == 2] }} {{ {1: 'a'}[1] }} {{ {1: 'a'}.get(1) }} {{ 1 in {1: 'a'} }}", "n a a True" },
+  { "{{ name.startswith(('x', 'No')) }} {{ name.endswith(('x', 'th')) }} {{ name.endswith('x') }}", "True True False" },
+  { "{{ true | int }} {{ true == 1 }} {{ false == 1 }}", "1 True False" },
+  { "{{\u{A0}name\u{A0}}}", "North" },
   { "a {{- ' b ' -}} c {#- gone -#} d {% raw %}{{ e }}{% endraw %}", "a b cd {{ e }}" },
 }

@@ -1,5 +1,4 @@
 -- Gives an expression its value.
-local json = require("vlroute.native.json")
 local library = require("vlroute.jinja.library")
 local limits = require("vlroute.limits")
 local tables = require("vlroute.tables")
@@ -15,12 +14,6 @@ local BY_TYPE = {}
 ---@return any
 local function evaluate(node, scope)
   return node and BY_TYPE[node.type](node, scope)
-end
-
----@param value any
----@return any
-local function or_none(value)
-  return value == nil and json.null or value
 end
 
 ---@param left string
@@ -57,13 +50,18 @@ local function calculate(name, a, b)
   elseif name == "+" and tables.is_list(a) and tables.is_list(b) and #a + #b <= limits.jinja_steps then
     return tables.extend(tables.extend(tables.list(), a), b)
   elseif name:find("[<>]") and type(a) == type(b) and (type(a) == "string" or type(a) == "number") then
-    return ({ ["<"] = a < b, ["<="] = a <= b, [">"] = a > b, [">="] = a >= b })[name]
+    local answers = { ["<"] = a < b, ["<="] = a <= b, [">"] = a > b, [">="] = a >= b }
+    return answers[name]
   elseif type(a) ~= "number" or type(b) ~= "number" or (b == 0 and name:find("[/%%]")) then
     return values.fail("%s cannot be used on these values", name)
-  elseif name == "//" or name == "%" then
-    return name == "%" and a % b or a // b
+  elseif name == "//" then
+    return a // b
+  elseif name == "%" then
+    return a % b
   end
-  return ({ ["+"] = a + b, ["-"] = a - b, ["*"] = a * b, ["/"] = a / b, ["**"] = math.tointeger(a ^ b) or a ^ b })[name]
+  local answers =
+    { ["+"] = a + b, ["-"] = a - b, ["*"] = a * b, ["/"] = a / b, ["**"] = math.tointeger(a ^ b) or a ^ b }
+  return answers[name]
 end
 
 -- The place of each keyword argument, counting a filter's or a method's subject. No name has two.
@@ -98,10 +96,12 @@ local function call(callee, node, scope, ...)
     arguments[place] = evaluate(keyword.value, scope)
   end
   local ok, result = pcall(callee, table.unpack(arguments, 1, arguments.n))
-  if not ok then
-    return type(result) == "table" and error(result) or values.fail("a call here has the wrong arguments")
+  if ok then
+    return result
+  elseif type(result) == "table" then
+    error(result)
   end
-  return result
+  return values.fail("a call here has the wrong arguments")
 end
 
 ---@param object any
@@ -112,9 +112,10 @@ local function index(object, key)
     local items = values.items(object)
     return items[key < 0 and #items + key + 1 or key + 1]
   elseif type(object) == "table" then
-    return object[key]
+    return object[values.text(key)]
+  elseif object == nil then
+    values.fail("%s is asked of something undefined", values.text(key))
   end
-  return object == nil and values.fail("%s is asked of something undefined", values.text(key)) or nil
 end
 
 function BY_TYPE.literal(node)
@@ -159,8 +160,10 @@ function BY_TYPE.call(node, scope)
   else
     callee = evaluate(target, scope)
   end
-  return type(callee) ~= "function" and values.fail("%s is no function that vlroute knows", target.name or "this")
-    or call(callee, node, scope)
+  if type(callee) ~= "function" then
+    values.fail("%s is no function that vlroute knows", target.name or "this")
+  end
+  return call(callee, node, scope)
 end
 
 function BY_TYPE.filter(node, scope)
@@ -199,16 +202,12 @@ end
 
 function BY_TYPE.list(node, scope)
   return tables.map(node.items, function(item)
-    return or_none(evaluate(item, scope))
+    return values.or_none(evaluate(item, scope))
   end)
 end
 
 function BY_TYPE.dict(node, scope)
-  local dict = {}
-  for i = 1, #node.items, 2 do
-    dict[values.text(evaluate(node.items[i], scope))] = or_none(evaluate(node.items[i + 1], scope))
-  end
-  return dict
+  return values.dict(BY_TYPE.list(node, scope))
 end
 
 return evaluate

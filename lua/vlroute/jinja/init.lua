@@ -31,11 +31,13 @@ function Renderer:write(text, is_literal)
   -- A line of output belongs to the template's line where its first visible character came from.
   for piece, line_end in text:gmatch("([^\n]*)(\n?)") do
     if not self.started and piece:find("%S") then
-      self.lines[#self.lines], self.started = line, true
+      self.lines[#self.lines] = line
+      self.started = true
     end
     if line_end ~= "" then
       line = is_literal and line + 1 or line
-      self.lines[#self.lines + 1], self.started = line, false
+      self.lines[#self.lines + 1] = line
+      self.started = false
     end
   end
 end
@@ -44,12 +46,9 @@ end
 ---@param names string[]
 ---@param value any
 local function assign(scope, names, value)
+  local items = #names == 1 and { value } or values.items(value)
   for i, name in ipairs(names) do
-    if #names == 1 then
-      scope[name] = value
-    else
-      scope[name] = values.items(value)[i]
-    end
+    scope[name] = items[i]
   end
 end
 
@@ -66,10 +65,20 @@ function Renderer:loop(statement, outer)
     end
   end
   for i, scope in ipairs(scopes) do
-    scope.loop = { index = i, index0 = i - 1, first = i == 1, last = i == #scopes, length = #scopes }
+    scope.loop = {
+      index = i,
+      index0 = i - 1,
+      revindex = #scopes - i + 1,
+      revindex0 = #scopes - i,
+      first = i == 1,
+      last = i == #scopes,
+      length = #scopes,
+    }
     self:run(statement.body, scope)
   end
-  self:run(#scopes == 0 and statement.otherwise or {}, outer)
+  if #scopes == 0 and statement.otherwise then
+    self:run(statement.otherwise, outer)
+  end
 end
 
 function Renderer:step()
@@ -106,15 +115,13 @@ function Renderer:run(statements, scope)
         self.on_output(text, statement.line)
       end
     elseif statement.type == "if" then
-      self:run(values.is_true(evaluate(statement.value, scope)) and statement.body or statement.otherwise or {}, scope)
+      local holds = values.is_true(evaluate(statement.value, scope))
+      self:run(holds and statement.body or statement.otherwise or {}, scope)
     elseif statement.type == "for" then
       self:loop(statement, scope)
     elseif statement.type == "set" then
-      assign(
-        scope,
-        statement.names,
-        statement.body and self:capture(statement.body, scope) or evaluate(statement.value, scope)
-      )
+      local value = statement.body and self:capture(statement.body, scope) or evaluate(statement.value, scope)
+      assign(scope, statement.names, value)
     elseif statement.type == "block" then
       values.fail("vlroute does not render the tag %s", statement.text)
     else

@@ -38,6 +38,18 @@ local function join(pieces, separator)
   return length > limits.jinja_bytes and values.fail("the text grows too long") or table.concat(texts, separator)
 end
 
+---@param affixes string|string[]
+---@param cut fun(length: integer): string
+---@return boolean
+local function has_affix(affixes, cut)
+  for _, affix in ipairs(type(affixes) == "string" and { affixes } or affixes) do
+    if affix == "" or cut(#affix) == affix then
+      return true
+    end
+  end
+  return false
+end
+
 ---@type table<string, fun(subject: string, ...): any>
 local string_methods = {
   lower = function(subject)
@@ -64,30 +76,35 @@ local string_methods = {
   join = function(subject, pieces)
     return join(pieces, subject)
   end,
-  startswith = function(subject, prefix)
-    return subject:sub(1, #prefix) == prefix
+  startswith = function(subject, prefixes)
+    return has_affix(prefixes, function(length)
+      return subject:sub(1, length)
+    end)
   end,
-  endswith = function(subject, suffix)
-    return suffix == "" or subject:sub(-#suffix) == suffix
+  endswith = function(subject, suffixes)
+    return has_affix(suffixes, function(length)
+      return subject:sub(-length)
+    end)
   end,
 }
 
 ---@type table<string, fun(subject: table, ...): any>
 local table_methods = {
   get = function(subject, key, default)
-    if subject[key] ~= nil then
-      return subject[key]
+    local found = subject[text(key)]
+    if found == nil then
+      return values.or_none(default)
     end
-    return default == nil and json.null or default
+    return found
   end,
-  keys = tables.keys,
+  keys = values.keys,
   values = function(subject)
-    return tables.map(tables.keys(subject), function(key)
+    return tables.map(values.keys(subject), function(key)
       return subject[key]
     end)
   end,
   items = function(subject)
-    return tables.map(tables.keys(subject), function(key)
+    return tables.map(values.keys(subject), function(key)
       return { key, subject[key] }
     end)
   end,
@@ -111,11 +128,11 @@ local filters = {
     return subject
   end,
   int = function(subject, default)
-    local number = tonumber(subject)
+    local number = tonumber(values.as_number(subject))
     return number and math.tointeger(number - math.fmod(number, 1)) or default or 0
   end,
   float = function(subject, default)
-    return (tonumber(subject) or default or 0) + 0.0
+    return (tonumber(values.as_number(subject)) or default or 0) + 0.0
   end,
   join = function(subject, separator)
     return join(subject, separator or "")

@@ -6,6 +6,10 @@ local tables = require("vlroute.tables")
 
 local values = {}
 
+---The keys of each dict that a template wrote, in its order.
+---@type table<table, string[]>
+local written_keys = setmetatable({}, { __mode = "k" })
+
 ---Raises a fault of the template, which the renderer gives its file and line.
 ---@param message string
 ---@return any
@@ -55,11 +59,26 @@ function values.bounded(value)
   return value
 end
 
+---@param value any
+---@return any # 1 or 0 for a boolean, and anything else as it is
+function values.as_number(value)
+  if type(value) == "boolean" then
+    return value and 1 or 0
+  end
+  return value
+end
+
+---@param value any
+---@return any
+function values.or_none(value)
+  return value == nil and json.null or value
+end
+
 ---@param left any
 ---@param right any
 ---@return boolean
 function values.equal(left, right)
-  return tables.equal(values.bounded(left), right)
+  return tables.equal(values.bounded(values.as_number(left)), values.as_number(right))
 end
 
 ---@param value any
@@ -83,17 +102,41 @@ end
 function values.text(value)
   if type(value) == "boolean" then
     return value and "True" or "False"
-  elseif value == nil or value == json.null then
-    return value and "None" or ""
+  elseif value == nil then
+    return ""
+  elseif value == json.null then
+    return "None"
   elseif tables.is_list(value) then
     return "[" .. table.concat(tables.map(values.bounded(value), repr), ", ") .. "]"
   elseif type(value) == "table" then
-    local entries = tables.map(tables.keys(values.bounded(value)), function(key)
+    local entries = tables.map(values.keys(values.bounded(value)), function(key)
       return repr(key) .. ": " .. repr(value[key])
     end)
     return "{" .. table.concat(entries, ", ") .. "}"
   end
   return type(value) == "function" and values.fail("a function is printed, not called") or tostring(value)
+end
+
+---Makes a dict that keeps its order. Its keys are text, like those of a dict from YAML.
+---@param items any[] # keys and values in turn
+---@return table<string, any>
+function values.dict(items)
+  local dict, keys = {}, tables.list()
+  for i = 1, #items, 2 do
+    local key = values.text(items[i])
+    if dict[key] == nil then
+      keys[#keys + 1] = key
+    end
+    dict[key] = items[i + 1]
+  end
+  written_keys[dict] = keys
+  return dict
+end
+
+---@param dict table
+---@return any[]
+function values.keys(dict)
+  return tables.extend(tables.list(), written_keys[dict] or tables.keys(dict))
 end
 
 ---What a loop goes over: a list's items, a dict's keys or a string's characters.
@@ -107,7 +150,7 @@ function values.items(value)
     end
     return characters
   elseif type(value) == "table" then
-    return tables.is_list(value) and value or tables.keys(value)
+    return tables.is_list(value) and value or values.keys(value)
   end
   return value == nil and tables.list() or values.fail("%s has no items", repr(value))
 end
@@ -118,6 +161,8 @@ end
 function values.contains(container, item)
   if type(container) == "string" then
     return container:find(values.text(item), 1, true) ~= nil
+  elseif type(container) == "table" and not tables.is_list(container) then
+    return rawget(container, values.text(item)) ~= nil
   end
   for _, candidate in ipairs(values.items(container)) do
     if values.equal(candidate, item) then
