@@ -3,6 +3,8 @@
 ---@class vlroute.Blueprints
 local blueprints = {}
 
+local MOST = 100000 -- that vlroute accepts of one file
+
 ---A term's value. It is nil if only Python could compute it.
 ---@param term vlroute.Term
 ---@param scope table<string, any>
@@ -14,7 +16,10 @@ local function value_of(term, scope)
     return scope[term.name]
   elseif term.type == "call" and term.name == "var" and term.items[1] then
     local value = scope[tostring(term.items[1].value):lower()]
-    return value == nil and term.items[2] and value_of(term.items[2], scope) or value
+    if value == nil and term.items[2] then
+      return value_of(term.items[2], scope)
+    end
+    return value
   elseif term.type == "sql" then
     return { sql = term.text, scope = scope }
   elseif term.type == "list" then
@@ -32,12 +37,13 @@ end
 ---Reads `(a := 1, b := 2)`, or `a := 1` alone.
 ---@param term vlroute.Term
 ---@param scope table<string, any>
----@param parameter string? # of the lambda around it, which needs no @
+---@param parameters table<string, true> # of the lambdas around it, which need no @
 ---@return table<string, any>?
-local function variables_of(term, scope, parameter)
+local function variables_of(term, scope, parameters)
   if term.type == "variable" then
     local given = scope[term.name]
-    return type(given) == "table" and not given.sql and not given[1] and given or nil
+    local is_map = type(given) == "table" and not given.sql and not given[1]
+    return is_map and given or nil
   end
   local variables = {}
   for _, pair in ipairs(term.type == "list" and term.items or { term }) do
@@ -45,8 +51,8 @@ local function variables_of(term, scope, parameter)
       return nil
     end
     local value = value_of(pair.value, scope)
-    if pair.value.type == "sql" and pair.value.text:lower() == parameter then
-      value = scope[parameter]
+    if pair.value.type == "sql" and parameters[pair.value.text:lower()] then
+      value = scope[pair.value.text:lower()]
     end
     -- SQL's lists stay as written. So does a macro, which is an error only if a name needs it.
     if pair.value.text and (value == nil or pair.value.type == "list") then
@@ -57,18 +63,48 @@ local function variables_of(term, scope, parameter)
   return variables
 end
 
----Reads `@EACH(list, x -> (a := @x))`.
----@param call vlroute.Term
----@param scope table<string, any>
+---Gives the lambda of an @EACH a scope for each item of its list, within each of the outer scopes.
+---@param list_term vlroute.Term
+---@param parameter string
+---@param outer table<string, any>[]
+---@return table<string, any>[]? # cut short once there are too many
+local function bind(list_term, parameter, outer)
+  local scopes = {}
+  for _, scope in ipairs(outer) do
+    local list, within = value_of(list_term, scope), { __index = scope }
+    if type(list) ~= "table" or list.sql then
+      return nil
+    end
+    for _, item in ipairs(list) do
+      scopes[#scopes + 1] = setmetatable({ [parameter] = item }, within)
+    end
+    if #scopes > MOST then
+      break
+    end
+  end
+  return scopes
+end
+
+---Reads `@EACH(list, x -> (a := @x))`, where the lambda may be another @EACH.
+---@param term vlroute.Term
+---@param scopes table<string, any>[]
+---@param parameters table<string, true>
 ---@return table<string, any>[]?
-local function each(call, scope)
-  local list, lambda = call.items[1] and value_of(call.items[1], scope), call.items[2]
-  if type(list) ~= "table" or list.sql or not lambda or lambda.type ~= "lambda" then
-    return nil
+local function each(term, scopes, parameters)
+  if #scopes > MOST then
+    return scopes -- only their number matters now
+  elseif term.type == "call" and term.name == "each" then
+    local lambda = term.items[2]
+    local inner = lambda and lambda.type == "lambda" and bind(term.items[1], lambda.name, scopes)
+    if not inner then
+      return nil
+    end
+    parameters[lambda.name] = true
+    return each(lambda.value, inner, parameters)
   end
   local sets = {}
-  for i, item in ipairs(list) do
-    sets[i] = variables_of(lambda.value, setmetatable({ [lambda.name] = item }, { __index = scope }), lambda.name)
+  for i, scope in ipairs(scopes) do
+    sets[i] = variables_of(term, scope, parameters)
     if not sets[i] then
       return nil
     end
@@ -84,14 +120,14 @@ function blueprints.expand(template, ctx)
   if not term then
     return nil
   elseif term.type == "call" and term.name == "each" then
-    return each(term, scope)
+    return each(term, { scope }, {})
   elseif term.type ~= "list" then
     local given = value_of(term, scope)
     return type(given) == "table" and type(given[1]) == "table" and given or nil
   end
   local sets = {}
   for i, item in ipairs(term.items) do
-    sets[i] = variables_of(item, scope)
+    sets[i] = variables_of(item, scope, {})
     if not sets[i] then
       return nil
     end

@@ -61,7 +61,7 @@ local CASES = {
   },
   ["nested blueprints"] = {
     model("MODEL (name s.@{a}, blueprints " .. ("("):rep(DEEP) .. (")"):rep(DEEP) .. ")"),
-    "m.sql:1",
+    "m.sql:1: values are nested more than 100 deep",
   },
   ["too many blueprints"] = {
     model("MODEL (name s.@{a}, blueprints (" .. lines(100001, "(a := tTHIS),") .. ")); SELECT 1"),
@@ -74,9 +74,16 @@ local CASES = {
         NUMBERS
       )
     ),
-    "m.sql:1",
+    "m.sql:1: this model has more than 100000 blueprints",
   },
-  ["nested Python arguments"] = { python("'s.m', blueprints=" .. ("["):rep(DEEP) .. ("]"):rep(DEEP)), "m.py:1" },
+  ["nested Python arguments"] = {
+    python("'s.m', blueprints=" .. ("["):rep(DEEP) .. ("]"):rep(DEEP)),
+    "m.py:1: the argument blueprints is nested too deeply",
+  },
+  ["nested macros"] = {
+    model("MODEL (name " .. ("@IF(@VAR('a', "):rep(500) .. "x" .. ("), a, b)"):rep(500) .. "); SELECT 1"),
+    "m.sql:1: the model's name is computed",
+  },
   ["nested JSON"] = {
     { ["deep.json"] = ("["):rep(DEEP) },
     "deep.json:1: not valid JSON: values are nested more than 200 deep",

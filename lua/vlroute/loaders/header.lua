@@ -86,7 +86,7 @@ function header.render(file, scope, required)
   for key, text in tables.sorted(file.properties) do
     if USED[key] and key ~= "blueprints" then
       local unresolved
-      rendered[key], unresolved = variables.render(text, file.dialect, scope)
+      rendered[key], unresolved = variables.render_property(text, file.dialect, scope)
       -- A kind's own properties may hold macros that only matter when SQLMesh runs it.
       if unresolved and (required or DECISIVE)[key] and not (key == "kind" and rendered.kind:find("^[%w_]+%s*%(")) then
         header.fail_computed(file, key, "the model's " .. key, unresolved)

@@ -87,7 +87,7 @@ end
 ---@return boolean
 function Maker:is_enabled(file, written, scope)
   written = written or self.defaults.enabled
-  return not written or header.is_enabled(file, (variables.render(written, file.dialect, scope)))
+  return not written or header.is_enabled(file, (variables.render_property(written, file.dialect, scope)))
 end
 
 ---A name may hold its gateway's variables, yet choosing the gateway takes a model. So the hook gets
@@ -145,6 +145,7 @@ function Maker:expand(file, router)
   }
   local sets = router:expand(template)
   if not sets and written then
+    terms.require_shallow(template.blueprints, header.origin(file, "blueprints"))
     header.fail_computed(file, "blueprints", "the list of blueprints")
   elseif sets and #sets > limits.blueprints then
     problems.raise({

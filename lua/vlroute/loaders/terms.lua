@@ -1,5 +1,6 @@
 -- Reads the values in a MODEL block: single words, lists, and the little language of blueprints.
 local limits = require("vlroute.limits")
+local problems = require("vlroute.problems")
 local sql = require("vlroute.native.sql")
 
 local terms = {}
@@ -10,8 +11,10 @@ local terms = {}
 ---@field name string # in lower case: a variable's, a macro's, a pair's key or a lambda's parameter
 ---@field value any # a literal's value; the term on the right of a pair or lambda
 ---@field items vlroute.Term[] # of a list or call
+---@field is_too_deep true? # so it was left as SQL
 
 local NESTING = { ["("] = 1, ["["] = 1, ["{"] = 1, [")"] = -1, ["]"] = -1, ["}"] = -1 }
+local BINDINGS = { [":="] = "pair", ["->"] = "lambda" }
 
 ---@param token vlroute.Token?
 ---@return string?
@@ -29,7 +32,9 @@ function terms.split(tokens, open)
   for i = open, #tokens do
     depth = depth + (NESTING[symbol(tokens[i])] or 0)
     if depth == 0 or (depth == 1 and symbol(tokens[i]) == ",") then
-      spans[#spans + 1] = first < i and { first, i - 1 } or nil
+      if first < i then
+        spans[#spans + 1] = { first, i - 1 }
+      end
       first = i + 1
     end
     if depth == 0 then
@@ -47,29 +52,32 @@ end
 ---@return table
 local function read(text, tokens, first, last, depth)
   local token = tokens[first]
-  local term = { type = "sql", text = text:sub(token.first, tokens[last].last) } --[[@as table]]
-  local operator = last > first + 2 and (symbol(tokens[first + 1]) or "") .. (symbol(tokens[first + 2]) or "")
-  local is_prefixed = token.type == "variable" or token.text:lower() == "array"
-  local open = is_prefixed and first + 1 or first
+  local written = text:sub(token.first, tokens[last].last)
   if depth > limits.nesting then
-    return term
-  elseif operator == ":=" or operator == "->" then
-    term.type, term.name = operator == ":=" and "pair" or "lambda", token.value:lower()
-    term.value = read(text, tokens, first + 3, last, depth + 1)
-  elseif open < last and NESTING[symbol(tokens[open])] == 1 then
+    return { type = "sql", text = written, is_too_deep = true }
+  elseif first == last and token.type == "string" then
+    return { type = "literal", text = written, value = token.value }
+  elseif first == last and written:find("^@[%w_]+$") then
+    return { type = "variable", text = written, name = written:sub(2):lower() }
+  end
+  local binding = last > first + 2 and BINDINGS[(symbol(tokens[first + 1]) or "") .. (symbol(tokens[first + 2]) or "")]
+  if binding then
+    local value = read(text, tokens, first + 3, last, depth + 1)
+    return { type = binding, text = written, name = token.value:lower(), value = value }
+  end
+  local is_call = token.type == "variable"
+  local open = (is_call or token.text:lower() == "array") and first + 1 or first
+  if open < last and NESTING[symbol(tokens[open])] == 1 then
     local spans, close = terms.split(tokens, open)
     if close == last then
-      term.type, term.name, term.items = token.type == "variable" and "call" or "list", token.text:sub(2):lower(), {}
+      local items = {}
       for i, span in ipairs(spans) do
-        term.items[i] = read(text, tokens, span[1], span[2], depth + 1)
+        items[i] = read(text, tokens, span[1], span[2], depth + 1)
       end
+      return { type = is_call and "call" or "list", text = written, name = token.text:sub(2):lower(), items = items }
     end
-  elseif first == last and token.type == "string" then
-    term.type, term.value = "literal", token.value
-  elseif first == last and token.text:find("^@[%w_]+$") then
-    term.type, term.name = "variable", token.text:sub(2):lower()
   end
-  return term
+  return { type = "sql", text = written }
 end
 
 ---@param text string
@@ -78,6 +86,24 @@ end
 function terms.parse(text, dialect)
   local tokens = sql.tokens(text, dialect.syntax) or {}
   return tokens[1] and read(text, tokens, 1, #tokens, 0) or { type = "sql", text = text }
+end
+
+---Raises if a part of the term was too deep to be read.
+---@param term vlroute.Term
+---@param origin vlroute.Origin
+function terms.require_shallow(term, origin)
+  if term.is_too_deep then
+    problems.raise({
+      origin = origin,
+      message = ("values are nested more than %d deep"):format(limits.nesting),
+      help = "flatten them",
+    })
+  elseif term.type == "pair" or term.type == "lambda" then
+    terms.require_shallow(term.value, origin)
+  end
+  for _, item in ipairs(term.items or {}) do
+    terms.require_shallow(item, origin)
+  end
 end
 
 ---A word, quoted name or string without its quotes. Anything longer is given as written.
@@ -117,8 +143,8 @@ function terms.entries(text, dialect)
     while first <= last and (symbol(tokens[first]) == "=" or symbol(tokens[first]) == ":") do
       first = first + 1
     end
-    entries[i] =
-      { key = tokens[span[1]], value = first <= last and text:sub(tokens[first].first, tokens[last].last) or "" }
+    local value = first <= last and text:sub(tokens[first].first, tokens[last].last) or ""
+    entries[i] = { key = tokens[span[1]], value = value }
   end
   return entries
 end

@@ -1,6 +1,7 @@
 -- Puts the values of SQLMesh's variables into SQL: @name as a value, @{name} as part of an identifier.
 local dialects = require("vlroute.dialects")
 local json = require("vlroute.native.json")
+local limits = require("vlroute.limits")
 local sql = require("vlroute.native.sql")
 local tables = require("vlroute.tables")
 local terms = require("vlroute.loaders.terms")
@@ -16,17 +17,24 @@ local function as_sql(value, dialect)
     return dialects.literal(dialect, value)
   elseif type(value) == "number" then
     return value < 0 and "(" .. value .. ")" or tostring(value) -- or `1-@x` would start a comment
+  elseif value == json.null then
+    return "NULL"
   elseif type(value) ~= "table" then
-    return value == json.null and "NULL" or tostring(value):upper()
+    return tostring(value):upper()
   elseif type(value.sql) == "string" then
     return value.sql
   end
-  local is_list, items = tables.is_list(value), {}
-  for key, item in tables.sorted(value) do
-    items[#items + 1] = (is_list and "" or as_sql(key, dialect) .. ": ") .. as_sql(item, dialect)
+  local items = {}
+  if tables.is_list(value) then
+    for i, item in ipairs(value) do
+      items[i] = as_sql(item, dialect)
+    end
+    return (dialect.base == "duckdb" and "[" or "ARRAY[") .. table.concat(items, ", ") .. "]"
   end
-  local brackets = not is_list and "{%s}" or dialect.base == "duckdb" and "[%s]" or "ARRAY[%s]"
-  return brackets:format(table.concat(items, ", "))
+  for key, item in tables.sorted(value) do
+    items[#items + 1] = as_sql(key, dialect) .. ": " .. as_sql(item, dialect)
+  end
+  return "{" .. table.concat(items, ", ") .. "}"
 end
 
 ---@param token vlroute.Token?
@@ -40,6 +48,8 @@ end
 ---@field tokens vlroute.Token[]
 ---@field dialect vlroute.Dialect
 ---@field scope table<string, any>
+---@field macros table<string, fun(self: vlroute.Substitution, arguments: [integer, integer][]): string?>
+---@field depth integer # of macros within macros
 ---@field unresolved string? # the first variable or macro that has no value
 local Substitution = {}
 Substitution.__index = Substitution
@@ -48,8 +58,10 @@ Substitution.__index = Substitution
 ---@return any
 function Substitution:lookup(name)
   local value = self.scope[name:lower()]
-  if value == nil or (type(value) == "table" and value.unresolved) then
-    self.unresolved = self.unresolved or value and value.unresolved or "@" .. name
+  if value == nil then
+    self.unresolved = self.unresolved or "@" .. name
+  elseif type(value) == "table" and value.unresolved then
+    self.unresolved = self.unresolved or value.unresolved
     return nil
   end
   return value
@@ -66,8 +78,12 @@ function Substitution:splice(text, is_quoted)
         return nil
       end
       local value = self:lookup(name)
-      local spliced = type(value) == "table" and terms.scalar(as_sql(value, self.dialect), self.dialect) or value
-      return value ~= nil and tostring(spliced) .. (open == "" and close or "") or nil
+      if value == nil then
+        return nil
+      elseif type(value) == "table" then
+        value = terms.scalar(as_sql(value, self.dialect), self.dialect)
+      end
+      return tostring(value) .. (open == "" and close or "")
     end)
   )
 end
@@ -82,30 +98,64 @@ function Substitution:identifier(text)
   local spliced = self:splice(text, false)
   local plain = self.dialect.hyphen_names and "^[%w_$.\128-\255-]+$" or "^[%w_$.\128-\255]+$"
   local is_plain = spliced:find(plain) and not spliced:find("--", 1, true)
-  return (is_plain or self.unresolved and spliced:find("@")) and spliced or dialects.quote(self.dialect, spliced)
+  if is_plain or (self.unresolved and spliced:find("@")) then
+    return spliced
+  end
+  return dialects.quote(self.dialect, spliced)
 end
 
----Reads @VAR('name', default). Any other macro needs Python.
----@param at integer
+---Reads @VAR('name', default).
+---@param arguments [integer, integer][]
+---@return string?
+function Substitution:variable(arguments)
+  local name, default = self.tokens[arguments[1][1]], arguments[2]
+  if name.type ~= "string" then
+    return nil
+  end
+  local value = self.scope[name.value:lower()]
+  if value == nil then
+    return default and self:range(default[1], default[2]) or "NULL"
+  end
+  self:lookup(name.value) -- which notes a value that is itself unresolved
+  return as_sql(value, self.dialect)
+end
+
+---Reads @IF(condition, this, that).
+---@param arguments [integer, integer][]
+---@return string?
+function Substitution:choice(arguments)
+  local condition = self:range(arguments[1][1], arguments[1][2])
+  local holds = require("vlroute.loaders.conditions")(condition, self.dialect)
+  local chosen = holds ~= nil and arguments[holds and 2 or 3]
+  return chosen and self:range(chosen[1], chosen[2]) or nil
+end
+
+-- Any other macro needs Python.
+local QUERY_MACROS = { ["@VAR"] = Substitution.variable, ["@BLUEPRINT_VAR"] = Substitution.variable }
+local PROPERTY_MACROS = tables.merge(QUERY_MACROS, { ["@IF"] = Substitution.choice })
+
+---@param at integer # a macro's name
 ---@return string
 ---@return integer last # the last token taken
 function Substitution:call(at)
-  local tokens, macro = self.tokens, self.tokens[at].text
-  local spans, close = terms.split(tokens, at + 1)
-  local is_variable = macro:upper() == "@VAR" or macro:upper() == "@BLUEPRINT_VAR"
-  if not is_variable or not spans[1] or close > #tokens or tokens[spans[1][1]].type ~= "string" then
-    self.unresolved = self.unresolved or macro
-    return macro, at
+  local tokens, name = self.tokens, self.tokens[at].text
+  local macro = self.macros[name:upper()]
+  if not macro then
+    self.unresolved = self.unresolved or name
+    return name, at
   end
-  local name = tokens[spans[1][1]].value
-  local value
-  if self.scope[name:lower()] == nil then
-    value = spans[2] and self:range(spans[2][1], spans[2][2]) or "NULL"
-  else
-    value = as_sql(self:lookup(name) or self.scope[name:lower()], self.dialect)
+  local arguments, close = terms.split(tokens, at + 1)
+  self.depth = self.depth + 1
+  local value = arguments[1] and close <= #tokens and self.depth <= limits.nesting and macro(self, arguments)
+  self.depth = self.depth - 1
+  if not value then
+    self.unresolved = self.unresolved or name
+    close = math.min(close, #tokens)
+    return self.text:sub(tokens[at].first, tokens[close].last), close
+  elseif value:find("^'") and (is_dot(tokens[at - 1]) or is_dot(tokens[close + 1])) then
+    return self:identifier(terms.scalar(value, self.dialect)), close
   end
-  local is_part = is_dot(tokens[at - 1]) or is_dot(tokens[close + 1])
-  return is_part and value:find("^'") and self:identifier(terms.scalar(value, self.dialect)) or value, close
+  return value, close
 end
 
 ---@param at integer # a token that has a variable
@@ -131,7 +181,8 @@ end
 ---@param last integer
 ---@return string
 function Substitution:range(first, last)
-  local tokens, pieces, from, at = self.tokens, {}, self.tokens[first].first, first
+  local tokens, pieces = self.tokens, {}
+  local at, from = first, tokens[first].first
   while at <= last do
     if tokens[at].has_variable then
       pieces[#pieces + 1] = self.text:sub(from, tokens[at].first - 1)
@@ -145,16 +196,36 @@ end
 
 ---@param text string
 ---@param dialect vlroute.Dialect
----@param scope table<string, any> # by name in lower case
----@return string # with what has no value left as it was
----@return string? unresolved # the first such variable or macro
-function variables.render(text, dialect, scope)
+---@param scope table<string, any>
+---@param macros table<string, function>
+---@return string
+---@return string?
+local function render(text, dialect, scope, macros)
   local tokens = text:find("@", 1, true) and sql.tokens(text, dialect.syntax)
   if not tokens or #tokens == 0 then
     return text
   end
-  local substitution = setmetatable({ text = text, tokens = tokens, dialect = dialect, scope = scope }, Substitution)
-  return substitution:range(1, #tokens), substitution.unresolved
+  local substitution = { text = text, tokens = tokens, dialect = dialect, scope = scope, macros = macros, depth = 0 }
+  return setmetatable(substitution, Substitution):range(1, #tokens), substitution.unresolved
+end
+
+---@param text string
+---@param dialect vlroute.Dialect
+---@param scope table<string, any> # by name in lower case
+---@return string # with what has no value left as it was
+---@return string? unresolved # the first such variable or macro
+function variables.render(text, dialect, scope)
+  return render(text, dialect, scope, QUERY_MACROS)
+end
+
+---The same for a value in a MODEL block, where @IF may choose as well.
+---@param text string
+---@param dialect vlroute.Dialect
+---@param scope table<string, any>
+---@return string
+---@return string? unresolved
+function variables.render_property(text, dialect, scope)
+  return render(text, dialect, scope, PROPERTY_MACROS)
 end
 
 ---Makes plain data of a blueprint's variables, whose SQL may itself hold variables.
@@ -170,7 +241,7 @@ function variables.settle(value, dialect)
         return variables.settle((value.scope or {})[name], dialect)
       end,
     })
-    local text, unresolved = variables.render(value.sql, dialect, scope)
+    local text, unresolved = variables.render_property(value.sql, dialect, scope)
     return { sql = text, unresolved = unresolved or value.unresolved }
   end
   local settled = tables.is_list(value) and tables.list() or {}
