@@ -7,6 +7,7 @@ local problems = require("vlroute.problems")
 local resolver = require("vlroute.native.resolver")
 local secrets = require("vlroute.secrets")
 local tables = require("vlroute.tables")
+local unset = require("vlroute.config.unset")
 local wording = require("vlroute.wording")
 
 local gateways = {}
@@ -42,7 +43,7 @@ local function default_catalog(connection, facts)
   local named = facts.catalog_key and connection:get(facts.catalog_key)
   if facts.dialect == "duckdb" and not facts.catalog_key then
     return duckdb_catalog(connection)
-  elseif named and named.text ~= "" then
+  elseif named and (named.text or "") ~= "" then
     return { value = named.text, origin = named:origin() }
   end
   return facts.default_catalog and { value = facts.default_catalog, origin = connection:origin() }
@@ -52,9 +53,12 @@ end
 ---@param projects vlroute.Project[]
 ---@return table? # from the first project that has a file for this type
 local function own_engine(type, projects)
-  for _, project in ipairs(type:find("^[%w_-]+$") and projects or {}) do
-    local file = project.path and fs.join(project.path, "engines/" .. type .. ".lua")
-    if file and fs.is_file(file) then
+  if not type:find("^[%w_-]+$") then
+    return nil
+  end
+  for _, project in ipairs(projects) do
+    local file = fs.join(project.path, "engines/" .. type .. ".lua")
+    if fs.is_file(file) then
       return require("vlroute.engines.own").load(file, type)
     end
   end
@@ -69,6 +73,16 @@ local function connect(gateway, connection, projects)
   gateway.own = own_engine(gateway.type, projects)
   gateway.facts = gateway.own and gateway.own.facts or engine_facts[gateway.type]
   gateway.catalog = gateway.facts and default_catalog(connection, gateway.facts)
+end
+
+---A gateway apart from the config's, which has an engine of its own.
+---@param name string
+---@param connection vlroute.Node
+---@return vlroute.Gateway
+function gateways.detached(name, connection)
+  local gateway = { name = name, origin = connection:origin() }
+  connect(gateway, connection, {})
+  return gateway
 end
 
 ---@param name string
@@ -108,7 +122,8 @@ function gateways.gather(projects)
     end
     for name, node in defined:entries() do
       if not by_name[name] then
-        by_name[name], names[#names + 1] = { name = name, origin = node:origin() }, name
+        by_name[name] = { name = name, origin = node:origin() }
+        names[#names + 1] = name
       end
       local gateway, connection = by_name[name], node:get("connection")
       if connection and not gateway.type and connection:get("type") then
@@ -135,14 +150,11 @@ end
 ---@param report vlroute.Report
 function gateways.check(config, report)
   for name, gateway in tables.sorted(config.gateways) do
-    check_agreement(
-      name,
-      tables.map(config.projects, function(project)
-        local route = project.settings:setting("gateways", name, "virtual_layer_catalog")
-        return route and { value = dialects.fold(dialects.get(project.dialect), route.value), origin = route.origin }
-      end),
-      report
-    )
+    local routes = tables.map(config.projects, function(project)
+      local route = project.settings:setting("gateways", name, "virtual_layer_catalog")
+      return route and { value = dialects.fold(dialects.get(project.dialect), route.value), origin = route.origin }
+    end)
+    check_agreement(name, routes, report)
     if gateway.route and not gateway.connection then
       report:warn({
         origin = gateway.origin,
@@ -194,11 +206,7 @@ function gateways.require_usable(gateway)
   end
   local named = connection:get(gateway.facts.catalog_key or "database")
   if named and named.unset then
-    problems.raise({
-      origin = named:origin(),
-      message = ("the default catalog needs the environment variable %s, which is not set"):format(named.unset),
-      help = "set it, or give env_var a default",
-    })
+    problems.raise(unset.problem("the default catalog", named))
   end
 end
 

@@ -1,24 +1,26 @@
--- A connection's setting may come from an environment variable that is not set. That is an error only once it is needed.
+-- A setting may come from an environment variable that is not set. That is an error only once it is needed.
 local problems = require("vlroute.problems")
 
 local unset = {}
 
----@param settings vlroute.Node
+---@param what string # the setting, as the subject of a sentence
+---@param node vlroute.Node # marked as `unset`
+---@return vlroute.Problem
+function unset.problem(what, node)
+  return {
+    origin = node:origin(),
+    message = ("%s needs the environment variable %s, which is not set"):format(what, node.unset),
+    help = "set it, or give env_var a default",
+  }
+end
+
+---@param settings vlroute.Node # a connection's
 ---@param keys table<string, true>? # look only at these
 ---@return vlroute.Problem?
 function unset.find(settings, keys)
   for key, node in settings:entries() do
     if not keys or keys[key] then
-      local problem = node.unset
-          and {
-            origin = node:origin(),
-            message = ("the connection's %s needs the environment variable %s, which is not set"):format(
-              key,
-              node.unset
-            ),
-            help = "set it, or give env_var a default",
-          }
-        or unset.find(node)
+      local problem = node.unset and unset.problem("the connection's " .. key, node) or unset.find(node)
       if problem then
         return problem
       end

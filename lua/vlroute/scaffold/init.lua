@@ -67,40 +67,41 @@ end
 ---@param options vlroute.Options
 ---@return vlroute.Owner
 ---@return string yaml
+---@return string[] gaps
 local function for_sqlmesh(path, options)
   local workspace = open_alone(path, options)
   local project = workspace.config.projects[1]
   local is_own = project.owner == "vlroute"
     and (has_own_keys(project) or not may_have_state(workspace))
     and can_build_all(workspace)
-  return is_own and "vlroute" or "sqlmesh",
-    "# vlroute's settings. They are merged over SQLMesh's config; SQLMesh ignores this file.\n\n" .. text.gateways(
-      gateway_names(project)
-    )
+  local head = "# vlroute's settings. They are merged over SQLMesh's config; SQLMesh ignores this file.\n\n"
+  return is_own and "vlroute" or "sqlmesh", head .. text.gateways(gateway_names(project)), {}
 end
 
 ---@param path string
+---@return vlroute.Owner
 ---@return string yaml
 ---@return string[] gaps
 local function for_python(path)
   local restated, gaps = require("vlroute.scaffold.python")(fs.read(fs.join(path, "config.py")))
   local head = "# vlroute's settings. It never runs Python, so what it needs of config.py is copied here.\n"
-  return head .. "# Check the copy, and keep it in step.\n\n" .. restated:gsub("^\n", ""), gaps
+  return "sqlmesh", head .. "# Check the copy, and keep it in step.\n\n" .. restated:gsub("^\n", ""), gaps
 end
 
 ---@param path string
 ---@param options vlroute.Options
+---@return vlroute.Owner
 ---@return string yaml
 ---@return string[] gaps
 local function for_dbt(path, options)
   local project = open_alone(path, options).config.projects[1]
   local head = "# vlroute's settings. Each target of dbt's profile is a gateway; dbt ignores this file.\n\n"
   if project.settings:get("gateways") then
-    return head .. text.gateways(gateway_names(project)), {}
+    return "dbt", head .. text.gateways(gateway_names(project)), {}
   end
   local example = "# No profiles.yml with this project's profile was found: set DBT_PROFILES_DIR, and name a target here.\n"
     .. "# gateways:\n#   prod:\n#     virtual_layer_catalog: prod_published\n"
-  return head .. text.GATEWAYS .. example, { "gateways" }
+  return "dbt", head .. text.GATEWAYS .. example, { "gateways" }
 end
 
 local TABLES = { sqlmesh = text.SQLMESH_TABLES, vlroute = text.OWN_TABLES, dbt = text.DBT_TABLES }
@@ -110,7 +111,7 @@ local TABLES = { sqlmesh = text.SQLMESH_TABLES, vlroute = text.OWN_TABLES, dbt =
 ---@return vlroute.Scaffold
 local function draft(path, options)
   local existing = sources.own_file(path)
-  local owner, yaml, gaps = "sqlmesh", nil, {}
+  local owner, yaml, gaps
   if existing then
     problems.raise({
       origin = { file = existing },
@@ -118,11 +119,11 @@ local function draft(path, options)
       help = "edit it, or remove it first",
     })
   elseif fs.is_file(fs.join(path, "dbt_project.yml")) then
-    owner, yaml, gaps = "dbt", for_dbt(path, options)
+    owner, yaml, gaps = for_dbt(path, options)
   elseif options.config or sources.sqlmesh_file(path) then
-    owner, yaml = for_sqlmesh(path, options)
+    owner, yaml, gaps = for_sqlmesh(path, options)
   elseif fs.is_file(fs.join(path, "config.py")) then
-    yaml, gaps = for_python(path)
+    owner, yaml, gaps = for_python(path)
   else
     problems.raise({
       origin = { file = path },

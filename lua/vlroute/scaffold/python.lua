@@ -35,10 +35,26 @@ local function connection_type(class)
   end
 end
 
+---@param name string
+---@param sketch vlroute.Sketch
+---@return boolean
+local function is_secret(name, sketch)
+  local value = tostring(sketch.value):lower()
+  local holds_one = value:find("://.*@") or value:find("password=") or value:find("token=")
+  return holds_one ~= nil or SECRET_HOLDERS[name] or secrets.is_secret_name(name)
+end
+
 ---@param path string[]
 ---@param line string
 function Restatement:write(path, line)
   self.lines[#self.lines + 1] = ("  "):rep(#path - 1) .. line .. "\n"
+end
+
+---@param path string[]
+---@param name string
+---@return string[]
+local function below(path, name)
+  return tables.extend({ table.unpack(path) }, { name })
 end
 
 ---@param path string[]
@@ -52,39 +68,47 @@ end
 ---@param sketch vlroute.Sketch
 function Restatement:add(path, sketch)
   local name, key = path[#path], text.scalar(path[#path])
-  local is_secret = secrets.is_secret_name(name) or SECRET_HOLDERS[name] or tostring(sketch.value):find("://.*@")
-  is_secret = is_secret or tostring(sketch.value):lower():find("password=") or tostring(sketch.value):find("token=")
   if sketch.variable and tostring(sketch.variable):find("^[%w_]+$") then
-    local default = not is_secret and sketch.value and tostring(sketch.value):match("^[%w_./:-]+$")
+    local default = not is_secret(name, sketch) and sketch.value and tostring(sketch.value):match("^[%w_./:-]+$")
     local arguments = ("'%s'"):format(sketch.variable) .. (default and (", '%s'"):format(default) or "")
     self:write(path, ('%s: "{{ env_var(%s) }}"'):format(key, arguments))
-  elseif is_secret then
+  elseif is_secret(name, sketch) then
     self:leave_gap(path, "a secret: take it from env_var")
   elseif sketch.value ~= nil and not sketch.variable then
     self:write(path, ("%s: %s"):format(key, text.scalar(sketch.value)))
   elseif sketch.entries then
     local type = connection_type(sketch.class)
     self:write(path, key .. ":")
-    for _, entry in ipairs(tables.extend({ type and { name = "type", value = { value = type } } }, sketch.entries)) do
-      self:add(tables.extend(tables.extend({}, path), { entry.name }), entry.value)
+    if type then
+      self:add(below(path, "type"), { value = type })
+    end
+    for _, entry in ipairs(sketch.entries) do
+      self:add(below(path, entry.name), entry.value)
     end
   else
     self:leave_gap(path, "computed in config.py: write it out")
   end
 end
 
+---The config's gateways, or one for the user to fill in.
+---@param config vlroute.Sketch
+---@return {name: string, value: vlroute.Sketch}[]
+local function gateways_of(config)
+  local gateways = get(config, "gateways") or {}
+  if gateways.class == "GatewayConfig" then
+    return { { name = "", value = gateways } }
+  elseif gateways.entries and gateways.entries[1] then
+    return gateways.entries
+  end
+  local has_connection = get(config, "default_connection")
+  local name = (get(config, "default_gateway") or {}).value or (has_connection and "" or "main")
+  return { { name = tostring(name), value = has_connection and { entries = {} } or {} } }
+end
+
 ---@param config vlroute.Sketch
 function Restatement:add_gateways(config)
-  local gateways = get(config, "gateways") or {}
-  local entries = gateways.class == "GatewayConfig" and { { name = "", value = gateways } } or gateways.entries
-  if not entries or not entries[1] then
-    local name, has_default = get(config, "default_gateway"), get(config, "default_connection")
-    local gateway = { entries = has_default and {} or { { name = "connection", value = {} } } }
-    entries =
-      { { name = name and name.value and tostring(name.value) or has_default and "" or "main", value = gateway } }
-  end
   self.lines[#self.lines + 1] = "\n" .. text.GATEWAYS .. "gateways:\n"
-  for _, gateway in ipairs(entries) do
+  for _, gateway in ipairs(gateways_of(config)) do
     self:write({ "gateways", gateway.name }, text.scalar(gateway.name) .. ":")
     self:write({ "gateways", gateway.name, "route" }, text.route(gateway.name))
     for _, entry in ipairs(gateway.value.entries or { { name = "connection", value = {} } }) do
@@ -99,7 +123,8 @@ end
 ---@return string yaml
 ---@return string[] gaps # the settings that could not be copied
 return function(source)
-  local config, self = config_py.read(source), setmetatable({ lines = {}, gaps = {} }, Restatement)
+  local config = config_py.read(source)
+  local self = setmetatable({ lines = {}, gaps = {} }, Restatement)
   for _, name in ipairs(SETTINGS) do
     local setting = get(config, name)
     if setting then

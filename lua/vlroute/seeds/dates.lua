@@ -23,6 +23,7 @@ for number, name in ipairs({
 end
 local FILLERS = tables.words([[st nd rd th of at t mon tue tues wed thu thur thurs fri sat sun
   monday tuesday wednesday thursday friday saturday sunday]])
+local NAMED_OFFSETS = { [""] = "", z = "+00:00", utc = "+00:00", gmt = "+00:00" }
 local ADVICE = "write dates as in 2030-01-31, and times as in 2030-01-31 17:45:00"
 
 ---@class vlroute.SpelledTime
@@ -37,7 +38,7 @@ local function read_offset(zone)
   if sign and #minutes ~= 1 then
     return ("%s%s:%s"):format(sign, hours, minutes == "" and "00" or minutes)
   end
-  return zone == "" and "" or (zone == "z" or zone == "utc" or zone == "gmt") and "+00:00" or nil
+  return NAMED_OFFSETS[zone]
 end
 
 ---@param text string # in lower case

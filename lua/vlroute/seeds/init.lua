@@ -22,7 +22,8 @@ local function header_columns(sheet, dialect)
     local name = written == "" and "Unnamed: " .. position - 1 or written
     local folded = dialects.fold(dialect, name)
     while uses[folded] do
-      uses[folded], name = uses[folded] + 1, name .. "." .. uses[folded]
+      name = name .. "." .. uses[folded]
+      uses[folded] = uses[folded] + 1
       folded = dialects.fold(dialect, name)
     end
     uses[folded] = 1

@@ -86,7 +86,7 @@ end
 ---@param declared vlroute.Column[]
 ---@return integer?
 local function row_of_names(rows, declared)
-  for i = 1, declared[1] and math.min(#rows, MOST_TITLE_ROWS) or 0 do
+  for i = 1, math.min(#rows, MOST_TITLE_ROWS) do
     local names = tables.set(tables.map(rows[i], layout.name_key))
     local found = tables.filter(declared, function(column)
       return names[layout.name_key(column.name)]
@@ -102,7 +102,9 @@ end
 local function first_full_row(rows)
   local first = 1
   for i = 2, math.min(#rows, MOST_TITLE_ROWS) do
-    first = layout.reach(rows[i]) > layout.reach(rows[first]) and i or first
+    if layout.reach(rows[i]) > layout.reach(rows[first]) then
+      first = i
+    end
   end
   return first
 end
@@ -147,7 +149,9 @@ local function show(row, delimiter)
 end
 
 ---@class vlroute.SeedReading: vlroute.SeedLayout
----@field score integer # 0 if the delimiter makes no table of the file
+---@field score integer # how good a table the delimiter makes of the file
+
+local NO_TABLE, RAGGED, EVEN, AS_DECLARED = 0, 1, 2, 3
 
 ---@param sample vlroute.CsvRows
 ---@param delimiter string
@@ -155,24 +159,25 @@ end
 ---@return vlroute.SeedReading
 local function read_with(sample, delimiter, declared)
   local rows = sample.rows
-  local named = row_of_names(rows, declared)
-  if named or not rows[1] then
-    return { delimiter = delimiter, header = named or 1, score = named and 3 or 0 }
+  local named = declared[1] and row_of_names(rows, declared)
+  if named then
+    return { delimiter = delimiter, header = named, score = AS_DECLARED }
+  elseif not rows[1] then
+    return { delimiter = delimiter, header = 1, score = NO_TABLE }
   end
   local header, rival = find_header(sample)
-  local reading = { delimiter = delimiter, header = header, score = 0 }
+  local reading = { delimiter = delimiter, header = header, score = NO_TABLE }
   if #rows[rival or header] > 1 then
-    reading.score = not sample.fault and fits(rows, rival or header) and 2 or 1
+    reading.score = not sample.fault and fits(rows, rival or header) and EVEN or RAGGED
   end
-  reading.doubt = rival
-    and {
+  if rival then
+    local lower, upper = show(rows[rival], delimiter), show(rows[1], delimiter)
+    reading.doubt = {
       at = sample.starts[rival],
-      message = ("the header could be %s, or %s above it"):format(
-        show(rows[rival], delimiter),
-        show(rows[1], delimiter)
-      ),
+      message = ("the header could be %s, or %s above it"):format(lower, upper),
       help = "remove any title, or declare the seed's columns in its model",
     }
+  end
   return reading
 end
 
@@ -187,7 +192,7 @@ function layout.find(text, at, settings, declared)
     local reading = read_with(csv.split(text, at, settings, delimiter, SAMPLE_ROWS), delimiter, declared)
     if not best or reading.score > best.score then
       best, equal = reading, nil
-    elseif reading.score == 2 and best.score == 2 then
+    elseif reading.score == EVEN and best.score == EVEN then
       equal = delimiter
     end
   end

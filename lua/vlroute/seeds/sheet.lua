@@ -58,8 +58,10 @@ end
 ---@param header string[]
 function Sheet:square(header)
   local width = layout.reach(header)
-  for _, row in ipairs(#header > width and self.rows or {}) do
-    width = math.max(width, math.min(#header, layout.reach(row)))
+  if #header > width then
+    for _, row in ipairs(self.rows) do
+      width = math.max(width, math.min(#header, layout.reach(row)))
+    end
   end
   self.names = tables.map(table.move(header, 1, width, 1, {}), layout.trim)
   for i, row in ipairs(self.rows) do
@@ -97,7 +99,8 @@ end
 function Sheet.read(text, file, settings, declared)
   local self = setmetatable({ file = file, text = text, is_delimiter_set = settings.delimiter ~= nil }, Sheet)
   local hinted, at = text:match('^"?[Ss][Ee][Pp]=([%p\t ])"?\n()') -- a first line that Excel understands
-  settings, at = tables.merge({ delimiter = hinted }, settings), at or 1
+  settings = tables.merge({ delimiter = hinted }, settings)
+  at = at or 1
   local found = layout.find(text, at, settings, declared)
   if found.doubt then
     self:fail(found.doubt.at, found.doubt.message, found.doubt.help)

@@ -77,12 +77,11 @@ end
 local function rewrite_booleans(sheet, column)
   for i, row in ipairs(sheet.rows) do
     local value = row[column]
-    row[column] = value
-      and (
-        TRUTHS[value]
+    if value then
+      row[column] = TRUTHS[value]
         or TRUTHS[value:lower():match("^%s*(%S+)%s*$")]
         or sheet:fail_value(i, column, "is neither true nor false", "write true or false, yes or no, or 1 or 0")
-      )
+    end
   end
 end
 
@@ -118,12 +117,13 @@ local function infer_number(sheet, column)
   end)
   if has_fraction then
     return "float"
+  elseif not has_null(sheet, column) then
+    return "integer"
   end
-  local would_round = has_null(sheet, column)
-    and first_without(sheet, column, function(value)
-      return math.abs(tonumber(value) --[[@as number]]) <= EXACT_IN_A_DOUBLE
-    end)
-  return has_null(sheet, column) and not would_round and "float" or "integer"
+  local would_round = first_without(sheet, column, function(value)
+    return math.abs(tonumber(value) --[[@as number]]) <= EXACT_IN_A_DOUBLE
+  end)
+  return would_round and "integer" or "float"
 end
 
 ---@param sheet vlroute.Sheet
@@ -188,7 +188,8 @@ end
 function values.settle(sheet, columns)
   local surveys, file_mark = survey_numbers(sheet, columns)
   for _, column in ipairs(columns) do
-    local position, survey, family = column.position, surveys[column], column.type and family_of(column.type)
+    local position, survey = column.position, surveys[column]
+    local family = column.type and family_of(column.type)
     local is_numeric = survey and (family or numbers.are_meant(survey, sheet, file_mark))
     if is_numeric then
       numbers.rewrite(survey, sheet, position, file_mark)

@@ -74,8 +74,10 @@ return function(claims, rigour, workspace, report)
   local warehouse <close> = Warehouse.open(workspace, "read")
   warehouse:survey(tables.map(claims, function(claim)
     local model = claim.model
-    local engine, stored = engines.of(workspace.config.gateways[model.gateway]), assert(model.table)
-    local relation, beside = model.own_view or stored, engines.object(engine, stored, engine:site(stored.catalog))
+    local engine = engines.of(workspace.config.gateways[model.gateway])
+    local stored = assert(model.table)
+    local beside = engines.object(engine, stored, engine:site(stored.catalog))
+    local relation = model.own_view or stored
     claim.object = engines.object(engine, relation, engine:site(relation.catalog, beside))
     return claim.object
   end))

@@ -77,12 +77,10 @@ end
 ---@return string[]
 function Database:names()
   local _ <close> = self
-  return tables.map(
-    self.engine:query(("SELECT name FROM %s ORDER BY 1"):format(self:table("_environments"))),
-    function(row)
-      return row[1]
-    end
-  )
+  local rows = self.engine:query(("SELECT name FROM %s ORDER BY 1"):format(self:table("_environments")))
+  return tables.map(rows, function(row)
+    return row[1]
+  end)
 end
 
 ---@param text string|false
@@ -137,7 +135,10 @@ end
 ---@return table<string, true> # by name and version
 function Database:filled(environment)
   local versions, filled = {}, {}
-  for _, entry in ipairs(environment.name ~= "prod" and environment.snapshots or {}) do -- prod has no use for them
+  if environment.name == "prod" then -- it has no use for them
+    return filled
+  end
+  for _, entry in ipairs(environment.snapshots) do
     versions[entry.version] = true
   end
   local query = "SELECT DISTINCT name, version FROM %s"
@@ -152,18 +153,20 @@ end
 ---@param environment vlroute.SqlmeshEnvironment
 ---@return vlroute.SqlmeshEnvironment
 function Database:add_snapshots(environment)
-  local identifier_of, identifiers, found, filled = {}, {}, {}, self:filled(environment)
+  local filled = self:filled(environment)
+  local identifier_of, identifiers, found = {}, {}, {}
   for _, entry in ipairs(environment.snapshots) do
     identifier_of[entry.name] = tostring(checksums.crc32(records.version_text(entry.fingerprint)))
     identifiers[identifier_of[entry.name]] = true
   end
   local query = "SELECT name, identifier, version, unpaused_ts, snapshot FROM %s WHERE identifier IN"
   self:each_row(query:format(self:table("_snapshots")), identifiers, function(row)
-    if identifier_of[row[1]] == row[2] then
-      local snapshot = records.checked("snapshot", self:decode(row[5], SNAPSHOT_FIELDS), self.title)
-      snapshot.has_intervals = filled[("%s %s"):format(row[1], row[3])] or false
-      snapshot.unpaused_ts = tonumber(row[4] or "")
-      found[row[1]] = snapshot
+    local name, identifier, version, unpaused_ts, text = table.unpack(row)
+    if identifier_of[name] == identifier then
+      local snapshot = records.checked("snapshot", self:decode(text, SNAPSHOT_FIELDS), self.title)
+      snapshot.has_intervals = filled[("%s %s"):format(name, version)] or false
+      snapshot.unpaused_ts = tonumber(unpaused_ts or "")
+      found[name] = snapshot
     end
   end)
   return records.join(environment, function(entry)

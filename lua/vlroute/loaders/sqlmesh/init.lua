@@ -23,18 +23,24 @@ local SUFFIX_TARGETS = tables.words("schema table catalog")
 ---@type vlroute.SqlmeshEnvironment
 local PLAIN_PROD = { name = "prod", snapshots = {} }
 
+---@param environment vlroute.SqlmeshEnvironment?
+---@param now integer
+---@return integer|false # false for never
+local function expiry(environment, now)
+  if not environment then
+    return now
+  end
+  return environment.expiration_ts and math.floor(environment.expiration_ts / 1000) or false
+end
+
 ---@param project vlroute.Project
 ---@param workspace vlroute.Workspace
 ---@return vlroute.Source
 function Source.open(project, workspace)
   local state = deployment.state(project, workspace)
   local environment = deployment.environment(state, workspace)
-  local expires_at = workspace.now ---@type integer|false
-  if environment then
-    expires_at = environment.expiration_ts and math.floor(environment.expiration_ts / 1000) or false
-    if not SUFFIX_TARGETS[environment.suffix_target or "schema"] then
-      records.fail(state.title, ("%q is no suffix target"):format(environment.suffix_target))
-    end
+  if environment and not SUFFIX_TARGETS[environment.suffix_target or "schema"] then
+    records.fail(state.title, ("%q is no suffix target"):format(environment.suffix_target))
   end
   return setmetatable({
     project = project,
@@ -42,7 +48,7 @@ function Source.open(project, workspace)
     state = state,
     environment = environment,
     is_retired = not environment,
-    expires_at = expires_at,
+    expires_at = expiry(environment, workspace.now),
     points_at_view = project.settings:plain("tables", "point_at") ~= "table",
     entries = {},
   }, Source)
@@ -54,11 +60,15 @@ function Source:draft(entry)
   local node, title = entry.snapshot.node, self.state.title
   local key = names.key(entry.name) or records.fail(title, entry.name .. " is no name")
   local model = relations.from_key(key) --[[@as table]]
-  model.kind, model.gateway = entry.kind_name, entry.model_gateway
-  model.path, model.file = relations.show(model), title -- the state does not know a model's file
+  model.kind = entry.kind_name
+  model.gateway = entry.model_gateway
+  model.path = relations.show(model) -- the state does not know a model's file
+  model.file = title
   model.dialect = node.dialect and dialects.find(node.dialect) and node.dialect or self.project.dialect
-  model.owner, model.description = node.owner, node.description
-  model.tags, model.meta = node.tags and node.tags[1] and tables.set(node.tags) or models.NONE, models.NONE
+  model.owner = node.owner
+  model.description = node.description
+  model.tags = node.tags and node.tags[1] and tables.set(node.tags) or models.NONE
+  model.meta = models.NONE
   model.references = tables.map(entry.parents, function(parent)
     return names.key(parent.name)
   end)
@@ -102,7 +112,9 @@ function Source:add(entry, is_preview, home, router)
   }
   model.is_unpromoted = home ~= self.environment or nil
   router:add(model)
-  self.entries[model] = not model.is_unpromoted and entry or nil
+  if not model.is_unpromoted then
+    self.entries[model] = entry
+  end
 end
 
 ---@param environment vlroute.SqlmeshEnvironment
@@ -166,15 +178,21 @@ end
 ---@param report vlroute.Report
 function Source:review(loaded, report)
   local is_newer = self.state.schema_version > records.SCHEMA_VERSION
-  if is_newer or self.workspace.options.environment ~= "prod" then
-    local claims = tables.map(loaded, function(model)
-      local entry = self.entries[model]
-      return entry
-        and { model = model, candidates = { self:table_of(entry, model, true), self:table_of(entry, model, false) } }
-    end)
-    local rigour = is_newer and "proof" or self.points_at_view and "hint" or "check"
-    require("vlroute.loaders.sqlmesh.confirm")(claims, rigour, self.workspace, report)
+  if not is_newer and self.workspace.options.environment == "prod" then
+    return
   end
+  local claims = tables.map(loaded, function(model)
+    local entry = self.entries[model]
+    return entry
+      and { model = model, candidates = { self:table_of(entry, model, true), self:table_of(entry, model, false) } }
+  end)
+  local rigour = "check" ---@type vlroute.Rigour
+  if is_newer then
+    rigour = "proof"
+  elseif self.points_at_view then
+    rigour = "hint"
+  end
+  require("vlroute.loaders.sqlmesh.confirm")(claims, rigour, self.workspace, report)
 end
 
 return Source

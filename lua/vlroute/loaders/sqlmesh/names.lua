@@ -70,10 +70,10 @@ end
 ---@return string?
 function names.mapped_catalog(environment, dialect)
   local catalog = environment.catalog_name_override
-  if catalog == "" or (environment.suffix_target == "catalog" and environment.name ~= "prod") then
+  if not catalog or catalog == "" or (environment.suffix_target == "catalog" and environment.name ~= "prod") then
     return nil
   end
-  return catalog and environment.normalize_name ~= false and dialects.fold(dialect, catalog) or catalog
+  return environment.normalize_name == false and catalog or dialects.fold(dialect, catalog)
 end
 
 ---@param model vlroute.Relation

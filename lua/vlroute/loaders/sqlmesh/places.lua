@@ -21,20 +21,6 @@ local places = {}
 ---@type table<vlroute.Workspace, table<string, vlroute.SqlmeshState|false>>
 local opened = setmetatable({}, { __mode = "k" })
 
----@param name string
----@param connection vlroute.Node
----@return vlroute.Gateway
-local function gateway_for(name, connection)
-  local settings = connection
-  for _, key in ipairs({ "connection", name, "gateways" }) do
-    local parent = Node.new("map", connection)
-    parent:put(key, settings)
-    settings = parent
-  end
-  local project = { settings = settings } ---@type table
-  return gateways.gather({ project })[name]
-end
-
 ---@param project vlroute.Project
 ---@param name string # of a gateway
 ---@param config vlroute.Config
@@ -47,7 +33,8 @@ local function behind(project, name, config)
   if not connection then
     return nil
   end
-  local gateway, written = gateway_for(name, connection), settings.children.state_schema
+  local gateway = gateways.detached(name, connection)
+  local written = settings.children.state_schema -- a null means the connection's default schema
   local schema = written and (written:plain() or "") or "sqlmesh"
   local identity = Database.DEFAULT_SCHEMAS[gateway.type] and engines.of(gateway).connection or gateway.type
   return {

@@ -84,7 +84,8 @@ return function(environment)
     if may_deploy then
       is_main, is_clean = decide(node, planned_from)
     end
-    is_preview[entry.name], node.is_clean = not is_main, is_clean
+    is_preview[entry.name] = not is_main
+    node.is_clean = is_clean
   end
   return is_preview
 end

@@ -1,6 +1,7 @@
 -- The records of SQLMesh's state, as far as vlroute reads them. They are checked once; later code trusts them.
 local json = require("vlroute.native.json")
 local problems = require("vlroute.problems")
+local tables = require("vlroute.tables")
 
 local records = {}
 
@@ -122,29 +123,30 @@ function records.only(shape)
   return only
 end
 
----@param shape any
----@return fun(value: any): string? # gives the path of the first field that does not fit
-local function checker(shape)
-  if type(shape) == "string" then
-    return function(value)
-      return not shape:find(type(value), 1, true) and "" or nil
-    end
-  end
-  local is_list, fields = shape[1] ~= nil, {}
-  for field, inner in pairs(is_list and {} or shape) do
-    fields[#fields + 1] =
-      { name = field:match("[^?]*"), is_optional = field:find("?", 1, true), check = checker(inner) }
-  end
-  local check_item = is_list and checker(shape[1])
+---@alias vlroute.ShapeCheck fun(value: any): string? # gives the path of the first field that does not fit
+
+---@param check_item vlroute.ShapeCheck
+---@return vlroute.ShapeCheck
+local function list_checker(check_item)
   return function(value)
-    if type(value) ~= "table" or (getmetatable(value) == json.array) ~= is_list then
+    if getmetatable(value) ~= json.array then
       return ""
     end
     for i = 1, #value do
-      local path = check_item and check_item(value[i])
+      local path = check_item(value[i])
       if path then
         return ("[%d]%s"):format(i - 1, path)
       end
+    end
+  end
+end
+
+---@param fields {name: string, is_optional: boolean, check: vlroute.ShapeCheck}[]
+---@return vlroute.ShapeCheck
+local function record_checker(fields)
+  return function(value)
+    if type(value) ~= "table" or getmetatable(value) == json.array then
+      return ""
     end
     for _, field in ipairs(fields) do
       local inner = value[field.name]
@@ -154,6 +156,24 @@ local function checker(shape)
       end
     end
   end
+end
+
+---@param shape any
+---@return vlroute.ShapeCheck
+local function checker(shape)
+  if type(shape) == "string" then
+    local types = tables.words(shape)
+    return function(value)
+      return not types[type(value)] and "" or nil
+    end
+  elseif shape[1] then
+    return list_checker(checker(shape[1]))
+  end
+  local fields = {}
+  for field, inner in tables.sorted(shape) do
+    fields[#fields + 1] = { name = field:match("[^?]*"), is_optional = field:sub(-1) == "?", check = checker(inner) }
+  end
+  return record_checker(fields)
 end
 
 local CHECKERS = { environment = checker(records.ENVIRONMENT), snapshot = checker(records.SNAPSHOT) }
