@@ -52,6 +52,16 @@ describe("config", function()
     box:write(projects.single("pub", "default_gatway: main\n")):fails("routes", "did you mean default_gateway?")
   end)
 
+  it("passes over an empty item of a list", function()
+    box:write(projects.single("pub", "ignore_patterns:\n-\n- models/old.sql\npinned_environments: [null]\n"))
+    assert.same({ ["store.s.m"] = "pub.s.m" }, Sandbox.routes(box:write({ ["models/old.sql"] = "?" }):json("routes")))
+  end)
+
+  it("splits a SQLMESH__ variable from the left", function()
+    box:write(projects.single("pub")):write({ ["models/m.sql"] = projects.model("s.@{_name}") })
+    assert.equal("pub.s.given", view({ SQLMESH__VARIABLES___NAME = "given" }))
+  end)
+
   it("says where a misplaced or empty route belongs", function()
     box
       :write(projects.single(nil, "virtual_layer_catalog: pub\n"))

@@ -26,6 +26,12 @@ describe("dbt's targets", function()
     box:fails("routes", "vlroute.yaml:1", 'no target "gone"')
   end)
 
+  it("are refused if their database or their type is no single value", function()
+    write({ ["profiles.yml"] = "shop:\n  outputs:\n    prod: {type: postgres, dbname: [a], schema: s}" })
+    box:fails("routes", 'profiles.yml:3: the database of target "prod" should be a single value')
+    box:edit("profiles.yml", "postgres, dbname: [a]", "[postgres]"):fails("routes", "this connection has no type")
+  end)
+
   it("give prod the default one if none has its name", function()
     write({ ["vlroute.yaml"] = "" }):edit("profiles.yml", "prod:", "live:")
     assert.equal("dev wh.sandbox.m", route(""))

@@ -46,7 +46,12 @@ describe("YAML", function()
 
   it("refuses a repeated key, unless it is read as dbt reads it", function()
     refuses('f.yaml:2: "a" is set twice; the first is on line 1', "a: 1\na: 2")
-    assert.same({ a = 2 }, plain("a: 1\na: 2", { duplicates = true }))
+    assert.same({ a = 2 }, plain("a: 1\na: 2", { as_dbt = true }))
+  end)
+
+  it("takes yes, no, on and off for booleans only as dbt does", function()
+    assert.same({ "yes", "Off", "no" }, plain("[yes, Off, 'no']"))
+    assert.same({ true, false, "no" }, plain("[yes, Off, 'no']", { as_dbt = true }))
   end)
 
   it("names the characters that only look like spaces", function()

@@ -29,7 +29,7 @@ local function read_file(path)
   if not fs.is_file(file) then
     return Node.new("map", { file = file })
   end
-  local root = yaml.parse(fs.read(file), file, { duplicates = true })
+  local root = yaml.read_as_dbt(file)
   if not root:get("name") then
     problems.raise({ origin = { file = file }, message = "the project has no name", help = "give it a `name:`" })
   end
@@ -147,7 +147,8 @@ local function with_gateways(settings, profile, selected)
   end
   for name, written in (settings:get("gateways") or Node.new("map", settings)):entries() do
     if not gateways.children[name] then
-      local own, gateway = written:get("connection"), Node.new("map", written):merge(written)
+      local gateway = Node.new("map", written):merge(written)
+      local own = written:get("connection")
       if own and not own:get("type") then
         gateway:put("connection", borrowed(own))
       end
@@ -168,8 +169,10 @@ end
 ---@return vlroute.DbtProject
 ---@return vlroute.Node settings # with the targets as gateways
 function dbt.read(path, settings, options, env)
-  local file, entry = read_file(path), entry_of(settings, options.environment)
-  local variables, manifest = settings:plain("variables") or {}, entry:plain("manifest")
+  local file = read_file(path)
+  local entry = entry_of(settings, options.environment)
+  local manifest = entry:plain("manifest")
+  local variables = settings:plain("variables") or {}
   local scope = scopes.new({ env = env, variables = variables })
   ---@type vlroute.DbtProject
   local project = {

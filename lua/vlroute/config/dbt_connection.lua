@@ -60,6 +60,13 @@ local function finish_duckdb(connection, folder)
   end
 end
 
+---@param connection vlroute.Node # finished
+---@return vlroute.Node
+local function duckdb_database(connection)
+  local path = assert(connection:get("database"))
+  return path.unset and path or Node.of(catalog_of(path.text or ""), path:origin())
+end
+
 ---@param connection vlroute.Node
 local function finish_trino(connection)
   if (connection:plain("method") or "none") == "none" then
@@ -117,12 +124,14 @@ local OTHER = { keys = {}, database = "database" }
 ---@return vlroute.Node? database # where models go that name none
 ---@return vlroute.Node? schema
 function connections.translate(target, folder)
-  local type = tostring(target:plain("type")):lower()
-  local adapter, connection = ADAPTERS[type] or OTHER, Node.new("map", target)
+  local written = target:get("type")
+  local type = (written and written.text or ""):lower()
+  local adapter = ADAPTERS[type] or OTHER
+  local connection = Node.new("map", target)
   for key, child in target:entries() do
     connection:put(adapter.keys[key] or key, child)
   end
-  if target:get("type") then
+  if written then
     put(connection, "type", adapter.type or type)
   end
   if adapter.default_database and not connection:get(adapter.database) then
@@ -131,11 +140,10 @@ function connections.translate(target, folder)
   if adapter.finish then
     adapter.finish(connection, folder)
   end
-  local database, schema = adapter.database and connection:get(adapter.database), connection:get("schema")
+  local database = adapter.database and connection:get(adapter.database)
+  local schema = connection:get("schema")
   if type == "duckdb" then
-    local path = assert(connection:get("database"))
-    database = database or path.unset and path or Node.of(catalog_of(path.text or ""), path:origin())
-    schema = schema or Node.of("main", target:origin())
+    return connection, database or duckdb_database(connection), schema or Node.of("main", target:origin())
   end
   return connection, database, schema
 end

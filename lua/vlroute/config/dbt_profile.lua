@@ -4,7 +4,7 @@ local connections = require("vlroute.config.dbt_connection")
 local fs = require("vlroute.fs")
 local scopes = require("vlroute.config.dbt_scope")
 local secrets = require("vlroute.secrets")
-local tables = require("vlroute.tables")
+local unset = require("vlroute.config.unset")
 local wording = require("vlroute.wording")
 local yaml = require("vlroute.formats.yaml")
 
@@ -27,12 +27,12 @@ local profiles = {}
 ---@return string?
 local function find_file(folder, env)
   local places = env.DBT_PROFILES_DIR and { env.DBT_PROFILES_DIR } or { folder, ".", env.HOME and env.HOME .. "/.dbt" }
-  return tables.filter(
-    tables.map(places, function(place)
-      return fs.join(place, "profiles.yml")
-    end),
-    fs.is_file
-  )[1]
+  for _, place in ipairs(places) do
+    local file = fs.join(place, "profiles.yml")
+    if fs.is_file(file) then
+      return file
+    end
+  end
 end
 
 ---A setting that lacks its variable is marked, and stops only the command that needs it.
@@ -72,16 +72,14 @@ end
 ---@return vlroute.Problem?
 local function lack_of(name, what, node, target)
   if node and node.unset then
+    return unset.problem(("the %s of target %q"):format(what, name), node)
+  elseif node and node.type ~= "scalar" then
     return {
       origin = node:origin(),
-      message = ("the %s of target %q needs the environment variable %s, which is not set"):format(
-        what,
-        name,
-        node.unset
-      ),
-      help = "set it, or give env_var a default",
+      message = ("the %s of target %q should be a single value"):format(what, name),
+      help = "write its name",
     }
-  elseif what == "schema" and not (node and node.text) then
+  elseif what == "schema" and not node then
     return { origin = target:origin(), message = ("target %q has no schema"):format(name), help = "give it one" }
   end
 end
@@ -131,7 +129,7 @@ function profiles.read(name, folder, scope, env)
           .. "or use a manifest, and give a gateway its connection in vlroute.yaml",
       }
   end
-  local root = yaml.parse(fs.read(file), file, { duplicates = true })
+  local root = yaml.read_as_dbt(file)
   local outputs = root:get(name, "outputs")
   if not outputs or outputs.type ~= "map" or not outputs.keys[1] then
     return nil,
@@ -143,8 +141,9 @@ function profiles.read(name, folder, scope, env)
   end
   local targets = {}
   for target_name, written in outputs:entries() do
-    targets[#targets + 1] = read_target(target_name, written, scope, folder)
-    targets[#targets].visible.profile_name = name
+    local target = read_target(target_name, written, scope, folder)
+    target.visible.profile_name = name
+    targets[#targets + 1] = target
   end
   local default = env.DBT_TARGET or scopes.value(root:get(name, "target"), scope) or "default"
   return { origin = outputs:origin(), targets = targets, default = tostring(default) }

@@ -43,12 +43,20 @@ function scopes.new(options)
     end
     return value or default
   end
+  local rendering = {}
   function scope.var(name, default)
     local value = options.variables[name]
     if value == nil then
       return default == nil and values.fail("the variable %s is not set", name) or default
+    elseif type(value) ~= "string" then
+      return value
+    elseif rendering[name] then
+      values.fail("the variable %s is defined by itself", name)
     end
-    return type(value) == "string" and scopes.render(value, scope) or value
+    rendering[name] = true
+    local rendered, fault = values.attempt(scopes.render, value, scope)
+    rendering[name] = nil
+    return fault and error(fault) or values.text(rendered) -- to dbt, what is written as text stays text
   end
   return scope
 end

@@ -102,34 +102,53 @@ local function read_mapping(self, environment, report)
   end
 end
 
----Raises for what keeps it from making a config; other errors go to the report, so that models can be checked too.
+---Reads each folder once, and raises only after trying them all.
 ---@param options vlroute.Options
+---@param env table<string, string>
 ---@param report vlroute.Report
----@return vlroute.Config
-function config.load(options, report)
-  local env, projects, seen = read_env(options, report), {}, {}
-  local is_whole = true
+---@return vlroute.Project[]
+local function read_projects(options, env, report)
+  local projects, seen = {}, {}
+  local has_failed = false
   for i, path in ipairs(options.projects) do
     local folder = fs.canonical(path)
     if not seen[folder] then
       seen[folder] = true
       local project = report:attempt(Project.read, path, i == 1 and options.config or nil, options, env, report)
-      projects[#projects + 1], is_whole = project, is_whole and project ~= nil
+      projects[#projects + 1] = project
+      has_failed = has_failed or not project
     end
   end
-  if not is_whole then
+  if has_failed then
     report:raise()
   end
+  return projects
+end
 
+---@param settings vlroute.Node
+---@return integer? # nil if it is set to null
+local function environment_ttl(settings)
+  if settings.children.environment_ttl then
+    return settings:plain("environment_ttl")
+  end
+  return WEEK
+end
+
+---Raises for what keeps it from making a config; other errors go to the report, so that models can be checked too.
+---@param options vlroute.Options
+---@param report vlroute.Report
+---@return vlroute.Config
+function config.load(options, report)
+  local env = read_env(options, report)
+  local projects = read_projects(options, env, report)
   local first = projects[1].settings
   local by_name, names = gateways.gather(projects)
-  local never_expires = first.children.environment_ttl and not first:get("environment_ttl")
   local self = {
     projects = projects,
     gateways = by_name,
     gateway_managed = first:plain("gateway_managed_virtual_layer") or false,
     suffix_target = first:plain("environment_suffix_target") or "schema",
-    environment_ttl = not never_expires and (first:plain("environment_ttl") or WEEK) or nil,
+    environment_ttl = environment_ttl(first),
     snapshot_ttl = first:plain("snapshot_ttl") or WEEK,
     pinned = tables.set(tables.map(first:plain("pinned_environments") or {}, resolver.environment)),
     env = env,

@@ -43,13 +43,18 @@ end
 
 ---@param path string
 local function fail_without_config(path)
-  local is_python = fs.is_file(fs.join(path, "config.py"))
+  local python_file = fs.join(path, "config.py")
+  if fs.is_file(python_file) then
+    problems.raise({
+      origin = { file = python_file },
+      message = "vlroute never runs Python, so it cannot read this config",
+      help = "write the gateways and model_defaults.dialect in a vlroute.yaml beside it",
+    })
+  end
   problems.raise({
-    origin = { file = is_python and fs.join(path, "config.py") or path },
-    message = is_python and "vlroute never runs Python, so it cannot read this config"
-      or "this folder has no config.yaml, vlroute.yaml or dbt_project.yml",
-    help = is_python and "write the gateways and model_defaults.dialect in a vlroute.yaml beside it"
-      or "name a project's folder with -p",
+    origin = { file = path },
+    message = "this folder has no config.yaml, vlroute.yaml or dbt_project.yml",
+    help = "name a project's folder with -p",
   })
 end
 
@@ -83,7 +88,8 @@ function project.read(path, config_file, options, env, report)
   if owner == "dbt" then
     dbt, settings = require("vlroute.config.dbt").read(path, settings, options, env)
   end
-  local name, folder = settings:plain("project") or dbt and dbt.name or "", fs.name(fs.canonical(path))
+  local name = settings:plain("project") or dbt and dbt.name or ""
+  local folder = fs.name(fs.canonical(path))
   return {
     path = path,
     name = name,

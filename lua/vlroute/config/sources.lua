@@ -12,7 +12,8 @@ local sources = {}
 
 local SQLMESH_FILES = { "config.yaml", "config.yml", "sqlmesh.yaml", "sqlmesh.yml" }
 local OWN_FILES = { "vlroute.yaml", "vlroute.yml" }
-local GATEWAY_FIELDS = tables.words("connection state_connection test_connection scheduler state_schema")
+local GATEWAY_FIELDS =
+  tables.words("connection state_connection test_connection scheduler state_schema virtual_layer_catalog")
 
 ---@param folder string
 ---@param names string[]
@@ -55,15 +56,19 @@ end
 ---@return string
 ---@return vlroute.YamlOptions
 local function render(text, file, env)
-  local unset, missing = {}, nil
+  local unset = {}
+  local missing ---@type string? # the last variable that was not set, since the last {{ }}
   local globals = {}
   function globals.env_var(name, default)
     local value = env[name]
     if value and secrets.is_secret_name(name) then
       secrets.add(value)
     end
-    missing = not value and default == nil and name or missing
-    return value or (default == nil and json.null or default)
+    if not value and default == nil then
+      missing = name
+      return json.null
+    end
+    return value or default
   end
   function globals.var(_, default)
     return default == nil and json.null or default
@@ -72,10 +77,49 @@ local function render(text, file, env)
     return env.LOGNAME or env.USER or env.LNAME or env.USERNAME or globals.env_var("USER")
   end
   local rendered, lines = require("vlroute.jinja").render(text, file, globals, function(output, line)
-    unset[line] = output:find("None", 1, true) and missing or unset[line]
+    if missing and output:find("None", 1, true) then
+      unset[line] = missing
+    end
     missing = nil
   end)
   return rendered, { lines = lines, unset = unset }
+end
+
+---@param written vlroute.Node # a map
+---@return boolean # whether it holds the settings of one gateway, rather than gateways by name
+local function is_one_gateway(written)
+  local connection_type = written:get("connection", "type")
+  if connection_type and connection_type.type == "scalar" then
+    return true
+  end
+  for _, key in ipairs(written.keys) do
+    if not GATEWAY_FIELDS[key] then
+      return false
+    end
+  end
+  return #written.keys > 0
+end
+
+---@param written vlroute.Node # a map
+---@return vlroute.Node
+local function by_name(written)
+  local gateways = Node.new("map", written)
+  if is_one_gateway(written) then
+    gateways:put("", written)
+    return gateways
+  end
+  for key, gateway in written:entries() do
+    local name = resolver.fold(key, "lower")
+    if gateways.children[name] then
+      problems.raise({
+        origin = gateway:origin(),
+        message = ("gateway %q is defined twice"):format(name),
+        help = "letter case does not tell gateways apart: rename one",
+      })
+    end
+    gateways:put(name, gateway)
+  end
+  return gateways
 end
 
 ---Spells gateways one way: under `gateways`, by name in lower case, with "" for one without a name.
@@ -86,27 +130,13 @@ local function name_gateways(root)
   if not written or written.type ~= "map" then
     return root
   end
-  local gateways = Node.new("map", written)
-  local connection_type = written:get("connection", "type")
-  local is_unnamed = connection_type and connection_type.type == "scalar"
-    or #written.keys > 0
-      and #written.keys == #tables.filter(written.keys, function(key)
-        return GATEWAY_FIELDS[key] or key == "virtual_layer_catalog"
-      end)
-  for name, gateway in written:entries() do
-    name = is_unnamed and "" or resolver.fold(name, "lower")
-    if gateways.children[name] and not is_unnamed then
-      problems.raise({
-        origin = gateway:origin(),
-        message = ("gateway %q is defined twice"):format(name),
-        help = "letter case does not tell gateways apart: rename one",
-      })
-    end
-    gateways:put(name, is_unnamed and written or gateway)
-  end
   local named = Node.new("map", root)
   for key, child in root:entries() do
-    named:put(key == "gateway" and "gateways" or key, (key == "gateway" or key == "gateways") and gateways or child)
+    if key == "gateway" or key == "gateways" then
+      named:put("gateways", by_name(written))
+    else
+      named:put(key, child)
+    end
   end
   return named
 end
@@ -122,26 +152,27 @@ function sources.read(file, env)
   return name_gateways(yaml.parse(text, file, options))
 end
 
+---@param path string # keys with __ between them
+---@param node vlroute.Node
+---@return vlroute.Node # maps within maps, with `node` at that path
+local function nest(path, node)
+  local key, rest = path:match("^(.-)__(.*)")
+  local map = Node.new("map", node)
+  map:put(key or path, rest and nest(rest, node) or node)
+  return map
+end
+
 ---The settings given as SQLMESH__A__B=value.
 ---@param env table<string, string>
 ---@return vlroute.Node
 function sources.overrides(env)
   local root = Node.new("map", { file = "the environment" })
-  local names = {}
-  for name in pairs(env) do
-    names[#names + 1] = name:find("^[Ss][Qq][Ll][Mm][Ee][Ss][Hh]__.") and name or nil
-  end
-  table.sort(names)
-  for _, name in ipairs(names) do
-    local origin, text = { file = name }, env[name]
-    local structured = text:find("^%s*[[{]") and json.decode(text)
-    local node = Node.of(structured or text, origin)
-    for key in (name:lower():sub(#"sqlmesh__" + 1):reverse() .. "__"):gmatch("(.-)__") do
-      local parent = Node.new("map", origin)
-      parent:put(key:reverse(), node)
-      node = parent
+  for name, text in tables.sorted(env) do
+    local path = name:lower():match("^sqlmesh__(.+)")
+    if path then
+      local structured = text:find("^%s*[[{]") and json.decode(text)
+      root = root:merge(nest(path, Node.of(structured or text, { file = name })))
     end
-    root = root:merge(node)
   end
   return name_gateways(root)
 end

@@ -14,12 +14,14 @@ local state = {}
 ---@field schema string
 ---@field place string # names it to people, without a secret
 
-local SCHEMA, LONGEST_SCHEMA = "vlroute_state", 63
+local DEFAULT_SCHEMA = "vlroute_state"
+local LONGEST_SCHEMA = 63
 
 ---@param written vlroute.Node # a project's `state`, checked
 ---@return vlroute.SharedState
 local function interpret(written)
-  local connection, schema = written:get("connection"), written:plain("schema") or SCHEMA
+  local connection = written:get("connection")
+  local schema = written:plain("schema") or DEFAULT_SCHEMA
   if not connection or (connection:plain("type") or ""):lower() ~= "postgres" then
     problems.raise({
       origin = (connection or written):origin(),
@@ -72,10 +74,13 @@ end
 ---A file that does not speak of the setting is not parsed, so a fault in it stops nothing.
 ---@param file string?
 ---@param env table<string, string>
----@return vlroute.Node?
+---@return vlroute.Node
 local function read_if_relevant(file, env)
   local text = file and problems.report():attempt(fs.read, file)
-  return file and text and text:find("%f[%w_]state[\"']?%s*:") and sources.read(file, env) or nil
+  if file and text and text:find("%f[%w_]state[\"']?%s*:") then
+    return sources.read(file, env)
+  end
+  return Node.new("map", { file = "" })
 end
 
 ---@param path string
@@ -84,12 +89,12 @@ end
 ---@return vlroute.Node # settings that hold `state` alone
 local function read_project(path, config_file, env)
   local sqlmesh_file = config_file or problems.report():attempt(sources.sqlmesh_file, path)
-  local home_file = not fs.is_file(fs.join(path, "dbt_project.yml")) and sources.home_file(env)
-  local written, report = Node.new("map", { file = path }), problems.report()
-  for _, file in ipairs({ sqlmesh_file or false, sources.own_file(path) or false, home_file or false }) do
-    written = written:merge(read_if_relevant(file or nil, env) or written)
+  local written = read_if_relevant(sqlmesh_file, env):merge(read_if_relevant(sources.own_file(path), env))
+  if not fs.is_file(fs.join(path, "dbt_project.yml")) then
+    written = written:merge(read_if_relevant(sources.home_file(env), env))
   end
-  local alone, found = Node.new("map", written), written:merge(sources.overrides(env)):get("state")
+  local found = written:merge(sources.overrides(env)):get("state")
+  local alone, report = Node.new("map", { file = path }), problems.report()
   if found then
     alone:put("state", found)
   end

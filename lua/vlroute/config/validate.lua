@@ -2,11 +2,16 @@
 local Node = require("vlroute.formats.node")
 local clock = require("vlroute.clock")
 local dialects = require("vlroute.dialects")
+local schema = require("vlroute.config.schema")
 local tables = require("vlroute.tables")
+local unset = require("vlroute.config.unset")
 local wording = require("vlroute.wording")
 
 local ROUTE = "virtual_layer_catalog"
-local TRUE, FALSE = tables.words("true yes on 1 y t"), tables.words("false no off 0 n f")
+local BOOLEANS = {}
+for yes, no in pairs({ ["true"] = "false", t = "f", yes = "no", y = "n", on = "off", ["1"] = "0" }) do
+  BOOLEANS[yes], BOOLEANS[no] = true, false
+end
 
 ---Each gives a scalar's value, or nil and what it should have been.
 ---@type table<string, fun(text: string, rule: vlroute.Rule): any, string?>
@@ -18,10 +23,7 @@ local SCALARS = {
     return text:match("^.*%S", text:find("%S")), "a name, not blank"
   end,
   boolean = function(text)
-    if TRUE[text:lower()] or FALSE[text:lower()] then
-      return TRUE[text:lower()] or false
-    end
-    return nil, "true or false"
+    return BOOLEANS[text:lower()], "true or false"
   end,
   duration = function(text)
     return clock.duration(text), 'a duration, such as "in 1 week" or "36h"'
@@ -69,13 +71,16 @@ local function validate_children(node, rule, path, report)
   local checked = Node.new(node.type --[[@as "map"|"list"]], node)
   for key, child in node:entries() do
     local child_rule = rule.each or rule.fields[key]
+    local kept = child ---@type vlroute.Node?
     if child_rule then
-      child = validate(child, child_rule, path == "" and key or path .. "." .. key, report) --[[@as vlroute.Node]]
+      kept = validate(child, child_rule, path == "" and key or path .. "." .. key, report)
     else
       check_unused(key, child, rule, report)
     end
-    if child then
-      checked:put(node.type == "list" and #checked.children + 1 or key, child)
+    if kept and node.type == "map" then
+      checked:put(key, kept)
+    elseif kept and not kept:is_null() then
+      checked:put(#checked.children + 1, kept)
     end
   end
   return checked
@@ -83,27 +88,25 @@ end
 
 function validate(node, rule, path, report)
   local convert = SCALARS[rule.type]
+  local is_route = path:find(ROUTE .. "$")
   -- Left blank, a route would quietly mean "no route", and move every view.
-  if rule.type == "any" or (node:is_null() and not path:find(ROUTE .. "$")) then
+  if rule.type == "any" or (node:is_null() and not is_route) then
     return node
   elseif not convert and node.type == rule.type then
     return validate_children(node, rule, path, report)
   end
-  local value, expected = nil, convert and "a single value" or "a " .. rule.type ---@type any, string?
+  local value
+  local expected = convert and "a single value" or "a " .. rule.type ---@type string?
   if convert and node.type == "scalar" then
     value, expected = convert(node:is_null() and "" or node.text or "", rule)
   end
   if node.unset and not path:find("connection%.") then
-    report:add({
-      origin = node:origin(),
-      message = ("%s needs the environment variable %s, which is not set"):format(path, node.unset),
-      help = "set it, or give env_var a default",
-    })
+    report:add(unset.problem(path, node))
   elseif value == nil then
     report:add({
       origin = node:origin(),
       message = ("%s should be %s"):format(path == "" and "the file" or path, expected),
-      help = path:find(ROUTE .. "$") and "name the catalog for this gateway's views, or remove the line" or nil,
+      help = is_route and "name the catalog for this gateway's views, or remove the line" or nil,
     })
   else
     return setmetatable(tables.merge(node, { value = value }), Node)
@@ -114,5 +117,5 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.Node # without what is wrong
 return function(root, report)
-  return validate(root, require("vlroute.config.schema"), "", report) or Node.new("map", root)
+  return validate(root, schema, "", report) or Node.new("map", root)
 end

@@ -84,9 +84,9 @@ function Node:entries()
     i = i + 1
     if self.type == "map" then
       return self.keys[i], self.children[self.keys[i]]
-    elseif self.type == "list" and self.children[i] then
-      return i, self.children[i]
     end
+    local item = self.type == "list" and self.children[i]
+    return item and i or nil, item --[[@as vlroute.Node]]
   end
 end
 

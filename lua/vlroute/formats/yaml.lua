@@ -1,5 +1,6 @@
 -- YAML 1.2 with merge keys, read into nodes that keep their lines.
 local Node = require("vlroute.formats.node")
+local fs = require("vlroute.fs")
 local limits = require("vlroute.limits")
 local native = require("vlroute.native.yaml")
 local problems = require("vlroute.problems")
@@ -10,21 +11,26 @@ local yaml = {}
 ---@class vlroute.YamlOptions
 ---@field lines integer[]? # for rendered text, the file's line behind each of its lines
 ---@field unset table<integer, string>? # by the file's line, an environment variable that rendered as None
----@field duplicates boolean? # let a repeated key replace the first, as dbt does
+---@field as_dbt boolean? # a repeated key replaces the first, and YAML 1.1's yes, no, on and off are booleans
 
 local LONGEST_HEXADECIMAL = #"0x" + 15
 local NULLS = tables.set({ "", "~", "null", "Null", "NULL" })
 local BOOLEANS = { ["true"] = true, True = true, TRUE = true, ["false"] = false, False = false, FALSE = false }
+local DBT_BOOLEANS = tables.merge(
+  BOOLEANS,
+  { yes = true, Yes = true, YES = true, on = true, On = true, ON = true },
+  { no = false, No = false, NO = false, off = false, Off = false, OFF = false }
+)
 
 ---@param text string # a scalar without quotes
+---@param booleans table<string, boolean>
 ---@return any
-local function resolve(text)
+local function resolve(text, booleans)
   if NULLS[text] then
     return nil
-  elseif BOOLEANS[text] ~= nil then
-    return BOOLEANS[text]
-  end
-  if text:find("^[-+]?%d+$") then
+  elseif booleans[text] ~= nil then
+    return booleans[text]
+  elseif text:find("^[-+]?%d+$") then
     local number = tonumber(text)
     return math.type(number) == "integer" and number or text -- a float would lose digits
   end
@@ -82,7 +88,8 @@ end
 ---@param size integer
 ---@param depth integer
 function Reader:count(line, size, depth)
-  self.size, self.deepest = self.size + size, math.max(self.deepest, depth)
+  self.size = self.size + size
+  self.deepest = math.max(self.deepest, depth)
   if self.size > limits.yaml_nodes then
     self:fail(line, ("the file holds more than %d values"):format(limits.yaml_nodes), "look for aliases of aliases")
   elseif depth > limits.nesting then
@@ -127,10 +134,11 @@ function Reader:fill_map(map, depth)
     if key.type ~= "scalar" then
       self:fail(key.line, "a key here is not plain text", "put quotes around a value that starts with {{")
     end
-    local name, value = key.text or "", assert(self:node(depth))
+    local name = key.text or ""
+    local value = assert(self:node(depth))
     if name == "<<" then
       self:merge_into(map, value)
-    elseif own[name] and not self.options.duplicates then
+    elseif own[name] and not self.options.as_dbt then
       self:fail(key.line, ("%q is set twice; the first is on line %d"):format(name, own[name]), "keep one of them")
     else
       own[name], value.line = key.line, key.line
@@ -165,9 +173,11 @@ function Reader:node(depth)
   if event == "scalar" then
     node = Node.scalar(text, text, { file = self.file, line = line })
     if plain and tag ~= "tag:yaml.org,2002:str" then
-      node.value = resolve(text)
+      node.value = resolve(text, self.options.as_dbt and DBT_BOOLEANS or BOOLEANS)
     end
-    node.unset = self.options.unset and text:find("None", 1, true) and self.options.unset[line] or nil
+    if self.options.unset and text:find("None", 1, true) then
+      node.unset = self.options.unset[line]
+    end
   elseif event == "map" then
     node = Node.new("map", { file = self.file, line = line })
     self:fill_map(node, depth + 1)
@@ -199,6 +209,12 @@ function yaml.parse(text, file, options)
     end
   end
   return root or Node.scalar(nil, "", { file = file, line = 1 })
+end
+
+---@param file string
+---@return vlroute.Node
+function yaml.read_as_dbt(file)
+  return yaml.parse(fs.read(file), file, { as_dbt = true })
 end
 
 return yaml

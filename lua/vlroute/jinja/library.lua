@@ -38,7 +38,7 @@ local function join(pieces, separator)
   return length > limits.jinja_bytes and values.fail("the text grows too long") or table.concat(texts, separator)
 end
 
----@param affixes string|string[]
+---@param affixes any # one, or a list
 ---@param cut fun(length: integer): string
 ---@return boolean
 local function has_affix(affixes, cut)

@@ -34,8 +34,9 @@ Source.__index = Source
 function Source.open(project, workspace)
   local dbt, config = assert(project.dbt), workspace.config
   local has_manifest = dbt.manifest or workspace.options.dbt_manifest
-  local is_misnamed = dbt.facts and not dbt.fallback
-  if dbt.lacks and (not has_manifest or is_misnamed or not config.gateways[config.selected.value].connection) then
+  local is_misnamed = dbt.facts and not dbt.fallback -- there is a profile, without the target that vlroute.yaml names
+  local needs_no_target = has_manifest and not is_misnamed and config.gateways[config.selected.value].connection
+  if dbt.lacks and not needs_no_target then
     problems.raise(dbt.lacks)
   end
   return setmetatable({ project = project, workspace = workspace }, Source)

@@ -59,7 +59,7 @@ Substitution.__index = Substitution
 function Substitution:lookup(name)
   local value = self.scope[name:lower()]
   if value == nil then
-    self.unresolved = self.unresolved or "@" .. name
+    self.unresolved = self.unresolved or ("@" .. name)
   elseif type(value) == "table" and value.unresolved then
     self.unresolved = self.unresolved or value.unresolved
     return nil

@@ -9,7 +9,7 @@ limits.yaml_nodes = 5000
 
 return function(input)
   dotenv.load(input, ".env", {}, problems.report())
-  local root = yaml.parse(input, "config.yaml", { duplicates = #input % 2 == 0 })
+  local root = yaml.parse(input, "config.yaml", { as_dbt = #input % 2 == 0 })
   root:merge(root):plain()
   validate(root, problems.report())
 end

@@ -105,13 +105,15 @@ describe("a dbt project read from its files", function()
     "{% if flags.FULL_REFRESH %}{{ config(schema='x') }}{% endif %}",
     "{% for s in ['x'] %}{{ config(schema=s) }}{% endfor %}",
     "{{ outer() }}",
+    "{{ shop__hidden() }}",
     "{{ config(alias=env_var('DBT_ENV_SECRET_NAME', 'x')) }}",
     "{% unheard_of %}{{ config(alias='a') }}",
   }) do
     it("does not guess at " .. text, function()
       with_model(text, {
         ["macros/m.sql"] = "{% macro outer() %}{{ inner() }}{% endmacro %}"
-          .. "{% macro inner() %}{{ config(alias='hidden') }}{% endmacro %}",
+          .. "{% macro inner() %}{{ config(alias='hidden') }}{% endmacro %}"
+          .. "{% macro shop__hidden() %}{{ inner() }}{% endmacro %}",
       })
       box:fails("routes", "models/m.sql:1", "dbt parse")
     end)
@@ -135,6 +137,35 @@ describe("a dbt project read from its files", function()
       ["policies/dbt.lua"] = "return { alias_name = function(n) return n.config.access .. n.config.group end }",
     })
     assert.same({ "s.publicsales view" }, names())
+  end)
+
+  local function with_vars(text, vars)
+    return with_model(text, { ["dbt_project.yml"] = "name: shop\nprofile: shop\nvars:\n  " .. vars })
+  end
+
+  it("takes a variable of `no` for false", function()
+    with_vars("{{ config(alias='a' if var('wanted') else 'b') }}", "wanted: no")
+    assert.same({ "s.b view" }, names())
+  end)
+
+  it("renders a variable's own Jinja to text", function()
+    for test, alias in pairs({ ["=="] = "True", ["!="] = "False" }) do
+      with_vars("{{ config(alias=var('live')) }}", ([[live: "{{ target.name %s 'prod' }}"]]):format(test))
+      assert.same({ ("s.%s view"):format(alias) }, names())
+    end
+    with_vars("{{ config(alias=var('a')) }}", [[a: "{{ var('a') }}"]]):fails("routes", "a is defined by itself")
+  end)
+
+  it("tells a Python model's dbt.config() from its strings", function()
+    local text = "def model(dbt, _):\n  mark = '#'; dbt.config(alias='a')\n  print('dbt.config(enabled=False)')"
+    box:write(projects.shop({ ["models/m.py"] = text }))
+    assert.same({ "s.a table" }, names())
+  end)
+
+  it("refuses lists of the wrong shape", function()
+    with_model("", { ["models/p.yml"] = "models:\n  name: m\n  config: {alias: a}" })
+    box:fails("routes", "models/p.yml:1: models should be a list")
+    box:edit("dbt_project.yml", "profile", "model-paths: [false]\nprofile"):fails("routes", "it should name folders")
   end)
 
   it("asks nothing of a disabled model", function()

@@ -20,7 +20,6 @@ local Config = {}
 Config.__index = Config
 
 local MERGED = tables.words("meta quoting")
-local YAML_BOOLEANS = { yes = true, on = true, no = false, off = false } -- dbt reads YAML 1.1
 
 -- An adapter's own words for keys of its connection count in a config too.
 local ALIASES = {
@@ -37,6 +36,14 @@ local ALIASES = {
   trino = { catalog = "database" },
 }
 
+---@param value any
+---@return any
+local function without_null(value)
+  if value ~= json.null then
+    return value
+  end
+end
+
 ---@param adapter string?
 ---@return vlroute.DbtConfig
 function Config.new(adapter)
@@ -50,9 +57,6 @@ end
 ---@return vlroute.DbtSetting
 function Config.setting(key, node, scope)
   local value, fault = scopes.value(node, scope)
-  if key == "enabled" and type(value) == "string" and YAML_BOOLEANS[value:lower()] ~= nil then
-    value = YAML_BOOLEANS[value:lower()]
-  end
   return { key = key, value = value, origin = node:origin(), doubt = fault and fault.template_fault }
 end
 
@@ -60,26 +64,22 @@ end
 ---@param key string
 ---@param value any
 function Config:merge(setting, key, value)
-  if type(value) ~= "table" or (tables.is_list(value) and value[1] ~= nil) then
+  if type(value) ~= "table" or value[1] ~= nil then
     self.doubts[key] = tables.merge(setting, { doubt = "it should be a map" })
     return
   end
   self.values[key] = self.values[key] or {}
   for name, inner in pairs(value) do
-    self.values[key][name], self.origins[key .. "." .. name] = inner, setting.origin
-    if inner == json.null then
-      self.values[key][name] = nil
-    end
+    self.values[key][name] = without_null(inner)
+    self.origins[key .. "." .. name] = setting.origin
   end
 end
 
 ---@param settings vlroute.DbtSetting[]
 function Config:add(settings)
   for _, setting in ipairs(settings) do
-    local key, value = self.aliases[setting.key] or setting.key, setting.value
-    if value == json.null then
-      value = nil
-    end
+    local key = self.aliases[setting.key] or setting.key
+    local value = without_null(setting.value)
     self.origins[key] = setting.origin
     if setting.doubt then
       self.doubts[key] = setting
@@ -88,7 +88,8 @@ function Config:add(settings)
     elseif MERGED[key] then
       self:merge(setting, key, value or {})
     else
-      self.values[key], self.doubts[key] = value, nil
+      self.values[key] = value
+      self.doubts[key] = nil
     end
   end
 end

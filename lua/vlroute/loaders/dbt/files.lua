@@ -79,26 +79,27 @@ local function parse_template(text, file, last)
     }))
 end
 
+---@param text string
+---@param displayed string
+---@return vlroute.DbtSetting[]
+function Reader:calls_of_sql(text, displayed)
+  local configuring = self.macros.configuring
+  local last = calls.last(text, configuring)
+  return last and calls.of_template(parse_template(text, displayed, last), displayed, self.scope, configuring) or {}
+end
+
 ---@param file vlroute.DbtFile
 ---@param displayed string
 function Reader:read_model(file, displayed)
-  local text, name, settings = fs.read(displayed), fs.stem(file.inner), {}
-  if file.extension == "py" then
-    settings = calls.of_python(text, displayed)
-  else
-    local last = calls.last(text, self.macros.configuring)
-    if last then
-      settings =
-        calls.of_template(parse_template(text, displayed, last), displayed, self.scope, self.macros.configuring)
-    end
-  end
+  local text, name = fs.read(displayed), fs.stem(file.inner)
+  local is_python = file.extension == "py"
   self:add({
     type = "model",
     name = name,
     path = file.path,
     fqn = self:fqn(fs.folder(file.inner), name),
-    language = file.extension == "py" and "python" or "sql",
-    calls = settings,
+    language = is_python and "python" or "sql",
+    calls = is_python and calls.of_python(text, displayed) or self:calls_of_sql(text, displayed),
   })
 end
 
@@ -145,7 +146,7 @@ end
 ---@param displayed string
 ---@return vlroute.Node
 function Reader:read_properties(file, displayed)
-  local root = yaml.parse(fs.read(displayed), displayed, { duplicates = true })
+  local root = yaml.read_as_dbt(displayed)
   for _, entry in ipairs(properties.list(root, "snapshots")) do
     if entry:get("relation") then
       local name = properties.name(entry, self.scope)

@@ -192,7 +192,8 @@ function Importer:add_pointer(node, given, latest)
     })
   end
   local pointer = self:model(node, tables.merge(given, { name = given.pointer, kind = "view" }))
-  pointer.table, pointer.own_view = latest.table, { catalog = node.database, schema = node.schema, name = pointer.name }
+  pointer.table = latest.table
+  pointer.own_view = { catalog = node.database, schema = node.schema, name = pointer.name }
   self:route(pointer, node)
 end
 

@@ -48,17 +48,19 @@ end
 function layout.folders(file, key, default, scope)
   local node = file:get(key)
   local folders, fault = scopes.value(node, scope)
-  folders = type(folders) == "table" and folders or { folders or default }
-  if node and (fault or #tables.filter(folders, function(folder)
-    return type(folder) ~= "string"
-  end) > 0) then
-    problems.raise({
-      origin = node:origin(),
-      message = ("cannot read %s: %s"):format(key, fault and fault.template_fault or "it should name folders"),
-      help = "write the folders out",
-    })
+  if type(folders) ~= "table" then
+    folders = { folders or default }
   end
-  return tables.map(folders, fs.normalize)
+  return tables.map(folders, function(folder)
+    if fault or type(folder) ~= "string" then
+      problems.raise({
+        origin = assert(node):origin(),
+        message = ("cannot read %s: %s"):format(key, fault and fault.template_fault or "it should name folders"),
+        help = "write the folders out",
+      })
+    end
+    return fs.normalize(folder)
+  end)
 end
 
 ---@param folder string # the project's
@@ -70,7 +72,8 @@ function layout.files(folder, file, scope)
   for kind, default in tables.sorted(FOLDERS) do
     for _, root in ipairs(layout.folders(file, kind .. "-paths", default, scope)) do
       for _, inner in ipairs(fs.list(fs.join(folder, root))) do
-        local path, extension = fs.join(root, inner), ("/" .. inner):match("/[^/.#~][^/]*%.(%a+)$")
+        local path = fs.join(root, inner)
+        local extension = fs.name(inner):match("^[^.#~].*%.(%a+)$") -- dbt skips hidden files and editors' copies
         if extension and not is_ignored(path) then
           found[#found + 1] = { path = path, inner = inner, extension = extension, kind = kind }
         end

@@ -2,16 +2,18 @@
 -- vlroute runs no macro, so it must know when one would have mattered.
 local fs = require("vlroute.fs")
 local layout = require("vlroute.loaders.dbt.layout")
-local problems = require("vlroute.problems")
+local line_counter = require("vlroute.formats.lines")
 local tables = require("vlroute.tables")
 local yaml = require("vlroute.formats.yaml")
 
 local macros = {}
 
-local PARTS = { "database", "schema", "alias" }
+---The parts of a table's name, each of which has a macro and a hook.
+macros.PARTS = { "database", "schema", "alias" }
 
 ---@class vlroute.DbtMacro
----@field name string # without the prefix of an adapter, or default__
+---@field name string
+---@field generic string # without what may be the prefix of an adapter, or default__
 ---@field package string
 ---@field origin vlroute.Origin
 ---@field body string
@@ -31,14 +33,14 @@ local function scan(found, package, folder, files)
       local text = fs.read(path):gsub("{#.-#}", function(comment)
         return (comment:gsub("[^\n]", ""))
       end)
-      local line, counted = 1, 1
+      local line_at = line_counter(text)
       local definitions = text:gmatch("(){%%[-+]?%s*macro%s+([%w_]+)()") --[[@as fun(): integer, string, integer]]
       for at, name, after in definitions do
-        line, counted = line + problems.line_at(text:sub(counted, at), at - counted + 1) - 1, at
         found[#found + 1] = {
-          name = name:match("^%w+__(.+)") or name,
+          name = name,
+          generic = name:match("^%w+__(.+)") or name,
           package = package,
-          origin = { file = path, line = line },
+          origin = { file = path, line = line_at(at) },
           body = text:sub(after, (text:find("endmacro", after, true))),
         }
       end
@@ -56,7 +58,7 @@ local function scan_packages(found, importer)
   for _, path in ipairs(fs.list(root)) do
     if path:find("^[^/]+/dbt_project%.yml$") then
       local file = fs.join(root, path)
-      local settings = yaml.parse(fs.read(file), file, { duplicates = true })
+      local settings = yaml.read_as_dbt(file)
       local name = tostring(settings:plain("name"))
       installed[name] = true
       scan(found, name, fs.folder(file), layout.files(fs.folder(file), settings, scope))
@@ -84,11 +86,19 @@ end
 ---@return table<string, true>
 local function configuring(found)
   local names, waiting = {}, {}
+  ---@param name string
+  local function add(name)
+    if not names[name] then
+      names[name] = true
+      waiting[#waiting + 1] = name
+    end
+  end
   ---@param reaches fun(body: string): any
   local function take(reaches)
     for _, macro in ipairs(found) do
       if not names[macro.name] and reaches(macro.body) then
-        names[macro.name], waiting[#waiting + 1] = true, macro.name
+        add(macro.name)
+        add(macro.generic)
       end
     end
   end
@@ -123,13 +133,15 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.DbtMacros
 function macros.read(importer, files, report)
-  local root, found, naming = importer.ctx.root_package, {}, {}
+  local root = importer.ctx.root_package
+  local found, naming = {}, {}
   scan(found, root, importer.project.path, files)
-  local installed, trusted = scan_packages(found, importer), dispatched(importer.dbt.file)
+  local installed = scan_packages(found, importer)
+  local trusted = dispatched(importer.dbt.file)
   if not next(installed) then
     warn_of_packages(importer.project.path, report)
   end
-  for _, part in ipairs(PARTS) do
+  for _, part in ipairs(macros.PARTS) do
     local name = ("generate_%s_name"):format(part)
     for package, origin in tables.sorted(trusted) do
       if package ~= root and not installed[package] then
@@ -138,7 +150,7 @@ function macros.read(importer, files, report)
       end
     end
     for _, macro in ipairs(found) do
-      if macro.name == name and (macro.package == root or trusted[macro.package]) then
+      if macro.generic == name and (macro.package == root or trusted[macro.package]) then
         naming[part] = { origin = macro.origin, cause = ("the project has its own %s"):format(name) }
       end
     end

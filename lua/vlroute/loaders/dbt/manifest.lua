@@ -63,7 +63,8 @@ end
 ---@param importer vlroute.DbtImporter
 ---@param report vlroute.Report
 local function warn_if_stale(path, importer, report)
-  local folder, written = importer.project.path, select(3, files.status(path))
+  local folder = importer.project.path
+  local _, _, written = files.status(path)
   local all = layout.files(folder, importer.dbt.file, importer.scope)
   table.insert(all, 1, { path = "dbt_project.yml", extension = "yml" })
   for _, file in ipairs(all) do
@@ -86,16 +87,19 @@ end
 ---@param report vlroute.Report
 local function warn_of_other_target(path, metadata, target, report)
   local file = fs.join(fs.folder(path), "run_results.json")
+  if not target or not fs.is_file(file) then
+    return
+  end
   local only = { metadata = { invocation_id = true }, args = { target = true } }
-  local results = target and fs.is_file(file) and problems.report():attempt(read_json, file, { only = only })
+  local results = problems.report():attempt(read_json, file, { only = only })
   if type(results) ~= "table" or type(results.metadata) ~= "table" or type(results.args) ~= "table" then
     return
   end
   local used = results.args.target
-  if results.metadata.invocation_id == metadata.invocation_id and used and used ~= assert(target).name then
+  if results.metadata.invocation_id == metadata.invocation_id and used and used ~= target.name then
     report:warn({
       origin = { file = path },
-      message = ("dbt wrote this manifest for target %q, not for %q"):format(tostring(used), assert(target).name),
+      message = ("dbt wrote this manifest for target %q, not for %q"):format(tostring(used), target.name),
       help = "give each target its own --target-path",
     })
   end
@@ -109,7 +113,9 @@ local function complete(node)
   if type(config) ~= "table" then
     return false
   end
-  node.config, node.tags, node.alias = config, node.tags or models.NONE, node.alias or node.name
+  node.config = config
+  node.tags = node.tags or models.NONE
+  node.alias = node.alias or node.name
   node.database = node.database ~= "" and node.database or nil
   node.original_file_path = node.original_file_path or node.unique_id
   config.meta = config.meta or models.NONE
@@ -131,7 +137,8 @@ local function select_nodes(by_id, keep)
   local ids = {}
   for id, node in pairs(by_id) do
     if type(node) == "table" and keep(node) then
-      node.unique_id, ids[#ids + 1] = tostring(id), id
+      node.unique_id = tostring(id)
+      ids[#ids + 1] = id
     end
   end
   table.sort(ids)
@@ -145,7 +152,7 @@ end
 ---@param named any # by the manifest
 local function settle_root(path, importer, named)
   local own = importer.dbt.name
-  if own and named and own ~= named then
+  if own and type(named) == "string" and own ~= named then
     fail(path, ("this is the manifest of project %s, not of %s"):format(named, own), "name this project's manifest")
   elseif not own and type(named) ~= "string" then
     fail(path, "this manifest does not name its project", "run vlroute in the folder of its dbt_project.yml")
@@ -175,13 +182,12 @@ function manifest.read(path, importer, report)
       fail(path, ("the node %s lacks a name, or has a field of the wrong type"):format(node.unique_id), PARSE)
     end
   end
-  return tables.extend(
-    nodes,
-    select_nodes(type(root.sources) == "table" and root.sources or {}, function(source)
-      source.resource_type, source.alias = "source", source.identifier
-      return source.package_name == importer.ctx.root_package and complete(source)
-    end)
-  )
+  local sources = select_nodes(type(root.sources) == "table" and root.sources or {}, function(source)
+    source.resource_type = "source"
+    source.alias = source.identifier
+    return source.package_name == importer.ctx.root_package and complete(source)
+  end)
+  return tables.extend(nodes, sources)
 end
 
 return manifest

@@ -1,4 +1,5 @@
 -- Makes a node of a draft and its config, and names its table through the hooks. What only dbt could tell is an error.
+local PARTS = require("vlroute.loaders.dbt.macros").PARTS
 local problems = require("vlroute.problems")
 local tables = require("vlroute.tables")
 
@@ -9,7 +10,6 @@ local tables = require("vlroute.tables")
 local Namer = {}
 Namer.__index = Namer
 
-local PARTS = { "database", "schema", "alias" }
 local DEFAULT_KINDS = { model = "view", seed = "seed", snapshot = "snapshot" }
 
 -- Besides the names: what decides whether a node is routed and where to, or what a policy may route by.
@@ -130,7 +130,8 @@ function Namer:node(draft, config)
     self:require_known(config, key)
   end
   local package, values = self.importer.ctx.root_package, config.values
-  values.enabled, values.materialized = true, values.materialized or DEFAULT_KINDS[draft.type]
+  values.enabled = true
+  values.materialized = values.materialized or DEFAULT_KINDS[draft.type]
   local node = {
     unique_id = table.concat({ draft.type, package, draft.name, draft.version and "v" .. draft.version }, "."),
     resource_type = draft.type,

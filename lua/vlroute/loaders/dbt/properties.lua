@@ -1,5 +1,6 @@
 -- Reads dbt's property files: config and versions for models, seeds and snapshots, and the sources.
 local Config = require("vlroute.loaders.dbt.config")
+local Node = require("vlroute.formats.node")
 local problems = require("vlroute.problems")
 local scopes = require("vlroute.config.dbt_scope")
 local tables = require("vlroute.tables")
@@ -24,7 +25,10 @@ local properties = {}
 ---@return vlroute.Node[]
 function properties.list(node, key)
   local list = node:get(key)
-  return list and list.type == "list" and list.children or {}
+  if list and list.type ~= "list" then
+    problems.raise({ origin = list:origin(), message = key .. " should be a list", help = "start each entry with `- `" })
+  end
+  return list and list.children or {}
 end
 
 ---A value that decides which node an entry is, so it cannot be left in doubt.
@@ -55,16 +59,16 @@ end
 ---@param scope vlroute.Scope
 ---@return vlroute.DbtSetting[]
 local function settings_of(entry, scope)
-  local config = entry:get("config")
+  local config = entry:get("config") or Node.new("map", entry)
+  if config.type ~= "map" then
+    return { { key = "*", origin = config:origin(), doubt = "config should be a map" } }
+  end
   local settings = tables.map({ "meta", "access", "group" }, function(key) -- these may stand outside config too
     local node = entry:get(key)
     return node and Config.setting(key, node, scope)
   end)
-  if config and config.type ~= "map" then
-    return { { key = "*", origin = config:origin(), doubt = "config should be a map" } }
-  end
-  for _, key in ipairs(config and config.keys or {}) do
-    settings[#settings + 1] = Config.setting(key, assert(config).children[key], scope)
+  for key, node in config:entries() do
+    settings[#settings + 1] = Config.setting(key, node, scope)
   end
   return settings
 end
@@ -90,21 +94,27 @@ end
 
 ---Turns the files of a model's versions into its versions.
 ---@param entry vlroute.Node
----@param find fun(name: string): vlroute.DbtDraft[]?
+---@param by_name table<string, vlroute.DbtDraft[]>
 ---@param scope vlroute.Scope
-local function patch_versions(entry, find, scope)
-  local name, versions, numbers = properties.name(entry, scope), properties.list(entry, "versions"), {}
+local function patch_versions(entry, by_name, scope)
+  local name, versions = properties.name(entry, scope), properties.list(entry, "versions")
+  local numbers = {}
   local highest
   for i, version in ipairs(versions) do
     numbers[i] = identifying(version, "v", scope)
       or problems.raise({ origin = version:origin(), message = "this version has no `v`", help = "give it one" })
-    highest = (not highest or is_earlier(highest, numbers[i])) and numbers[i] or highest
+    if not highest or is_earlier(highest, numbers[i]) then
+      highest = numbers[i]
+    end
   end
   local latest = identifying(entry, "latest_version", scope) or highest
   for i, version in ipairs(versions) do
     local label = "v" .. tostring(numbers[i])
-    local drafts = find(tostring(identifying(version, "defined_in", scope) or name .. "_" .. label))
-    for _, draft in ipairs(drafts or tostring(numbers[i]) == tostring(latest) and find(name) or {}) do
+    local drafts = by_name[tostring(identifying(version, "defined_in", scope) or name .. "_" .. label)]
+    if not drafts and tostring(numbers[i]) == tostring(latest) then
+      drafts = by_name[name]
+    end
+    for _, draft in ipairs(drafts or {}) do
       draft.name, draft.version, draft.latest_version = name, numbers[i], latest
       draft.fqn[#draft.fqn] = name
       table.insert(draft.fqn, label)
@@ -120,15 +130,11 @@ end
 ---@param scope vlroute.Scope
 function properties.apply(root, drafts, scope)
   for _, type in ipairs({ "model", "seed", "snapshot" }) do
-    ---@param name string
-    local function find(name)
-      return drafts[type][name]
-    end
     for _, entry in ipairs(properties.list(root, type .. "s")) do
       if type == "model" and properties.list(entry, "versions")[1] then
-        patch_versions(entry, find, scope)
+        patch_versions(entry, drafts[type], scope)
       else
-        for _, draft in ipairs(find(properties.name(entry, scope)) or {}) do
+        for _, draft in ipairs(drafts[type][properties.name(entry, scope)] or {}) do
           patch(draft, entry, scope)
         end
       end
@@ -144,23 +150,25 @@ end
 function properties.sources(root, scope, inherited)
   local found = {}
   local function read(source, entry)
-    local source_name, name, config = properties.name(source, scope), properties.name(entry, scope), Config.new()
-    local database = identifying(source, "database", scope)
+    local source_name, name = properties.name(source, scope), properties.name(entry, scope)
+    local config = Config.new()
     config:add(inherited(source_name, name))
-    config:add(tables.extend(settings_of(source, scope), settings_of(entry, scope)))
-    found[#found + 1] = config.values.enabled ~= false
-        and {
-          source = source_name,
-          name = name,
-          database = database and tostring(database),
-          schema = tostring(identifying(source, "schema", scope) or source_name),
-          identifier = tostring(identifying(entry, "identifier", scope) or name),
-        }
-      or nil
+    config:add(settings_of(source, scope))
+    config:add(settings_of(entry, scope))
+    if config.values.enabled ~= false then
+      local database = identifying(source, "database", scope)
+      found[#found + 1] = {
+        source = source_name,
+        name = name,
+        database = database and tostring(database),
+        schema = tostring(identifying(source, "schema", scope) or source_name),
+        identifier = tostring(identifying(entry, "identifier", scope) or name),
+      }
+    end
   end
   local ignored = problems.report()
   for _, source in ipairs(properties.list(root, "sources")) do
-    for _, entry in ipairs(properties.list(source, "tables")) do
+    for _, entry in ipairs(ignored:attempt(properties.list, source, "tables") or {}) do
       ignored:attempt(read, source, entry)
     end
   end
