@@ -4,7 +4,7 @@
 --   box:write({ ["config.yaml"] = "gateways: {main: {connection: " .. db:connection() .. "}}" })
 --   db:column("SELECT 1")
 local Node = require("vlroute.formats.node")
-local Session = require("vlroute.engines.postgres_session")
+local Session = require("vlroute.engines.postgres.session")
 local json = require("vlroute.native.json")
 local resolver = require("vlroute.native.resolver")
 local system = require("vlroute.native.system")

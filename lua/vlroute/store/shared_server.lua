@@ -2,7 +2,7 @@
 --
 -- The lock belongs to the session, and commits go through that same session, which never reconnects.
 -- So a runner that has lost the lock can write nothing.
-local Session = require("vlroute.engines.postgres_session")
+local Session = require("vlroute.engines.postgres.session")
 local lock = require("vlroute.store.lock")
 local problems = require("vlroute.problems")
 local resolver = require("vlroute.native.resolver")

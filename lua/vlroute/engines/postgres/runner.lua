@@ -1,6 +1,6 @@
 -- Runs steps on PostgreSQL in as few transactions as it can, so that readers see many views change at once.
-local Session = require("vlroute.engines.postgres_session")
-local blocks = require("vlroute.engines.postgres_blocks")
+local Session = require("vlroute.engines.postgres.session")
+local blocks = require("vlroute.engines.postgres.blocks")
 local problems = require("vlroute.problems")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.tables")

@@ -1,9 +1,9 @@
 -- BigQuery, through its REST API. A catalog is a project, and a schema is a dataset.
 local Cloud = require("vlroute.engines.cloud")
 local json = require("vlroute.native.json")
-local list_dataset = require("vlroute.engines.bigquery_listing")
+local list_dataset = require("vlroute.engines.bigquery.listing")
 local problems = require("vlroute.problems")
-local sign_in = require("vlroute.engines.bigquery_credentials")
+local sign_in = require("vlroute.engines.bigquery.credentials")
 local tables = require("vlroute.tables")
 local tasks = require("vlroute.http.tasks")
 local text = require("vlroute.http.text")

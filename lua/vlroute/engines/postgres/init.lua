@@ -1,8 +1,8 @@
 -- PostgreSQL. A connection has one catalog, DDL is transactional, and a view holds on to its table.
-local Session = require("vlroute.engines.postgres_session")
-local blocks = require("vlroute.engines.postgres_blocks")
+local Session = require("vlroute.engines.postgres.session")
+local blocks = require("vlroute.engines.postgres.blocks")
 local dialects = require("vlroute.dialects")
-local run = require("vlroute.engines.postgres_runner")
+local run = require("vlroute.engines.postgres.runner")
 local standard = require("vlroute.engines.standard")
 local tables = require("vlroute.tables")
 

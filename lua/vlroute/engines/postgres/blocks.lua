@@ -1,5 +1,5 @@
 -- What vlroute asks of PostgreSQL that takes more than plain DDL, as blocks of PL/pgSQL.
-local literal = require("vlroute.engines.postgres_session").literal
+local literal = require("vlroute.engines.postgres.session").literal
 
 local blocks = {}
 
