@@ -38,6 +38,14 @@ describe("PostgreSQL, before it connects,", function()
     })
     box:fails("apply --yes", "config.yaml:3", "this connection has no host")
   end)
+
+  it("passes over no setting of TLS that is misspelt or is a list", function()
+    box:write({ ["models/m.sql"] = model("s.m", "SELECT 1") })
+    box:write({ ["config.yaml"] = config(UNUSED:gsub("}", ", ssl_mode: verify-full}"), "") })
+    box:fails("apply --yes", "config.yaml:3", "has no setting ssl_mode", "did you mean sslmode?")
+    box:edit("config.yaml", "ssl_mode: verify-full", "sslmode: [verify-full]")
+    box:fails("apply --yes", "config.yaml:3", "sslmode should be one value, not a list")
+  end)
 end)
 
 Database.describe("PostgreSQL", function()
@@ -320,6 +328,42 @@ Database.describe("PostgreSQL", function()
     box:write({ ["models/m.sql"] = model("s.m", "SELECT 1 AS a") })
     local err = box:fails("apply --yes", "config.yaml:3", "cannot connect", "password authentication failed")
     assert.is_nil(err:find("not-the-password", 1, true))
+  end)
+
+  describe("over TLS,", function()
+    local function file(name)
+      return Database.CERTIFICATES .. "/" .. name
+    end
+
+    it("builds and publishes on a server whose certificate it has checked", function()
+      connect({ sslmode = "verify-full", sslrootcert = file("server.crt") })
+      apply("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
+      assert.same({ "t" }, db:column("SELECT ssl FROM s.m"))
+    end)
+
+    it("reads a result of many records whole", function()
+      local rows = db:session({ sslmode = "require" })
+        :query("SELECT n, repeat('x', 999) FROM generate_series(1, 5000) n")
+      assert.same({ 5000, "5000", 999 }, { #rows, rows[#rows][1], #rows[#rows][2] })
+    end)
+
+    it("refuses a certificate of another authority, or for another name", function()
+      connect({ sslmode = "verify-ca", sslrootcert = file("client.crt") })
+      box:fails("doctor", "certificate verify failed", "check sslmode")
+      connect({ sslmode = "verify-full", sslrootcert = file("server.crt"), host = "localhost" })
+      box:fails("doctor", 'does not match host name "localhost"')
+    end)
+
+    it("signs in with an encrypted key, and never asks for its password", function()
+      db:sql("CREATE ROLE client LOGIN")
+      table.insert(db.roles, "client")
+      local client = { user = "client", sslmode = "require", sslcert = file("client.crt"), sslkey = file("client.key") }
+      connect(client)
+      assert.not_matches("pass phrase", box:fails("doctor", "give sslpassword"))
+      client.sslpassword = "open-sesame"
+      connect(client)
+      assert.equal("ok", box:json("doctor").checks[2].status)
+    end)
   end)
 
   it("refuses a policy's COPY rather than wait for its data", function()

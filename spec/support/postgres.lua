@@ -15,6 +15,7 @@ Database.__index = Database
 
 Database.PORT = tonumber(os.getenv("VLROUTE_TEST_POSTGRES_PORT") or "")
 Database.PASSWORD = os.getenv("VLROUTE_TEST_POSTGRES_PASSWORD")
+Database.CERTIFICATES = os.getenv("VLROUTE_TEST_POSTGRES_CERTIFICATES") -- server.crt, client.crt and client.key
 Database.ABSENT = not Database.PORT and "needs PostgreSQL: see .ci/servers/postgres" or nil
 
 function Database:settings(changes)
@@ -25,6 +26,7 @@ function Database:settings(changes)
     user = "vlroute",
     password = Database.PASSWORD,
     database = self.name,
+    sslmode = "disable",
   }, changes)
 end
 

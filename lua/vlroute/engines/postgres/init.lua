@@ -3,6 +3,7 @@ local Session = require("vlroute.engines.postgres.session")
 local blocks = require("vlroute.engines.postgres.blocks")
 local dialects = require("vlroute.dialects")
 local run = require("vlroute.engines.postgres.runner")
+local setting = require("vlroute.engines.setting")
 local standard = require("vlroute.engines.standard")
 local tables = require("vlroute.tables")
 
@@ -35,7 +36,7 @@ local USERS_SCHEMAS = "nspname !~ '^pg_' AND nspname <> 'information_schema'"
 ---@param key string
 ---@return string?
 function Postgres:setting(key)
-  return Session.setting(assert(self.gateway.connection), key)
+  return setting(assert(self.gateway.connection), key)
 end
 
 ---@return string
@@ -63,10 +64,10 @@ end
 ---@param relation {catalog: string?, schema: string?, name: string?}
 ---@return string
 function Postgres:name(relation)
-  return standard.name(
-    self,
-    self:is_own(relation.catalog) and { schema = relation.schema, name = relation.name } or relation
-  )
+  if self:is_own(relation.catalog) then
+    relation = { schema = relation.schema, name = relation.name }
+  end
+  return standard.name(self, relation)
 end
 
 ---@return string
@@ -81,14 +82,11 @@ function Postgres:connect()
   end
   self:close()
   local session = Session.open(assert(self.gateway.connection))
-  session:query(("SELECT set_config('lock_timeout', %s, false)"):format(self:literal(self:lock_timeout())))
+  for name, value in pairs({ lock_timeout = self:lock_timeout(), search_path = self:setting("search_path") }) do
+    session:query(("SELECT set_config('%s', %s, false)"):format(name, self:literal(value)))
+  end
   -- So that the server stops the query of a runner that was killed. Not every server can.
   session:try("SET client_connection_check_interval = '2s'")
-  if self:setting("search_path") then
-    session:query(
-      ("SELECT set_config('search_path', %s, false)"):format(self:literal(assert(self:setting("search_path"))))
-    )
-  end
   if self.is_read_only then
     session:query("SET default_transaction_read_only = on")
   end
@@ -125,6 +123,16 @@ function Postgres:add_definitions(views, by_oid)
   end
 end
 
+---@param schemas string[]? # all the users' if nil
+---@return string # a condition on pg_class and pg_namespace
+local function relations_in(schemas)
+  local in_schemas = USERS_SCHEMAS
+  if schemas then
+    in_schemas = ("nspname = ANY (ARRAY[%s]::text[])"):format(table.concat(tables.map(schemas, Session.literal), ", "))
+  end
+  return "relkind IN ('r', 'p', 'f', 'm', 'S', 'v') AND " .. in_schemas
+end
+
 ---@param catalog vlroute.Object
 ---@param schemas string[]?
 ---@return vlroute.Listing?
@@ -132,18 +140,28 @@ function Postgres:list(catalog, schemas)
   if not self:is_own(catalog.catalog) then
     return nil
   end
-  local names = schemas and table.concat(tables.map(schemas, Session.literal), ", ")
-  local wanted = "relkind IN ('r', 'p', 'f', 'm', 'S', 'v') AND "
-    .. (names and ("nspname = ANY (ARRAY[%s]::text[])"):format(names) or USERS_SCHEMAS)
+  local wanted = relations_in(schemas)
   local objects, by_oid, marked = {}, {}, {}
   for i, row in ipairs(self:query(OBJECTS:format(wanted))) do
-    local oid, is_view, comment = row[1], row[4] == "v", row[5] or nil
-    objects[i] = { schema = row[2], name = row[3], type = is_view and "view" or "table", comment = comment }
-    objects[i].columns, objects[i].options, by_oid[oid] = {}, row[6] or nil, objects[i]
-    marked[#marked + 1] = is_view and comment and comment:find("vlroute:", 1, true) and oid or nil
+    local oid, schema, name, kind, comment, options = table.unpack(row)
+    objects[i] = {
+      schema = schema,
+      name = name,
+      type = kind == "v" and "view" or "table",
+      comment = comment or nil,
+      options = options or nil,
+      columns = {},
+    }
+    by_oid[oid] = objects[i]
+    if kind == "v" and comment and comment:find("vlroute:", 1, true) then
+      table.insert(marked, oid)
+    end
   end
   for _, row in ipairs(self:query(COLUMNS:format(wanted))) do
-    table.insert(by_oid[row[1]] and by_oid[row[1]].columns or {}, { name = row[2], type = row[3] })
+    local object = by_oid[row[1]]
+    if object then -- or it was made between the two queries
+      table.insert(object.columns, { name = row[2], type = row[3] })
+    end
   end
   self:add_definitions(marked, by_oid)
   return {
@@ -157,11 +175,15 @@ end
 ---@param build vlroute.Build
 ---@return string[]
 function Postgres:build(build)
-  local target = build.existing and { schema = build.table.schema, name = "vlroute_next_" .. build.table.id }
-    or build.table
+  local target = build.table ---@type vlroute.Relation
+  if build.existing then
+    target = { schema = build.table.schema, name = "vlroute_next_" .. build.table.id }
+  end
   local head = ("CREATE %s %s "):format(build.type:upper(), self:name(target))
   local statements = { head .. (build.seed and self:column_list(build.seed) or "AS\n" .. build.query) }
-  tables.extend(statements, build.seed and self:inserts(build.seed, target) or {})
+  if build.seed then
+    tables.extend(statements, self:inserts(build.seed, target))
+  end
   if build.existing then
     statements[#statements + 1] = blocks.take_over(self:name(build.table), build.table.name, self:name(target))
   end
@@ -173,8 +195,11 @@ end
 ---@param new vlroute.Column[]?
 ---@return boolean
 local function can_replace(old, new)
-  for i, column in ipairs(new and old or {}) do
-    if not tables.equal(column, assert(new)[i]) then
+  if not old or not new then
+    return true
+  end
+  for i, column in ipairs(old) do
+    if not tables.equal(column, new[i]) then
       return false
     end
   end

@@ -61,7 +61,9 @@ function Runner:send_piece(steps)
     is_script = true,
     is_cancellable = true,
     on_rows = function(rows)
-      finished = finished + (rows[1] and rows[1][1] == STEP_ENDS and 1 or 0)
+      if rows[1] and rows[1][1] == STEP_ENDS then
+        finished = finished + 1
+      end
     end,
   })
   return fault, finished
@@ -156,12 +158,13 @@ function Runner:run(steps)
   elseif not steps[2] then
     return self:fail(steps[1], fault)
   end
-  local is_too_large = fault.code == OUT_OF_LOCKS or finished == #steps
-  local at = is_too_large and #steps // 2 + 1 or finished + 1
-  if not self:run(slice(steps, 1, at - 1)) then
+  if fault.code == OUT_OF_LOCKS or finished == #steps then -- no one step is to blame
+    local half = #steps // 2
+    return self:run(slice(steps, 1, half)) and self:run(slice(steps, half + 1, #steps))
+  end
+  local at = finished + 1
+  if not self:run(slice(steps, 1, finished)) then
     return false
-  elseif is_too_large then
-    return self:run(slice(steps, at, #steps))
   end
   local may_go_on
   if fault.code == LOCK_TIMEOUT or fault.code == DEADLOCK then
@@ -182,7 +185,10 @@ end
 return function(session, lock_timeout, steps, proceed)
   local self =
     setmetatable({ session = session, lock_timeout = lock_timeout, proceed = proceed, timeouts = 0, told = {} }, Runner)
-  local size = steps[1].is_build and 1 or assert(math.tointeger(tonumber(session:query(MOST_STEPS)[1][1])))
+  local size = 1
+  if not steps[1].is_build then
+    size = assert(math.tointeger(tonumber(session:query(MOST_STEPS)[1][1])))
+  end
   for first = 1, #steps, size do
     if not self:run(slice(steps, first, first + size - 1)) then
       return

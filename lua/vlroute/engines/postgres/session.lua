@@ -3,9 +3,11 @@ local dialects = require("vlroute.dialects")
 local native = require("vlroute.native.postgres")
 local problems = require("vlroute.problems")
 local secrets = require("vlroute.secrets")
+local setting = require("vlroute.engines.setting")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.tables")
 local unset = require("vlroute.config.unset")
+local wording = require("vlroute.wording")
 
 ---@class vlroute.PostgresSession
 ---@field origin vlroute.Origin
@@ -24,8 +26,8 @@ local POLL_SECONDS = 0.2
 
 -- libpq's keywords, by SQLMesh's and dbt's names for them.
 local RENAMED = { database = "dbname", pass = "password" }
-local KEYS = tables.keys(tables.words([[host port user password pass database dbname connect_timeout application_name
-  keepalives_idle sslmode sslcert sslkey sslrootcert sslpassword]]))
+local KEYS = tables.words([[host port user password pass database dbname connect_timeout application_name
+  keepalives_idle sslmode sslcert sslkey sslrootcert sslpassword]])
 
 -- With these, a server that has vanished is noticed within about a minute.
 local DEFAULTS = {
@@ -55,22 +57,31 @@ function Session.literal(text)
   return dialects.literal(DIALECT, text)
 end
 
----A setting as it was written, so that a password such as 007 stays whole.
+---Other tools' settings are passed over, but a misspelt one of TLS would leave the server unchecked.
 ---@param settings vlroute.Node
----@param key string
----@return string?
-function Session.setting(settings, key)
-  local node = settings:get(key)
-  return node and node.text ~= "" and node.text or nil
+local function refuse_misspelt_tls(settings)
+  for key, node in settings:entries() do
+    local meant = key:lower():find("^ssl") and not KEYS[key] and wording.nearest(key, KEYS)
+    if meant then
+      problems.raise({
+        origin = node:origin(),
+        message = ("a PostgreSQL connection has no setting %s"):format(key),
+        help = ("did you mean %s?"):format(meant),
+      })
+    end
+  end
 end
 
 ---@param settings vlroute.Node
 ---@return table<string, string>
 local function keywords_of(settings)
   local keywords = tables.merge(DEFAULTS)
-  for _, key in ipairs(KEYS) do
+  for key in tables.sorted(KEYS) do
     local keyword = RENAMED[key] or key
-    keywords[keyword] = Session.setting(settings, key) or keywords[keyword]
+    keywords[keyword] = setting(settings, key) or keywords[keyword]
+  end
+  if keywords.sslkey and not keywords.sslpassword then
+    keywords.sslpassword = "none" -- or OpenSSL would ask for one, on the terminal or on standard input
   end
   secrets.add(keywords.password)
   -- Left to libpq's environment variables, one config could mean two warehouses.
@@ -96,23 +107,34 @@ function Session.explain(fault)
   return tidy(fault.message .. (fault.detail and "\n" .. fault.detail or ""))
 end
 
+---@param reason string # libpq's
+---@return string
+local function cure_for(reason)
+  if reason:find("could not load private key", 1, true) then
+    return "check sslkey, and give sslpassword if the key is encrypted"
+  elseif reason:find("certificate", 1, true) then
+    return "check sslmode, sslrootcert and sslcert, and that host is a name in the server's certificate"
+  end
+  return "check this connection's settings, and that the server is running"
+end
+
 ---@param settings vlroute.Node # a connection's
 ---@return vlroute.PostgresSession
 function Session.open(settings)
   unset.refuse(settings)
+  refuse_misspelt_tls(settings)
+  local role = setting(settings, "role")
   local connection, reason, lacks_library = native.connect({ "libpq.so.5" }, keywords_of(settings))
   if not connection then
     problems.raise({
       origin = settings:origin(),
       message = lacks_library and "PostgreSQL's client library cannot be loaded" or "cannot connect to PostgreSQL",
       notes = { tidy(tostring(reason)) },
-      help = lacks_library and "install libpq; Debian's package is libpq5"
-        or "check this connection's settings, and that the server is running",
+      help = lacks_library and "install libpq; Debian's package is libpq5" or cure_for(tostring(reason)),
     })
   end
   local self = setmetatable({ connection = connection, origin = settings:origin() }, Session)
   self:query(SETUP)
-  local role = Session.setting(settings, "role")
   if role then
     self:query("SET ROLE " .. Session.quote(dialects.fold(DIALECT, role)))
   end
@@ -158,11 +180,16 @@ local function gather(connection, call)
   local last, first_fault
   while await(connection, call) do
     local rows, fault = connection:receive()
-    last, first_fault = rows or last, first_fault or fault
-    if rows and call.on_rows then
-      call.on_rows(rows)
-    elseif not rows and not (fault and fault.code) then
-      return not first_fault and last or nil, first_fault
+    first_fault = first_fault or fault
+    if rows then
+      last = rows
+      if call.on_rows then
+        call.on_rows(rows)
+      end
+    elseif not first_fault then
+      return last
+    elseif not (fault and fault.code) then -- after a fault that is not the server's, nothing more will come
+      return nil, first_fault
     end
   end
   return nil, { message = ("the server has not answered for %d seconds"):format(call.timeout) }
