@@ -119,6 +119,19 @@ local function specs(site, engine)
     assert.equal(0, site.server:count("requests", "CREATE"))
   end)
 
+  if engine ~= ENGINES.bigquery then
+    it("lists schemas by halves when together they are too much", function()
+      for _, name in ipairs({ "x", "y", "z" }) do
+        box:write({
+          ["a/models/" .. name .. ".sql"] = ("MODEL (name %s.m, kind VIEW); SELECT 1 a, 2 b, 3 c"):format(name),
+        })
+      end
+      site.server:order("set", { most_rows = 6 })
+      project.apply(site)
+      assert.same({}, box:json("drift -p a").drift)
+    end)
+  end
+
   if engine ~= ENGINES.snowflake then
     it("S12: reports a development catalog that cannot be made before the first change", function()
       project.write(site)

@@ -85,15 +85,9 @@ gateway_managed_virtual_layer: true
     assert.same({ "7" }, site:rows(view))
   end)
 
-  it("lists schemas by halves when together they are too much", function()
-    for _, name in ipairs({ "x", "y", "z" }) do
-      box:write({
-        ["a/models/" .. name .. ".sql"] = ("MODEL (name %s.m, kind VIEW); SELECT 1 a, 2 b, 3 c"):format(name),
-      })
-    end
-    site.server:order("set", { most_rows = 6 })
-    project.apply(site)
-    assert.same({}, box:json("drift -p a").drift)
+  it("says so if a running statement has no id", function()
+    site.server:order("inject", { on = "^POST", status = 200, body = { status = { state = "PENDING" } } })
+    project.fails(site, nil, "neither a result nor a statement's id")
   end)
 
   it("keeps ${name} in a string from being taken for a variable", function()

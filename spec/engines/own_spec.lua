@@ -53,6 +53,12 @@ describe("a project's own engine", function()
     assert.equal(1, #box:tables())
   end)
 
+  it("inherits nothing from a file of vlroute's that has its name and is no engine", function()
+    box:write({ ["engines/pond.lua"] = false, ["engines/cloud.lua"] = POND })
+    box:edit("config.yaml", "pond", "cloud"):ok("apply --yes")
+    assert.same({ "1" }, box:column("SELECT a FROM lake.s.m"))
+  end)
+
   it("reports its failures without their secrets", function()
     box:edit("models/m.sql", "1 AS a", "hunter22")
     assert.is_nil(box:fails("apply --yes", "lake.s.m could not be built", "Pond: ", "***"):find("hunter22"))

@@ -30,6 +30,13 @@ describe("Snowflake, as " .. harness.title .. " shows,", function()
     connects({ private_key_path = "key.der" })
   end)
 
+  it("takes a passphrase as it is written, though it looks like a number", function()
+    convert_key("pkcs8 -topk8 -in key.pem -passout pass:12.50 -out key.p8")
+    project.write(site, { token = "", private_key_path = "key.p8", private_key_passphrase = "12.50" })
+    box:edit("a/config.yaml", '"12.50"', "12.50"):ok(project.APPLY)
+    project.assert_published(site)
+  end)
+
   it("says what is wrong with a key, and asks for no passphrase", function()
     convert_key("pkcs8 -topk8 -in key.pem -passout pass:open-sesame -out key.p8")
     project.fails(site, { private_key_path = "key.p8" }, "config.yaml:", "private_key_passphrase")
@@ -40,6 +47,7 @@ describe("Snowflake, as " .. harness.title .. " shows,", function()
     project.fails(site, { private_key_path = "key.pem", user = "someone_else" }, "HTTP 401")
     project.fails(site, { token = "", password = "hunter22" }, "takes no password")
     project.fails(site, { role = "{{ env_var('NO_ROLE') }}" }, "NO_ROLE")
+    project.fails(site, { role = { "deployer" } }, "role should be one value, not a list")
   end)
 
   it("trades dbt's refresh token for others as they expire", function()
@@ -63,17 +71,6 @@ describe("Snowflake, as " .. harness.title .. " shows,", function()
     site.server:order("inject", { on = "INSERT", is_late = true })
     project.apply(site)
     assert.equal(1, site.server:count("executed", "INSERT"))
-  end)
-
-  it("lists schemas by halves when together they are too much", function()
-    for _, name in ipairs({ "x", "y", "z" }) do
-      box:write({
-        ["a/models/" .. name .. ".sql"] = ("MODEL (name %s.m, kind VIEW); SELECT 1 a, 2 b, 3 c"):format(name),
-      })
-    end
-    site.server:order("set", { most_rows = 6 })
-    project.apply(site)
-    assert.same({}, box:json("drift -p a").drift)
   end)
 
   describe("with a catalog suffix,", function()

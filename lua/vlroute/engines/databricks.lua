@@ -68,17 +68,26 @@ function Databricks:credentials(url)
   )
 end
 
+---@param given any # http_headers: SQLMesh has a list of pairs, and dbt a map
+---@return table<string, string>
+local function headers_of(given)
+  local headers = {}
+  for name, value in pairs(type(given) == "table" and given or {}) do
+    if type(value) == "table" then
+      name, value = value[1], value[2]
+    end
+    headers[tostring(name)] = tostring(value)
+  end
+  return headers
+end
+
 ---@return vlroute.Client
 function Databricks:open()
   local host = self:required("server_hostname", "host"):gsub("/+$", "")
-  local url, headers = host:find("://", 1, true) and host or "https://" .. host, {}
-  for name, value in pairs(type(self.settings.http_headers) == "table" and self.settings.http_headers or {}) do
-    local pair = type(value) == "table" and value or { name, value }
-    headers[tostring(pair[1])] = tostring(pair[2])
-  end
+  local url = host:find("://", 1, true) and host or "https://" .. host
   return self:new_client({
     url = url,
-    headers = headers,
+    headers = headers_of(self.settings.http_headers),
     credentials = self:credentials(url),
     is_throttled = function(response)
       return response.status == 503
@@ -98,7 +107,9 @@ function Databricks:call(request)
   local client = self:client()
   local response = client:request(request)
   if is_bad_token(response) and self.can_sign_in then -- Databricks says 403 where others say 401
-    self.opened = self.opened ~= client and self.opened or nil
+    if self.opened == client then -- or another task has signed in again already
+      self.opened = nil
+    end
     response = self:client():request(request)
   end
   local detail = response.json and type(response.json.message) == "string" and response.json.message or nil
@@ -149,7 +160,10 @@ function Databricks:has_created(sql, view)
     .. "AND table_name = lower(%s)"
   local catalog, schema, name = assert(view.catalog), assert(view.schema), assert(view.name)
   local row = self:query(lookup:format(self:quote(catalog), self:literal(schema), self:literal(name)))[1]
-  return row and row[1] and sql:find(self:comment_clause(row[1]), 1, true) ~= nil or false
+  if not row or not row[1] then
+    return false
+  end
+  return sql:find(self:comment_clause(row[1]), 1, true) ~= nil
 end
 
 ---@param sql string
@@ -157,24 +171,28 @@ end
 ---@return vlroute.Rows
 function Databricks:execute(sql, execution)
   local step = execution.step
-  local is_build = step and step.is_build
+  local built = step and step.is_build and step.object or nil
   local answer = self:call({
     path = STATEMENTS,
     json = {
       statement = sql,
       warehouse_id = self:warehouse_id(),
-      catalog = step and is_build and step.object.catalog or nil,
-      wait_timeout = is_build and "0s" or "5s", -- a statement can be cancelled only once its id is known
+      catalog = built and built.catalog,
+      wait_timeout = built and "0s" or "5s", -- a statement can be cancelled only once its id is known
       on_wait_timeout = "CONTINUE",
     },
     -- The API has no request id. A build's late twin could empty a seed's table, or double its rows.
-    is_repeatable = not is_build and HARMLESS_TWICE[sql:match("^%s*(%a*)"):upper()] or false,
+    is_repeatable = not built and HARMLESS_TWICE[sql:match("^%s*(%a*)"):upper()] ~= nil,
   })
   local polls = 0
   while UNFINISHED[state_of(answer)] do
     execution.handle = answer.statement_id or execution.handle
+    if not execution.handle then
+      self:client():fail(self:client():describe() .. " answered with neither a result nor a statement's id")
+    end
     self:pause(polls)
-    answer, polls = self:call({ path = STATEMENTS .. "/" .. text.escape(execution.handle) }), polls + 1
+    polls = polls + 1
+    answer = self:call({ path = STATEMENTS .. "/" .. text.escape(execution.handle) })
   end
   execution.handle = nil
   local failure = failure_of(answer)
@@ -182,7 +200,10 @@ function Databricks:execute(sql, execution)
     return self:rows(answer.result or {})
   end
   local is_in_the_way = failure.code == "TABLE_OR_VIEW_ALREADY_EXISTS" and sql:find("^CREATE VIEW ")
-  return step and is_in_the_way and self:has_created(sql, step.object) and {} or problems.raise(failure)
+  if step and is_in_the_way and self:has_created(sql, step.object) then
+    return {}
+  end
+  return problems.raise(failure)
 end
 
 ---@param id string

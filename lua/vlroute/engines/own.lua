@@ -38,6 +38,12 @@ local function refuse(origin, message)
   })
 end
 
+---@param key any
+---@return boolean
+local function cannot_identify(key)
+  return type(key) ~= "string" or secrets.is_secret_name(key)
+end
+
 ---@param name any
 ---@param value any
 ---@return string? fault
@@ -46,16 +52,15 @@ local function check_fact(name, value)
   if not rule then
     return ("%s is no fact; the facts are %s"):format(name, wording.series(tables.keys(FACTS)))
   elseif type(rule) == "table" then
-    return not tables.set(rule)[value] and ("facts.%s should be %s"):format(name, wording.series(rule, "or")) or nil
+    if not tables.set(rule)[value] then
+      return ("facts.%s should be %s"):format(name, wording.series(rule, "or"))
+    end
   elseif type(value) ~= rule and not (name == "longest" and value == false) then
     return ("facts.%s should be a %s"):format(name, rule)
   elseif name == "dialect" then
     return select(2, dialects.find(value))
-  end
-  for _, key in ipairs(name == "identity" and value or {}) do
-    if type(key) ~= "string" or secrets.is_secret_name(key) then
-      return "facts.identity is stored, so it should list the names of settings that hold no secret"
-    end
+  elseif name == "identity" and tables.filter(value, cannot_identify)[1] then
+    return "facts.identity is stored, so it should list the names of settings that hold no secret"
   end
 end
 
@@ -95,7 +100,8 @@ function own.load(file, type)
   if not facts.dialect then
     refuse(origin, "the engine needs facts.dialect, or the name of an engine that it `extends`")
   end
-  return tables.merge(engines.driver(base), engine, { facts = facts })
+  local inherited = bundled_facts[base] and engines.driver(base) -- not every file beside the engines is one
+  return tables.merge(inherited, engine, { facts = facts })
 end
 
 return own

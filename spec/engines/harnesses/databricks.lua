@@ -1,12 +1,7 @@
 -- Databricks: a stand-in, not the service.
-local Site = require("spec.engines.site")
 local StandIn = require("spec.support.cloud")
 
-local harness = { title = "a stand-in for Databricks", unavailable = StandIn.unavailable, odd = "\"`\\;'-" }
-
-function harness.open(site)
-  StandIn.open(site, "databricks", Site.ROLES)
-end
+local harness = StandIn.harness("databricks", { odd = "\"`\\;'-" })
 
 function harness.connection(site, catalog)
   return {

@@ -1,12 +1,7 @@
 -- Snowflake: a stand-in, not the service.
-local Site = require("spec.engines.site")
 local StandIn = require("spec.support.cloud")
 
-local harness = { title = "a stand-in for Snowflake", unavailable = StandIn.unavailable, odd = "\"`\\;' -" }
-
-function harness.open(site)
-  StandIn.open(site, "snowflake", Site.ROLES)
-end
+local harness = StandIn.harness("snowflake", { odd = "\"`\\;' -" })
 
 function harness.connection(site, catalog)
   return {

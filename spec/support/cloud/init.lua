@@ -1,6 +1,8 @@
 -- A spec's hold on a stand-in for Databricks, Snowflake or BigQuery. Each runs in a process of its own, started
 -- on first use and kept until the specs end. service.lua has the orders that it takes.
 local Sandbox = require("spec.support.sandbox")
+local Site = require("spec.engines.site")
+local facts = require("vlroute.engines.facts")
 local fs = require("vlroute.fs")
 local json = require("vlroute.native.json")
 local socket = require("socket")
@@ -9,7 +11,6 @@ local StandIn = {}
 StandIn.__index = StandIn
 
 StandIn.TOKEN = "ready-made-token"
-StandIn.unavailable = not pcall(require, "ssl") and "the stand-ins need lua-sec" or nil
 
 local started = {}
 
@@ -22,12 +23,17 @@ local function start(type)
   return setmetatable(self, StandIn)
 end
 
--- Gives a site an empty stand-in with these catalogs, as `site.server`, and has it trust that one's certificate.
-function StandIn.open(site, type, catalogs)
-  started[type] = started[type] or start(type)
-  site.server = started[type]
-  site.server:order("reset", catalogs)
-  site.box.env.SSL_CERT_FILE = site.server.folder .. "/authority.pem"
+-- Completes a harness. Each site gets an empty stand-in as `site.server`, and trusts that one's certificate.
+function StandIn.harness(type, harness)
+  harness.title = "a stand-in for " .. facts[type].title
+  harness.unavailable = not pcall(require, "ssl") and "the stand-ins need lua-sec" or nil
+  function harness.open(site)
+    started[type] = started[type] or start(type)
+    site.server = started[type]
+    site.server:order("reset", Site.ROLES)
+    site.box.env.SSL_CERT_FILE = site.server.folder .. "/authority.pem"
+  end
+  return harness
 end
 
 function StandIn:order(name, argument)

@@ -32,8 +32,13 @@ end
 -- What the stand-in holds under a role and further names, all as the engine keeps them.
 function project.held(site, role, schema, name)
   local found = site.server:order("catalogs")[site:fold(role)]
-  found = schema and found.schemas[site:fold(schema)] or not schema and found or nil
-  return name and found.objects[site:fold(name)] or not name and found or nil
+  if schema then
+    found = found.schemas[site:fold(schema)]
+  end
+  if name then
+    found = found.objects[site:fold(name)]
+  end
+  return found
 end
 
 return project

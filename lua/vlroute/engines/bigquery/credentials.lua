@@ -8,6 +8,7 @@ local tables = require("vlroute.tables")
 local TOKEN_URI = "https://oauth2.googleapis.com/token"
 local SCOPE = "https://www.googleapis.com/auth/bigquery"
 local JWT_GRANT = "urn:ietf:params:oauth:grant-type:jwt-bearer"
+local USER_FIELDS = { "refresh_token", "client_id", "client_secret" }
 
 ---What a key file holds, or the connection itself.
 ---@class vlroute.GoogleAccount
@@ -20,8 +21,10 @@ local JWT_GRANT = "urn:ietf:params:oauth:grant-type:jwt-bearer"
 ---@return string
 local function field(engine, account, name)
   local value = account.fields[name]
-  return type(value) == "string" and value ~= "" and value
-    or engine:misconfigured(account.setting, ("the credentials in %s lack %s"):format(account.setting, name))
+  if type(value) ~= "string" or value == "" then
+    engine:misconfigured(account.setting, ("the credentials in %s lack %s"):format(account.setting, name))
+  end
+  return value
 end
 
 ---@param engine vlroute.CloudEngine
@@ -49,7 +52,7 @@ end
 ---@return fun(): table<string, string>
 local function refresh_form(engine, account)
   local form = { grant_type = "refresh_token" }
-  for _, name in ipairs({ "refresh_token", "client_id", "client_secret" }) do
+  for _, name in ipairs(USER_FIELDS) do
     form[name] = field(engine, account, name)
   end
   secrets.add({ form.refresh_token, form.client_secret })
@@ -58,18 +61,19 @@ local function refresh_form(engine, account)
   end
 end
 
+local FORMS = { service_account = assertion_form, authorized_user = refresh_form }
+
 ---@param engine vlroute.CloudEngine
 ---@param account vlroute.GoogleAccount
 ---@return vlroute.Credentials
 local function exchange(engine, account)
   local type = account.fields.type or "service_account"
-  if type ~= "service_account" and type ~= "authorized_user" then
+  if not FORMS[type] then
     local help = "give a service account's key, or pass a token from `gcloud auth print-access-token` as token"
     engine:misconfigured(account.setting, ("vlroute cannot use credentials of type %q"):format(tostring(type)), help)
   end
   local token_uri = account.fields.token_uri and field(engine, account, "token_uri") or TOKEN_URI
-  local form_of = type == "service_account" and assertion_form(engine, account, token_uri)
-    or refresh_form(engine, account)
+  local form_of = FORMS[type](engine, account, token_uri)
   local server = engine:new_client({
     url = token_uri,
     title = "Google's token service",
@@ -109,7 +113,7 @@ METHODS["oauth-secrets"] = function(engine)
     return credentials.token(engine:required("token"))
   end
   local fields = { type = "authorized_user", token_uri = engine:setting("token_uri") }
-  for _, key in ipairs({ "refresh_token", "client_id", "client_secret" }) do
+  for _, key in ipairs(USER_FIELDS) do
     fields[key] = engine:required(key)
   end
   return exchange(engine, { setting = "the connection", fields = fields })
@@ -117,23 +121,32 @@ end
 
 METHODS["oauth"] = function(engine)
   local folder = engine:variable("CLOUDSDK_CONFIG") or fs.join(engine:variable("HOME") or "~", ".config/gcloud")
-  local gclouds = fs.join(folder, "application_default_credentials.json")
   local path = engine:variable("GOOGLE_APPLICATION_CREDENTIALS")
-    or fs.is_file(gclouds) and gclouds
-    or engine:misconfigured(
-      "method",
-      "there are no application default credentials",
-      "run `gcloud auth application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, or give keyfile or token"
-    )
+  if not path then
+    path = fs.join(folder, "application_default_credentials.json")
+    if not fs.is_file(path) then
+      engine:misconfigured(
+        "method",
+        "there are no application default credentials",
+        "run `gcloud auth application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, or give keyfile or token"
+      )
+    end
+  end
   return from_json(engine, path, engine:read_file(path))
 end
 
-local IMPLIED_METHODS = {
-  { "keyfile", "service-account" },
-  { "keyfile_json", "service-account-json" },
-  { "token", "oauth-secrets" },
-  { "refresh_token", "oauth-secrets" },
-}
+---@param connection vlroute.Node # one that names no method
+---@return string
+local function implied_method(connection)
+  if connection:get("keyfile") then
+    return "service-account"
+  elseif connection:get("keyfile_json") then
+    return "service-account-json"
+  elseif connection:get("token") or connection:get("refresh_token") then
+    return "oauth-secrets"
+  end
+  return "oauth"
+end
 
 ---@param engine vlroute.CloudEngine
 ---@return vlroute.Credentials
@@ -145,15 +158,10 @@ return function(engine)
       engine:misconfigured(key, "vlroute cannot impersonate a service account", help)
     end
   end
-  local method = engine:setting("method")
-  for _, implied in ipairs(IMPLIED_METHODS) do
-    method = method or assert(engine.gateway.connection):get(implied[1]) and implied[2]
+  local method = engine:setting("method") or implied_method(assert(engine.gateway.connection))
+  if not METHODS[method] then
+    local help = "the methods are " .. table.concat(tables.keys(METHODS), ", ")
+    engine:misconfigured("method", ("%q is no method that vlroute knows"):format(method), help)
   end
-  local sign_in = METHODS[method or "oauth"]
-    or engine:misconfigured(
-      "method",
-      ("%q is no method that vlroute knows"):format(method),
-      "the methods are " .. table.concat(tables.keys(METHODS), ", ")
-    )
-  return sign_in(engine)
+  return METHODS[method](engine)
 end

@@ -12,6 +12,8 @@ local text = require("vlroute.http.text")
 ---@field patches table<string, vlroute.Request>? # by the statement that each stands for
 local BigQuery = tables.merge(Cloud)
 
+---@alias vlroute.BigQueryJob {projectId: string, jobId: string, location: string?}
+
 BigQuery.needed_settings = tables.set({
   "api_endpoint",
   "execution_project",
@@ -101,12 +103,35 @@ end
 ---@param factor integer
 ---@return string? # the API takes large numbers as text
 function BigQuery:limit(key, factor)
-  local given = self:setting(key)
-  local number = given and math.tointeger(tonumber(given))
-  if given and not number then
+  if not self:setting(key) then
+    return nil
+  end
+  local number = math.tointeger(tonumber(self.settings[key]))
+  if not number then
     self:misconfigured(key, key .. " must be a whole number")
   end
-  return number and tostring(number * factor)
+  return tostring(number * factor)
+end
+
+---@param job vlroute.BigQueryJob
+---@param page_token string?
+---@return table
+function BigQuery:results(job, page_token)
+  if not job.jobId then
+    self:client():fail(self:client():describe() .. " answered with neither a result nor a job")
+  end
+  local query = { location = job.location, pageToken = page_token, timeoutMs = WAIT_MS }
+  return self:call({ path = path_of(job.projectId, "queries", job.jobId), query = query })
+end
+
+---@param answer table # of a job that is complete
+---@return any[][]
+local function rows_of(answer)
+  return tables.map(answer.rows or {}, function(row)
+    return tables.map(row.f, function(cell)
+      return cell.v or json.null
+    end)
+  end)
 end
 
 ---@param sql string
@@ -127,24 +152,21 @@ function BigQuery:run_job(sql, execution)
       maximumBytesBilled = self:limit("maximum_bytes_billed", 1),
     },
   })
-  local job, rows, polls = tables.merge({ projectId = project }, answer.jobReference), {}, 0
-  while true do
-    execution.handle = not answer.jobComplete and job.jobId and job or nil
-    for _, row in ipairs(answer.jobComplete and answer.rows or {}) do
-      rows[#rows + 1] = tables.map(row.f, function(cell)
-        return cell.v or json.null
-      end)
-    end
-    if answer.jobComplete and not answer.pageToken then
-      return self:as_text(rows)
-    elseif not job.jobId then
-      self:client():fail(self:client():describe() .. " answered with neither a result nor a job")
-    elseif not answer.jobComplete then
-      self:pause(polls)
-    end
-    local query = { location = job.location, pageToken = answer.pageToken, timeoutMs = WAIT_MS }
-    answer, polls = self:call({ path = path_of(job.projectId, "queries", job.jobId), query = query }), polls + 1
+  local job = tables.merge({ projectId = project }, answer.jobReference)
+  local polls = 0
+  while not answer.jobComplete do
+    execution.handle = job.jobId and job
+    self:pause(polls)
+    polls = polls + 1
+    answer = self:results(job)
   end
+  execution.handle = nil
+  local rows = rows_of(answer)
+  while answer.pageToken do
+    answer = self:results(job, answer.pageToken)
+    tables.extend(rows, rows_of(answer))
+  end
+  return self:as_text(rows)
 end
 
 ---@param sql string
@@ -161,15 +183,17 @@ function BigQuery:execute(sql, execution)
   for reruns = 0, MOST_RERUNS - 1 do
     local report = problems.report()
     local rows = report:attempt(self.run_job, self, sql, execution)
-    if rows or not PASSING_JOB_FAILURES[report.errors[1].code] then
-      return rows or report:raise()
+    if rows then
+      return rows
+    elseif not PASSING_JOB_FAILURES[report.errors[1].code] then
+      report:raise()
     end
     tasks.sleep(FIRST_RERUN_DELAY * 2 ^ reruns)
   end
   return self:run_job(sql, execution)
 end
 
----@param job {projectId: string, jobId: string, location: string?}
+---@param job vlroute.BigQueryJob
 function BigQuery:cancel(job)
   local path = path_of(job.projectId, "jobs", job.jobId, "cancel")
   self:client():request({ path = path, method = "POST", query = { location = job.location } })

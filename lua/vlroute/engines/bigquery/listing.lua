@@ -35,7 +35,8 @@ local function read_string(literal)
   local backslash = inner:find("\\", 1, true)
   while backslash do
     local character, after = read_escape(inner, backslash + 1)
-    pieces[#pieces + 1], from = inner:sub(from, backslash - 1) .. character, after
+    pieces[#pieces + 1] = inner:sub(from, backslash - 1) .. character
+    from = after
     backslash = inner:find("\\", from, true)
   end
   return table.concat(pieces) .. inner:sub(from)
@@ -46,12 +47,13 @@ end
 ---@return vlroute.Listed[]
 return function(engine, dataset)
   local substitutions = { ["@"] = engine:name(dataset) .. ".INFORMATION_SCHEMA" }
-  local results = tables.map({ OBJECTS, COLUMNS }, function(template)
+  local function ask(template)
     -- As a step of the dataset's, the query runs where the dataset is.
     return engine:supervise(template:gsub("@", substitutions), { object = dataset, statements = {} } --[[@as any]])
-  end)
-  for _, row in ipairs(results[1]) do
+  end
+  local object_rows = ask(OBJECTS)
+  for _, row in ipairs(object_rows) do
     row[4] = row[4] and read_string(row[4])
   end
-  return listing.objects(results[1], results[2])
+  return listing.objects(object_rows, ask(COLUMNS))
 end

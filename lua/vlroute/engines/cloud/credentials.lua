@@ -90,8 +90,9 @@ function credentials.read_key(written, passphrase)
   secrets.add(written)
   local key
   for _, pem in ipairs(as_pem(written)) do
-    if not key then
-      key, reason = read(pem, passphrase)
+    key, reason = read(pem, passphrase)
+    if key then
+      break
     end
   end
   return key, reason

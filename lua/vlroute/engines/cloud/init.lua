@@ -3,6 +3,7 @@ local Client = require("vlroute.http.client")
 local HttpEngine = require("vlroute.http.engine")
 local fs = require("vlroute.fs")
 local problems = require("vlroute.problems")
+local setting = require("vlroute.engines.setting")
 local standard = require("vlroute.engines.standard")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.tables")
@@ -23,11 +24,14 @@ local FIRST_PAUSE, LONGEST_PAUSE = 0.02, 2
 ---@param ... string
 ---@return string?
 function Cloud:setting(...)
+  local connection = assert(self.gateway.connection)
   for _, key in ipairs({ ... }) do
-    local value, node = self.settings[key], assert(self.gateway.connection):get(key)
-    local is_scalar = type(value) == "string" or type(value) == "number"
-    if is_scalar and tostring(value):find("%S") and not (node and node.unset) then
-      return tostring(value)
+    local value, node = self.settings[key], connection:get(key)
+    if type(value) ~= "string" then
+      value = setting(connection, key)
+    end
+    if value and value:find("%S") and not (node and node.unset) then
+      return value
     end
   end
 end
@@ -77,7 +81,10 @@ end
 ---@param path string # may begin with ~/
 ---@return string
 function Cloud:read_file(path)
-  return fs.read_bytes(path:find("^~/") and fs.join(self:variable("HOME") or "~", path:sub(3)) or path)
+  if path:find("^~/") then
+    path = fs.join(self:variable("HOME") or "~", path:sub(3))
+  end
+  return fs.read_bytes(path)
 end
 
 ---@param options table # as for a client, but for what the connection and the environment supply

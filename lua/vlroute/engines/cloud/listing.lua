@@ -74,8 +74,10 @@ end
 function listing.of_catalog(engine, traits, catalog, wanted)
   local information, report = engine:quote(catalog) .. ".information_schema", problems.report()
   local rows = report:attempt(engine.query, engine, ("SELECT schema_name FROM %s.schemata"):format(information))
-  if not rows then
-    return not traits.is_missing(report.errors[1]) and report:raise() or nil
+  if not rows and traits.is_missing(report.errors[1]) then
+    return nil
+  elseif not rows then
+    return report:raise()
   end
   local is_wanted, schemas, literals = {}, {}, {}
   for _, schema in ipairs(wanted or {}) do

@@ -54,10 +54,14 @@ return function(engine, url)
     return refreshed(engine, url), type
   end
   local token = engine:setting("token")
-    or type == TOKEN_TYPES.programmatic_access_token and engine:setting("password")
-    or engine:lacks(
+  if not token and type == TOKEN_TYPES.programmatic_access_token then
+    token = engine:setting("password")
+  end
+  if not token then
+    return engine:lacks(
       { "token", "private_key", "private_key_path" },
       "Snowflake's SQL API takes no password: give a token, or a key pair as private_key or private_key_path"
     )
+  end
   return credentials.token(token), type
 end

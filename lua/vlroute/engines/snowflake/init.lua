@@ -51,7 +51,8 @@ end
 
 ---@return table<string, string>? # those of the session's parameters that the API takes
 function Snowflake:parameters()
-  local parameters, given = { query_tag = self:setting("query_tag") }, self.settings.session_parameters
+  local parameters = { query_tag = self:setting("query_tag") }
+  local given = self.settings.session_parameters
   for name, value in pairs(type(given) == "table" and given or {}) do
     name = tostring(name):lower()
     if name == "query_tag" or name == "timezone" then
@@ -75,7 +76,8 @@ end
 ---@param answer table
 ---@return vlroute.Rows
 function Snowflake:rows(answer)
-  local rows, partitions = answer.data or {}, (answer.resultSetMetaData or {}).partitionInfo or {}
+  local rows = answer.data or {}
+  local partitions = (answer.resultSetMetaData or {}).partitionInfo or {}
   for number = 1, #partitions - 1 do
     local path = STATEMENTS .. "/" .. text.escape(answer.statementHandle)
     tables.extend(rows, self:accept(self:client():request({ path = path, query = { partition = number } })).data or {})
@@ -110,13 +112,17 @@ function Snowflake:execute(sql, execution)
   while response.status == 202 do
     execution.handle = execution.handle or self:accept(response).statementHandle or self:client():reject(response)
     self:pause(polls)
-    response, polls = self:client():request({ path = STATEMENTS .. "/" .. text.escape(execution.handle) }), polls + 1
+    polls = polls + 1
+    response = self:client():request({ path = STATEMENTS .. "/" .. text.escape(execution.handle) })
   end
   if response.status == 200 or response.status == 422 then
     execution.handle = nil
   end
   local answer = self:accept(response)
-  return (answer.statementHandle or answer.data) and self:rows(answer) or self:client():reject(response)
+  if not answer.statementHandle and not answer.data then
+    self:client():reject(response)
+  end
+  return self:rows(answer)
 end
 
 ---@param handle string
