@@ -3,7 +3,7 @@ local problems = require("vlroute.problems")
 
 local clock = {}
 
-local LONGEST_DURATION = 200
+local LONGEST_TEXT, MOST_SECONDS = 200, 1e11
 local UNITS = {
   { 1, "s", "sec", "second" },
   { 60, "m", "min", "minute" },
@@ -30,17 +30,22 @@ end
 ---@param text string
 ---@return integer? seconds
 function clock.duration(text)
-  if #text > LONGEST_DURATION then
+  if #text > LONGEST_TEXT then
     return nil
   end
-  local total
   text = text:lower():gsub("^%s*in%s+", ""):gsub("%f[%a]an?%s", "1 "):gsub("%f[%a]and%f[%A]", "")
-  local rest = text:gsub("(%d+%.?%d*)%s*(%a+)", function(count, word)
+  local total = 0.0 -- a float cannot wrap around
+  local rest, terms = text:gsub("(%d+%.?%d*)%s*(%a+)", function(count, word)
     local unit = unit_seconds(word)
-    total = unit and (total or 0) + tonumber(count) * 1.0 * unit
-    return unit and "" or "?"
+    if unit then
+      total = total + tonumber(count) * 1.0 * unit
+      return ""
+    end
   end)
-  return total and total < 1e11 and not rest:find("[^%s,]") and math.floor(total) or nil
+  if terms == 0 or rest:find("[^%s,]") or total >= MOST_SECONDS then
+    return nil
+  end
+  return math.floor(total)
 end
 
 ---Reads an ISO 8601 date or time. Without an offset it is UTC.

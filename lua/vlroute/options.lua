@@ -64,8 +64,11 @@ end
 ---@return fun(value: any): boolean
 local function texts_by(key_type)
   return function(value)
+    if type(value) ~= "table" then
+      return false
+    end
     local count = 0
-    for key, item in pairs(type(value) == "table" and value or { false }) do
+    for key, item in pairs(value) do
       if type(key) ~= key_type or not is_text(item) then
         return false
       end
@@ -140,9 +143,11 @@ return function(given)
   local options = tables.merge({ environment = "prod", state = ".vlroute/state" }, defaults, given)
   options.env = options.env or system.environment()
   if options.cache == nil then
-    options.cache = options.env.VLROUTE_CACHE ~= "" and (options.env.VLROUTE_CACHE or ".vlroute/cache")
+    local folder = options.env.VLROUTE_CACHE or ".vlroute/cache"
+    options.cache = folder ~= "" and folder
   end
-  options.projects = options.projects and options.projects[1] and tables.extend({}, options.projects) or { "." }
+  options.projects = tables.extend({}, options.projects or {})
+  options.projects[1] = options.projects[1] or "."
   options.environment = resolver.environment(options.environment)
   if options.environment == "" or #options.environment > LONGEST_ENVIRONMENT then
     problems.raise({

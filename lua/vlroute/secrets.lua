@@ -2,6 +2,8 @@
 local secrets = {}
 
 local SECRET_WORDS = { "password", "passwd", "passphrase", "secret", "token", "credential", "keyfile_json" }
+local SECRET_ENDINGS = { "_key$", "_key_id$", "%f[%a]pass$", "%f[%a]pwd$" }
+local HARMLESS = { "_ur[il]$", "_path$", "_type$", "_file$", "^pwd$" }
 local SHORTEST = 4 -- anything shorter would be found everywhere
 local UNSET = "None" -- what env_var gives for a variable that is not set
 
@@ -10,22 +12,33 @@ local known = {}
 ---@type table<string, true>
 local is_known = {}
 
+---@param name string
+---@param patterns string[]
+---@return boolean
+local function matches_any(name, patterns)
+  for _, pattern in ipairs(patterns) do
+    if name:find(pattern) then
+      return true
+    end
+  end
+  return false
+end
+
 ---Does the name of this setting or variable say that it holds a secret?
 ---@param name string
 ---@return boolean
 function secrets.is_secret_name(name)
   name = name:lower()
-  if name:find("_ur[il]$") or name:find("_path$") or name:find("_type$") or name:find("_file$") then
+  if matches_any(name, HARMLESS) then
     return false
   end
+  local last_part = name:match(".*__(.+)$") or name -- in A__CREDENTIALS__HOST only that says what the value is
   for _, word in ipairs(SECRET_WORDS) do
-    -- In A__CREDENTIALS__HOST only the last part says what the value is.
-    if (name:match(".*__(.+)$") or name):find(word, 1, true) then
+    if last_part:find(word, 1, true) then
       return true
     end
   end
-  return (name:find("_key$") or name:find("_key_id$") or name:find("%f[%a]pass$") or name:find("%f[%a]pwd$")) ~= nil
-    and name ~= "pwd"
+  return matches_any(name, SECRET_ENDINGS)
 end
 
 ---@param value any # a string, or a table of them at any depth

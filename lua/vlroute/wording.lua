@@ -42,6 +42,17 @@ local function distance(a, b)
   return previous[#b]
 end
 
+---@param word string
+---@return integer
+local function slips_allowed(word)
+  if #word < 4 then
+    return 0
+  elseif #word < 7 then
+    return 1
+  end
+  return #word < 16 and 2 or 3
+end
+
 ---Finds the known word of which `word` is a likely misspelling.
 ---@param word string
 ---@param known table<string, any>
@@ -50,7 +61,7 @@ function wording.nearest(word, known)
   word = word:lower():gsub("[- ]", "_")
   local best, least = nil, math.huge
   for candidate in pairs(known) do
-    local allowed = #candidate < 4 and 0 or #candidate < 7 and 1 or #candidate < 16 and 2 or 3
+    local allowed = slips_allowed(candidate)
     local found = math.abs(#word - #candidate) <= allowed and distance(word, candidate) or math.huge
     if found <= allowed and (found < least or found == least and candidate < best) then
       best, least = candidate, found
