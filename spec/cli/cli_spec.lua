@@ -1,6 +1,6 @@
 local Sandbox = require("spec.support.sandbox")
-local arguments = require("vlroute.cli.arguments")
 local projects = require("spec.support.projects")
+local registry = require("vlroute.cli.registry")
 
 describe("the command line", function()
   local box = Sandbox.each()
@@ -21,7 +21,7 @@ describe("the command line", function()
 
   it("has help with examples for every command", function()
     local overview = box:ok("--help").out
-    for name in pairs(arguments.commands()) do
+    for name in pairs(registry.commands()) do
       assert.matches("\n  " .. name .. " ", overview, 1, true)
       assert.matches("Examples:\n  vlroute ", box:ok(name .. " --help").out, 1, true)
     end
@@ -38,6 +38,11 @@ describe("the command line", function()
       "routes --format sql",
       "apply --keep-old soon",
       "invalidate",
+      "apply --yes --wait=-5",
+      "apply --yes --wait 10x",
+      "plan --out -",
+      "policy test --filter 'a['",
+      "rotues --help",
     }) do
       local result = box:run(words)
       assert.same({ 2, "" }, { result.status, result.out })
@@ -45,9 +50,41 @@ describe("the command line", function()
     assert.matches("did you mean routes?", box:run("rotues").err, 1, true)
   end)
 
-  it("takes common flags before the command", function()
+  it("says what was meant by half a command, or by another tool's flag", function()
+    for words, help in pairs({
+      ["export"] = "did you mean `state export`?",
+      ["version"] = "did you mean `vlroute --version`?",
+      ["apply --dry-run"] = "`vlroute plan` shows what an apply would do",
+      ["plan --env dev"] = "the environment is an argument, as in `vlroute plan dev`",
+    }) do
+      assert.equal(help, box:run(words).err:match("\nhelp: (.*)\n"))
+    end
+  end)
+
+  it("lists the commands for any call for help that names no one command", function()
+    for _, words in ipairs({ "help", "-h", "help help", "-p . --help", "state --help", "help policy" }) do
+      assert.equal(registry.overview(), box:ok(words).out)
+    end
+    assert.equal(box:ok("state adopt --help").out, box:ok("help state adopt").out)
+    assert.matches("\n   %-p, %-%-project, %-%-paths DIR +A project's folder", box:ok("help plan").out)
+  end)
+
+  it("takes flags before the command", function()
     box:write(projects.pair())
     assert.equal(4, #box:json("-p a -p b routes").routes)
+    assert.equal("dev", box:json("--keep-old 7d plan dev").environment)
+  end)
+
+  it("takes the word after --wait for the environment, unless it is a duration", function()
+    assert.equal("dev", box:json("apply --yes --wait dev").environment)
+    assert.equal("prod", box:json("apply --yes --wait 10m").environment)
+  end)
+
+  it("warns if the environment is a project's folder that lacks its -p", function()
+    box:write(projects.pair())
+    assert.matches("^warning: b is a project's folder, but here it names the environment", box:ok("routes -p a b").err)
+    assert.equal("", box:ok("routes -p a -p ./b b").err)
+    assert.equal("", box:ok("routes models").err)
   end)
 
   it("writes null for what a route lacks, and [] for no actions", function()

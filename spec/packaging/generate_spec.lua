@@ -1,5 +1,5 @@
 local Sandbox = require("spec.support.sandbox")
-local arguments = require("vlroute.cli.arguments")
+local registry = require("vlroute.cli.registry")
 
 -- Each prints what its shell offers at the end of $LINE.
 local DRIVERS = {
@@ -42,9 +42,9 @@ describe("tools/packaging/generate.lua", function()
 
   it("puts every command and flag in the man page", function()
     local page = generate("manual"):gsub("\\%-", "-")
-    for name, module in pairs(arguments.commands()) do
+    for name, module in pairs(registry.commands()) do
       assert.matches(".SS vlroute " .. name, page, 1, true)
-      for _, flag in ipairs(arguments.flags(require(module))) do
+      for _, flag in ipairs(registry.flags(require(module))) do
         assert.matches("\\fB" .. flag[1]:gsub(" ", ", ") .. "\\fR", page, 1, true)
       end
     end

@@ -62,7 +62,9 @@ return function(commands, first_words)
   end
   for _, command in ipairs(commands) do
     local pattern, last = command.name .. " *", command.arguments[#command.arguments]
-    lines[#lines + 1] = last and complete(pattern, offer(last.value))
+    if last then
+      lines[#lines + 1] = complete(pattern, offer(last.value))
+    end
     for _, flag in ipairs(command.flags) do
       lines[#lines + 1] = complete(pattern, flag_options(flag), flag.help)
     end

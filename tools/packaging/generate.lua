@@ -1,7 +1,7 @@
 -- vlroute run generate.lua WRITER FILE: has WRITER.lua describe the program's own commands, in FILE.
-local arguments = require("vlroute.cli.arguments")
 local bundle = require("vlroute.native.bundle")
 local fs = require("vlroute.fs")
+local registry = require("vlroute.cli.registry")
 local tables = require("vlroute.tables")
 local wording = require("vlroute.wording")
 
@@ -30,9 +30,10 @@ local TAKES = { DIR = "folder", FILE = "file", SCRIPT = "file", PATH = "file" }
 local CHOICES = { ENV = { "prod" }, SCRIPT = tables.map(bundle.list("lua/scripts/"), fs.stem) }
 
 ---@param label string
+---@param choices string[]?
 ---@return vlroute.DescribedValue
-local function describe_value(label)
-  return { label = label, takes = TAKES[label], choices = CHOICES[label] or {} }
+local function describe_value(label, choices)
+  return { label = label, takes = TAKES[label], choices = choices or CHOICES[label] or {} }
 end
 
 ---@param flag vlroute.Flag
@@ -42,7 +43,7 @@ local function describe_flag(flag)
   for name in flag[1]:gmatch("%S+") do
     names[#names + 1] = name
   end
-  local value = flag.value and describe_value(flag.value)
+  local value = flag.value and describe_value(flag.value, flag.choices)
   return { names = names, help = flag[2], value = value, repeats = flag.repeats, optional = flag.optional }
 end
 
@@ -50,7 +51,8 @@ end
 ---@param command vlroute.Command
 ---@return vlroute.DescribedCommand
 local function describe(name, command)
-  local formats = tables.keys(tables.merge(command.formats, { json = true }))
+  local flags = tables.map(registry.flags(command), describe_flag)
+  table.insert(flags, { names = { "-h", "--help" }, help = "Show the command's help" })
   return {
     name = name,
     group = name:match("^(%S+) "),
@@ -61,14 +63,7 @@ local function describe(name, command)
     arguments = tables.map(command.arguments or {}, function(argument)
       return { value = describe_value(argument[1]:upper()), help = argument[2], count = argument.count }
     end),
-    flags = tables.extend(tables.map(arguments.flags(command), describe_flag), {
-      {
-        names = { "--format" },
-        help = wording.series(formats, "or") .. " (default: text)",
-        value = { label = "FORMAT", choices = formats },
-      },
-      { names = { "-h", "--help" }, help = "Show the command's help" },
-    }),
+    flags = flags,
   }
 end
 
@@ -89,7 +84,7 @@ local function first_words(commands)
 end
 
 local commands = {}
-for name, module in pairs(arguments.commands()) do
+for name, module in pairs(registry.commands()) do
   commands[#commands + 1] = describe(name, require(module))
 end
 table.sort(commands, function(a, b)

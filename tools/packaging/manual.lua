@@ -81,7 +81,9 @@ local function command_section(command, common)
     lines[#lines + 1] = (".TP\n.I %s\n%s."):format(argument.value.label, roff(argument.help))
   end
   for _, entry in ipairs(tables.map(command.flags, flag_entry)) do
-    lines[#lines + 1] = not common[entry] and entry or nil
+    if not common[entry] then
+      lines[#lines + 1] = entry
+    end
   end
   local examples = table.concat(tables.map(command.examples, roff), "\n")
   return (".SS %s\n%s\n.PP\nExamples:\n.RS 4\n.EX\n%s\n.EE\n.RE"):format(

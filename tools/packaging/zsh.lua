@@ -79,7 +79,9 @@ end
 return function(commands, first_words)
   local branches = tables.extend({ menu("  ", first_words) }, tables.map(commands, branch))
   for _, first in ipairs(first_words) do
-    branches[#branches + 1] = first.members and menu(" " .. first.word .. " ", first.members)
+    if first.members then
+      branches[#branches + 1] = menu(" " .. first.word .. " ", first.members)
+    end
   end
   return SCRIPT:format(table.concat(branches, "\n"))
 end

@@ -1,8 +1,7 @@
 -- A parser for a script's own arguments, which treats wrong usage as vlroute does.
 local argparse = require("argparse")
+local status = require("vlroute.cli.status")
 local terminal = require("vlroute.cli.terminal")
-
-local WRONG_USAGE = 2
 
 ---@param description string?
 ---@return table
@@ -11,7 +10,7 @@ return function(description)
   local parser = argparse(name, description, "It takes vlroute's common flags too: see `vlroute run --help`.")
   function parser.error(_, message)
     terminal.tell({ message = message, help = ("see `%s --help`"):format(name) })
-    os.exit(WRONG_USAGE, true)
+    os.exit(status.WRONG_USAGE, true)
   end
   return parser
 end

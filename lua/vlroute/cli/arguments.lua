@@ -1,86 +1,57 @@
 -- Turns a command line into a command, its arguments and the API's options.
 local FLAGS = require("vlroute.cli.flags")
 local argparse = require("argparse")
-local bundle = require("vlroute.native.bundle")
 local clock = require("vlroute.clock")
+local registry = require("vlroute.cli.registry")
 local tables = require("vlroute.tables")
 local wording = require("vlroute.wording")
 
 local arguments = {}
 
----One file in cli/commands. A file named a_b.lua is the command `a b`.
----@class vlroute.Command
----@field order number # its place in the help
----@field summary string
----@field examples string[]
----@field arguments {[1]: string, [2]: string, count: string?}[]? # each one's name and help; count as in argparse
----@field flags (string|vlroute.Flag)[]? # beyond the common ones: a name in cli/flags.lua, or a flag with a `name`
----@field passes_on boolean? # what follows its first argument, but for the common flags, comes as `rest`
----@field run fun(options: table, args: table): any
----@field formats table<string, fun(result: any, paint: vlroute.Paint): string> # "text", and any others; JSON comes free
----@field preview (fun(result: any, paint: vlroute.Paint): string)? # shown when it asks before a change
----@field status (fun(result: any, args: table): integer)?
+local ENVIRONMENT_HINT = "the environment is an argument, as in `vlroute plan dev`"
 
-local COMMON = { "projects", "gateway", "config", "state", "policies", "sqlmesh_export", "dbt_manifest", "no_cache" }
-local PREFIX = "vlroute.cli.commands."
+-- For flags that other tools have.
+local HINTS = {
+  ["--dry-run"] = "`vlroute plan` shows what an apply would do",
+  ["--env"] = ENVIRONMENT_HINT,
+  ["--environment"] = ENVIRONMENT_HINT,
+  ["--version"] = "`vlroute --version` takes no command",
+}
 
----@type table<string, vlroute.Flag> # by each of their spellings
-local common_flags = {}
-for _, name in ipairs(COMMON) do
-  for spelling in FLAGS[name][1]:gmatch("%S+") do
-    common_flags[spelling] = FLAGS[name]
+---@param flags table<any, vlroute.Flag>
+---@return table<string, vlroute.Flag>
+local function by_spelling(flags)
+  local found = {}
+  for _, flag in pairs(flags) do
+    for spelling in flag[1]:gmatch("%S+") do
+      found[spelling] = flag
+    end
   end
+  return found
 end
 
+---@param flags table<string, vlroute.Flag> # by spelling
 ---@param word string
----@return boolean
-local function takes_value(word)
-  return word == "--format" or (common_flags[word] or {}).value ~= nil
+---@return integer # how many words it takes up, with its value
+local function span(flags, word)
+  local flag = flags[word] or {}
+  return (word == "--format" or flag.value and not flag.optional) and 2 or 1
 end
 
----@return table<string, string> # modules, by the words that name their commands
-function arguments.commands()
-  local modules = {}
-  for _, module in ipairs(bundle.modules(PREFIX)) do
-    modules[module:sub(#PREFIX + 1):gsub("_", " ")] = module
+---@param parser table
+---@param flag vlroute.Flag
+local function add_flag(parser, flag)
+  if not flag.value then
+    parser:flag(flag[1], flag[2]):target(flag.name)
+    return
   end
-  return modules
-end
-
----@param command vlroute.Command
----@return vlroute.Flag[] # each with its `name`
-function arguments.flags(command)
-  return tables.map(tables.extend(tables.extend({}, command.flags or {}), COMMON), function(flag)
-    return type(flag) == "string" and tables.merge(FLAGS[flag], { name = flag }) or flag
-  end)
-end
-
----@return string
-function arguments.overview()
-  local modules = arguments.commands()
-  local names = tables.keys(modules)
-  table.sort(names, function(a, b)
-    return require(modules[a]).order < require(modules[b]).order
-  end)
-  local lines = tables.map(names, function(name)
-    return ("  %-14s%s"):format(name, require(modules[name]).summary)
-  end)
-  return ([[
-vlroute decides, records and publishes where each model of a SQLMesh or dbt project appears to its readers.
-
-Usage: vlroute COMMAND [ENV] [-p DIR]... [OPTIONS]
-
-Commands:
-%s
-
-Examples:
-  vlroute routes                    where each model's table and view go
-  vlroute plan -p sales -p finance  what an apply of two projects would do
-  vlroute apply dev --yes           publish a development environment
-
-`vlroute COMMAND --help` lists a command's options, and `vlroute --version` the version.
-Exit status: 0 done, 1 error, 2 wrong usage, 3 differences found (with --exit-code).
-]]):format(table.concat(lines, "\n"))
+  local option = parser:option(flag[1], flag[2]):target(flag.name):argname(flag.value)
+  option:args(flag.optional and "?" or 1):count(flag.repeats and "*" or "?")
+  option({ convert = flag.convert, choices = flag.choices })
+  -- In the help, argparse would give each spelling a line.
+  function option._get_label_lines()
+    return { flag[1]:gsub(" ", ", ") .. (flag.optional and " [%s]" or " %s"):format(flag.value) }
+  end
 end
 
 ---@param name string
@@ -89,21 +60,14 @@ end
 local function make_parser(name, command)
   local examples = "Examples:\n  " .. table.concat(command.examples, "\n  ")
   local parser =
-    argparse("vlroute " .. name, command.summary .. ".", examples):help_description_margin(30):usage_max_width(100)
+    argparse("vlroute " .. name, command.summary .. ".", examples):help_description_margin(33):usage_max_width(100)
   for _, argument in ipairs(command.arguments or {}) do
-    parser:argument(argument[1], argument[2]):args(argument.count or 1):argname(argument[1]:upper())
+    local label = argument[1]:upper()
+    parser:argument(label, argument[2]):target(argument[1]):args(argument.count or 1):argname(label)
   end
-  for _, flag in ipairs(arguments.flags(command)) do
-    local added = parser[flag.value and "option" or "flag"](parser, flag[1], flag[2]):target(flag.name)
-    if flag.value then
-      added:argname(flag.value):args(flag.optional and "?" or 1):count(flag.repeats and "*" or "?")
-    end
-    if flag.convert then
-      added:convert(flag.convert)
-    end
+  for _, flag in ipairs(registry.flags(command)) do
+    add_flag(parser, flag)
   end
-  local formats = tables.keys(tables.merge(command.formats, { json = true }))
-  parser:option("--format", wording.series(formats, "or") .. " (default: text)"):argname("FORMAT"):choices(formats)
   return parser
 end
 
@@ -112,31 +76,44 @@ end
 ---@return string? name
 ---@return string? stray # the word that stands where a command should
 local function take_command(words)
-  local modules, at = arguments.commands(), 1
+  local modules, flags, at = registry.commands(), by_spelling(FLAGS), 1
   while words[at] and words[at]:find("^%-") do
-    at = at + (takes_value(words[at]) and 2 or 1)
+    at = at + span(flags, words[at])
   end
-  local name = words[at + 1] and modules[words[at] .. " " .. words[at + 1]] and words[at] .. " " .. words[at + 1]
-    or words[at]
-  if not modules[name] then
-    return nil, name
+  local first, second = words[at], words[at + 1]
+  if second and modules[first .. " " .. second] then
+    table.remove(words, at + 1)
+    return table.remove(words, at) .. " " .. second
+  elseif modules[first] then
+    return table.remove(words, at)
   end
-  for _ in name:gmatch("%S+") do
-    table.remove(words, at)
-  end
-  return name
+  return nil, first
+end
+
+---@param word string
+---@return string[] # the commands that have it in their names, each in backticks
+local function commands_with(word)
+  return tables.map(tables.keys(registry.commands()), function(name)
+    return tables.words(name)[word] and "`" .. name .. "`" or nil
+  end)
 end
 
 ---@param stray string?
----@return string
+---@return vlroute.Problem
 local function no_command(stray)
-  local modules, choices = arguments.commands(), {}
-  for name in tables.sorted(modules) do
-    choices[#choices + 1] = stray and name:sub(1, #stray + 1) == stray .. " " and "`" .. name .. "`" or nil
+  local help = "`vlroute --help` lists the commands"
+  if not stray then
+    return { message = "a command is missing", help = help }
   end
-  local meant = choices[1] and wording.series(choices, "or") or stray and wording.nearest(stray, modules)
-  return (stray and ("there is no command %q"):format(stray) or "a command is missing")
-    .. (meant and ("\nhelp: did you mean %s?"):format(meant) or "\nhelp: `vlroute --help` lists the commands")
+  local choices = commands_with(stray)
+  local meant = choices[1] and wording.series(choices, "or") or wording.nearest(stray, registry.commands())
+  if stray == "version" then
+    meant = "`vlroute --version`"
+  end
+  return {
+    message = ("there is no command %q"):format(stray),
+    help = meant and ("did you mean %s?"):format(meant) or help,
+  }
 end
 
 ---Parts the words of `run` into vlroute's and the script's. The common flags are vlroute's wherever they stand,
@@ -145,19 +122,45 @@ end
 ---@return string[] own
 ---@return string[] rest
 local function part_words(words)
-  local own, rest, formats, has_script, at = {}, {}, {}, false, 1
+  local common = by_spelling(registry.common_flags())
+  local own, rest, formats = {}, {}, {}
+  local has_script, at = false, 1
   while words[at] and not (has_script and words[at] == "--") do
     local word = words[at]
     local name = word:match("^(%-%-[^=]+)=") or word:match("^(%-p).") or word
-    local count = takes_value(name) and name == word and 2 or 1
-    local list = name == "--format" and formats or has_script and not common_flags[name] and rest or own
-    table.move(words, at, at + count - 1, #list + 1, list)
-    has_script, at = has_script or not word:find("^%-"), at + count
+    local list = own
+    if name == "--format" then
+      list = formats
+    elseif has_script and not common[name] then
+      list = rest
+    end
+    local after = at + span(common, word)
+    table.move(words, at, after - 1, #list + 1, list)
+    has_script = has_script or not word:find("^%-")
+    at = after
   end
-  if not has_script then
-    return tables.extend(own, formats), rest
+  tables.extend(has_script and rest or own, formats)
+  return own, table.move(words, at + 1, #words, #rest + 1, rest)
+end
+
+---Reads --wait. In `apply --wait dev` the word after it is the environment, unless it looks like a duration.
+---@param command vlroute.Command
+---@param args table
+---@return number? seconds # nil if it makes no sense
+local function take_wait(command, args)
+  local word = args.wait[1]
+  if not word then
+    return math.huge
   end
-  return own, table.move(words, at + 1, #words, #tables.extend(rest, formats) + 1, rest)
+  local seconds = tonumber(word) or clock.duration(word)
+  if seconds then
+    return seconds >= 0 and seconds or nil
+  end
+  local lacks_environment = not args.env and command.arguments and command.arguments[1][1] == "env"
+  if lacks_environment and not word:find("^%-?[%d.]+%a*$") then
+    args.env = word
+    return math.huge
+  end
 end
 
 ---@param command vlroute.Command
@@ -165,50 +168,74 @@ end
 ---@return table? options
 ---@return string? fault
 local function options_of(command, args)
-  local options = { environment = args.env }
-  for _, flag in ipairs(arguments.flags(command)) do
-    options[flag.name] = not flag.cli_only and args[flag.name] or nil
+  local options = {}
+  for _, flag in ipairs(registry.flags(command)) do
+    if not flag.cli_only then
+      options[flag.name] = args[flag.name]
+    end
   end
   if args.no_cache then
     options.cache = false
   end
-  local patience = args.wait and args.wait[1]
-  options.wait = args.wait and (patience and (tonumber(patience) or clock.duration(patience)) or math.huge)
-  if patience and options.wait == math.huge then
-    -- `apply --wait dev`: the word after --wait is the environment
-    if args.env or not (command.arguments and command.arguments[1][1] == "env") then
-      return nil, ("%q is no duration; write it as 90s or 10m"):format(patience)
+  if args.wait then
+    options.wait = take_wait(command, args)
+    if not options.wait then
+      return nil, ("%q is no duration; write it as 90s or 10m"):format(args.wait[1])
     end
-    options.environment = patience
   end
+  options.environment = args.env
   return options
 end
 
+---@param name string # the command's
+---@param fault string
+---@return vlroute.Problem
+local function wrong_usage(name, fault)
+  local hint = HINTS[fault:match("^unknown option '(.-)'")]
+  return { message = fault, help = hint or ("see `vlroute %s --help`"):format(name) }
+end
+
+---@class vlroute.Invocation
+---@field command vlroute.Command
+---@field args table # as argparse gives them
+---@field options table # for the API
+
 ---@param given string[]
----@return vlroute.Command? command # nil for wrong usage
----@return table|string args # or what is wrong
----@return table? options
+---@return vlroute.Invocation?
+---@return vlroute.Problem? wrong_usage
 function arguments.parse(given)
-  local words = table.move(given, 1, #given, 1, {})
+  local words = tables.extend({}, given)
   local name, stray = take_command(words)
   if not name then
     return nil, no_command(stray)
   end
-  local command = require(arguments.commands()[name])
+  local command = require(registry.commands()[name])
   local rest
   if command.passes_on then
     words, rest = part_words(words)
   end
   local ok, args = make_parser(name, command):pparse(words)
-  local options, fault = nil, args
-  if ok then
-    args.rest = rest
-    options, fault = options_of(command, args)
+  if not ok then
+    return nil, wrong_usage(name, args)
   end
+  args.rest = rest
+  local options, fault = options_of(command, args)
   if not options then
-    return nil, ("%s\nhelp: see `vlroute %s --help`"):format(fault, name)
+    return nil, wrong_usage(name, assert(fault))
   end
-  return command, args, options
+  return { command = command, args = args, options = options }
+end
+
+---Is this a call for help that names no one command, as in `vlroute state --help`?
+---@param given string[]
+---@return boolean
+function arguments.asks_for_overview(given)
+  local has = tables.set(given)
+  if not has["--help"] and not has["-h"] then
+    return false
+  end
+  local name, stray = take_command(tables.extend({}, given))
+  return not name and (not stray or stray == "help" or commands_with(stray)[1] ~= nil)
 end
 
 return arguments

@@ -8,6 +8,7 @@ local clock = require("vlroute.clock")
 ---@field value string? # the name of its argument, if it takes one
 ---@field repeats boolean?
 ---@field optional boolean? # its argument may be left out
+---@field choices string[]?
 ---@field convert (fun(text: string): any, string?)?
 ---@field cli_only boolean?
 

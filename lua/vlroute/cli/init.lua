@@ -1,18 +1,58 @@
 -- The command line: a thin client of the API. Results go to standard output, all else to standard error.
 local arguments = require("vlroute.cli.arguments")
+local fs = require("vlroute.fs")
 local problems = require("vlroute.problems")
+local registry = require("vlroute.cli.registry")
 local secrets = require("vlroute.secrets")
+local status = require("vlroute.cli.status")
+local tables = require("vlroute.tables")
 local terminal = require("vlroute.cli.terminal")
 
 local cli = {}
 
-local DONE, ERROR, WRONG_USAGE = 0, 1, 2
+local PROJECT_FILES = { "config.yaml", "config.yml", "config.py", "vlroute.yaml", "dbt_project.yml" }
 
----@param command vlroute.Command
----@param args table
----@param options table
+---In `-p a b`, which is what a shell makes of `-p *`, b is the environment.
+---@param options vlroute.GivenOptions
+local function warn_of_stray_project(options)
+  local word = options.environment
+  if not word or word == "prod" or options.config or not fs.is_folder(word) then
+    return
+  end
+  local is_loaded = tables.set(tables.map(options.projects or {}, fs.canonical))[fs.canonical(word)]
+  local settings = tables.filter(PROJECT_FILES, function(name)
+    return fs.is_file(fs.join(word, name))
+  end)
+  if settings[1] and not is_loaded then
+    terminal.tell({
+      severity = "warning",
+      message = ("%s is a project's folder, but here it names the environment"):format(word),
+      help = "to load it, give it a -p of its own",
+    })
+  end
+end
+
+---@param text string
+---@param file string? # standard output if it is nil or -
+local function deliver(text, file)
+  if file and file ~= "-" then
+    fs.write(file, text)
+    return
+  end
+  local written, reason = io.stdout:write(text)
+  if written then
+    written, reason = io.stdout:flush()
+  end
+  if not written then
+    problems.raise({ message = "the result cannot be written: " .. tostring(reason) })
+  end
+end
+
+---@param invocation vlroute.Invocation
 ---@return integer status
-local function run(command, args, options)
+local function run(invocation)
+  local command, args, options = invocation.command, invocation.args, invocation.options
+  warn_of_stray_project(options)
   options.on_warning, options.on_progress = terminal.tell, terminal.progress()
   if command.preview and not args.yes then
     function options.confirm(result)
@@ -24,45 +64,37 @@ local function run(command, args, options)
   local result = command.run(options, args)
   terminal.clear_progress()
   local render = command.formats[args.format or "text"] or require("vlroute.cli.json")
-  local written, reason = io.stdout:write(render(result, terminal.painter(io.stdout)))
-  if written then
-    written, reason = io.stdout:flush()
-  end
-  if not written then
-    problems.raise({ message = "the result cannot be written: " .. tostring(reason) })
-  end
-  return command.status and command.status(result, args) or DONE
+  deliver(render(result, terminal.painter(io.stdout)), command.destination and command.destination(args))
+  return command.status and command.status(result, args) or status.DONE
 end
 
 ---@param words string[]
 ---@return integer status
 function cli.main(words)
-  if words[1] == "help" and words[2] then
-    words = { words[2], words[3] or "--help", words[3] and "--help" }
-  elseif words[1] == "help" or words[1] == "--help" or words[1] == "-h" or not words[1] then
-    (words[1] and io.stdout or io.stderr):write(arguments.overview())
-    return words[1] and DONE or WRONG_USAGE
+  if words[1] == "help" then
+    words = tables.extend(table.move(words, 2, math.min(#words, 3), 1, {}), { "--help" })
   end
-  local command, args, options = arguments.parse(words)
-  if not command then
-    terminal.tell({
-      message = args --[[@as string]],
-    })
-    return WRONG_USAGE
+  if not words[1] then
+    io.stderr:write(registry.overview())
+    return status.WRONG_USAGE
+  elseif arguments.asks_for_overview(words) then
+    io.stdout:write(registry.overview())
+    return status.DONE
   end
-  local ok, outcome = xpcall(run, problems.trace, command, args, options)
+  local invocation, wrong_usage = arguments.parse(words)
+  if not invocation then
+    terminal.tell(assert(wrong_usage))
+    return status.WRONG_USAGE
+  end
+  local ok, outcome = xpcall(run, problems.trace, invocation) ---@type boolean, any
   if ok then
     return outcome
   elseif problems.is_failure(outcome) then
-    for _, problem in
-      ipairs((outcome --[[@as vlroute.Failure]]).problems)
-    do
-      terminal.tell(problem)
-    end
+    terminal.tell_all(outcome.problems)
   else
     terminal.tell({ message = secrets.redact(tostring(outcome)) })
   end
-  return ERROR
+  return status.ERROR
 end
 
 return cli

@@ -22,7 +22,10 @@ end
 ---@param result table # it is changed
 ---@return string
 return function(result)
-  for _, route in ipairs(result.routes or { result.kind and result }) do
+  if result.kind then -- an explanation is itself a route
+    complete_route(result)
+  end
+  for _, route in ipairs(result.routes or {}) do
     complete_route(route)
   end
   for _, item in ipairs(result.actions or result.drift or {}) do

@@ -4,12 +4,14 @@ local defaults = require("vlroute.api.defaults")
 local fs = require("vlroute.fs")
 local problems = require("vlroute.problems")
 local secrets = require("vlroute.secrets")
+local status = require("vlroute.cli.status")
 local tables = require("vlroute.tables")
 local wording = require("vlroute.wording")
 
 local script = {}
 
-local FOLDER, DEEPEST_FRAME, HIGHEST_STATUS = "lua/scripts/", 50, 255
+local FOLDER = "lua/scripts/"
+local DEEPEST_FRAME, HIGHEST_STATUS = 50, 255
 
 ---@return table<string, string> # the bundled scripts' texts, by name
 local function bundled()
@@ -38,13 +40,16 @@ function script.read(name)
   if not texts[name] and (fs.is_file(name) or name:find("/")) then
     return fs.read(name), name
   end
-  local meant = wording.nearest(name, texts)
-  return texts[name:gsub("%.lua$", "")]
-    or problems.raise({
+  local text = texts[name:gsub("%.lua$", "")]
+  if not text then
+    local meant = wording.nearest(name, texts)
+    local choices = "name a Lua file, or " .. wording.series(tables.keys(texts), "or")
+    problems.raise({
       message = ("there is no script %s"):format(name),
-      help = meant and ("did you mean %s?"):format(meant)
-        or "name a Lua file, or " .. wording.series(tables.keys(texts), "or"),
+      help = meant and ("did you mean %s?"):format(meant) or choices,
     })
+  end
+  return text
 end
 
 ---A message handler that gives a script's error its file, its line and the calls that led there.
@@ -90,6 +95,16 @@ local function compile(name)
   return chunk --[[@as function]]
 end
 
+---@param result any # what a script returned
+---@return integer
+local function status_of(result)
+  if type(result) ~= "number" then
+    return status.of_failure(result == false)
+  end
+  local number = math.tointeger(result)
+  return number and number >= 0 and number <= HIGHEST_STATUS and number or status.ERROR
+end
+
 ---@param name string
 ---@param words string[] # its arguments
 ---@param options vlroute.GivenOptions # the defaults of its calls to the API
@@ -106,11 +121,8 @@ function script.run(name, words, options)
     error(result, 0)
   elseif not ok then
     problems.raise(result)
-  elseif type(result) ~= "number" then
-    return result == false and 1 or 0
   end
-  local status = math.tointeger(result)
-  return status and status >= 0 and status <= HIGHEST_STATUS and status or 1
+  return status_of(result)
 end
 
 return script

@@ -32,7 +32,17 @@ function terminal.painter(stream)
   end
 end
 
----The columns that text takes up. East Asian characters take two.
+---East Asian characters and emoji take two columns, and combining accents none.
+---@param code integer
+---@return integer
+local function width_of_character(code)
+  if code >= 0x2E80 and code <= 0xD7A3 or code >= 0xFF01 and code <= 0xFF60 or code >= 0x1F300 then
+    return 2
+  end
+  return code >= 0x300 and code <= 0x36F and 0 or 1
+end
+
+---The columns that text takes up.
 ---@param text string
 ---@return integer
 local function width_of(text)
@@ -41,8 +51,7 @@ local function width_of(text)
   end
   local width = 0
   for _, code in utf8.codes(text) do
-    local is_wide = code >= 0x2E80 and code <= 0xD7A3 or code >= 0xFF01 and code <= 0xFF60 or code >= 0x1F300
-    width = width + (is_wide and 2 or code >= 0x300 and code <= 0x36F and 0 or 1)
+    width = width + width_of_character(code)
   end
   return width
 end
@@ -53,7 +62,9 @@ end
 ---@param titles string[]?
 ---@return string
 function terminal.columns(rows, paint, titles)
-  rows = titles and table.move(rows, 1, #rows, 2, { titles }) or rows
+  if titles then
+    rows = table.move(rows, 1, #rows, 2, { titles })
+  end
   local widths, lines = {}, {}
   for _, row in ipairs(rows) do
     for i, cell in ipairs(row) do
@@ -64,7 +75,8 @@ function terminal.columns(rows, paint, titles)
     local cells = {}
     for i, cell in ipairs(row) do
       local padding = i < #row and (" "):rep(widths[i] - width_of(cell)) or ""
-      cells[i] = paint(row == titles and "title" or i == 1 and row.style or "", terminal.harmless(cell)) .. padding
+      local style = i == 1 and row.style or ""
+      cells[i] = paint(row == titles and "title" or style, terminal.harmless(cell)) .. padding
     end
     lines[n] = table.concat(cells, "  "):match("^.*%S") or ""
   end
@@ -83,18 +95,19 @@ end
 ---A bar that appears only once the work has taken a while.
 ---@return (fun(phase: string, done: integer, total: integer))?
 function terminal.progress()
+  if not is_screen(io.stderr) then
+    return nil
+  end
   local due = system.seconds() + BAR_DELAY
-  return is_screen(io.stderr)
-      and function(phase, done, total)
-        if system.seconds() >= due then
-          local filled = BAR_WIDTH * math.min(done, total) // total
-          io.stderr:write(
-            ("\r\27[K%-10s [%s%s] %d/%d"):format(phase, ("#"):rep(filled), ("-"):rep(BAR_WIDTH - filled), done, total)
-          )
-          due, is_bar_shown = system.seconds() + BAR_INTERVAL, true
-        end
-      end
-    or nil
+  return function(phase, done, total)
+    if system.seconds() >= due then
+      local filled = BAR_WIDTH * math.min(done, total) // total
+      local bar = ("#"):rep(filled) .. ("-"):rep(BAR_WIDTH - filled)
+      io.stderr:write(("\r\27[K%-10s [%s] %d/%d"):format(phase, bar, done, total))
+      is_bar_shown = true
+      due = system.seconds() + BAR_INTERVAL
+    end
+  end
 end
 
 ---@param problem vlroute.Problem
@@ -104,6 +117,13 @@ function terminal.tell(problem)
   local text = terminal.harmless(problems.format(problem))
   text = text:gsub("^%a+:", paint(problem.severity or "error", "%0")):gsub("\nhelp:", "\n" .. paint("help", "help:"))
   io.stderr:write(text, "\n")
+end
+
+---@param list vlroute.Problem[]
+function terminal.tell_all(list)
+  for _, problem in ipairs(list) do
+    terminal.tell(problem)
+  end
 end
 
 ---Shows what is about to be done and asks whether to do it. Away from a terminal, that takes --yes.

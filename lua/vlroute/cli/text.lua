@@ -29,20 +29,27 @@ function text.routes(routes, paint)
     or "No models.\n"
 end
 
+---@param action table # of a plan, the janitor or an adoption
+---@return string
+local function note_on(action)
+  if action.from then
+    return "moved from " .. text.relation(action.from)
+  elseif action.store then
+    return ("%s, from store %s"):format(action.environment, action.store)
+  end
+  return action.reason or action.relation and action.environment or ""
+end
+
 ---@param actions table[]
 ---@param paint vlroute.Paint
 ---@return string
 function text.actions(actions, paint)
   local rows = tables.map(actions, function(action)
     local subject = action.op == "build" and action.model or action.relation
-    local note = action.from and "moved from " .. text.relation(action.from)
-      or action.reason
-      or action.store and ("%s, from store %s"):format(action.environment, action.store)
-      or action.relation and action.environment
     return {
       (action.op:gsub("_", " ")),
       subject and relations.show(subject) or action.environment,
-      note or "",
+      note_on(action),
       style = STYLES[action.op] or "bad",
     }
   end)
@@ -54,10 +61,12 @@ end
 ---@param is_done boolean?
 ---@return string
 function text.plan(plan, paint, is_done)
-  local counts, lines = { build = 0, publish = 0, demote = 0, moved = 0 }, {}
+  local counts, has_moves = { build = 0, publish = 0, demote = 0 }, false
   for _, action in ipairs(plan.actions) do
-    counts[action.op], counts.moved = counts[action.op] + 1, counts.moved + (action.from and 1 or 0)
+    counts[action.op] = counts[action.op] + 1
+    has_moves = has_moves or action.from ~= nil
   end
+  local lines = {}
   local subject = plan.to and ("%s, back to apply %d"):format(plan.environment, plan.to) or plan.environment
   if plan.actions[1] then
     local summary = is_done and "%s: %d built, %d published, %d demoted."
@@ -73,7 +82,7 @@ function text.plan(plan, paint, is_done)
   else
     lines[1] = ("%s is up to date."):format(subject)
   end
-  if counts.moved > 0 then
+  if has_moves then
     lines[#lines + 1] = "Grants do not follow a view to its new name: give them again, or with policies/publishing.lua."
   end
   if plan.kept[1] then

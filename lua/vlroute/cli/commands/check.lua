@@ -1,3 +1,4 @@
+local status = require("vlroute.cli.status")
 local terminal = require("vlroute.cli.terminal")
 local text = require("vlroute.cli.text")
 local wording = require("vlroute.wording")
@@ -25,10 +26,9 @@ return {
       result.findings = require("vlroute.review.findings").of(result, options)
     end
     -- GitHub logs each annotation itself, and would obey a line of a user's text that looks like a command.
-    for _, problems in ipairs(args.format == "github" and {} or { result.warnings, result.errors }) do
-      for _, problem in ipairs(problems) do
-        terminal.tell(problem)
-      end
+    if args.format ~= "github" then
+      terminal.tell_all(result.warnings)
+      terminal.tell_all(result.errors)
     end
     return result
   end,
@@ -43,6 +43,6 @@ return {
     end,
   },
   status = function(result)
-    return result.errors[1] and 1 or 0
+    return status.of_failure(result.errors[1])
   end,
 }

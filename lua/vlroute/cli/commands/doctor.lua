@@ -1,3 +1,4 @@
+local status = require("vlroute.cli.status")
 local tables = require("vlroute.tables")
 local terminal = require("vlroute.cli.terminal")
 local text = require("vlroute.cli.text")
@@ -11,6 +12,12 @@ local function row_of(check)
   return { check.status, check.gateway or "", subject, check.detail:match("[^\n]*"), style = STYLES[check.status] }
 end
 
+---@param check vlroute.Diagnosis
+---@return boolean
+local function has_failed(check)
+  return check.status == "error"
+end
+
 ---@type vlroute.Command
 return {
   order = 13,
@@ -20,9 +27,7 @@ return {
   run = function(options)
     local result = require("vlroute").doctor(options)
     for _, check in ipairs(result.checks) do
-      for _, problem in ipairs(check.problems or {}) do
-        terminal.tell(problem)
-      end
+      terminal.tell_all(check.problems or {})
     end
     return result
   end,
@@ -32,11 +37,6 @@ return {
     end,
   },
   status = function(result)
-    for _, check in ipairs(result.checks) do
-      if check.status == "error" then
-        return 1
-      end
-    end
-    return 0
+    return status.of_failure(tables.filter(result.checks, has_failed)[1])
   end,
 }

@@ -1,7 +1,22 @@
 local relations = require("vlroute.relations")
+local status = require("vlroute.cli.status")
 local tables = require("vlroute.tables")
 local terminal = require("vlroute.cli.terminal")
 local text = require("vlroute.cli.text")
+
+---@param result {environment: string, drift: vlroute.Drift[]}
+---@param paint vlroute.Paint
+---@return string
+local function as_text(result, paint)
+  if not result.drift[1] then
+    return ("The warehouse matches %s.\n"):format(result.environment)
+  end
+  local rows = tables.map(result.drift, function(found)
+    return { found.status, relations.show(found.relation), found.detail:match("[^\n]*"), style = "bad" }
+  end)
+  return terminal.columns(rows, paint)
+    .. "\n`vlroute apply` repairs those that are missing or bear this store's mark.\n"
+end
 
 ---@type vlroute.Command
 return {
@@ -11,17 +26,8 @@ return {
   arguments = { text.ENV },
   flags = { "exit_code" },
   run = require("vlroute").drift,
-  formats = {
-    text = function(result, paint)
-      local rows = tables.map(result.drift, function(found)
-        return { found.status, relations.show(found.relation), found.detail:match("[^\n]*"), style = "bad" }
-      end)
-      return rows[1]
-          and terminal.columns(rows, paint) .. "\n`vlroute apply` repairs those that are missing or bear this store's mark.\n"
-        or ("The warehouse matches %s.\n"):format(result.environment)
-    end,
-  },
+  formats = { text = as_text },
   status = function(result, args)
-    return args.exit_code and result.drift[1] and 3 or 0
+    return status.of_difference(result.drift[1], args)
   end,
 }

@@ -20,13 +20,21 @@ local function with_place(reason, origin)
 end
 
 ---@param answer vlroute.Answer
+---@return string
+local function verdict_on(answer)
+  if answer.error then
+    return "is overruled, and would fail: " .. answer.error
+  elseif answer.won then
+    return "wins"
+  end
+  return answer.value == nil and "defers" or "is overruled"
+end
+
+---@param answer vlroute.Answer
 ---@return table row
 local function answer_row(answer)
   local layer = answer.layer == "bundled" and "bundled" or problems.place(answer.hook)
-  local verdict = answer.error and "is overruled, and would fail: " .. answer.error
-    or answer.won and "wins"
-    or answer.value == nil and "defers"
-    or "is overruled"
+  local verdict = verdict_on(answer)
   local origin = not tables.equal(answer.origin, answer.hook) and answer.origin or nil
   local why = answer.reason and verdict .. ": " .. answer.reason or verdict
   return { "    " .. layer, answer.value or "-", with_place(why, origin), style = answer.won and "good" or "faint" }
@@ -40,12 +48,16 @@ local function decision_rows(explanation)
   for _, decision in ipairs(explanation.decisions) do
     local why = with_place(decision.reason or "a policy's answer", decision.origin)
     rows[#rows + 1] = { "  " .. decision.hook:gsub("_", " "), decision.value or "-", why }
-    for i = decision.answers[2] and #decision.answers or 0, 1, -1 do
-      rows[#rows + 1] = answer_row(decision.answers[i])
+    if #decision.answers > 1 then
+      for i = #decision.answers, 1, -1 do
+        rows[#rows + 1] = answer_row(decision.answers[i])
+      end
     end
   end
   local suffix = explanation.suffix
-  rows[#rows + 1] = suffix and { "  suffix", suffix.target, with_place(SUFFIXES[suffix.target], suffix.origin) }
+  if suffix then
+    rows[#rows + 1] = { "  suffix", suffix.target, with_place(SUFFIXES[suffix.target], suffix.origin) }
+  end
   if explanation.is_remote then
     rows[1] = { "  gateway", explanation.gateway, "as stored: its project is not loaded" }
     rows[2] = explanation.route and { "  published catalog", explanation.route, "as stored" }

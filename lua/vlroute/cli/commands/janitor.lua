@@ -1,3 +1,4 @@
+local status = require("vlroute.cli.status")
 local terminal = require("vlroute.cli.terminal")
 local text = require("vlroute.cli.text")
 local wording = require("vlroute.wording")
@@ -21,14 +22,12 @@ return {
   flags = { "dry_run", "ignore_ttl", "forget", "yes", "wait" },
   run = function(options)
     local result = require("vlroute").janitor(options)
-    for _, problem in ipairs(result.errors) do
-      terminal.tell(problem)
-    end
+    terminal.tell_all(result.errors)
     return result
   end,
   formats = { text = as_text },
   preview = as_text,
   status = function(result)
-    return result.errors[1] and 1 or 0
+    return status.of_failure(result.errors[1])
   end,
 }

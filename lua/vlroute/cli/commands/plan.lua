@@ -1,6 +1,19 @@
 local fs = require("vlroute.fs")
 local json = require("vlroute.native.json")
+local status = require("vlroute.cli.status")
 local text = require("vlroute.cli.text")
+
+---@type vlroute.Flag
+local OUT = {
+  "-o --out",
+  "Also save it in this file, for `apply --plan`",
+  name = "out",
+  value = "FILE",
+  cli_only = true,
+  convert = function(file)
+    return file ~= "-" and file or nil, "a plan is saved in a file; to print one, pass --format json"
+  end,
+}
 
 ---@type vlroute.Command
 return {
@@ -13,7 +26,7 @@ return {
     "vlroute plan --out plan.json --exit-code",
   },
   arguments = { text.ENV },
-  flags = { "out", "exit_code", "include_unmodified", "remove_projects", "allow_removals", "keep_old", "rebuild" },
+  flags = { OUT, "exit_code", "include_unmodified", "remove_projects", "allow_removals", "keep_old", "rebuild" },
   run = function(options, args)
     options.sql, options.save = args.format == "sql", args.out ~= nil
     local warnings, tell = {}, options.on_warning
@@ -40,6 +53,6 @@ return {
     end,
   },
   status = function(result, args)
-    return args.exit_code and (result.actions[1] or result.changed_models > 0) and 3 or 0
+    return status.of_difference(result.actions[1] or result.changed_models > 0, args)
   end,
 }

@@ -58,7 +58,9 @@ return {
   run = create,
   formats = {
     text = function(result)
-      return ("Wrote %s.\nEdit them, then run `vlroute policy test`.\n"):format(wording.series(result.files))
+      local folder = fs.folder(result.files[1])
+      local command = "vlroute policy test" .. (folder == "policies" and "" or " " .. folder)
+      return ("Wrote %s.\nEdit them, then run `%s`.\n"):format(wording.series(result.files), command)
     end,
   },
 }

@@ -1,4 +1,19 @@
+local status = require("vlroute.cli.status")
 local wording = require("vlroute.wording")
+
+---@type vlroute.Flag
+local FILTER = {
+  "--filter",
+  "Only the tests whose names match this Lua pattern",
+  name = "filter",
+  value = "PATTERN",
+  cli_only = true,
+  convert = function(pattern)
+    -- Lua finds a fault in a pattern only once a match gets that far, which on its own text it mostly does.
+    local is_sound, fault = pcall(string.match, pattern, pattern)
+    return is_sound and pattern or nil, ("--filter has a %s; write %% before a character such as ["):format(fault)
+  end,
+}
 
 ---@param result vlroute.SpecResults
 ---@param paint vlroute.Paint
@@ -22,21 +37,13 @@ return {
   arguments = {
     { "specs", "Files or folders (default: those that -p and --policies name, else ./policies)", count = "*" },
   },
-  flags = {
-    {
-      "--filter",
-      "Only the tests whose names match this Lua pattern",
-      name = "filter",
-      value = "PATTERN",
-      cli_only = true,
-    },
-  },
+  flags = { FILTER },
   run = function(options, args)
     local specs = require("vlroute.policy.specs")
     return specs.run(specs.find(args.specs, options), args.filter)
   end,
   formats = { text = as_text },
   status = function(result)
-    return result.failures[1] and 1 or 0
+    return status.of_failure(result.failures[1])
   end,
 }

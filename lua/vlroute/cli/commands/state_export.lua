@@ -1,10 +1,9 @@
-local fs = require("vlroute.fs")
 local json = require("vlroute.native.json")
 
----@param result {text: string}
+---@param export vlroute.Export
 ---@return string
-local function as_is(result)
-  return result.text
+local function as_json(export)
+  return json.encode(export, 2) .. "\n"
 end
 
 ---@type vlroute.Command
@@ -14,13 +13,9 @@ return {
   examples = { "vlroute state export > state.json", "vlroute state export state.json" },
   arguments = { { "file", "Where to write it (default: standard output)", count = "?" } },
   flags = { "out" },
-  run = function(options, args)
-    local text, file = json.encode(require("vlroute").export(options), 2) .. "\n", args.file or args.out
-    if file and file ~= "-" then
-      fs.write(file, text)
-      return { text = "" }
-    end
-    return { text = text }
+  run = require("vlroute").export,
+  formats = { text = as_json, json = as_json },
+  destination = function(args)
+    return args.file or args.out
   end,
-  formats = { text = as_is, json = as_is },
 }
