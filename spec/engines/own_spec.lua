@@ -59,6 +59,13 @@ describe("a project's own engine", function()
     assert.same({ "1" }, box:column("SELECT a FROM lake.s.m"))
   end)
 
+  it("has its views adopted though it has no catalogs", function()
+    box:edit("engines/pond.lua", '"duckdb", catalogs = "one", catalog_key = "name"', '"postgres", catalogs = "none"')
+    box:edit("engines/pond.lua", '.. ".duckdb"))', '.. ".duckdb")) self.database:query("USE lake")'):ok("apply --yes")
+    box:shell("rm -r .vlroute")
+    assert.same({ "adopt .s.m" }, Sandbox.actions(box:json("state adopt --yes")))
+  end)
+
   it("reports its failures without their secrets", function()
     box:edit("models/m.sql", "1 AS a", "hunter22")
     assert.is_nil(box:fails("apply --yes", "lake.s.m could not be built", "Pond: ", "***"):find("hunter22"))

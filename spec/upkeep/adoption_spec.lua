@@ -37,6 +37,23 @@ describe("state adopt", function()
     assert.same({ "a_new.s.orders", "a_new.s.raw", "b_pub.s.other", "b_pub.s.total" }, box:views())
   end)
 
+  it("passes over a view whose mark has been edited", function()
+    for old, new in pairs({
+      ['"route":"b_pub"'] = '"route":{}',
+      ['"route":'] = '"built_by":7,"route":',
+      ['"environment":"prod"'] = '"environment":"prod/x"',
+    }) do
+      local mark = box:column("SELECT comment FROM duckdb_views() WHERE view_name = 'other'")[1]
+      box:sql(("COMMENT ON VIEW b_pub.s.other IS '%s'"):format((mark:gsub(old, new))))
+      box:shell("rm -r .vlroute")
+      assert.same(
+        { "adopt a_pub.s.orders", "adopt a_pub.s.raw", "adopt b_pub.s.total" },
+        Sandbox.actions(box:json("state adopt --yes" .. projects.BOTH))
+      )
+      box:sql(("COMMENT ON VIEW b_pub.s.other IS '%s'"):format(mark))
+    end
+  end)
+
   it("keeps a model's other names with --keep-old", function()
     box:edit("a/config.yaml", "a_pub", "z_new"):ok("apply --yes --keep-old 7d" .. projects.BOTH)
     box:shell("rm -r .vlroute")

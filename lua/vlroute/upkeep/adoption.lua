@@ -32,10 +32,11 @@ function Adoption:places()
     if model.view then
       local built = maker:locate(model, assert(model.table), model.gateway)
       local view = maker:locate(model, model.view, model.publisher, built)
-      local catalogs = { view.catalog, model.route or built.catalog, built.catalog }
       self.current[view.id] = true
+      local catalogs = { view.catalog or false, model.route or false, built.catalog or false }
       for _, catalog in ipairs(tables.extend(catalogs, workspace.options.catalogs or {})) do
-        local place = maker:locate(model, { catalog = catalog, name = "" }, model.publisher, built)
+        -- On an engine without catalogs, the one place has no name.
+        local place = maker:locate(model, { catalog = catalog or view.catalog, name = "" }, model.publisher, built)
         places[place.id] = places[place.id] or place
       end
     end
@@ -47,27 +48,39 @@ end
 ---@param listed vlroute.Listed
 ---@return vlroute.Adoptee?
 function Adoption:consider(place, listed)
-  local wanted, mark, description = self.workspace.options.environment, marks.read(listed.comment)
-  if
-    not mark
-    or listed.type ~= "view"
-    or not recovery.is_complete(mark)
-    or (wanted ~= "prod" and mark.environment ~= wanted)
-  then
+  local mark, description = marks.read(listed.comment)
+  if not mark or listed.type ~= "view" or not recovery.is_sound(mark) then
     return nil
   end
-  local engine, gateway = self.warehouse:engine(place), self.workspace.config.gateways[mark.gateway]
+  local wanted = self.workspace.options.environment
+  if wanted ~= "prod" and mark.environment ~= wanted then
+    return nil
+  end
+  local engine = self.warehouse:engine(place)
   local view = engines.object(engine, tables.merge(listed, { catalog = place.catalog }), place.site) --[[@as vlroute.View]]
   if mark.store == self.store.id and self.store:get(format.CLAIMS .. view.id) then
     return nil
   end
   view.content = mark.content
-  local snapshot =
-    recovery.snapshot(mark, view, description, gateway and gateway.facts and engines.of(gateway) or engine)
+  local gateway = self.workspace.config.gateways[mark.gateway]
+  local builder = gateway and gateway.facts and engines.of(gateway) or engine
+  local snapshot = recovery.snapshot(mark, view, description, builder)
   return { view = view, mark = mark, description = description, snapshot = snapshot }
 end
 
----@return vlroute.Adoptee[] # prod's first; and of one model's, first the view that its files ask for
+---Sorts prod's views first; and of one model's, first the view that its files ask for.
+---@param adoptee vlroute.Adoptee
+---@return string
+function Adoption:rank(adoptee)
+  local environment = adoptee.mark.environment
+  return ("%s\1%d%s"):format(
+    environment == "prod" and "" or environment,
+    self.current[adoptee.view.id] and 1 or 2,
+    relations.key(adoptee.view)
+  )
+end
+
+---@return vlroute.Adoptee[] # by rank
 function Adoption:search()
   local places, found = self:places(), {}
   for _, place in tables.sorted(places) do
@@ -79,10 +92,7 @@ function Adoption:search()
     for _, listed in pairs(survey.objects) do
       local adoptee = self:consider(place, listed)
       if adoptee then
-        local environment = adoptee.mark.environment
-        local rank = self.current[adoptee.view.id] and 1 or 2
-        found[("%s\1%d%s"):format(environment == "prod" and "" or environment, rank, relations.key(adoptee.view))] =
-          adoptee
+        found[self:rank(adoptee)] = adoptee
       end
     end
   end
@@ -96,7 +106,8 @@ end
 ---@param adoptees vlroute.Adoptee[]
 ---@return vlroute.Changes # the tables' records
 function Adoption:mark(adoptees)
-  local warehouse, id, steps, built, changes = self.warehouse, assert(self.store.id), {}, {}, {}
+  local warehouse, id = self.warehouse, assert(self.store.id)
+  local steps, built, changes = {}, {}, {}
   ---@param object vlroute.Object
   ---@param type "table"|"view"
   ---@param comment string
@@ -104,12 +115,11 @@ function Adoption:mark(adoptees)
     steps[#steps + 1] = { object = object, statements = warehouse:engine(object):comment(object, type, comment) }
   end
   for _, adoptee in ipairs(adoptees) do
-    add(
-      adoptee.view,
-      "view",
-      marks.comment(adoptee.description, tables.merge(adoptee.mark, { store = id, view = adoptee.view.id }))
-    )
-    built[#built + 1] = adoptee.snapshot.built_by == "vlroute" and adoptee.snapshot.table or nil
+    local mark = tables.merge(adoptee.mark, { store = id, view = adoptee.view.id })
+    add(adoptee.view, "view", marks.comment(adoptee.description, mark))
+    if adoptee.snapshot.built_by == "vlroute" then
+      table.insert(built, adoptee.snapshot.table)
+    end
   end
   warehouse:survey(built)
   for _, object in ipairs(built) do

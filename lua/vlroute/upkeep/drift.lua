@@ -13,21 +13,31 @@ local tables = require("vlroute.tables")
 ---@field relation vlroute.Relation
 ---@field detail string
 
+---A view that the store has a record of.
+---@class vlroute.RecordedView
+---@field view vlroute.View
+---@field model string # the model's id
+---@field snapshot vlroute.Snapshot? # what it should serve; nil if it only waits to be demoted
+
 ---Finds models whose owner has moved on since the last apply.
 ---@param workspace vlroute.Workspace
 ---@return fun(snapshot: vlroute.Snapshot): string?
 local function staleness(workspace)
-  local owned, current = {}, {}
+  local owners, current = {}, {}
   for _, project in ipairs(workspace.config.projects) do
-    owned[project.id] = project.owner ~= "vlroute" and project.owner or nil
+    if project.owner ~= "vlroute" then
+      owners[project.id] = project.owner
+    end
   end
-  local loaded = next(owned) and workspace:load_models() or {}
+  local loaded = next(owners) and workspace:load_models() or {}
   workspace:ask_owners("review", loaded)
   for _, model in ipairs(loaded) do
-    current[model.id] = not model.is_unpromoted and model or nil
+    if not model.is_unpromoted then
+      current[model.id] = model
+    end
   end
   return function(snapshot)
-    local owner, model = owned[snapshot.project_id], current[snapshot.id]
+    local owner, model = owners[snapshot.project_id], current[snapshot.id]
     if owner and not (model and model.table) then
       return ("%s no longer has this model"):format(owner)
     elseif owner and relations.key(model.table) ~= relations.key(assert(snapshot.table)) then
@@ -38,15 +48,16 @@ end
 
 ---@param workspace vlroute.Workspace
 ---@param stored vlroute.Environment
----@return {snapshot: vlroute.Snapshot?, view: vlroute.View, model: string, is_leftover: boolean?}[]
+---@return vlroute.RecordedView[]
 local function reachable_views(workspace, stored)
   local all = {}
   for id, snapshot in tables.sorted(stored.snapshots) do
-    all[#all + 1] = environments.published(snapshot) and { snapshot = snapshot, view = snapshot.view, model = id }
+    if environments.published(snapshot) then
+      table.insert(all, { view = snapshot.view, model = id, snapshot = snapshot })
+    end
   end
   for _, view in tables.sorted(stored.former) do
-    all[#all + 1] =
-      { snapshot = stored.snapshots[view.model], view = view, model = view.model, is_leftover = not view.keep_until }
+    table.insert(all, { view = view, model = view.model, snapshot = view.keep_until and stored.snapshots[view.model] })
   end
   return tables.filter(all, function(entry)
     local _, reason = engines.reach(workspace.config, entry.view)
@@ -60,41 +71,64 @@ local function reachable_views(workspace, stored)
   end)
 end
 
+---@param entries vlroute.RecordedView[]
+---@return vlroute.Object[] # the views, and what they should read
+local function objects_of(entries)
+  local objects = {}
+  for _, entry in ipairs(entries) do
+    table.insert(objects, entry.view)
+    if entry.snapshot then
+      table.insert(objects, health.source(entry.snapshot, entry.view))
+    end
+  end
+  return objects
+end
+
 ---@param workspace vlroute.Workspace
 ---@param store vlroute.Store
 ---@return vlroute.Drift[]
 return function(workspace, store)
   local name = workspace.options.environment
   environments.require(store, name)
-  local entries, objects = reachable_views(workspace, environments.load(store, name)), {}
+  local entries = reachable_views(workspace, environments.load(store, name))
   local why_stale = staleness(workspace)
   workspace:settle()
 
   local warehouse <close> = Warehouse.open(workspace, "read")
-  for _, entry in ipairs(entries) do
-    tables.extend(
-      objects,
-      { entry.view, not entry.is_leftover and health.source(assert(entry.snapshot), entry.view) or nil }
-    )
+  warehouse:survey(objects_of(entries))
+
+  ---@param view vlroute.View
+  ---@param snapshot vlroute.Snapshot?
+  ---@return string? status
+  ---@return string? detail
+  local function judge(view, snapshot)
+    if not snapshot then
+      return warehouse:find(view) and "leftover", "its demotion is pending"
+    end
+    local ailment, detail = health.of_view(warehouse, snapshot, view, store.id, name)
+    if ailment then
+      return ailment, detail
+    end
+    local engine = warehouse:engine(view)
+    local failure = engine.probe and engine:probe(view, health.source(snapshot, view))
+    if failure then
+      return "broken", failure
+    end
+    local reason = why_stale(snapshot)
+    return reason and "stale", reason
   end
-  warehouse:survey(objects)
+
   return tables.map(entries, function(entry)
-    local view, snapshot, fault = entry.view, entry.snapshot, warehouse:catalog(entry.view).fault
-    local engine, status, detail = warehouse:engine(view), nil, nil
+    local view = entry.view
+    local fault = warehouse:catalog(view).fault
     if fault then
       workspace.report:add(fault)
-    elseif entry.is_leftover or not snapshot then
-      status, detail = warehouse:find(view) and "leftover", "its demotion is pending"
-    else
-      status, detail = health.of_view(warehouse, snapshot, view, store.id, name)
-      if not status then
-        detail = engine.probe and engine:probe(view, health.source(snapshot, view))
-        status, detail = detail and "broken" or why_stale(snapshot) and "stale", detail or why_stale(snapshot)
-      end
+      return nil
     end
-    local model = relations.from_key(entry.model)
-    return status
-        and { status = status, model = model, gateway = view.gateway, relation = relations.of(view), detail = detail }
-      or nil
+    local status, detail = judge(view, entry.snapshot)
+    if status then
+      local model = relations.from_key(entry.model)
+      return { status = status, model = model, gateway = view.gateway, relation = relations.of(view), detail = detail }
+    end
   end)
 end

@@ -4,6 +4,7 @@ local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
 local marks = require("vlroute.applying.marks")
 local relations = require("vlroute.relations")
+local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.tables")
 
 local recovery = {}
@@ -14,26 +15,33 @@ local recovery = {}
 ---@field description string?
 ---@field snapshot vlroute.Snapshot
 
+local TEXT_FIELDS = { "environment", "project", "kind", "gateway", "data_hash", "content", "view" }
+
+---@param parts any
+---@return boolean
+local function is_relation(parts)
+  return type(parts) == "table"
+    and type(parts[1]) == "string"
+    and type(parts[2]) == "string"
+    and type(parts[3]) == "string"
+end
+
 ---A mark may have been edited, or cut short by its engine.
 ---@param mark table
 ---@return boolean
-function recovery.is_complete(mark)
-  for _, field in ipairs({ "environment", "project", "kind", "gateway", "data_hash", "content", "view" }) do
+function recovery.is_sound(mark)
+  for _, field in ipairs(TEXT_FIELDS) do
     if type(mark[field]) ~= "string" then
       return false
     end
   end
-  for _, parts in ipairs({ mark.model or false, mark.table or false, mark.source }) do
-    if
-      type(parts) ~= "table"
-      or type(parts[1]) ~= "string"
-      or type(parts[2]) ~= "string"
-      or type(parts[3]) ~= "string"
-    then
-      return false
-    end
-  end
-  return true
+  return is_relation(mark.model)
+    and is_relation(mark.table)
+    and (mark.source == nil or is_relation(mark.source))
+    and (mark.route == nil or type(mark.route) == "string")
+    and (mark.built_by == nil or type(mark.built_by) == "string")
+    and mark.environment ~= ""
+    and mark.environment == resolver.environment(mark.environment)
 end
 
 ---All that a mark tells of a model. Without a digest it keeps its table until its project is applied.
@@ -92,11 +100,14 @@ function recovery.plan(store, name, adoptees, keep_until)
     loaded[project] = true
     projects[project] = projects[project] or { name = snapshot.project, folder = project:gsub("^%./", ""), routes = {} }
   end
-  -- A development environment has views for only some of its models; the others are prod's.
-  local prod = environments.load(store, "prod")
-  for id, snapshot in pairs(name ~= "prod" and not stored.header and prod.snapshots or {}) do
-    all[id], snapshot.view = all[id] or snapshot, nil
-    projects[snapshot.project_id] = projects[snapshot.project_id] or prod.header.projects[snapshot.project_id]
+  if name ~= "prod" and not stored.header then
+    -- A development environment has views for only some of its models; the others are prod's.
+    local prod = environments.load(store, "prod")
+    for id, snapshot in pairs(prod.snapshots) do
+      snapshot.view = nil
+      all[id] = all[id] or snapshot
+      projects[snapshot.project_id] = projects[snapshot.project_id] or prod.header.projects[snapshot.project_id]
+    end
   end
   local order = tables.map(tables.keys(all), function(id)
     return tables.merge(all[id])
