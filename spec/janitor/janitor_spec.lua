@@ -89,6 +89,19 @@ describe("the janitor", function()
     assert.same({}, box:json("environments").environments)
   end)
 
+  it("forgets a gateway that has gone, in whatever case it is named", function()
+    box:ok("apply dev --yes")
+    box:ok("invalidate dev")
+    box:edit("config.yaml", "main:", "other:"):ok("janitor --yes --forget Main")
+    assert.same({}, box:json("environments").environments)
+  end)
+
+  it("tells when an environment expired, if it is invalidated again", function()
+    box:ok("apply dev --yes", day(1))
+    local first = box:json("invalidate dev", day(2)).expires_at
+    assert.equal(first, box:json("invalidate dev", day(3)).expires_at)
+  end)
+
   it("counts views as gone with their file, if the connection's own is still there", function()
     box:ok("apply --yes")
     box:write({ ["pub.duckdb"] = false }):edit("config.yaml", "catalog: pub", "catalog: new"):ok("apply --yes")

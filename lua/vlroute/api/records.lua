@@ -28,14 +28,18 @@ end
 function api.show(options)
   local workspace, name = Workspace.for_store(options), options.environment
   local store <close> = Store.open(workspace)
-  -- Prod always exists, if only empty.
-  local header = name == "prod" and store:get(format.ENVIRONMENTS .. name)
-    or name ~= "prod" and environments.require(store, name)
+  local header
+  if name == "prod" then -- it always exists, if only empty
+    header = store:get(format.ENVIRONMENTS .. name)
+  else
+    header = environments.require(store, name)
+  end
   local snapshots = environments.load(store, name).snapshots
   local result = header and environments.summary(store, header, workspace.now) or { status = "empty" }
   result.environment, result.name = name, nil
   result.routes = tables.map(tables.keys(snapshots), function(id)
-    local snapshot, route = snapshots[id], route_of(snapshots[id]) --[[@as table]]
+    local snapshot = snapshots[id]
+    local route = route_of(snapshot) --[[@as table]]
     route.data_hash, route.metadata_hash, route.revision = snapshot.data_hash, snapshot.metadata_hash, snapshot.revision
     return route
   end)
@@ -69,14 +73,16 @@ function api.invalidate(options)
     problems.raise({ message = "prod never expires", help = "name a development environment" })
   end
   local store <close> = Store.open(workspace, "invalidate " .. name)
+  local expires_at = workspace.now
   if not store:get(format.ENVIRONMENTS .. name) and store:get(format.JOURNALS .. name) then
     store:commit({ [format.JOURNALS .. name] = false }) -- its first apply was cut short
   else
     local header = environments.require(store, name)
-    header.expires_at = math.min(header.expires_at or workspace.now, workspace.now)
+    expires_at = math.min(header.expires_at or expires_at, expires_at)
+    header.expires_at = expires_at
     store:commit({ [format.ENVIRONMENTS .. name] = header })
   end
-  return { environment = name, expires_at = clock.format(workspace.now) }
+  return { environment = name, expires_at = clock.format(expires_at) }
 end
 
 ---@param options vlroute.Options

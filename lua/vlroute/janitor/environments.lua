@@ -16,7 +16,8 @@ local published = stored_environments.published
 ---@return vlroute.FormerView[] # an expired environment's own views come in that form too
 local function due_views(stored, now)
   local is_expired = stored_environments.is_expired(stored.header, now)
-  local due, pending = {}, stored.journal and stored.journal.views or {}
+  local pending = stored.journal and stored.journal.views or {}
+  local due = {}
   for _, view in tables.sorted(stored.former) do
     local successor = published(stored.snapshots[view.model])
     local is_needed = (view.keep_until or 0) > now or (successor and pending[successor.id])
@@ -24,7 +25,10 @@ local function due_views(stored, now)
       table.insert(due, view)
     end
   end
-  for id, snapshot in tables.sorted(is_expired and stored.snapshots or {}) do
+  if not is_expired then
+    return due
+  end
+  for id, snapshot in tables.sorted(stored.snapshots) do
     if published(snapshot) then
       table.insert(due, tables.merge(snapshot.view, { model = id }))
     end
@@ -54,7 +58,8 @@ end
 ---@param stored vlroute.Environment
 ---@param changes vlroute.Changes
 local function release_tables(sweep, stored, changes)
-  local held, applied_at = retention.needs(), stored.header.applied_at
+  local applied_at = stored.header.applied_at
+  local held = retention.needs()
   held:add_snapshots(stored.snapshots)
   for _, undo in ipairs((sweep.store:scan(format.undo(stored.name)))) do
     held:add_snapshots(undo.snapshots)
@@ -109,7 +114,8 @@ end
 ---@param sweep vlroute.Sweep
 ---@param name string
 local function sweep_one(sweep, name)
-  local stored, now, changes = stored_environments.load(sweep.store, name), sweep.workspace.now, {}
+  local stored = stored_environments.load(sweep.store, name)
+  local now = sweep.workspace.now
   local reachable, forgotten = sweep:triage(due_views(stored, now))
   local gone = demotion.run({
     workspace = sweep.workspace,
@@ -118,11 +124,14 @@ local function sweep_one(sweep, name)
     environment = name,
     dry_run = sweep.is_dry,
   }, reachable) --[[@as vlroute.FormerView[] ]]
-  for op, views in tables.sorted({ demote = gone, forget = forgotten }) do
-    for _, view in ipairs(views) do
-      sweep:note(op, view, name, view.model)
-      strike(stored, view, changes)
-    end
+  local changes = {}
+  for _, view in ipairs(gone) do
+    sweep:note("demote", view, name, view.model)
+    strike(stored, view, changes)
+  end
+  for _, view in ipairs(forgotten) do
+    sweep:note("forget", view, name, view.model)
+    strike(stored, view, changes)
   end
   if stored_environments.is_expired(stored.header, now) and stored.header.views == 0 and not next(stored.former) then
     remove(sweep, stored, changes)

@@ -79,9 +79,11 @@ function objects.sweep_tables(sweep)
       return not spared[record.id]
     end)
     local gone = drop_tables(sweep, doomed)
-    for _, record in ipairs(wave) do -- a view that stays keeps the tables under it
-      for _, id in ipairs(gone[format.TABLES .. record.id] == nil and record.reads or {}) do
-        spared[id] = true
+    for _, record in ipairs(wave) do
+      if gone[format.TABLES .. record.id] == nil then -- a view that stays keeps the tables under it
+        for _, id in ipairs(record.reads or {}) do
+          spared[id] = true
+        end
       end
     end
   end
@@ -131,16 +133,22 @@ local function is_bare(sweep, catalog)
 end
 
 ---@param sweep vlroute.Sweep
+---@param catalog vlroute.Container
+---@return boolean? # it has gone, or in a dry run would have
+local function drop_catalog(sweep, catalog)
+  if sweep.is_dry or not sweep.warehouse:catalog(catalog).exists then
+    return true
+  end
+  local engine = sweep.warehouse:engine(catalog)
+  return sweep.workspace.report:attempt(engine.drop_catalog, engine, catalog)
+end
+
+---@param sweep vlroute.Sweep
 ---@param catalogs vlroute.Container[]
 local function sweep_catalogs(sweep, catalogs)
-  local warehouse = sweep.warehouse
-  warehouse:survey_catalogs(catalogs)
+  sweep.warehouse:survey_catalogs(catalogs)
   for _, catalog in ipairs(catalogs) do
-    local engine, needs_no_drop = warehouse:engine(catalog), sweep.is_dry or not warehouse:catalog(catalog).exists
-    if
-      is_bare(sweep, catalog)
-      and (needs_no_drop or sweep.workspace.report:attempt(engine.drop_catalog, engine, catalog))
-    then
+    if is_bare(sweep, catalog) and drop_catalog(sweep, catalog) then
       sweep:note("drop_catalog", catalog)
       sweep:commit({ [format.CONTAINERS .. catalog.id] = false })
     end

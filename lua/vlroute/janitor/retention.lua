@@ -28,7 +28,8 @@ function Needs:add_snapshots(snapshots)
   for _, snapshot in pairs(snapshots) do
     self.digests[snapshot.digest or ""] = true
     if snapshot.table then
-      self.tables[snapshot.table.id], self.names[relations.key(snapshot.table, "lower")] = true, true
+      self.tables[snapshot.table.id] = true
+      self.names[relations.key(snapshot.table, "lower")] = true
     end
   end
 end
@@ -63,13 +64,17 @@ function Needs:unneeded(records, cutoff)
   end
   local wave = tables.filter(records, may_go)
   while wave[1] do
-    waves[#waves + 1], wave = wave, {}
-    for _, record in ipairs(waves[#waves]) do
+    table.insert(waves, wave)
+    local freed = {}
+    for _, record in ipairs(wave) do
       for _, id in ipairs(record.reads or {}) do
         readers[id] = readers[id] - 1
-        wave[#wave + 1] = may_go(by_id[id]) and by_id[id] or nil
+        if may_go(by_id[id]) then
+          table.insert(freed, by_id[id])
+        end
       end
     end
+    wave = freed
   end
   return waves
 end

@@ -22,7 +22,6 @@ local tables = require("vlroute.tables")
 ---@field touched table<string, integer> # by table id: when a removed environment last needed it
 ---@field removals vlroute.Removal[]
 ---@field private removed table<string, true> # by `whereabouts`
----@field private forgotten table<string, true> # the names given with --forget
 local Sweep = {}
 Sweep.__index = Sweep
 
@@ -43,7 +42,6 @@ function Sweep.new(workspace, store, warehouse, is_dry)
     touched = {},
     removals = tables.list(),
     removed = {},
-    forgotten = tables.set(options.forget or {}),
   }, Sweep)
 end
 
@@ -89,8 +87,14 @@ end
 ---@param object vlroute.Object
 ---@return boolean
 function Sweep:forgets(object)
-  local is_lost = self.forgotten[object.gateway] and not engines.reach(self.workspace.config, object)
-  return self.forgotten[object.catalog] or is_lost or false
+  for _, name in ipairs(self.workspace.options.forget or {}) do
+    if
+      name == object.catalog or name:lower() == object.gateway and not engines.reach(self.workspace.config, object)
+    then
+      return true
+    end
+  end
+  return false
 end
 
 ---Parts objects into those that can be reached and those to forget. The rest are reported, and stay.
