@@ -25,7 +25,8 @@ for _, model in ipairs(models) do
     local key = vlroute.resolver.show({ catalog = view.catalog, schema = view.schema })
     if not by_key[key] then
       by_key[key] = { key = key, catalog = view.catalog, schema = view.schema }
-      sources[#sources + 1], namesakes[view.schema] = by_key[key], (namesakes[view.schema] or 0) + 1
+      sources[#sources + 1] = by_key[key]
+      namesakes[view.schema] = (namesakes[view.schema] or 0) + 1
     end
     table.insert(by_key[key], { key = view.name, description = model.description })
   end

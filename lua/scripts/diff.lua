@@ -52,10 +52,23 @@ local function change_of(old, new)
   return (old.data_hash ~= new.data_hash or old.metadata_hash ~= new.metadata_hash) and "changed" or nil
 end
 
+---@param item {old: table?, new: table?}
+---@return string # its view's name, or both if they differ
+local function views_of(item)
+  local old = item.old and item.old.view and show(item.old.view)
+  local new = item.new and item.new.view and show(item.new.view)
+  if old and new and old ~= new then
+    return old .. " -> " .. new
+  end
+  return new or old or ""
+end
+
 local sides, ids = { old = {}, new = {} }, {}
 for _, side in ipairs({ "old", "new" }) do
   for _, model in ipairs(models_of(args[side])) do
-    ids[#ids + 1] = not sides.old[model.id] and model.id or nil
+    if not sides.old[model.id] then
+      ids[#ids + 1] = model.id
+    end
     sides[side][model.id] = model
   end
 end
@@ -65,19 +78,16 @@ local changes = vlroute.json.list()
 for _, id in ipairs(ids) do
   local old, new = sides.old[id], sides.new[id]
   local change = change_of(old, new)
-  changes[#changes + 1] = change
-    and { change = change, model = (new or old).model, old = facts_of(old), new = facts_of(new) }
+  if change then
+    changes[#changes + 1] = { change = change, model = (new or old).model, old = facts_of(old), new = facts_of(new) }
+  end
 end
 
 if args.format == "json" then
   print(vlroute.json.encode({ old = args.old, new = args.new, changes = changes }, 2))
 else
   for _, item in ipairs(changes) do
-    local views = {}
-    for _, side in ipairs({ item.old or {}, item.new or {} }) do
-      views[#views + 1] = side.view and show(side.view) ~= views[1] and show(side.view) or nil
-    end
-    print((("%-8s %s  %s"):format(item.change, show(item.model), table.concat(views, " -> ")):gsub("%c", "?")))
+    print((("%-8s %s  %s"):format(item.change, show(item.model), views_of(item)):gsub("%c", "?")))
   end
   print(#changes == 1 and "1 model differs." or ("%d models differ."):format(#changes))
 end

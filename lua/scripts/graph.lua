@@ -42,14 +42,18 @@ local function label(text)
       return syntax.entity:format(character:byte())
     end
   end)
-  return args.format == "dot" and escaped:gsub("&#92;", "\\\\") or escaped
+  if args.format == "dot" then
+    return (escaped:gsub("&#92;", "\\\\")) -- Graphviz reads escapes after entities
+  end
+  return (escaped:gsub("direction ", "direction#32;")) -- or Mermaid takes the whole line for that statement
 end
 
 local numbers, catalogs, groups = {}, {}, {}
 for number, model in ipairs(models) do
   local catalog = model.view and (model.view.catalog or "published") or "not published"
   if not groups[catalog] then
-    catalogs[#catalogs + 1], groups[catalog] = catalog, {}
+    catalogs[#catalogs + 1] = catalog
+    groups[catalog] = {}
   end
   local name = vlroute.resolver.show({ schema = model.model.schema, name = model.model.name })
   numbers[model.id] = number

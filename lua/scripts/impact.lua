@@ -29,8 +29,10 @@ for _, model in ipairs(models) do
   end
   if is_start or through then
     reached[model.id] = model.model
-    views[#views + 1] = model.view
-      and { view = model.view, model = model.model, project = model.project, owner = model.owner, through = through }
+  end
+  if reached[model.id] and model.view then
+    views[#views + 1] =
+      { view = model.view, model = model.model, project = model.project, owner = model.owner, through = through }
   end
 end
 
