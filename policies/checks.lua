@@ -3,14 +3,17 @@
 ---@class vlroute.Checks
 local checks = {}
 
-local PARTS, NONE = { "catalog", "schema", "name" }, {}
+local PARTS = { "catalog", "schema", "name" }
 
 ---@param found table[]
 ---@param what string
 ---@param relation vlroute.Relation
 ---@param engine vlroute.EngineFacts
 local function check_names(found, what, relation, engine)
-  for _, field in ipairs((engine.longest or engine.forbidden or engine.forbidden_in_schema) and PARTS or NONE) do
+  if not (engine.longest or engine.forbidden or engine.forbidden_in_schema) then
+    return
+  end
+  for _, field in ipairs(PARTS) do
     local part = relation[field] or ""
     local length = engine.counts_bytes and #part or utf8.len(part) or #part
     local forbidden = engine.forbidden and part:match(engine.forbidden)

@@ -23,6 +23,12 @@ describe("vlroute policy", function()
     assert.matches("7 passed, 0 failed, in 5 files", box:ok("policy test").out)
   end)
 
+  it("new names a command that finds the spec", function()
+    box:write({ ["sales/config.yaml"] = "" })
+    local command = box:ok("policy new checks -p sales").out:match("`vlroute (.*)`")
+    assert.matches("^2 passed, 0 failed", box:ok(command).out)
+  end)
+
   it("new replaces nothing, and knows the policies' names", function()
     box:write({ ["policies/checks.lua"] = "mine" }):fails("policy new checks", "there already")
     assert.equal("mine", box:read("policies/checks.lua"))

@@ -1,5 +1,6 @@
 -- The part of the API that tries each connection. It changes no warehouse.
 local Store = require("vlroute.store")
+local Views = require("vlroute.routing.views")
 local Workspace = require("vlroute.workspace")
 local engines = require("vlroute.engines")
 local gateways = require("vlroute.config.gateways")
@@ -79,19 +80,21 @@ local function examine_catalog(engine, need, maker)
   if engine:list(object, { object.schema }) then
     return "found"
   end
-  local is_for_development = is_view
-    and object.catalog ~= model.route
-    and (object.catalog or ""):lower():sub(-#maker.views.environment - 2) == "__" .. maker.views.environment
+  local suffix = "__" .. maker.views.environment
+  local has_suffix = (object.catalog or ""):lower():sub(-#suffix) == suffix
+  local is_for_development = is_view and has_suffix and object.catalog ~= model.route
   local reason = "its tables' owner has not made it, or this connection may not see it" ---@type string?
   if need.is_written then
     reason = engine:cannot_create(engines.container(engine, object, false), is_for_development)
   end
-  return not reason and "an apply will make it"
-    or problems.raise({
+  if reason then
+    problems.raise({
       origin = engine.gateway.origin,
       message = ("gateway %q has no catalog %s: %s"):format(gateway, object.catalog, reason),
       help = "create the catalog and let this connection use it, or choose another",
     })
+  end
+  return "an apply will make it"
 end
 
 ---@param gateway vlroute.Gateway
@@ -154,7 +157,7 @@ function api.doctor(options)
       return wording.count(#loaded, "model")
     end),
   })
-  local maker = snapshots.maker(workspace.config, require("vlroute.routing.views").new(workspace))
+  local maker = snapshots.maker(workspace.config, Views.new(workspace))
   for name, gateway in tables.sorted(workspace.config.gateways) do
     local found = examine_gateway(gateway, needs[name] or {}, maker)
     if checks[1].status == "ok" and not needs[name] and name ~= workspace.config.selected.value then

@@ -107,7 +107,8 @@ end
 ---@param model vlroute.Model
 ---@return vlroute.StoredDecision?
 local function stored_of(workspace, model)
-  local store <close>, name = Store.open(workspace), workspace.options.environment
+  local name = workspace.options.environment
+  local store <close> = Store.open(workspace)
   local snapshot = store:get(format.snapshot(name, model.id))
   return snapshot and stored_decision(store, name, snapshot)
 end
@@ -133,14 +134,17 @@ end
 ---@param name string
 ---@return vlroute.Explanation?
 local function explain_remote(workspace, loaded, name)
-  local store <close>, environment = Store.open(workspace), workspace.options.environment
+  local environment = workspace.options.environment
+  local store <close> = Store.open(workspace)
   local stored = environments.load(store, environment)
   local prod = environment == "prod" and stored or environments.load(store, "prod")
   local candidates = tables.filter(loaded, function(model)
     return not models.is_external(model)
   end)
   for _, snapshot in tables.sorted(require("vlroute.planning.remote").base(stored, prod).snapshots) do
-    candidates[#candidates + 1] = not workspace.sources[snapshot.project_id] and snapshot or nil
+    if not workspace.sources[snapshot.project_id] then
+      table.insert(candidates, snapshot)
+    end
   end
   local model = lookup(candidates, name) --[[@as vlroute.Snapshot]]
   if not model.file then
@@ -164,8 +168,8 @@ function api.explain(name, options)
     return explain_remote(workspace, loaded, name) or search:raise()
   end
   -- An external model may only describe another project's, which is then the one meant.
-  return models.is_external(model) and search:attempt(explain_remote, workspace, loaded, name)
-    or explain_loaded(workspace, model)
+  local remote = models.is_external(model) and search:attempt(explain_remote, workspace, loaded, name)
+  return remote or explain_loaded(workspace, model)
 end
 
 return api

@@ -27,10 +27,10 @@ end
 function api.list(options)
   local workspace, hooks = Workspace.open(options), tables.list()
   for _, project in ipairs(workspace.config.projects) do
+    local label = project.name ~= "" and project.name or project.path
     local layers = workspace:policies(project).layers
     for policy, names in tables.sorted(HOOKS) do
       for name in tables.sorted(names) do
-        local label = project.name ~= "" and project.name or project.path
         hooks[#hooks + 1] = { project = label, policy = policy, hook = name, layers = suppliers(layers, policy, name) }
       end
     end

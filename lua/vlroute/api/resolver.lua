@@ -10,10 +10,10 @@ local resolver = {}
 ---@param name any
 ---@return vlroute.Dialect
 local function dialect_of(name)
-  local dialect, reason = nil, "dialect should be a string, such as a model's `dialect`" ---@type vlroute.Dialect?, string?
-  if type(name) == "string" then
-    dialect, reason = dialects.find(name)
+  if type(name) ~= "string" then
+    error("dialect should be a string, such as a model's `dialect`", 3)
   end
+  local dialect, reason = dialects.find(name)
   return dialect or error(reason, 3)
 end
 
@@ -49,7 +49,9 @@ function resolver.quote(name, dialect)
   expect("name", name, "table")
   for _, field in ipairs({ "catalog", "schema", "name" }) do
     expect(field, name[field], "string", true)
-    parts[#parts + 1] = name[field] and dialects.quote(rules, name[field])
+    if name[field] then
+      table.insert(parts, dialects.quote(rules, name[field]))
+    end
   end
   return table.concat(parts, ".")
 end

@@ -3,6 +3,7 @@ local expect = require("vlroute.api.expect")
 local fs = require("vlroute.fs")
 local json = require("vlroute.native.json")
 local relations = require("vlroute.relations")
+local resolver = require("vlroute.native.resolver")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.tables")
 local vlroute = require("vlroute")
@@ -86,8 +87,7 @@ local function policies_of_caller()
   for level = 3, 10 do
     local spec = (debug.getinfo(level, "S") or { source = "" }).source:match("^@(.*)")
     if spec then
-      local path = "./" .. spec
-      return path:match("^%./(.+)/spec/") or path:find("^%./spec/") and "." or "policies"
+      return spec:match("^(.+)/spec/") or (spec:find("^spec/") and "." or "policies")
     end
   end
   return "policies"
@@ -125,7 +125,7 @@ end
 ---@param ask fun(options: vlroute.GivenOptions): any
 ---@return any
 local function with_files(project, environment, ask)
-  local name = "vlroute-" .. require("vlroute.native.resolver").hash(system.random_bytes())
+  local name = "vlroute-" .. resolver.hash(system.random_bytes())
   local folder = fs.join(os.getenv("TMPDIR") or "/tmp", name)
   local ok, result = pcall(function()
     for path, text in pairs(project.files) do

@@ -20,22 +20,24 @@ end
 ---@param options vlroute.Options
 ---@return {actions: vlroute.Removal[], errors: vlroute.Problem[], dry_run: boolean}
 function api.janitor(options)
-  local sweep, workspace = require("vlroute.janitor"), Workspace.open(options)
+  local sweep = require("vlroute.janitor")
+  local is_dry = options.dry_run or false
+  local workspace = Workspace.open(options)
   workspace:settle()
-  local store <close> = Store.open(workspace, not options.dry_run and "janitor" or nil)
-  if options.confirm and not options.dry_run then
+  local store <close> = Store.open(workspace, not is_dry and "janitor" or nil)
+  if options.confirm and not is_dry then
     local rehearsal = setmetatable(tables.merge(workspace, { report = problems.report() }), Workspace)
     local due = sweep(rehearsal, store, true)
     if due[1] then
       confirm(options, { actions = due, errors = {}, dry_run = true })
     end
   end
-  local actions = sweep(workspace, store, options.dry_run or false)
+  local actions = sweep(workspace, store, is_dry)
   -- What was removed is a result even if something else could not be.
   local errors = workspace.report.errors
   workspace.report.errors = {}
   workspace:settle()
-  return { actions = actions, errors = tables.list(errors), dry_run = options.dry_run or false }
+  return { actions = actions, errors = tables.list(errors), dry_run = is_dry }
 end
 
 ---@param options vlroute.Options

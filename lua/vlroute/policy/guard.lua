@@ -22,7 +22,7 @@ local STOPS = {
 local WITHHELD = tables.words("io os load loadfile dofile print debug package coroutine collectgarbage random dump")
 
 local string_metatable = debug.getmetatable("")
-local idle ---@type thread?
+local idle ---@type thread? # left by the last call that ended well
 local kept_bytes = 0
 
 ---The number of the call that is running, if one is. Calls within it share its budget.
@@ -81,13 +81,17 @@ function guard.call(code, ...)
   if guard.running then
     return nil, code(...)
   end
-  local thread, methods, bytes = idle or coroutine.create(code), string_metatable.__index, memory_allowed()
+  local thread = idle or coroutine.create(code)
+  local bytes = memory_allowed()
+  local methods = string_metatable.__index
+  idle = nil
   calls = calls + 1
-  idle, guard.running, string_metatable.__index = nil, calls, strings.library
+  guard.running, string_metatable.__index = calls, strings.library
   local outcome, growth, first, second, third = native.run(thread, MOST_STEPS, bytes, MOST_SECONDS, code, ...)
   guard.running, string_metatable.__index = nil, methods
   if outcome == "done" then
-    idle, kept_bytes = thread, math.max(0, kept_bytes + growth)
+    idle = thread
+    kept_bytes = math.max(0, kept_bytes + growth)
     return nil, first, second, third
   elseif outcome == "error" and problems.is_failure(first) then
     error(first)

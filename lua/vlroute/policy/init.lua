@@ -79,12 +79,17 @@ local function nothing() end
 ---@param name string
 ---@param beneath vlroute.Hook
 ---@return vlroute.Hook?
----@return vlroute.Origin where
+---@return vlroute.Origin? where
 function Policies:of_layer(layer, policy, name, beneath)
   local hook = layer:hooks(policy)[name]
-  local where = hook and { file = layer:file(policy), line = debug.getinfo(hook, "S").linedefined }
-  -- The bundled hooks are trusted, and cost nothing but their call.
-  return hook and layer.folder and protect.hook(self, hook, name, where, beneath) or hook, where
+  if not hook then
+    return nil
+  end
+  local where = { file = layer:file(policy), line = debug.getinfo(hook, "S").linedefined }
+  if not layer.folder then -- the bundled hooks are trusted, and cost nothing but their call
+    return hook, where
+  end
+  return protect.hook(self, hook, name, where, beneath), where
 end
 
 ---@param hook vlroute.Hook
@@ -111,8 +116,11 @@ function Policies:hook(policy, name)
   for _, layer in ipairs(self.layers) do
     local hook, where = self:of_layer(layer, policy, name, stacked)
     if hook then
-      hook = trace and trace:watch(hook, layer.kind, where) or hook
-      stacked, is_overridden = stacked == nothing and hook or deferring(hook, stacked), layer.folder ~= nil
+      if trace then
+        hook = trace:watch(hook, layer.kind, assert(where))
+      end
+      stacked = stacked == nothing and hook or deferring(hook, stacked)
+      is_overridden = layer.folder ~= nil
     end
   end
   return trace and trace:around(stacked) or stacked, is_overridden

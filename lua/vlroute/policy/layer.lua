@@ -40,9 +40,12 @@ end
 function Layer.new(kind, folder, inputs)
   local self =
     setmetatable({ kind = kind, folder = folder, inputs = inputs, texts = {}, modules = {}, loading = {} }, Layer)
-  for _, path in ipairs(folder and fs.list(folder) or {}) do
+  if not folder then
+    return self
+  end
+  for _, path in ipairs(fs.list(folder)) do
     local name = path:match("^([^/.][^/]*)%.[Ll][Uu][Aa]$")
-    if folder and name then
+    if name then
       if not HOOKS[name] then
         fail_unknown({ file = fs.join(folder, path) }, name, "policy (put modules and specs in a folder below)", HOOKS)
       end
@@ -63,8 +66,10 @@ end
 function Layer:text(name)
   if not self.folder then
     return bundle.read(self:file(name))
+  elseif HOOKS[name] then
+    return self.texts[name]
   end
-  return self.texts[name] or not HOOKS[name] and self.inputs:read(self:file(name)) or nil
+  return self.inputs:read(self:file(name)) or nil
 end
 
 ---What `require` does in a file of this layer.

@@ -28,7 +28,8 @@ local function keys_of(subject)
     if not RANKS[type(key)] then
       error(("a key that is a %s has no order that every run would share"):format(type(key)), 0)
     end
-    keys[#keys + 1], are_strings = key, are_strings and type(key) == "string"
+    keys[#keys + 1] = key
+    are_strings = are_strings and type(key) == "string"
   end
   table.sort(keys, not are_strings and is_before or nil)
   return keys
@@ -85,7 +86,8 @@ local loops = setmetatable({}, { __mode = "k" })
 ---@return any value
 function order.next(subject, previous)
   local loop = loops[subject]
-  local step = previous ~= nil and loop and loop.key == previous and loop.step or loop_over(subject, previous)
+  local goes_on = previous ~= nil and loop and loop.key == previous
+  local step = goes_on and loop.step or loop_over(subject, previous)
   local key, value = step()
   loops[subject] = { key = key, step = step }
   return key, value

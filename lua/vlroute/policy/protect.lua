@@ -8,7 +8,9 @@ local protect = {}
 
 local MOST_FAULTS = 10 -- of one hook; further models only repeat the news
 
----@type table<function, {faults: integer, stop: vlroute.Fault?}> # by hook, since one is wrapped anew for each gateway
+---@alias vlroute.HookRecord {faults: integer, stop: vlroute.Fault?}
+
+---@type table<function, vlroute.HookRecord> # by hook, since one is wrapped anew for each gateway
 local records = setmetatable({}, { __mode = "k" })
 
 ---The name of the model, template or node that a hook is asked about.
@@ -59,6 +61,23 @@ local function as_inherited(beneath)
   end
 end
 
+---@param record vlroute.HookRecord
+---@param fault vlroute.Fault
+---@param name string # the hook's
+---@param subject table
+---@param where vlroute.Origin
+local function fail(record, fault, name, subject, where)
+  record.faults = record.faults + 1
+  fault.context = fault.context or ("the hook %s failed for %s"):format(name, protect.describe(subject))
+  if fault.is_stop then
+    -- A report drops a repeat, and waiting for each of thousands of models to run away would take hours.
+    record.stop = fault
+  elseif record.faults > MOST_FAULTS then
+    problems.raise({ origin = where, message = ("the hook %s failed for further models too"):format(name) })
+  end
+  guard.raise(fault, where)
+end
+
 ---@param policies vlroute.Policies # is told whom to blame for the answer
 ---@param hook function
 ---@param name string
@@ -75,14 +94,7 @@ function protect.hook(policies, hook, name, where, beneath)
       fault, value, reason, origin = guard.call(ask, hook, view(subject), view(ctx), inherited)
     end
     if fault then
-      record.faults = record.faults + 1
-      fault.context = fault.context or ("the hook %s failed for %s"):format(name, protect.describe(subject))
-      -- A report drops a repeat, and waiting for each of thousands of models to run away would take hours.
-      record.stop = fault.is_stop and fault or nil
-      if record.faults > MOST_FAULTS and not fault.is_stop then
-        problems.raise({ origin = where, message = ("the hook %s failed for further models too"):format(name) })
-      end
-      guard.raise(fault, where)
+      fail(record, fault, name, subject, where)
     elseif value ~= nil then
       policies.blame = where
       return value, reason, origin or where

@@ -14,28 +14,35 @@ local specs = {}
 
 local REPORTER = "vlroute.policy.reporter"
 
----@param places string[] # files or folders; without any, the policies that the options name
+---@param options vlroute.GivenOptions
+---@return string[]
+local function policy_folders(options)
+  local folders = tables.map(options.projects or {}, function(project)
+    return fs.join(project, "policies")
+  end)
+  tables.extend(folders, { options.policies })
+  return folders[1] and folders or { "policies" }
+end
+
+---@param given string[] # files or folders; without any, the policies that the options name
 ---@param options vlroute.GivenOptions
 ---@return string[] files
-function specs.find(places, options)
-  if not places[1] then
-    places = tables.map(options.projects or {}, function(project)
-      return fs.join(project, "policies")
-    end)
-    places[#places + 1] = options.policies
-    places[1] = places[1] or "policies"
-  else
-    for _, place in ipairs(places) do
-      if not fs.is_file(place) and not fs.is_folder(place) then
-        problems.raise({ origin = { file = place }, message = "no such file or folder" })
-      end
+function specs.find(given, options)
+  for _, place in ipairs(given) do
+    if not fs.is_file(place) and not fs.is_folder(place) then
+      problems.raise({ origin = { file = place }, message = "no such file or folder" })
     end
   end
+  local places = given[1] and given or policy_folders(options)
   local found = {}
   for _, place in ipairs(places) do
-    found[fs.normalize(place)] = fs.is_file(place) or nil
+    if fs.is_file(place) then
+      found[fs.normalize(place)] = true
+    end
     for _, path in ipairs(fs.list(place)) do
-      found[fs.normalize(fs.join(place, path))] = path:find("_spec%.lua$")
+      if path:find("_spec%.lua$") then
+        found[fs.normalize(fs.join(place, path))] = true
+      end
     end
   end
   if not next(found) then
@@ -72,7 +79,9 @@ function specs.run(files, filter)
     end
   end
   _G.arg = tables.extend({ [0] = "vlroute", "--output=" .. REPORTER, "--no-auto-insulate" }, files)
-  table.insert(arg, 1, filter and "--filter=" .. filter or "--no-lazy")
+  if filter then
+    table.insert(arg, 1, "--filter=" .. filter)
+  end
   -- busted ends a run that has failures with os.exit.
   local exit, ended = os.exit, {}
   rawset(os, "exit", function()
@@ -80,8 +89,10 @@ function specs.run(files, filter)
   end)
   local ok, fault = pcall(runner, { standalone = false })
   rawset(os, "exit", exit)
-  if not ok and fault ~= ended or not handler then
-    problems.raise({ message = "busted could not run" .. (fault ~= ended and ": " .. tostring(fault) or "") })
+  if not ok and fault ~= ended then
+    problems.raise({ message = "busted could not run: " .. tostring(fault) })
+  elseif not handler then
+    problems.raise({ message = "busted could not run" })
   end
   local failures = tables.map(tables.extend(handler.failures, handler.errors), failure_of)
   if handler.successesCount + handler.pendingsCount + #failures == 0 then

@@ -59,7 +59,8 @@ end
 ---@param options {config: string?, projects: string[]?}
 ---@return vlroute.Finding[] # errors first, since hosts show only so many
 function findings.of(result, options)
-  local root, fallback = fs.join(repository_root(), ""), first_config(options)
+  local root = fs.join(repository_root(), "")
+  local fallback = first_config(options)
   local function in_repository(place)
     local file = fs.canonical(place.file)
     return { file = file:sub(1, #root) == root and file:sub(#root + 1) or file, line = place.line }

@@ -16,7 +16,9 @@ local function annotation(finding)
   local place, properties = finding.places[1], {}
   if place then
     properties[1] = "file=" .. escape(place.file, "[%%\r\n:,]")
-    properties[2] = place.line and "line=" .. place.line
+    if place.line then
+      properties[2] = "line=" .. place.line
+    end
   end
   properties[#properties + 1] = "title=vlroute check"
   return ("::%s %s::%s\n"):format(finding.severity, table.concat(properties, ","), escape(finding.text, "[%%\r\n]"))

@@ -122,7 +122,8 @@ end
 ---@param most integer # items to a list
 ---@return string
 local function render(plan, warnings, all, most)
-  local blocks, has_moves = { "## vlroute plan for " .. code(plan.environment), summary(plan, all) }, false
+  local blocks = { "## vlroute plan for " .. code(plan.environment), summary(plan, all) }
+  local has_moves = false
   if warnings[1] then
     blocks[#blocks + 1] = list(wording.count(#warnings, "warning"), warnings, describe_warning, most)
   end

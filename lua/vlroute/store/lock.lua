@@ -34,16 +34,17 @@ end
 ---@param options {wait: number?, on_warning: function?}
 ---@param try fun(): boolean, string? # whether it was taken; if not, who holds it
 function lock.await(origin, options, try)
-  local deadline, is_told = system.seconds() + (options.wait or 0), false
+  local deadline = system.seconds() + (options.wait or 0)
+  local is_told = false
   local is_taken, holder = try()
   while not is_taken do
-    local busy = { origin = origin, message = "the store is locked: " .. (holder or "by a run that has just begun") }
+    local message = "the store is locked: " .. (holder or "by a run that has just begun")
     if system.seconds() >= deadline then
-      busy.help = options.wait and "wait longer, or stop that run" or "try again when that has ended, or pass --wait"
-      problems.raise(busy)
+      local help = options.wait and "wait longer, or stop that run" or "try again when that has ended, or pass --wait"
+      problems.raise({ origin = origin, message = message, help = help })
     elseif not is_told and options.on_warning then
-      is_told, busy.severity, busy.message = true, "warning", busy.message .. "; waiting"
-      options.on_warning(busy)
+      is_told = true
+      options.on_warning({ severity = "warning", origin = origin, message = message .. "; waiting" })
     end
     system.sleep(POLL_SECONDS)
     is_taken, holder = try()
@@ -71,13 +72,31 @@ function lock.try(folder, name)
   return is_locked and file, reason
 end
 
+---@param path string
+---@return string?
+local function read_holder(path)
+  local note <close> = io.open(path, "r")
+  return note and (note:read("a") or ""):match(".+")
+end
+
+---Saying who holds it is a courtesy, so a full disk is no error here.
+---@param path string
+---@param holder string
+local function write_holder(path, holder)
+  local note <close> = io.open(path, "w")
+  if note then
+    note:write(holder)
+  end
+end
+
 ---@param folder string
 ---@param name string
 ---@param holder string
 ---@param options {wait: number?, on_warning: function?}
 ---@return file* # closing it frees the lock
 function lock.take(folder, name, holder, options)
-  local path, file = fs.join(folder, name), nil
+  local path = fs.join(folder, name)
+  local file
   lock.await({ file = folder }, options, function()
     local reason
     file, reason = lock.try(folder, name)
@@ -88,13 +107,11 @@ function lock.take(folder, name, holder, options)
         help = "--state names a folder that you can write to, on a local disk",
       })
     end
-    -- Saying who holds it is a courtesy, so a full disk is no error here.
-    local note <close> = io.open(path, file and "w" or "r")
-    if file then
-      local _ = note and note:write(holder)
-      return true
+    if not file then
+      return false, read_holder(path)
     end
-    return false, note and (note:read("a") or ""):match(".+")
+    write_holder(path, holder)
+    return true
   end)
   return file --[[@as file*]]
 end

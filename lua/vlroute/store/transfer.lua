@@ -47,7 +47,8 @@ local function read(export)
   migrations.upgrade(records, format.VERSION)
   local counts = {}
   for key, record in tables.sorted(records) do
-    local fault, environment = format.fault(key, record), key:match("^snapshot/([^/]*)/")
+    local fault = format.fault(key, record)
+    local environment = key:match("^snapshot/([^/]*)/")
     if fault then
       refuse(("the record %s cannot be used: %s"):format(key, fault))
     elseif environment then
@@ -68,9 +69,8 @@ end
 ---@param store vlroute.Store # must hold nothing, so that nothing is lost
 ---@param export any
 function transfer.import(store, export)
-  local records, present = read(export), store:all()
-  present[format.META] = nil
-  if next(present) and not tables.equal(store:all(), records) then
+  local records = read(export)
+  if store:holds_records() and not tables.equal(store:all(), records) then
     problems.raise({
       origin = { file = store.folder },
       message = "this store already holds records, which an import would lose",

@@ -1,6 +1,5 @@
 -- Lists BigQuery's datasets. Each has an information schema of its own, which needs no rights on the whole project.
 local listing = require("vlroute.engines.cloud.listing")
-local tables = require("vlroute.tables")
 
 local OBJECTS = "SELECT t.table_schema, t.table_name, t.table_type, o.option_value, v.view_definition "
   .. "FROM @.TABLES t LEFT JOIN @.VIEWS v ON v.table_name = t.table_name "
