@@ -93,7 +93,7 @@ describe("Trino #slow", function()
   it("replaces a table in one statement where the connector can", function()
     local engine = site:engine()
     engine:list(site:object("a_physical"))
-    assert.same({ a_physical = true, a_published = true, a_twin = true }, engine.replaces_tables)
+    assert.same({ true, false }, { engine:replaces_tables("a_physical"), engine:replaces_tables("spare") })
   end)
 
   it("signs in over TLS with a password or a token, and keeps both out of all that it writes", function()

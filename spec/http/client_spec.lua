@@ -4,6 +4,7 @@ local StandIn = require("spec.http.stand_in")
 local problems = require("vlroute.problems")
 local tables = require("vlroute.tables")
 local tasks = require("vlroute.http.tasks")
+local text = require("vlroute.http.text")
 
 local TOKEN = "client-spec-token"
 
@@ -29,7 +30,7 @@ describe("an HTTP client", function()
     local server <close> = StandIn.start("return { json = { got = request.body }, headers = { ['X-A'] = 'b' } }")
     local client = client_of(server, { url = server.url .. "/base/", headers = { ["X-Own"] = "1" } })
     local response = client:request({ path = "/x", query = { q = "a&b" }, body = "a\0b" })
-    assert.same({ 200, "b", { got = "a\0b" } }, { response.status, response.headers["x-a"], response.json })
+    assert.same({ 200, "b", { got = "a\0b" } }, { response.status, text.headers(response.head)["x-a"], response.json })
     local seen = server:requests()[1]
     assert.same(
       { "POST", "/base/x?q=a%26b", "1", "Bearer " .. TOKEN },

@@ -39,7 +39,7 @@ local text = require("vlroute.http.text")
 
 ---@class vlroute.Response
 ---@field status integer
----@field headers table<string, string> # by name in lower case
+---@field head string # few callers need it, so it is left for `text.headers` to read
 ---@field body string
 ---@field json table? # the body, if it is a JSON object or array; an array's null is `json.null`
 
@@ -228,7 +228,7 @@ local function response_of(outcome)
   end
   local body = assert(outcome.body)
   local decoded = body:find("^%s*[{[]") and json.decode(body) or nil
-  return { status = outcome.status, headers = text.headers(assert(outcome.head)), body = body, json = decoded }
+  return { status = outcome.status, head = assert(outcome.head), body = body, json = decoded }
 end
 
 ---@private
@@ -250,7 +250,7 @@ end
 ---@param response vlroute.Response?
 ---@return number? seconds # nil if it is time to give up
 function Client:delay(retries, response)
-  local asked = response and text.retry_after(response.headers["retry-after"]) or 0
+  local asked = response and text.retry_after(text.headers(response.head)["retry-after"]) or 0
   if retries >= self.options.retries or asked > LONGEST_RETRY_AFTER then
     return nil
   end
@@ -269,7 +269,7 @@ function Client:conclude(outcome, response)
     local message = outcome.was_sent and "lost the connection to %s: %s" or "cannot reach %s: %s"
     return self:fail(message:format(self:describe(), outcome.reason), help or nil)
   elseif response.status // 100 == 3 then
-    local target = text.url(response.headers.location or "")
+    local target = text.url(text.headers(response.head).location or "")
     self:fail(
       ("%s redirects to %s, and vlroute follows no redirect"):format(
         self:describe(),

@@ -1,6 +1,6 @@
 -- Trino, through its client protocol. It has no transactions, so a view gets its mark in the statement that makes it.
 local connect = require("vlroute.engines.trino.client")
-local list = require("vlroute.engines.trino.listing")
+local listing = require("vlroute.engines.trino.listing")
 local problems = require("vlroute.problems")
 local regex = require("vlroute.native.regex")
 local resolver = require("vlroute.native.resolver")
@@ -8,8 +8,13 @@ local tables = require("vlroute.tables")
 
 ---@class vlroute.TrinoEngine: vlroute.HttpEngine
 ---@field client vlroute.Client?
----@field replaces_tables table<string, true>? # the catalogs that have CREATE OR REPLACE TABLE, once one is listed
+---@field private announced string[]? # catalogs that are about to be listed
+---@field private schemas table<string, vlroute.TrinoSchemas>? # of those, until each is listed
+---@field private replacers table<string, true>?
 local Trino = tables.merge(require("vlroute.http.engine"))
+
+local REPLACERS = "SELECT catalog_name FROM system.metadata.catalogs"
+  .. " WHERE connector_name = 'iceberg' AND TRY_CAST(split_part(version(), '-', 1) AS integer) >= 431"
 
 ---@return vlroute.Client
 function Trino:connect()
@@ -50,11 +55,36 @@ function Trino:cancel(next_uri)
 end
 
 ---@param catalog vlroute.Object
+function Trino:will_list(catalog)
+  self.announced = tables.join(self.announced or {}, { resolver.fold(assert(catalog.catalog), "lower") })
+end
+
+---The first listing asks for the schemas of all the announced catalogs at once.
+---@param catalog vlroute.Object
 ---@param schemas string[]?
 ---@param is_brief boolean?
 ---@return vlroute.Listing?
 function Trino:list(catalog, schemas, is_brief)
-  return list(self, resolver.fold(assert(catalog.catalog), "lower"), schemas, is_brief)
+  local name = resolver.fold(assert(catalog.catalog), "lower")
+  if self.announced then
+    self.schemas, self.announced = listing.schemas(self, self.announced), nil
+  end
+  local answers = self.schemas and self.schemas[name] and self.schemas or listing.schemas(self, { name })
+  local answer = answers[name]
+  answers[name] = nil
+  return listing.complete(self, name, answer, schemas, is_brief)
+end
+
+---Does a catalog have CREATE OR REPLACE TABLE? A plan's preview, which never connects, takes it that none has.
+---@param catalog string?
+---@return boolean
+function Trino:replaces_tables(catalog)
+  if self.client and not self.replacers then
+    self.replacers = tables.set(tables.map(self:query(REPLACERS), function(row)
+      return row[1]
+    end))
+  end
+  return self.replacers ~= nil and self.replacers[catalog] == true
 end
 
 ---Where the first pattern of SQLMesh's `schema_location_mapping` to match puts a schema.
@@ -167,7 +197,7 @@ function Trino:build(build)
   local target = build.table
   if build.type == "view" then
     return self:replace("VIEW", target, build.comment, build.query)
-  elseif build.query and (self.replaces_tables or {})[target.catalog] then
+  elseif build.query and self:replaces_tables(target.catalog) then
     return self:replace("TABLE", target, build.comment, build.query)
   elseif build.existing then
     return self:swap(build)

@@ -2,13 +2,16 @@
 local problems = require("vlroute.problems")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.tables")
+local tasks = require("vlroute.http.tasks")
+
+local listing = {}
+
+---@alias vlroute.TrinoSchemas {rows: vlroute.Rows?, report: vlroute.Report}
 
 -- Given more schemas than 100, Trino reads the whole catalog; and each one is a stage of the query for comments.
 local SCHEMAS_PER_QUERY = 25
 
 local SCHEMAS = "SELECT schema_name FROM %s.information_schema.schemata"
-local REPLACERS = "SELECT catalog_name FROM system.metadata.catalogs"
-  .. " WHERE connector_name = 'iceberg' AND TRY_CAST(split_part(version(), '-', 1) AS integer) >= 431"
 local INFORMATION = "SELECT table_schema, table_name, %s FROM %s.information_schema.%s WHERE table_schema IN (%s)"
 local COMMENTS = "SELECT schema_name, table_name, comment FROM system.metadata.table_comments"
   .. " WHERE catalog_name = %s AND schema_name = %s"
@@ -96,32 +99,33 @@ local function objects_in(engine, catalog, schemas, parts)
   return objects
 end
 
----@param rows vlroute.Rows
----@return string[]
-local function names_in(rows)
-  return tables.map(rows, function(row)
-    return row[1]
+---Asks several catalogs for their schemas at once. Each answer holds its own fault, if it has one.
+---@param engine vlroute.TrinoEngine
+---@param catalogs string[]
+---@return table<string, vlroute.TrinoSchemas> # by catalog
+function listing.schemas(engine, catalogs)
+  local answers = {}
+  tasks.each(catalogs, engine:width(), function(catalog)
+    local report = problems.report()
+    answers[catalog] =
+      { rows = report:attempt(engine.query, engine, SCHEMAS:format(engine:quote(catalog))), report = report }
   end)
+  return answers
 end
 
----The first listing also teaches the engine which catalogs can replace a table.
 ---@param engine vlroute.TrinoEngine
 ---@param catalog string # in lower case
+---@param answer vlroute.TrinoSchemas
 ---@param wanted string[]?
 ---@param is_brief boolean?
 ---@return vlroute.Listing?
-return function(engine, catalog, wanted, is_brief)
-  local report, queries = problems.report(), { SCHEMAS:format(engine:quote(catalog)) }
-  if not engine.replaces_tables and not engine.is_read_only then
-    queries[2] = REPLACERS
+function listing.complete(engine, catalog, answer, wanted, is_brief)
+  if not answer.rows then
+    return answer.report.errors[1].code ~= "CATALOG_NOT_FOUND" and answer.report:raise() or nil
   end
-  local results = report:attempt(engine.queries, engine, queries)
-  if not results then
-    return report.errors[1].code ~= "CATALOG_NOT_FOUND" and report:raise() or nil
-  elseif results[2] then
-    engine.replaces_tables = tables.set(names_in(results[2]))
-  end
-  local schemas = names_in(results[1])
+  local schemas = tables.map(answer.rows, function(row)
+    return row[1]
+  end)
   local is_wanted = tables.set(tables.map(wanted or schemas, function(schema)
     return resolver.fold(schema, "lower")
   end))
@@ -130,3 +134,5 @@ return function(engine, catalog, wanted, is_brief)
   end)
   return { schemas = schemas, objects = objects_in(engine, catalog, searched, is_brief and BRIEF or FULL) }
 end
+
+return listing
