@@ -29,7 +29,7 @@ end
 
 ---@param figures bench.Figure[]
 ---@return bench.Figure
-local function median(figures)
+function measure.median(figures)
   table.sort(figures, function(a, b)
     return a.seconds < b.seconds
   end)
@@ -47,7 +47,7 @@ function measure.pair(rounds, first, second)
   for i = 1, rounds do
     firsts[i], seconds[i] = first(), second()
   end
-  return median(firsts), median(seconds)
+  return measure.median(firsts), measure.median(seconds)
 end
 
 ---@param work string

@@ -91,8 +91,9 @@ end
 
 function BENCHMARKS.plan()
   local folder = project(10000, "deployed")
-  measure.run(folder, own("plan --exit-code"))
-  compare("`plan`, 10,000 models, nothing changed; `cat`", 9, timed(folder, own("plan")), timed(folder, CAT), 1.5)
+  local plan, cat = own("plan --exit-code"), timed(folder, CAT)
+  local afresh = "rm -rf .vlroute/cache && " .. own("apply --yes")
+  compare("`plan`, 10,000 models, nothing changed since an `apply`; `cat`", 5, timed(folder, plan, afresh), cat, 1.5)
 end
 
 function BENCHMARKS.sqlmesh()
@@ -133,7 +134,7 @@ local function move(count)
   local work = ("moving %d views, the whole `apply`; DuckDB alone"):format(count)
   compare(
     work,
-    count > 1000 and 1 or 5,
+    count > 1000 and 3 or 9,
     moved(own("apply --yes")),
     moved(("%s run %s move.sql"):format(VLROUTE, REPLAY)),
     1.3

@@ -1,13 +1,15 @@
--- Times publishing views on Trino: a whole `vlroute apply` against a bare client that sends nothing but the DDL.
+-- Times publishing views on Trino: a whole `vlroute apply` against a bare client that sends only its DDL.
 --
 --   eval "$(.ci/servers/trino start DIR)"
 --   build/vlroute run bench/trino.lua [VIEWS [IN_FLIGHT [ROUNDS [PHYSICAL_CATALOG PUBLISHED_CATALOG]]]]
+package.path = "bench/?.lua;" .. package.path
 local fs = require("vlroute.fs")
 local http = require("vlroute.native.http")
 local json = require("vlroute.native.json")
+local measure = require("measure")
 local system = require("vlroute.native.system")
 
-local VIEWS, IN_FLIGHT, ROUNDS = tonumber(arg[1] or 500), tonumber(arg[2] or 8), tonumber(arg[3] or 4)
+local VIEWS, IN_FLIGHT, ROUNDS = tonumber(arg[1] or 500), tonumber(arg[2] or 8), tonumber(arg[3] or 11)
 local PHYSICAL, PUBLISHED = arg[4] or "b_physical", arg[5] or "b_published"
 local PORT, TARGET = os.getenv("VLROUTE_TRINO_PORT"), 1.2
 
@@ -62,12 +64,12 @@ local folder = assert(io.popen("mktemp -d")):read("l")
 local program = fs.canonical("/proc/self/exe")
 
 ---@param arguments string
----@return table
+---@return string
 local function vlroute(arguments)
-  local pipe = assert(io.popen(("cd '%s' && '%s' %s --format json"):format(folder, program, arguments)))
-  local result = json.decode(pipe:read("a"))
+  local pipe = assert(io.popen(("cd '%s' && '%s' %s"):format(folder, program, arguments)))
+  local output = pipe:read("a")
   assert(pipe:close())
-  return result
+  return output
 end
 
 local function write_project()
@@ -98,20 +100,19 @@ end
 ---@return number seconds
 local function time_vlroute(round)
   local seconds = timed(function()
-    assert(#vlroute(("apply r%d --include-unmodified --yes"):format(round)).actions == VIEWS)
+    assert(vlroute(("apply r%d --include-unmodified --yes"):format(round)):find(VIEWS .. " published"))
   end)
   drop(PUBLISHED, "bench__r" .. round)
   return seconds
 end
 
----@param routes vlroute.RouteResult[]
 ---@return number seconds
-local function time_bare(routes)
+local function time_bare()
   local statements = {}
-  for i, route in ipairs(routes) do
-    local create = "CREATE OR REPLACE VIEW %s.bench__bare.m%d AS SELECT id, label FROM %s.vlroute__bench.%s"
-    statements[i] = create:format(PUBLISHED, i, PHYSICAL, assert(route.table).name)
+  for statement in vlroute("plan bare --include-unmodified --format sql"):gmatch("(CREATE OR REPLACE VIEW.-);\n") do
+    statements[#statements + 1] = statement:gsub("SELECT %*", 'SELECT "id", "label"')
   end
+  assert(#statements == VIEWS)
   local seconds = timed(function()
     execute({ ("CREATE SCHEMA %s.bench__bare"):format(PUBLISHED) })
     execute(statements)
@@ -133,19 +134,19 @@ end
 clear()
 write_project()
 vlroute("apply --yes")
-local routes, ours, bare = vlroute("show").routes, 0, 0
+local ours, bare = {}, {}
 print(("%d views in %s over models in %s, %d in flight"):format(VIEWS, PUBLISHED, PHYSICAL, IN_FLIGHT))
-print(("warm-up, not counted: vlroute %.2f s, bare client %.2f s"):format(time_vlroute(0), time_bare(routes)))
+print(("warm-up, not counted: vlroute %.2f s, bare client %.2f s"):format(time_vlroute(0), time_bare()))
 for round = 1, ROUNDS do
   -- They take turns to go first, as a server grows warmer and a machine busier.
-  local bare_seconds = round % 2 == 0 and time_bare(routes)
+  local bare_seconds = round % 2 == 0 and time_bare()
   local our_seconds = time_vlroute(round)
-  bare_seconds = bare_seconds or time_bare(routes)
-  ours, bare = ours + our_seconds, bare + bare_seconds
+  bare_seconds = bare_seconds or time_bare()
+  ours[round], bare[round] = { seconds = our_seconds }, { seconds = bare_seconds }
   print(("round %d: vlroute %.2f s, bare client %.2f s"):format(round, our_seconds, bare_seconds))
 end
-print(("mean: vlroute %.2f s, bare client %.2f s"):format(ours / ROUNDS, bare / ROUNDS))
-print(("ratio: %.2f (target: at most %.1f)"):format(ours / bare, TARGET))
+local our_median, bare_median = measure.median(ours).seconds, measure.median(bare).seconds
+measure.row(("publishing %d views on Trino; a bare client"):format(VIEWS), our_median, bare_median, "s", TARGET)
 clear()
 os.execute(("rm -rf '%s'"):format(folder))
-return ours / bare <= TARGET and 0 or 1
+return our_median / bare_median <= TARGET and 0 or 1
