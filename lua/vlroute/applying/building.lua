@@ -76,26 +76,32 @@ local function build(run, wave, advance, changes)
   end
 end
 
----A view names its table's columns, which are known only once the table is built.
+---A view names its table's columns, which are known only once the table is built. So its catalog is listed again.
 ---@param run vlroute.Run
 local function learn_columns(run)
-  local built, views, sources, is_stale = {}, {}, {}, false
+  local warehouse, built, sources, stale = run.warehouse, {}, {}, {}
   for _, action in ipairs(run.plan.builds) do
     built[action.object.id] = true
   end
   for _, action in ipairs(run.plan.publishes) do
-    local snapshot = assert(action.snapshot)
-    if run.warehouse:engine(action.object).names_columns then
-      table.insert(views, action.object)
-      table.insert(sources, health.source(snapshot, action.object))
-      is_stale = is_stale or built[snapshot.table.id]
+    local source = health.source(assert(action.snapshot), action.object)
+    table.insert(sources, source)
+    if built[source.id] and warehouse:engine(action.object).names_columns then
+      stale[warehouse:catalog(source)] = true
     end
   end
-  if is_stale then
-    run.warehouse:survey(views, sources)
+  ---@param object vlroute.Object
+  ---@return vlroute.Object?
+  local function if_stale(object)
+    return stale[warehouse:catalog(object)] and object or nil
   end
-  for _, object in ipairs(tables.join(sources, views)) do
-    local fault = run.warehouse:catalog(object).fault
+  local views = tables.map(run.plan.publishes, function(action)
+    return if_stale(action.object)
+  end)
+  sources = tables.map(sources, if_stale)
+  warehouse:survey(views, sources)
+  for _, source in ipairs(sources) do
+    local fault = warehouse:catalog(source).fault
     if fault then
       problems.raise(fault)
     end
