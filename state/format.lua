@@ -126,37 +126,4 @@ function format.undo(environment, number)
   return "undo/" .. environment .. "/" .. (number and ("%010d"):format(number) or "")
 end
 
--- The fields that each kind of record must have, by the first part of its key.
-local OBJECT = "id:string gateway:string connection:string site:string "
-local REQUIRED = {
-  meta = "format:number id:string",
-  environment = "name:string revision:number applied_at:number projects:table models:number views:number",
-  snapshot = "id:string name:string kind:string project_id:string gateway:string dialect:string data_hash:string",
-  former = OBJECT .. "name:string model:string holds:table",
-  journal = "started_at:number tables:table refresh:table views:table",
-  history = "number:number at:number command:string",
-  undo = "at:number snapshots:table added:table projects:table",
-  table = OBJECT .. "name:string is_ready:boolean touched_at:number",
-  container = OBJECT,
-  definition = "query:string",
-}
-
----Checks a record that comes from outside, as in an import.
----@param key string
----@param record any
----@return string? fault
-function format.fault(key, record)
-  local kind = key:match("^[^/]*")
-  if kind == "claim" then
-    return type(record) ~= "string" and "it should be an environment's name" or nil
-  elseif not REQUIRED[kind] or #key > 511 then
-    return "there is no such kind of record"
-  end
-  for field, expected in REQUIRED[kind]:gmatch("(%S+):(%S+)") do
-    if type(record) ~= "table" or type(record[field]) ~= expected then
-      return ("its %s should be a %s"):format(field, expected)
-    end
-  end
-end
-
 return format

@@ -60,7 +60,7 @@ describe("a project's own engine", function()
   end)
 
   it("has its views adopted though it has no catalogs", function()
-    box:edit("engines/pond.lua", '"duckdb", catalogs = "one", catalog_key = "name"', '"postgres", catalogs = "none"')
+    box:edit("engines/pond.lua", 'catalogs = "one", catalog_key = "name"', 'catalogs = "none"')
     box:edit("engines/pond.lua", '.. ".duckdb"))', '.. ".duckdb")) self.database:query("USE lake")'):ok("apply --yes")
     box:shell("rm -r .vlroute")
     assert.same({ "adopt .s.m" }, Sandbox.actions(box:json("state adopt --yes")))

@@ -185,6 +185,7 @@ function History:run()
     ACTS[pick(WEIGHTED)](self)
     self:check()
   end
+  vlroute.import(vlroute.export({ env = self.box.env }), { state = "copy", env = self.box.env })
 end
 
 -- Makes the history's chosen statement fail, by putting nonsense in its place.

@@ -31,6 +31,20 @@ describe("the store", function()
     assert.same({}, box:json("apply --yes --state other").actions)
   end)
 
+  it("refuses an import with a field of the wrong type, however deep, and names it", function()
+    local whole = box:ok("state export").out
+    for field, edit in pairs({
+      expires_at = { '"created_at":', '"expires_at":"soon","created_at":' },
+      ["view.id"] = { '"view":{.-}', '"view":5' },
+      ["table.site"] = { '"site":"store.duckdb"},"tags"', '"site":[]},"tags"' },
+      ["routes.main"] = { '"routes":{.-}', '"routes":{"main":1}' },
+      touched_at = { '"touched_at":%d+', '"touched_at":1.5' },
+    }) do
+      box:write({ ["copy.json"] = whole:gsub(edit[1], edit[2]) })
+      box:fails("state import copy.json --state other", field .. " should be of type")
+    end
+  end)
+
   it("refuses an import that would lose records, or that is not whole", function()
     box:ok("state export copy.json")
     box:ok("apply dev --yes")

@@ -204,7 +204,7 @@ end
 ---@return vlroute.Invocation?
 ---@return vlroute.Problem? wrong_usage
 function arguments.parse(given)
-  local words = tables.extend({}, given)
+  local words = tables.join(given)
   local name, stray = take_command(words)
   if not name then
     return nil, no_command(stray)
@@ -234,7 +234,7 @@ function arguments.asks_for_overview(given)
   if not has["--help"] and not has["-h"] then
     return false
   end
-  local name, stray = take_command(tables.extend({}, given))
+  local name, stray = take_command(tables.join(given))
   return not name and (not stray or stray == "help" or commands_with(stray)[1] ~= nil)
 end
 

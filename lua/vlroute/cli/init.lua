@@ -10,8 +10,6 @@ local terminal = require("vlroute.cli.terminal")
 
 local cli = {}
 
-local PROJECT_FILES = { "config.yaml", "config.yml", "config.py", "vlroute.yaml", "dbt_project.yml" }
-
 ---In `-p a b`, which is what a shell makes of `-p *`, b is the environment.
 ---@param options vlroute.GivenOptions
 local function warn_of_stray_project(options)
@@ -20,10 +18,7 @@ local function warn_of_stray_project(options)
     return
   end
   local is_loaded = tables.set(tables.map(options.projects or {}, fs.canonical))[fs.canonical(word)]
-  local settings = tables.filter(PROJECT_FILES, function(name)
-    return fs.is_file(fs.join(word, name))
-  end)
-  if settings[1] and not is_loaded then
+  if not is_loaded and require("vlroute.config.sources").any_file(word) then
     terminal.tell({
       severity = "warning",
       message = ("%s is a project's folder, but here it names the environment"):format(word),

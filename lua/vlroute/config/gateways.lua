@@ -41,7 +41,7 @@ end
 ---@return vlroute.Setting?
 local function default_catalog(connection, facts)
   local named = facts.catalog_key and connection:get(facts.catalog_key)
-  if facts.dialect == "duckdb" and not facts.catalog_key then
+  if facts.dialect == "duckdb" and not facts.catalog_key and facts.catalogs ~= "none" then
     return duckdb_catalog(connection)
   elseif named and (named.text or "") ~= "" then
     return { value = named.text, origin = named:origin() }

@@ -43,6 +43,17 @@ function sources.own_file(folder)
   return only_one(folder, OWN_FILES)
 end
 
+---Any file that makes a folder a project's.
+---@param folder string
+---@return string?
+function sources.any_file(folder)
+  for _, name in ipairs(tables.join(OWN_FILES, SQLMESH_FILES, { "dbt_project.yml", "config.py" })) do
+    if fs.is_file(fs.join(folder, name)) then
+      return fs.join(folder, name)
+    end
+  end
+end
+
 ---@param env table<string, string>
 ---@return string?
 function sources.home_file(env)

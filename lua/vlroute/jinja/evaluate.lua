@@ -48,7 +48,7 @@ local function calculate(name, a, b)
   if name == "+" and type(a) == "string" and type(b) == "string" then
     return concatenate(a, b)
   elseif name == "+" and tables.is_list(a) and tables.is_list(b) and #a + #b <= limits.jinja_steps then
-    return tables.extend(tables.extend(tables.list(), a), b)
+    return tables.join(a, b)
   elseif name:find("[<>]") and type(a) == type(b) and (type(a) == "string" or type(a) == "number") then
     local answers = { ["<"] = a < b, ["<="] = a <= b, [">"] = a > b, [">="] = a >= b }
     return answers[name]

@@ -1,6 +1,7 @@
 -- The problems that `check` found, each tied to the files of a repository, as code hosts want them.
 local fs = require("vlroute.fs")
 local problems = require("vlroute.problems")
+local sources = require("vlroute.config.sources")
 local tables = require("vlroute.tables")
 
 local findings = {}
@@ -10,7 +11,6 @@ local findings = {}
 ---@field text string # as on a terminal, without the severity
 ---@field places vlroute.Origin[] # the main one first; from the repository's root, or absolute if outside it
 
-local CONFIG_FILES = { "vlroute.yaml", "config.yaml", "config.yml", "dbt_project.yml" }
 local MOST_PLACES = 20
 
 ---The nearest folder with a .git, else the current one.
@@ -47,11 +47,10 @@ end
 ---@param options {config: string?, projects: string[]?}
 ---@return vlroute.Origin?
 local function first_config(options)
-  local files = { options.config }
-  for _, name in ipairs(CONFIG_FILES) do
-    files[#files + 1] = fs.join(options.projects and options.projects[1] or ".", name)
+  local file = options.config
+  if not file or not fs.is_file(file) then
+    file = sources.any_file(options.projects and options.projects[1] or ".")
   end
-  local file = tables.filter(files, fs.is_file)[1]
   return file and { file = file }
 end
 
@@ -65,7 +64,7 @@ function findings.of(result, options)
     local file = fs.canonical(place.file)
     return { file = file:sub(1, #root) == root and file:sub(#root + 1) or file, line = place.line }
   end
-  return tables.map(tables.extend(tables.extend({}, result.errors), result.warnings), function(problem)
+  return tables.map(tables.join(result.errors, result.warnings), function(problem)
     local places = places_of(problem)
     return {
       severity = problem.severity,

@@ -8,6 +8,7 @@ local system = require("vlroute.native.system")
 local tables = require("vlroute.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
+local shapes = require("vlroute.state.shapes") --[[@as vlroute.Shapes]]
 
 ---Records by key; false deletes one.
 ---@alias vlroute.Changes table<string, any>
@@ -132,7 +133,7 @@ function Store:attach(mode)
     return
   end
   local meta = self:get(format.META)
-  if format.fault(format.META, meta) or meta.format < 1 then
+  if shapes.fault(format.META, meta) or meta.format < 1 then
     self.disk:fail("it does not say which format it has", "damaged")
   end
   Store.check_format(meta, { file = self.folder })

@@ -6,6 +6,7 @@ local tables = require("vlroute.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 local migrations = require("vlroute.state.migrations") --[[@as vlroute.Migrations]]
+local shapes = require("vlroute.state.shapes") --[[@as vlroute.Shapes]]
 
 local transfer = {}
 
@@ -39,7 +40,7 @@ local function read(export)
   local function refuse(message)
     problems.raise({ message = message, help = "import what `vlroute state export` wrote, unchanged" })
   end
-  if format.fault(format.META, export) or export.format < 1 or type(export.records) ~= "table" or export.records[1] then
+  if shapes.fault(format.META, export) or export.format < 1 or type(export.records) ~= "table" or export.records[1] then
     refuse("this is not an export of a vlroute store")
   end
   Store.check_format(export)
@@ -47,7 +48,7 @@ local function read(export)
   migrations.upgrade(records, format.VERSION)
   local counts = {}
   for key, record in tables.sorted(records) do
-    local fault = format.fault(key, record)
+    local fault = shapes.fault(key, record)
     local environment = key:match("^snapshot/([^/]*)/")
     if fault then
       refuse(("the record %s cannot be used: %s"):format(key, fault))

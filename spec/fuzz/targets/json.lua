@@ -1,12 +1,12 @@
 -- JSON, which must read back as it was written; and the same as the store's records.
 local exact = require("spec.fuzz.exact")
-local format = require("vlroute.state.format")
 local json = require("vlroute.native.json")
+local shapes = require("vlroute.state.shapes")
 local transfer = require("vlroute.store.transfer")
 
 local EMPTY_STORE = {
-  all = function()
-    return {}
+  holds_records = function()
+    return false
   end,
   commit = function() end,
 }
@@ -22,6 +22,6 @@ return function(input)
   local again, fault = json.decode(text, { nulls = true })
   assert(not fault, fault)
   assert(not utf8.len(input) or json.encode(again, #input % 3) == text, "it does not read back as it was written")
-  format.fault("snapshot/prod/1", value)
+  shapes.fault("snapshot/prod/1", value)
   transfer.import(EMPTY_STORE, value)
 end
