@@ -15,13 +15,18 @@ static size_t class_of(size_t size) {
     return (size - 1) / GRAIN;
 }
 
-/* Slabs start small, for a quick start. One call then maps all their pages, which is cheaper than a fault for each. */
+/* Slabs start small, for a quick start, and grow to a huge page. Either piece of advice saves a fault for each
+ * small page, and a kernel that knows neither is only slower. */
 static bool add_slab(vlr_pool *pool) {
     size_t size = pool->slab_size ? pool->slab_size : FIRST_SLAB;
-    void *slab = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    void *slab = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (slab == MAP_FAILED) {
         return false;
     }
+    madvise(slab, size, MADV_HUGEPAGE);
+#ifdef MADV_POPULATE_WRITE
+    madvise(slab, size, MADV_POPULATE_WRITE);
+#endif
     pool->unused = slab;
     pool->unused_size = size;
     pool->slab_size = size < LARGEST_SLAB ? 2 * size : size;
