@@ -101,12 +101,19 @@ end
 
 local BACKSLASHED = { ["\\"] = "\\\\", ["'"] = "\\'", ["\n"] = "\\n", ["\r"] = "\\r" }
 
+---@param text string
+---@param mark string
+---@return string
+local function doubled(text, mark)
+  return text:find(mark, 1, true) and text:gsub(mark, mark .. mark) or text -- most have none, and gsub is slow
+end
+
 ---Writes text as a string in SQL.
 ---@param dialect vlroute.Dialect
 ---@param text string
 ---@return string
 function dialects.literal(dialect, text)
-  return "'" .. (dialect.backslash_escapes and text:gsub("[\\'\n\r]", BACKSLASHED) or text:gsub("'", "''")) .. "'"
+  return "'" .. (dialect.backslash_escapes and text:gsub("[\\'\n\r]", BACKSLASHED) or doubled(text, "'")) .. "'"
 end
 
 ---Writes text as one identifier in SQL.
@@ -116,7 +123,7 @@ end
 ---@return string
 function dialects.quote(dialect, text, mark)
   mark = mark or dialect.double_quoted_strings and "`" or '"'
-  return mark .. (dialect.hyphen_names and text:gsub("[\\`]", "\\%0") or text:gsub(mark, mark .. mark)) .. mark
+  return mark .. (dialect.hyphen_names and text:gsub("[\\`]", "\\%0") or doubled(text, mark)) .. mark
 end
 
 return dialects

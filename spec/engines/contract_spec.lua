@@ -144,6 +144,20 @@ local function contract(site)
     assert.is_nil(site:listed(steps[3].object))
   end)
 
+  it("blames only the steps that fail, among many", function()
+    local steps, failing = view_steps(20), { [6] = true, [7] = true, [20] = true }
+    for i in pairs(failing) do
+      table.insert(steps[i].statements, 1, "SELECT no_such_column")
+    end
+    engine:run(steps, function()
+      return true
+    end)
+    for i, step in ipairs(steps) do
+      assert.same({ not failing[i], failing[i] }, { step.done == true, step.error and true })
+    end
+    assert.equal(17, #site:contents().views)
+  end)
+
   it("starts no more steps once it is told to stop, and knows which are done", function()
     local steps = view_steps(40)
     engine:run(steps, function()

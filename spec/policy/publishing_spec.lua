@@ -33,6 +33,15 @@ describe("the publishing policy", function()
     assert.equal("unfinished", box:json("show").status)
   end)
 
+  it("keeps a quote that it leaves open from running on into another view's statements", function()
+    for n = 1, 6 do
+      box:write({ [("models/n%d.sql"):format(n)] = ("MODEL (name s.n%d, kind FULL); SELECT 1 AS a"):format(n) })
+    end
+    policy([[return ({ n3 = { "SELECT 1 /* open" }, n4 = { "*/" } })[route.view.name] ]])
+    box:fails("apply --yes", "w.s.n3 could not be published", "w.s.n4 could not be published")
+    assert.equal(5, #box:views())
+  end)
+
   it("must give a list", function()
     policy([[return "GRANT"]]):fails("plan", "policies/publishing.lua:1", "a list of SQL statements")
   end)

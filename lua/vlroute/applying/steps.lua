@@ -63,7 +63,13 @@ function steps.publish(script, action)
     existing = script.find(view),
   })
   tables.extend(statements, view.statements or models.NONE)
-  return { action = action, object = view, statements = statements, reads = { source } }
+  return {
+    action = action,
+    object = view,
+    statements = statements,
+    reads = { source },
+    has_users_sql = view.statements ~= nil,
+  }
 end
 
 ---@param levels table<vlroute.Action, integer>

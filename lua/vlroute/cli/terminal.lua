@@ -20,7 +20,7 @@ end
 ---@param text string
 ---@return string
 function terminal.harmless(text)
-  return (text:gsub("[\0-\8\11-\31\127]", "?"))
+  return text:find("^[ -~]*$") and text or (text:gsub("[\0-\8\11-\31\127]", "?"))
 end
 
 ---@param stream file*
@@ -46,7 +46,7 @@ end
 ---@param text string
 ---@return integer
 local function width_of(text)
-  if not text:find("[\128-\255]") or not utf8.len(text) then
+  if (utf8.len(text) or #text) == #text then
     return #text
   end
   local width = 0

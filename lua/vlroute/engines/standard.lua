@@ -24,6 +24,7 @@ local tables = require("vlroute.tables")
 ---@field statements string[] # in order, each safe to repeat
 ---@field reads vlroute.Object[]? # what the statements refer to
 ---@field is_build boolean? # it runs a model's query, which may take long
+---@field has_users_sql boolean? # a policy wrote some of its statements
 ---@field done true? # the engine sets this once the step is durable,
 ---@field error string? # or this if it failed
 

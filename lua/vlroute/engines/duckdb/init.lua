@@ -97,10 +97,11 @@ function DuckDB:query(sql)
   return instance.query(sql)
 end
 
----DuckDB lists all that is attached whatever is asked, so catalogs that are attached together cost one listing.
 ---@param catalog vlroute.Object
 function DuckDB:will_list(catalog)
-  self:attach(catalog)
+  if self:attach(catalog) then
+    instance.announce(assert(catalog.catalog))
+  end
 end
 
 ---@param catalog vlroute.Object

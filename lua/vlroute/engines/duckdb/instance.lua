@@ -16,6 +16,15 @@ local attached = {}
 local users = {}
 ---@type table<string, vlroute.Listing>? # by catalog in lower case; any statement may outdate them
 local listings
+---@type table<string, true> # catalogs, in lower case, that are about to be listed
+local announced = {}
+
+local SCHEMAS = "SELECT database_name, schema_name FROM duckdb_schemas() WHERE database_name IN (%s)"
+local OBJECTS = [[
+  SELECT database_name, schema_name, table_name, 'table', comment, NULL FROM duckdb_tables() WHERE database_name IN (%s)
+  UNION ALL
+  SELECT database_name, schema_name, view_name, 'view', comment, sql FROM duckdb_views() WHERE database_name IN (%s)
+    AND NOT internal]]
 
 ---@param env table<string, string>
 ---@return string[]
@@ -35,6 +44,12 @@ end
 ---@return string
 local function quote(name)
   return '"' .. name:gsub('"', '""') .. '"'
+end
+
+---@param text string
+---@return string
+local function literal(text)
+  return "'" .. text:gsub("'", "''") .. "'"
 end
 
 ---@param sql string
@@ -58,7 +73,7 @@ function instance.query(sql)
     })
 end
 
----DDL is a quarter quicker if it is not handed to another thread and back. A locked configuration stays as it is.
+---DDL is quicker if it is not handed to another thread and back. A locked configuration stays as it is.
 ---@return table # closing it gives the threads back
 function instance.on_one_thread()
   local threads = instance.query("SELECT current_setting('threads')")[1][1]
@@ -122,37 +137,53 @@ function instance.attach(name, file, is_read_only, options)
   end
   instance.detach(file)
   instance.detach(known and known.file or file)
-  options = tables.extend({ is_read_only and "READ_ONLY" or nil }, options or {})
-  instance.query(
-    ("ATTACH '%s' AS %s%s"):format(
-      file:gsub("'", "''"),
-      quote(name),
-      options[1] and " (" .. table.concat(options, ", ") .. ")" or ""
-    )
-  )
+  options = tables.join(is_read_only and { "READ_ONLY" } or {}, options or {})
+  local with = options[1] and " (" .. table.concat(options, ", ") .. ")" or ""
+  instance.query(("ATTACH %s AS %s%s"):format(literal(file), quote(name), with))
   attached[name:lower()] = { file = file, name = name, is_read_only = is_read_only }
+end
+
+---DuckDB reads all that is attached whatever is asked, so catalogs that are announced together cost one listing.
+---@param catalog string
+function instance.announce(catalog)
+  announced[catalog:lower()] = true
+end
+
+---@param catalogs string[] # in lower case
+---@return table<string, vlroute.Listing>
+local function list(catalogs)
+  local found = {}
+  for _, catalog in ipairs(catalogs) do
+    found[catalog] = { schemas = {}, objects = {} }
+  end
+  local names = table.concat(
+    tables.map(catalogs, function(catalog)
+      return literal(attached[catalog].name)
+    end),
+    ", "
+  )
+  for _, row in ipairs(instance.query(SCHEMAS:format(names))) do
+    table.insert(found[row[1]:lower()].schemas, row[2])
+  end
+  for _, row in ipairs(instance.query(OBJECTS:format(names, names))) do
+    local listed = { schema = row[2], name = row[3], type = row[4], comment = row[5] or nil, sql = row[6] or nil }
+    table.insert(found[row[1]:lower()].objects, listed)
+  end
+  return found
 end
 
 ---@param catalog string # one that is attached
 ---@return vlroute.Listing
 function instance.listing(catalog)
-  if not listings then
-    local found = {}
-    for _, row in ipairs(instance.query("SELECT database_name, schema_name FROM duckdb_schemas()")) do
-      local key = row[1]:lower()
-      found[key] = found[key] or { schemas = {}, objects = {} }
-      table.insert(found[key].schemas, row[2])
-    end
-    local rows = instance.query([[
-      SELECT database_name, schema_name, table_name, 'table', comment, NULL FROM duckdb_tables() UNION ALL
-      SELECT database_name, schema_name, view_name, 'view', comment, sql FROM duckdb_views() WHERE NOT internal]])
-    for _, row in ipairs(rows) do
-      local listed = { schema = row[2], name = row[3], type = row[4], comment = row[5] or nil, sql = row[6] or nil }
-      table.insert(found[row[1]:lower()].objects, listed)
-    end
-    listings = found
+  local key = catalog:lower()
+  if not (listings and listings[key]) then
+    instance.announce(key)
+    listings = list(tables.filter(tables.keys(announced), function(name)
+      return attached[name]
+    end))
+    announced = {}
   end
-  return listings[catalog:lower()]
+  return listings[key]
 end
 
 return instance

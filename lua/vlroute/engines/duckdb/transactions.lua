@@ -1,18 +1,40 @@
 -- Runs steps in DuckDB's transactions, so that one which fails takes no other with it.
 local instance = require("vlroute.engines.duckdb.instance")
+local tables = require("vlroute.tables")
 
 local transactions = {}
 
----@param step vlroute.Step
----@return boolean
-local function execute(step)
-  for _, statement in ipairs(step.statements) do
-    step.error = select(2, instance.try(statement))
-    if step.error then
-      return false
+local MOST_AT_ONCE = 128
+
+---Steps that go as one query cost a sixth less. A user's SQL goes alone, lest a quote left open run on into the next.
+---@param steps vlroute.Step[]
+---@param first integer
+---@param last integer # the furthest that it may reach
+---@return integer last
+local function batch_end(steps, first, last)
+  for i = first, last do
+    if steps[i].has_users_sql then
+      return math.max(first, i - 1)
     end
   end
-  return true
+  return last
+end
+
+---@param steps vlroute.Step[]
+---@param first integer
+---@param last integer
+---@return string? fault
+local function execute(steps, first, last)
+  local statements = {}
+  for i = first, last do
+    tables.extend(statements, steps[i].statements)
+  end
+  for _, query in ipairs(first < last and { table.concat(statements, ";\n") } or statements) do
+    local _, fault = instance.try(query)
+    if fault then
+      return fault
+    end
+  end
 end
 
 ---@return boolean
@@ -20,31 +42,55 @@ local function always()
   return true
 end
 
----Runs steps in one transaction, up to `last` or one that fails.
+local transact_all
+
+---Runs steps in one transaction, up to `last` or a failure. Its batches start with one step and double,
+---so the transactions that follow a failed batch close in on the step that is to blame.
 ---@param steps vlroute.Step[]
 ---@param first integer
 ---@param last integer
 ---@param proceed fun(step: vlroute.Step): boolean
 ---@return integer? next # nil if no more are to be run
 local function transact(steps, first, last, proceed)
-  local may_go_on = true
+  local at, may_go_on = first, true
   instance.query("BEGIN")
-  for i = first, last do
-    if not execute(steps[i]) then
+  while at <= last and may_go_on do
+    local stop = batch_end(steps, at, math.min(last, at + math.min(at - first, MOST_AT_ONCE - 1)))
+    local fault = execute(steps, at, stop)
+    if fault then
       -- After an error COMMIT would report success and keep nothing, so what came before is done again.
       instance.try("ROLLBACK")
-      transact(steps, first, i - 1, always)
-      return proceed(steps[i]) and i + 1 or nil
-    elseif not proceed(steps[i]) then
-      may_go_on, last = false, i
-      break
+      transact_all(steps, first, at - 1, always)
+      if stop > at then
+        return at
+      end
+      steps[at].error = fault
+      return proceed(steps[at]) and at + 1 or nil
     end
+    for i = at, stop do
+      may_go_on = proceed(steps[i]) and may_go_on
+    end
+    at = stop + 1
   end
   local _, fault = instance.try("COMMIT")
-  for i = first, last do
+  for i = first, at - 1 do
     steps[i].done, steps[i].error = not fault or nil, fault
   end
-  return may_go_on and last + 1 or nil
+  return may_go_on and at or nil
+end
+
+---Runs steps in one transaction, and in another after each failure.
+---@param steps vlroute.Step[]
+---@param first integer
+---@param last integer
+---@param proceed fun(step: vlroute.Step): boolean
+---@return boolean may_go_on
+function transact_all(steps, first, last, proceed)
+  local at = first ---@type integer?
+  while at and at <= last do
+    at = transact(steps, at, last, proceed)
+  end
+  return at ~= nil
 end
 
 ---Gives each step a transaction of its own.
@@ -60,17 +106,13 @@ function transactions.apart(steps, proceed)
   return true
 end
 
----Runs steps that change only the catalog in one transaction, and in another after each that fails.
+---Runs steps that change only the catalog in as few transactions as their failures allow.
 ---@param steps vlroute.Step[]
 ---@param proceed fun(step: vlroute.Step): boolean
 ---@return boolean may_go_on
 function transactions.together(steps, proceed)
   local _ <close> = instance.on_one_thread()
-  local at = 1 ---@type integer?
-  while at and at <= #steps do
-    at = transact(steps, at, #steps, proceed)
-  end
-  return at ~= nil
+  return transact_all(steps, 1, #steps, proceed)
 end
 
 return transactions
