@@ -27,13 +27,14 @@ function measure.once(folder, command)
   return { seconds = system.seconds() - start, megabytes = tonumber(fs.read(folder .. "/.peak")) / 1024 }
 end
 
+---Other work on a machine only ever adds time, so the fastest run is the one that repeats best.
 ---@param figures bench.Figure[]
 ---@return bench.Figure
-function measure.median(figures)
+local function fastest(figures)
   table.sort(figures, function(a, b)
     return a.seconds < b.seconds
   end)
-  return figures[(#figures + 1) // 2]
+  return figures[1]
 end
 
 ---Measures two things in turn, so that a machine whose speed drifts treats both alike.
@@ -47,7 +48,7 @@ function measure.pair(rounds, first, second)
   for i = 1, rounds do
     firsts[i], seconds[i] = first(), second()
   end
-  return measure.median(firsts), measure.median(seconds)
+  return fastest(firsts), fastest(seconds)
 end
 
 ---@param work string

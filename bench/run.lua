@@ -134,7 +134,7 @@ local function move(count)
   local work = ("moving %d views, the whole `apply`; DuckDB alone"):format(count)
   compare(
     work,
-    count > 1000 and 3 or 9,
+    count > 1000 and 5 or 15,
     moved(own("apply --yes")),
     moved(("%s run %s move.sql"):format(VLROUTE, REPLAY)),
     1.3
@@ -174,7 +174,7 @@ end
 ---@param small fun(): bench.Figure
 ---@param most number
 local function growth(work, large, small, most)
-  local big, little = compare(work, 3, large, small, most)
+  local big, little = compare(work, 5, large, small, most)
   measure.row("its memory", big.megabytes, little.megabytes, "MB", most)
 end
 

@@ -142,10 +142,12 @@ for round = 1, ROUNDS do
   local bare_seconds = round % 2 == 0 and time_bare()
   local our_seconds = time_vlroute(round)
   bare_seconds = bare_seconds or time_bare()
-  ours[round], bare[round] = { seconds = our_seconds }, { seconds = bare_seconds }
+  ours[round], bare[round] = our_seconds, bare_seconds
   print(("round %d: vlroute %.2f s, bare client %.2f s"):format(round, our_seconds, bare_seconds))
 end
-local our_median, bare_median = measure.median(ours).seconds, measure.median(bare).seconds
+table.sort(ours)
+table.sort(bare)
+local our_median, bare_median = ours[(ROUNDS + 1) // 2], bare[(ROUNDS + 1) // 2]
 measure.row(("publishing %d views on Trino; a bare client"):format(VIEWS), our_median, bare_median, "s", TARGET)
 clear()
 os.execute(("rm -rf '%s'"):format(folder))
