@@ -1,6 +1,7 @@
 -- What a model is, whichever tool's files it came from.
 local problems = require("vlroute.problems")
 local relations = require("vlroute.relations")
+local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.tables")
 
 local models = {}
@@ -48,6 +49,7 @@ local models = {}
 ---@field suffix_target "schema"|"table"|"catalog"|"route"|"none" # "route" is "catalog" only where a route is set
 ---@field catalog string? # stands in for environment_catalog_mapping
 ---@field keep_case boolean? # the suffix is not folded
+---@field upper {catalog: boolean, schema: boolean, name: boolean}? # parts that the warehouse has in upper case
 
 local EXTERNAL = tables.words("EXTERNAL source")
 local WITHOUT_TABLE = tables.words("EXTERNAL source EMBEDDED ephemeral")
@@ -67,6 +69,25 @@ end
 ---@return boolean
 function models.is_routed(model)
   return not WITHOUT_TABLE[model.kind]
+end
+
+---One of a model's names as the warehouse spells it, which on Snowflake is not as dbt gives it.
+---@param model vlroute.Model
+---@param relation vlroute.Relation
+---@return vlroute.Relation
+function models.spelled(model, relation)
+  local upper = model.naming and model.naming.upper
+  if not upper then
+    return relation
+  end
+  local spelled = relations.of(relation)
+  local is_routes = relation.catalog ~= model.catalog and relation.catalog ~= model.table.catalog -- so it is folded
+  for _, part in ipairs(is_routes and { "schema", "name" } or { "catalog", "schema", "name" }) do
+    if upper[part] and spelled[part] then
+      spelled[part] = resolver.fold(spelled[part], "upper")
+    end
+  end
+  return spelled
 end
 
 ---@param model vlroute.Model

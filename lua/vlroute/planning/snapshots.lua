@@ -103,8 +103,10 @@ end
 ---@param snapshot vlroute.Snapshot
 ---@param model vlroute.Model
 function Maker:add_view(snapshot, model)
-  local view = self:locate(model, model.view, model.publisher, snapshot.source or snapshot.table) --[[@as vlroute.View]]
-  if not self.views:is_owners(model, model.view) then
+  local is_published = not self.views:is_owners(model, model.view)
+  local name = is_published and models.spelled(model, model.view) or model.view --[[@as vlroute.Relation]]
+  local view = self:locate(model, name, model.publisher, snapshot.source or snapshot.table) --[[@as vlroute.View]]
+  if is_published then
     view.statements = model.file and self:statements(model) or nil
     view.content = snapshots.content(snapshot, view.statements)
   end

@@ -41,8 +41,8 @@ function checks.route(model, views)
     project = model.project,
     kind = model.kind,
     gateway = model.gateway,
-    table = model.table,
-    view = model.view,
+    table = model.table and models.spelled(model, model.table),
+    view = model.view and models.spelled(model, model.view),
     is_published = model.view ~= nil and not views:is_owners(model, model.view),
   }, Route)
 end

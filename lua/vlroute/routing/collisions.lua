@@ -62,7 +62,7 @@ function collisions.check_views(all, views, report)
   local function claim(model, relation)
     if relation then
       count = count + 1
-      keys[count] = resolver.key(relation.catalog, relation.schema, relation.name, views:situation(model).compare)
+      keys[count] = relations.key(models.spelled(model, relation), views:situation(model).compare)
       holders[count] = model
     end
   end

@@ -2,6 +2,8 @@
 local contexts = require("vlroute.routing.contexts")
 local decision = require("vlroute.routing.decisions")
 local dialects = require("vlroute.dialects")
+local models = require("vlroute.models")
+local relations = require("vlroute.relations")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.tables")
 
@@ -124,9 +126,9 @@ function Views:is_owners(model, view)
     return false
   end
   local compare = self:situation(model).compare
-  local key = resolver.key(view.catalog, view.schema, view.name, compare)
+  local key = relations.key(models.spelled(model, view), compare)
   for _, own in ipairs({ model.table, model.own_view }) do
-    if key == resolver.key(own.catalog, own.schema, own.name, compare) then
+    if key == relations.key(models.spelled(model, own), compare) then
       return true
     end
   end

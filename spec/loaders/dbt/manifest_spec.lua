@@ -111,11 +111,36 @@ return {
     assert.same({}, box:views())
   end)
 
-  it("reads Snowflake's tables in upper case, unless dbt quotes them", function()
-    write({ ["model.shop.m"] = { config = { quoting = { identifier = true } } } }, nil, {
-      ["profiles.yml"] = "shop: {outputs: {prod: {type: snowflake, account: a, database: wh, schema: s}}}",
-    })
-    assert.equal("wh.s.m", Sandbox.name(box:json(ROUTE).routes[1].table))
-    assert.matches('FROM "WH"."S"."m"', box:ok("plan --format sql --dbt-manifest m.json").out, 1, true)
+  describe("on Snowflake", function()
+    local PLAN = "plan --format sql --dbt-manifest m.json"
+
+    local function on_snowflake(nodes, files)
+      local profile = "shop: {outputs: {prod: {type: snowflake, account: a, database: wh, schema: s}}}"
+      return write(nodes, nil, files):write({ ["profiles.yml"] = profile })
+    end
+
+    it("has its tables and views in upper case, unless dbt quotes them", function()
+      on_snowflake({ ["model.shop.m"] = { config = { quoting = { identifier = true } } }, ["model.shop.n"] = {} })
+      local route, sql = box:json(ROUTE).routes[1], box:ok(PLAN).out
+      assert.same({ "wh.s.m", "PUB.s.m" }, { Sandbox.name(route.table), Sandbox.name(route.view) })
+      assert.matches('VIEW "PUB"%."S"%."m".-FROM "WH"%."S"%."m"', sql)
+      assert.matches('VIEW "PUB"%."S"%."N".-FROM "WH"%."S"%."N"', sql)
+    end)
+
+    it("gives a grant the name that the view has", function()
+      local policy = 'return { statements = function(route, ctx) return { "GRANT " .. ctx.name(route.view) } end }'
+      on_snowflake({ ["model.shop.m"] = {} }, { ["policies/publishing.lua"] = policy })
+      assert.matches('GRANT "PUB"."S"."M"', box:ok(PLAN).out, 1, true)
+    end)
+
+    it("has nothing to publish if the route is the table's own database", function()
+      on_snowflake({ ["model.shop.m"] = {} }, { ["vlroute.yaml"] = "gateways: {prod: {virtual_layer_catalog: WH}}" })
+      assert.equal("", box:ok(PLAN).out)
+    end)
+
+    it("refuses two views whose names differ only until they are folded", function()
+      on_snowflake({ ["model.shop.m"] = {}, ["model.shop.n"] = { database = "other", alias = "M" } })
+      box:fails(ROUTE, "two models would be published as")
+    end)
   end)
 end)

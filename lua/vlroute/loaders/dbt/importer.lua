@@ -2,7 +2,6 @@
 local fs = require("vlroute.fs")
 local models = require("vlroute.models")
 local problems = require("vlroute.problems")
-local resolver = require("vlroute.native.resolver")
 local scopes = require("vlroute.config.dbt_scope")
 local tables = require("vlroute.tables")
 
@@ -126,19 +125,12 @@ end
 
 ---Snowflake alone folds what dbt writes, since there dbt quotes nothing unless it is told to.
 ---@param node vlroute.DbtNode
----@return vlroute.Relation
-function Importer:folded(node)
+---@return vlroute.Naming
+function Importer:naming_on_snowflake(node)
   local quoting = tables.merge(self.quoting, map_of(node.config.quoting))
-  ---@param part string?
-  ---@param key string
-  local function fold(part, key)
-    return part and resolver.fold(part, quoting[key] == true and "keep" or "upper")
-  end
-  return {
-    catalog = fold(node.database, "database"),
-    schema = fold(node.schema, "schema"),
-    name = fold(node.alias, "identifier") --[[@as string]],
-  }
+  local upper =
+    { catalog = quoting.database ~= true, schema = quoting.schema ~= true, name = quoting.identifier ~= true }
+  return tables.merge(self.naming, { upper = upper })
 end
 
 ---@param node vlroute.DbtNode
@@ -174,7 +166,8 @@ function Importer:route(model, node)
   if not models.is_routed(model) then
     model.table = nil
   elseif gateway and gateway.type == "snowflake" then
-    model.source = self:folded(node)
+    model.naming = self:naming_on_snowflake(node)
+    model.source = models.spelled(model, model.table)
   end
   self.router:add(model)
 end
