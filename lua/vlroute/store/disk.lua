@@ -115,7 +115,8 @@ local function try_write(database, keys, texts)
     return nil, reason, fault
   end
   for _, key in ipairs(keys) do
-    local text, ok = texts[key], nil
+    local text = texts[key]
+    local ok
     if text then
       ok, reason, fault = writing:put(key, text)
     else

@@ -2,7 +2,6 @@
 local fs = require("vlroute.fs")
 local resolver = require("vlroute.native.resolver")
 local secrets = require("vlroute.secrets")
-local tables = require("vlroute.tables")
 
 ---@class vlroute.DuckDBCatalog
 ---@field name string
