@@ -67,6 +67,14 @@ model_defaults: {gateway: reports}]],
     assert.truthy(table.concat(apply("dev" .. ALL), "\n"):find("publish shop_pub.shop_dev.orders", 1, true))
   end)
 
+  it("are copied whole by an export and an import", function()
+    mesh:plan("dev", { { "db.s.m", version = "2" }, { "db.s.n", hidden = true } }):store(box):build(box)
+    apply("dev" .. ALL)
+    box:ok("state export copy.json")
+    box:ok("state import copy.json --state other")
+    assert.equal(box:read("copy.json"), box:ok("state export --state other").out)
+  end)
+
   it("share one that SQLMesh does not have", function()
     box:edit("own/models/one.sql", "SELECT origin", "SELECT upper(origin)")
     assert.same({ "build db.r.one", "publish own_pub.r__try.one" }, apply("try -p mesh -p own"))
