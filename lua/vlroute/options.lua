@@ -146,7 +146,7 @@ return function(given)
     local folder = options.env.VLROUTE_CACHE or ".vlroute/cache"
     options.cache = folder ~= "" and folder
   end
-  options.projects = tables.extend({}, options.projects or {})
+  options.projects = tables.join(options.projects or {})
   options.projects[1] = options.projects[1] or "."
   options.environment = resolver.environment(options.environment)
   if options.environment == "" or #options.environment > LONGEST_ENVIRONMENT then

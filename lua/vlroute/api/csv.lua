@@ -21,7 +21,7 @@ function csv.decode(text, delimiter)
   if not lines then
     error(("not valid CSV, at its line %d: a quote is never closed"):format(open_line), 2)
   end
-  local columns, rows = tables.extend(tables.list(), lines[1] or {}), tables.list()
+  local columns, rows = tables.join(lines[1] or {}), tables.list()
   for i = 2, #lines do
     local line, row = lines[i], {}
     if #line ~= #columns then

@@ -136,7 +136,7 @@ end
 ---@param dict table
 ---@return any[]
 function values.keys(dict)
-  return tables.extend(tables.list(), written_keys[dict] or tables.keys(dict))
+  return tables.join(written_keys[dict] or tables.keys(dict))
 end
 
 ---What a loop goes over: a list's items, a dict's keys or a string's characters.

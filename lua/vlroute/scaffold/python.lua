@@ -51,13 +51,6 @@ function Restatement:write(path, line)
 end
 
 ---@param path string[]
----@param name string
----@return string[]
-local function below(path, name)
-  return tables.extend({ table.unpack(path) }, { name })
-end
-
----@param path string[]
 ---@param why string
 function Restatement:leave_gap(path, why)
   self:write(path, ("# %s: (%s)"):format(text.scalar(path[#path]), why))
@@ -80,10 +73,10 @@ function Restatement:add(path, sketch)
     local type = connection_type(sketch.class)
     self:write(path, key .. ":")
     if type then
-      self:add(below(path, "type"), { value = type })
+      self:add(tables.join(path, { "type" }), { value = type })
     end
     for _, entry in ipairs(sketch.entries) do
-      self:add(below(path, entry.name), entry.value)
+      self:add(tables.join(path, { entry.name }), entry.value)
     end
   else
     self:leave_gap(path, "computed in config.py: write it out")

@@ -1,5 +1,6 @@
 -- The one DuckDB instance of this process. A file can be attached only once, so all gateways share it.
 -- Its own catalog, in memory, stays current: with a file's current, a schema of the same name is ambiguous.
+local dialects = require("vlroute.dialects")
 local fs = require("vlroute.fs")
 local native = require("vlroute.native.duckdb")
 local problems = require("vlroute.problems")
@@ -19,6 +20,7 @@ local listings
 ---@type table<string, true> # catalogs, in lower case, that are about to be listed
 local announced = {}
 
+local DIALECT = dialects.get("duckdb")
 local SCHEMAS = "SELECT database_name, schema_name FROM duckdb_schemas() WHERE database_name IN (%s)"
 local OBJECTS = [[
   SELECT database_name, schema_name, table_name, 'table', comment, NULL FROM duckdb_tables() WHERE database_name IN (%s)
@@ -38,18 +40,6 @@ local function libraries(env)
     (env.HOME or "") .. "/.local/lib/vlroute/libduckdb.so",
     "libduckdb.so",
   }
-end
-
----@param name string
----@return string
-local function quote(name)
-  return '"' .. name:gsub('"', '""') .. '"'
-end
-
----@param text string
----@return string
-local function literal(text)
-  return "'" .. text:gsub("'", "''") .. "'"
 end
 
 ---@param sql string
@@ -119,7 +109,7 @@ end
 function instance.detach(file)
   for key, known in pairs(attached) do
     if known.file == file then
-      instance.query("DETACH " .. quote(known.name))
+      instance.query("DETACH " .. dialects.quote(DIALECT, known.name))
       attached[key] = nil
     end
   end
@@ -139,7 +129,7 @@ function instance.attach(name, file, is_read_only, options)
   instance.detach(known and known.file or file)
   options = tables.join(is_read_only and { "READ_ONLY" } or {}, options or {})
   local with = options[1] and " (" .. table.concat(options, ", ") .. ")" or ""
-  instance.query(("ATTACH %s AS %s%s"):format(literal(file), quote(name), with))
+  instance.query(("ATTACH %s AS %s%s"):format(dialects.literal(DIALECT, file), dialects.quote(DIALECT, name), with))
   attached[name:lower()] = { file = file, name = name, is_read_only = is_read_only }
 end
 
@@ -158,7 +148,7 @@ local function list(catalogs)
   end
   local names = table.concat(
     tables.map(catalogs, function(catalog)
-      return literal(attached[catalog].name)
+      return dialects.literal(DIALECT, attached[catalog].name)
     end),
     ", "
   )
