@@ -51,8 +51,27 @@ local function convert(bytes, encoding, file)
   return converted --[[@as string]]
 end
 
+---A declared encoding is the one used, but the forms of Unicode tell themselves apart.
 ---@param bytes string
----@param encoding string? # counts only if the bytes are not Unicode, as SQLMesh takes every seed for UTF-8
+---@param encoding string?
+---@param file string
+---@return string # in a form of Unicode
+local function as_unicode(bytes, encoding, file)
+  local is_unicode = not encoding or encoding:lower():find("^utf")
+  if not encoding or (is_unicode and files.decode(bytes)) then
+    return bytes
+  elseif not is_unicode and (bytes:find("^\239\187\191") or bytes:find("^\255\254") or bytes:find("^\254\255")) then
+    problems.raise({
+      origin = { file = file, line = 1 },
+      message = ("the file starts with the byte order mark of Unicode, but its model says %s"):format(encoding),
+      help = "remove the encoding from the model's csv_settings",
+    })
+  end
+  return convert(bytes, encoding, file)
+end
+
+---@param bytes string
+---@param encoding string?
 ---@param file string
 ---@return string # UTF-8, with "\n" line ends
 return function(bytes, encoding, file)
@@ -63,10 +82,7 @@ return function(bytes, encoding, file)
       help = 'save the sheet as "CSV UTF-8"',
     })
   end
-  local text, reason, _, line = files.decode(bytes)
-  if not text and encoding then
-    text, reason, _, line = files.decode(convert(bytes, encoding, file))
-  end
+  local text, reason, _, line = files.decode(as_unicode(bytes, encoding, file))
   if text then
     return text:byte(-1) == 26 and text:sub(1, -2) or text -- DOS's mark for the end of a file
   end

@@ -129,7 +129,8 @@ local function find_header(sample)
   local full = first_full_row(rows)
   if full > 1 and full < #rows and could_be_header(rows[full]) and fits(rows, full) then
     local is_one_cell = layout.reach(rows[1]) == 1
-    if heads_figures(rows, full) or (is_one_cell and (#rows[1] > 1 or sample.follows_blank[full])) then
+    -- Padding shows nothing: above rows of text, `code,` may be a title, or a header whose last cell is blank.
+    if heads_figures(rows, full) or (is_one_cell and sample.follows_blank[full]) then
       return full
     end
     return 1, is_one_cell and full or nil
