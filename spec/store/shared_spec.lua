@@ -255,6 +255,34 @@ Database.describe("a shared store", function()
       assert.same({ "a" }, models("one"))
     end)
 
+    it("is kept if the server was restored, however many applies other runners have made since", function()
+      db:sql("CREATE TABLE old_head AS TABLE vlroute_state.head; CREATE TABLE old AS TABLE vlroute_state.records")
+      define("a", "lost", "SELECT 1 AS n")
+      box:ok("apply -p a --yes --state one")
+      db:sql([[TRUNCATE vlroute_state.head, vlroute_state.records;
+        INSERT INTO vlroute_state.head TABLE old_head; INSERT INTO vlroute_state.records TABLE old]])
+      for round = 1, 2 do
+        define("b", "b", "SELECT " .. round .. " AS n")
+        box:ok("apply -p b --yes --state two")
+        box:fails("show -p a --state one", "as after a restore", "state export")
+        box:fails("apply -p a --yes --state one", "as after a restore")
+      end
+      configure("a", false)
+      assert.same({ "a", "lost" }, models("one"))
+    end)
+
+    it("is kept if the server lost the store, and another runner began a new one", function()
+      db:sql("DROP SCHEMA vlroute_state CASCADE")
+      box:ok("apply -p b --yes --state two")
+      box:fails("show -p a --state one", "replaced by another")
+    end)
+
+    it("is brought up to date by a server whose commits have no stamps of their own", function()
+      box:ok("apply -p b --yes --state two")
+      db:sql("DELETE FROM vlroute_state.records WHERE key LIKE 'stamp/%'")
+      assert.same({ "a", "b" }, models("one"))
+    end)
+
     it("takes no record that has been changed by hand", function()
       db:sql("UPDATE vlroute_state.records SET value = '{}' WHERE key = 'environment/prod'")
       box:fails("show -p a --state two", "the shared store is damaged", "environment/prod")

@@ -58,19 +58,30 @@ function Sharing:refuse(message, help)
   problems.raise({ origin = { file = self.store.folder }, message = message, help = "nothing was changed; " .. help })
 end
 
+---@param copy vlroute.Copy
+---@param is_same boolean? # the two have one id
+---@return string? # what the server's store is, if it lacks something of the copy's
+function Sharing:shortfall(copy, is_same)
+  if not self.head then
+    return "is empty"
+  elseif not is_same then
+    return copy.of == self.server.place and "has been replaced by another" or nil
+  elseif self.head.serial < copy.serial then
+    return "is older"
+  end
+  return not self.server:has_passed(copy, self.head) and "has gone on from an older state, as after a restore" or nil
+end
+
 ---Raises if making the folder equal to the server would lose records that may be nowhere else.
 ---@param copy vlroute.Copy?
 function Sharing:require_expendable(copy)
   local own, place = self.store:get(format.META), self.server.place
   local shared = self.head and json.decode(self.server:get(format.META) or "")
   local is_same = own and shared and own.id == shared.id
-  if copy and (not self.head or is_same and self.head.serial < copy.serial) then
+  local shortfall = copy and self:shortfall(copy, is_same)
+  if copy and shortfall then
     self:refuse(
-      ("this is a copy of the store at %s, and the one at %s is %s"):format(
-        copy.of,
-        place,
-        self.head and "older" or "empty"
-      ),
+      ("this is a copy of the store at %s, and the one at %s %s"):format(copy.of, place, shortfall),
       "if state.connection is right, remove this folder; to keep its records, `vlroute state export` them "
         .. "without that setting, and import them into an empty state.schema"
     )

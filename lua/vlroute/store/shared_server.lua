@@ -3,6 +3,7 @@
 -- The lock belongs to the session, and commits go through that same session, which never reconnects.
 -- So a runner that has lost the lock can write nothing.
 local Session = require("vlroute.engines.postgres.session")
+local json = require("vlroute.native.json")
 local lock = require("vlroute.store.lock")
 local problems = require("vlroute.problems")
 local resolver = require("vlroute.native.resolver")
@@ -30,6 +31,10 @@ local SILENCE_SECONDS = 60
 local CONFIRM_SECONDS = 1
 local BYTES_AT_ONCE = 1 << 20
 
+-- Then a serial: the stamp of that commit. These rows tell a store that went on from one that was restored, and are
+-- none of its records.
+local STAMPS = "stamp/"
+
 local CREATE = [[
 CREATE TABLE $schema.head (
   is_only boolean PRIMARY KEY DEFAULT true CHECK (is_only),
@@ -53,6 +58,7 @@ function Server.open(shared)
       schema = Session.quote(shared.schema),
       schema_text = literal(Session.quote(shared.schema)),
       head_text = literal(Session.quote(shared.schema) .. ".head"),
+      stamps = literal(STAMPS .. "%"),
       lock = ("%d, %d"):format(LOCK_CLASS, number),
       lockers = LOCKERS:format(LOCK_CLASS, number),
     },
@@ -157,6 +163,18 @@ function Server:get(key)
   return row and row[1]
 end
 
+---Did the store once have this state? An earlier release kept no stamps, and so is taken at its word.
+---@param state vlroute.Head
+---@param head vlroute.Head
+---@return boolean
+function Server:has_passed(state, head)
+  if state.serial >= head.serial then
+    return state.stamp == head.stamp
+  end
+  local stamp = self:get(STAMPS .. state.serial)
+  return not stamp or json.decode(stamp) == state.stamp
+end
+
 ---Runs a statement on as few pieces of a list as a moderate size allows.
 ---@param template string # with $1 for a piece
 ---@param items string[] # SQL
@@ -181,7 +199,7 @@ function Server:difference(copy)
   for key in pairs(copy) do
     changes[key] = false
   end
-  for _, row in ipairs(self:run("SELECT key, digest FROM $schema.records")) do
+  for _, row in ipairs(self:run("SELECT key, digest FROM $schema.records WHERE key NOT LIKE $stamps")) do
     local key, digest = row[1], row[2]
     changes[key] = nil
     if not copy[key] or resolver.hash(copy[key]) ~= digest then
@@ -218,7 +236,11 @@ function Server:commit(changes, from)
     self:fail_lost()
   end
   local deleted, written = {}, {}
-  for key, text in pairs(changes) do
+  local stamps = { [STAMPS .. head.serial] = json.encode(head.stamp) }
+  if from then
+    stamps[STAMPS .. from.serial] = json.encode(from.stamp)
+  end
+  for key, text in pairs(tables.merge(changes, stamps)) do
     if text then
       written[#written + 1] = ("(%s,'%s',%s)"):format(literal(key), resolver.hash(text), literal(text))
     else
