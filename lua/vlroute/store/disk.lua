@@ -16,10 +16,22 @@ local tables = require("vlroute.tables")
 local Disk = {}
 Disk.__index = Disk
 
+local PROBE_BYTES = 1 << 16
+local NO_ROOM = tables.set({ "No space left on device", "Disk quota exceeded", "File too large" })
+
 ---@param folder string
 ---@return vlroute.Disk
 function Disk.new(folder)
   return setmetatable({ folder = folder }, Disk)
+end
+
+---A full disk reaches LMDB as a short write or a fault in its mapped files, which look like damage.
+---@return string? # why the folder takes no more bytes, if it is for want of room
+function Disk:lack_of_room()
+  local probe = fs.join(self.folder, "room")
+  local _, reason = fs.try_write(probe, ("\0"):rep(PROBE_BYTES))
+  os.remove(probe)
+  return NO_ROOM[reason] and reason or nil
 end
 
 ---@param reason string
@@ -46,7 +58,8 @@ end
 ---@return T
 function Disk:expect(result, reason, fault)
   if result == nil and reason then
-    self:fail(reason, fault)
+    local lack = self:lack_of_room()
+    self:fail(lack and ("the disk is full (%s)"):format(lack) or reason, not lack and fault or nil)
   end
   return result
 end

@@ -35,14 +35,20 @@ function DuckDB:close()
   instance.leave(self)
 end
 
----Attaches an object's catalog from where it was stored, even if the connection lists it no more.
+---An object's catalog, where it was stored, even if the connection lists it no more.
+---@param object {catalog: string?, site: string}
+---@return vlroute.DuckDBCatalog
+function DuckDB:catalog_of(object)
+  local listed = self:catalog(object.catalog)
+  return listed and listed.site == object.site and listed or self:read_catalog(object.catalog, object.site)
+end
+
 ---@param object {catalog: string?, site: string}
 ---@param may_create boolean?
 ---@return boolean exists
 function DuckDB:attach(object, may_create)
   self:connect()
-  local listed = self:catalog(object.catalog)
-  local catalog = listed and listed.site == object.site and listed or self:read_catalog(object.catalog, object.site)
+  local catalog = self:catalog_of(object)
   if catalog.path:find("^:memory:") or (catalog.is_file and not may_create and not fs.is_file(catalog.path)) then
     return false
   end
@@ -61,9 +67,20 @@ function DuckDB:cannot_create(catalog)
   end
 end
 
+---A file gets its name only once it is whole, since DuckDB cannot open one that a full disk or a crash cut short.
 ---@param catalog vlroute.Container
 function DuckDB:create_catalog(catalog)
-  fs.make_folder(fs.folder(catalog.site))
+  self:connect()
+  local found = self:catalog_of(catalog)
+  if found.is_file and not fs.is_file(found.path) then
+    fs.make_folder(fs.folder(found.path))
+    local file = fs.canonical(found.path)
+    local unfinished = file .. ".new"
+    os.remove(unfinished)
+    instance.attach(assert(catalog.catalog), unfinished, found.is_read_only, found.options)
+    instance.detach(unfinished)
+    os.rename(unfinished, file)
+  end
   self:attach(catalog, true)
 end
 
