@@ -14,7 +14,7 @@ local wording = require("vlroute.wording")
 ---@field config string? # stands in for the first project's config.yaml
 ---@field state string? # the store's folder
 ---@field cache (string|false)? # the cache's folder, or false for none
----@field policies string? # a folder of policies, on top of each project's own
+---@field policies (string|string[])? # a folder of policies on top of each project's own, or several, lowest first
 ---@field sqlmesh_export string?
 ---@field dbt_manifest string?
 ---@field env table<string, string>? # the environment's variables
@@ -52,6 +52,12 @@ local function is_text(value)
   return type(value) == "string" and not value:find("\0", 1, true)
 end
 
+---@param value any
+---@return boolean
+local function is_path(value)
+  return is_text(value) and value ~= ""
+end
+
 ---@param expected type
 ---@return fun(value: any): boolean
 local function of_type(expected)
@@ -80,7 +86,15 @@ end
 
 -- What a value should be, how to tell, and the options that are such.
 local KINDS = {
-  { "a string", is_text, "environment gateway config state policies sqlmesh_export dbt_manifest" },
+  { "a string", is_text, "environment gateway" },
+  { "a string that is not empty", is_path, "config state sqlmesh_export dbt_manifest" },
+  {
+    "a string, or a list of strings",
+    function(value)
+      return is_path(value) or texts_by("number")(value)
+    end,
+    "policies",
+  },
   { "a list of strings", texts_by("number"), "projects remove_projects rebuild forget catalogs" },
   { "a table of strings by name", texts_by("string"), "env" },
   { "a table", of_type("table"), "saved_plan" },

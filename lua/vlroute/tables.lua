@@ -11,6 +11,12 @@ function tables.list(list)
   return setmetatable(list or {}, json.array)
 end
 
+---@param given (string|string[])?
+---@return string[]
+function tables.one_or_many(given)
+  return type(given) == "table" and given or { given }
+end
+
 ---@param value any
 ---@return boolean
 function tables.is_list(value)

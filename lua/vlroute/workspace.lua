@@ -80,7 +80,8 @@ end
 ---@return vlroute.Policies
 function Workspace:policies(project)
   if not self.layers then
-    self.layers = self.report:attempt(Policies.load, self.config.projects, self.options.policies, self.inputs)
+    local extras = tables.one_or_many(self.options.policies)
+    self.layers = self.report:attempt(Policies.load, self.config.projects, extras, self.inputs)
     if not self.layers then
       self:settle()
     end

@@ -43,6 +43,16 @@ describe("the command line", function()
       "plan --out -",
       "policy test --filter 'a['",
       "rotues --help",
+      "routes --dbt-manifest a.json --dbt-manifest b.json",
+      "--gateway main routes --gateway other",
+      "routes --format json --format text",
+      "apply --yes --keep-old 1d --keep-old=7d",
+      "run inventory --state a --state b",
+      "show --state ''",
+      "show --state=",
+      "routes -p ' '",
+      "routes --gateway ''",
+      "apply --yes --rebuild ''",
     }) do
       local result = box:run(words)
       assert.same({ 2, "" }, { result.status, result.out })

@@ -22,6 +22,8 @@ describe("policy layers", function()
     assert.equal("published_own", catalog())
     assert.equal("published_own_top", catalog("--policies top"))
     assert.equal("published_own", catalog("--policies policies"))
+    box:write({ ["more/precedence.lua"] = hook("published_catalog", "return inherited(model, ctx) .. '_more'") })
+    assert.equal("published_own_more_top", catalog("--policies more --policies top"))
   end)
 
   it("override hook by hook, and defer by returning nothing", function()

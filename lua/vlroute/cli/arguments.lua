@@ -38,6 +38,20 @@ local function span(flags, word)
   return (word == "--format" or flag.value and not flag.optional) and 2 or 1
 end
 
+---An empty value is what a shell makes of a variable that is not set.
+---@param flag vlroute.Flag
+---@return fun(text: string): any, string?
+local function converter(flag)
+  return function(text)
+    if not text:find("%S") then
+      return nil, ("%s is empty; is a variable not set?"):format(flag[1]:match("%-%-%S+"))
+    elseif flag.convert then
+      return flag.convert(text)
+    end
+    return text
+  end
+end
+
 ---@param parser table
 ---@param flag vlroute.Flag
 local function add_flag(parser, flag)
@@ -47,7 +61,7 @@ local function add_flag(parser, flag)
   end
   local option = parser:option(flag[1], flag[2]):target(flag.name):argname(flag.value)
   option:args(flag.optional and "?" or 1):count(flag.repeats and "*" or "?")
-  option({ convert = flag.convert, choices = flag.choices })
+  option({ convert = converter(flag), choices = flag.choices, overwrite = false })
   -- In the help, argparse would give each spelling a line.
   function option._get_label_lines()
     return { flag[1]:gsub(" ", ", ") .. (flag.optional and " [%s]" or " %s"):format(flag.value) }
@@ -173,6 +187,9 @@ local function options_of(command, args)
     if not flag.cli_only then
       options[flag.name] = args[flag.name]
     end
+  end
+  if not args.policies[2] then
+    options.policies = args.policies[1]
   end
   if args.no_cache then
     options.cache = false

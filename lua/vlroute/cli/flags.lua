@@ -37,7 +37,12 @@ return {
   gateway = { "--gateway", "The gateway of models that name none", value = "NAME" },
   config = { "--config", "Stands in for the first project's config.yaml", value = "FILE" },
   state = { "--state", "The store (default: .vlroute/state)", value = "DIR" },
-  policies = { "--policies", "Policies on top of each project's own", value = "DIR" },
+  policies = {
+    "--policies",
+    "Policies on top of each project's own; repeat it to stack several",
+    value = "DIR",
+    repeats = true,
+  },
   sqlmesh_export = { "--sqlmesh-export", "Take the tables from this export of SQLMesh's state", value = "FILE" },
   dbt_manifest = { "--dbt-manifest", "Take the tables from this manifest.json", value = "FILE" },
   no_cache = { "--no-cache", "Neither read nor write the loader's cache", cli_only = true },

@@ -32,19 +32,25 @@ Policies.__index = Policies
 
 ---Makes each project's policies, and loads every file of the user's, so that a broken one stops the run.
 ---@param projects vlroute.Project[]
----@param extra string? # the folder of --policies
+---@param extras string[] # the folders of --policies, lowest first
 ---@param inputs vlroute.Inputs
 ---@return table<vlroute.Project|"remote", vlroute.Policies> # "remote" is for models of projects that are not loaded
-function Policies.load(projects, extra, inputs)
-  if extra and not fs.is_folder(extra) then
-    problems.raise({ origin = { file = extra }, message = "no such folder", help = "--policies names a folder" })
+function Policies.load(projects, extras, inputs)
+  for _, extra in ipairs(extras) do
+    if not fs.is_folder(extra) then
+      problems.raise({ origin = { file = extra }, message = "no such folder", help = "--policies names a folder" })
+    end
   end
   local bundled = Layer.new("bundled", nil, inputs)
   local function stack(path, own)
     local layers = { bundled, own and Layer.new("project", own, inputs) }
-    -- Each project runs its own copy of the top layer, so that nothing kept there passes from one to another.
-    if extra and not (own and fs.canonical(own) == fs.canonical(extra)) then
-      layers[#layers + 1] = Layer.new("command line", extra, inputs)
+    -- Each project runs its own copy of the top layers, so that nothing kept there passes from one to another.
+    local seen = own and { [fs.canonical(own)] = true } or {}
+    for _, extra in ipairs(extras) do
+      if not seen[fs.canonical(extra)] then
+        seen[fs.canonical(extra)] = true
+        layers[#layers + 1] = Layer.new("command line", extra, inputs)
+      end
     end
     for _, layer in ipairs(layers) do
       for policy in tables.sorted(layer.texts) do

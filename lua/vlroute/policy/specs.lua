@@ -20,7 +20,7 @@ local function policy_folders(options)
   local folders = tables.map(options.projects or {}, function(project)
     return fs.join(project, "policies")
   end)
-  tables.extend(folders, { options.policies })
+  tables.extend(folders, tables.one_or_many(options.policies))
   return folders[1] and folders or { "policies" }
 end
 

@@ -27,7 +27,8 @@ local function folder_of(options)
   if not options.policies and not fs.is_folder(project) then
     problems.raise({ origin = { file = project }, message = "no such folder", help = "-p names a project's folder" })
   end
-  return options.policies or fs.join(project, "policies")
+  local given = tables.one_or_many(options.policies)
+  return given[#given] or fs.join(project, "policies")
 end
 
 ---@param options vlroute.GivenOptions
