@@ -18,9 +18,10 @@ local vlroute = setmetatable({}, {
 vlroute.version = require("vlroute.native.bundle").version
 
 ---@param given vlroute.GivenOptions?
+---@param default_environment string? # for a call on which the config's default_target_environment has no bearing
 ---@return vlroute.Options
-local function checked(given)
-  return require("vlroute.options")(given)
+local function checked(given, default_environment)
+  return require("vlroute.options")(given, default_environment)
 end
 
 ---The options that a call would use: those given, then the flags of `vlroute run`, then the defaults.
@@ -49,7 +50,8 @@ end
 ---@param options vlroute.GivenOptions?
 ---@return {environment: string, models: integer, errors: vlroute.Problem[], warnings: vlroute.Problem[]}
 function vlroute.check(options)
-  return require("vlroute.api.routes").check(checked(options))
+  local report, for_prod = require("vlroute.problems").report(), checked(options, "prod")
+  return require("vlroute.api.routes").check(report:attempt(checked, options) or for_prod, report)
 end
 
 ---Each rule that decided a model's route.
@@ -65,7 +67,7 @@ end
 ---@param options vlroute.GivenOptions?
 ---@return {hooks: vlroute.HookResult[]}
 function vlroute.policies(options)
-  return require("vlroute.api.policies").list(checked(options))
+  return require("vlroute.api.policies").list(checked(options, "prod"))
 end
 
 ---The routes and the pending plan, as the HTML report shows them.
@@ -113,14 +115,14 @@ end
 ---@param options vlroute.GivenOptions?
 ---@return vlroute.StoreReader
 function vlroute.store(options)
-  return require("vlroute.api.store")(checked(options))
+  return require("vlroute.api.store")(checked(options, "prod"))
 end
 
 ---The stored environments.
 ---@param options vlroute.GivenOptions?
 ---@return {environments: (vlroute.EnvironmentSummary|{name: string})[]}
 function vlroute.environments(options)
-  return require("vlroute.api.records").environments(checked(options))
+  return require("vlroute.api.records").environments(checked(options, "prod"))
 end
 
 ---The stored routes of an environment.
@@ -141,14 +143,14 @@ end
 ---@param options vlroute.GivenOptions
 ---@return {environment: string, expires_at: string}
 function vlroute.invalidate(options)
-  return require("vlroute.api.records").invalidate(checked(options))
+  return require("vlroute.api.records").invalidate(checked(options, "prod"))
 end
 
 ---Removes what has expired. What it could not remove is in the result's `errors`.
 ---@param options vlroute.GivenOptions?
 ---@return {actions: vlroute.Removal[], errors: vlroute.Problem[], dry_run: boolean}
 function vlroute.janitor(options)
-  return require("vlroute.api.upkeep").janitor(checked(options))
+  return require("vlroute.api.upkeep").janitor(checked(options, "prod"))
 end
 
 ---How the warehouse differs from the stored environment.
@@ -169,7 +171,7 @@ end
 ---@param options vlroute.GivenOptions?
 ---@return vlroute.Export
 function vlroute.export(options)
-  return require("vlroute.api.records").export(checked(options))
+  return require("vlroute.api.records").export(checked(options, "prod"))
 end
 
 ---Fills an empty store from a copy.
@@ -177,14 +179,14 @@ end
 ---@param options vlroute.GivenOptions?
 ---@return {id: string, environments: integer}
 function vlroute.import(export, options)
-  return require("vlroute.api.records").import(export, checked(options))
+  return require("vlroute.api.records").import(export, checked(options, "prod"))
 end
 
 ---Recovers an environment from the marks on its views, and takes them over.
 ---@param options vlroute.GivenOptions?
 ---@return {environment: string, actions: table[]}
 function vlroute.adopt(options)
-  return require("vlroute.api.upkeep").adopt(checked(options))
+  return require("vlroute.api.upkeep").adopt(checked(options, "prod"))
 end
 
 ---An argparse parser for a script's own arguments. Wrong usage ends the process with status 2.

@@ -1,6 +1,8 @@
 local Database = require("spec.support.postgres")
 local Sandbox = require("spec.support.sandbox")
 local fs = require("vlroute.fs")
+local json = require("vlroute.native.json")
+local projects = require("spec.support.projects")
 local tables = require("vlroute.tables")
 
 local COMMANDS = {
@@ -102,6 +104,79 @@ variables:
   it("when the config is broken on its line", function()
     box:edit("config.yaml", "sesame-written-out", "[sesame-written-out: {")
     expect_none(everything(box), "sesame")
+  end)
+end)
+
+-- VLROUTE_SECRETS says how many to plant, and VLROUTE_SEED where to start.
+describe("no part of an awkward secret reaches them", function()
+  local PUNCTUATION = { "'", '"', "\\", " ", "%", "@", ":", "/", "$", "`", "#", "{", "é", "''", "--", ";" }
+  local LETTERS = "QZXJKVW" -- no four of these stand together in anything that vlroute writes
+  local ENTRIES = {
+    { "pw: {{ env_var('DB_PASSWORD') | tojson }}", shell = true },
+    { "pw: {{ env_var('DB_PASSWORD') | upper | tojson }}", shell = true },
+    { "pw: {{ ('postgres://ann:' ~ env_var('DB_PASSWORD') ~ '@db/x') | tojson }}", shell = true },
+    { "pw: {{ env_var('SOURCE_URL') | tojson }}", url = true },
+    { "db_password: %s", name = "db_password" },
+    { "pw: %s", url = true, written = true },
+  }
+  local QUERIES = {
+    "SELECT length(@V) AS a",
+    "SELECT CAST(@V AS INT) AS a",
+    "SELECT CAST(reverse(reverse(@V)) || 'x' AS DATE) AS a",
+    "SELECT @V AS a, no_such_column",
+    "SELECT 1 AS a WHERE 'padding, so that the line is long and the engine cuts it' = @V AND no_such_column",
+    "SELECT no_such_function(@V) AS a",
+    "SELECT * FROM read_csv(@V || '/missing.csv')",
+    "SELECT error(substr(@V, 3)) AS a",
+    "SELECT 1 AS a, @V AS b",
+  }
+
+  local function pick(list)
+    return list[math.random(#list)]
+  end
+
+  -- Gives the secret, and its runs of letters.
+  local function invent()
+    local pieces, runs = {}, {}
+    for i = 1, pick({ 2, 3, 12 }) do
+      runs[i] = ("."):rep(math.random(5, 9)):gsub(".", function()
+        local at = math.random(#LETTERS)
+        return LETTERS:sub(at, at)
+      end)
+      pieces[#pieces + 1] = (i > 1 and pick(PUNCTUATION) or "") .. runs[i]
+    end
+    return table.concat(pieces), runs
+  end
+
+  local function plant(seed)
+    math.randomseed(seed)
+    local box <close>, entry, secret, runs = Sandbox.new(), pick(ENTRIES), invent()
+    secret = entry.url and "postgres://ann:" .. secret .. "@db/x" or secret
+    box.env.DB_PASSWORD, box.env.SOURCE_URL = entry.shell and secret, entry.url and not entry.written and secret or nil
+    local written = json.encode(secret):gsub("{", "\\x7b") -- or it might open a tag of Jinja's
+    local query = pick(QUERIES):gsub("@V", "@" .. (entry.name or "pw"))
+    box:write(projects.single("pub", "variables:\n  " .. entry[1]:format(written) .. "\n"))
+    box:write({
+      ["models/m.sql"] = projects.model("s.m", query, pick({ "kind FULL", "kind VIEW" })),
+      ["models/reader.sql"] = projects.model("s.reader", "SELECT CAST(COLUMNS(*) AS INT) FROM s.m"),
+    })
+    assert.is_table(box:json("routes").routes[2])
+    local found = everything(box)
+    for _, run in ipairs(runs) do
+      for at = 1, #run - 3 do
+        for place, text in tables.sorted(found) do
+          local leak = text:upper():find(run:sub(at, at + 3), 1, true)
+          assert(not leak, leak and ("VLROUTE_SEED=%d: %s holds %s"):format(seed, place, text:sub(leak, leak + 40)))
+        end
+      end
+    end
+  end
+
+  it("through quoting, filters, URLs and the engine's shortened errors #slow", function()
+    local first = tonumber(os.getenv("VLROUTE_SEED")) or 1
+    for seed = first, first - 1 + (tonumber(os.getenv("VLROUTE_SECRETS")) or 12) do
+      plant(seed)
+    end
   end)
 end)
 

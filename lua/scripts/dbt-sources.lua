@@ -2,12 +2,13 @@
 local vlroute = require("vlroute")
 
 local parser = vlroute.parser("Writes a sources.yml with one source for each published schema.")
-parser:argument("env", "The environment", "prod")
+parser:argument("env", "The environment (default: as for `vlroute routes`)"):args("?")
 parser:flag("--stored", "Use what is stored, and not what the files say")
 local args = parser:parse()
 
+local environment = vlroute.options({ environment = args.env }).environment
 local store <close> = args.stored and vlroute.store() or nil
-local models = store and store:models(args.env) or vlroute.load({ environment = args.env }).models
+local models = store and store:models(environment) or vlroute.load({ environment = environment }).models
 
 ---A YAML string. dbt runs Jinja over these, so a brace that would open a tag is written as an expression.
 ---@param text string

@@ -2,13 +2,14 @@
 local vlroute = require("vlroute")
 
 local parser = vlroute.parser("Draws the models, grouped by the catalog in which they are published.")
-parser:argument("env", "The environment", "prod")
+parser:argument("env", "The environment (default: as for `vlroute routes`)"):args("?")
 parser:flag("--stored", "Draw what is stored, and not what the files say")
 parser:option("--format", "mermaid or dot", "mermaid"):choices({ "mermaid", "dot" })
 local args = parser:parse()
 
+local environment = vlroute.options({ environment = args.env }).environment
 local store <close> = args.stored and vlroute.store() or nil
-local models = store and store:models(args.env) or vlroute.load({ environment = args.env }).models
+local models = store and store:models(environment) or vlroute.load({ environment = environment }).models
 
 -- Names appear only in labels. There, all but plain characters are written as entities, which stay text.
 local SYNTAXES = {

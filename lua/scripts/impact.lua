@@ -4,14 +4,15 @@ local show = vlroute.resolver.show
 
 local parser = vlroute.parser("Lists the views of a model, or of a gateway's models, and of all that read them.")
 parser:argument("name", "A model's name or the end of it, its view's name, or a gateway's"):args("?")
-parser:argument("env", "The environment", "prod")
+parser:argument("env", "The environment (default: as for `vlroute routes`)"):args("?")
 parser:flag("--stored", "Look in the store, which has the projects that are not loaded too")
 parser:option("--format", "text or json", "text"):choices({ "text", "json" })
 local args = parser:parse()
 local name = args.name or vlroute.options().gateway or parser:error("name a model or a gateway")
 
+local environment = vlroute.options({ environment = args.env }).environment
 local store <close> = args.stored and vlroute.store() or nil
-local models = store and store:models(args.env) or vlroute.load({ environment = args.env }).models
+local models = store and store:models(environment) or vlroute.load({ environment = environment }).models
 
 ---@param relation vlroute.Relation?
 ---@return boolean

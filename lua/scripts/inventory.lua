@@ -3,13 +3,14 @@ local vlroute = require("vlroute")
 local show = vlroute.resolver.show
 
 local parser = vlroute.parser("Lists every model. The CSV is safe to open in a spreadsheet.")
-parser:argument("env", "The environment", "prod")
+parser:argument("env", "The environment (default: as for `vlroute routes`)"):args("?")
 parser:flag("--stored", "List what is stored, and not what the files say")
 parser:option("--format", "csv or json", "csv"):choices({ "csv", "json" })
 local args = parser:parse()
 
+local environment = vlroute.options({ environment = args.env }).environment
 local store <close> = args.stored and vlroute.store() or nil
-local models = store and store:models(args.env) or vlroute.load({ environment = args.env }).models
+local models = store and store:models(environment) or vlroute.load({ environment = environment }).models
 table.sort(models, function(a, b)
   return a.id < b.id
 end)
@@ -31,7 +32,7 @@ for i, model in ipairs(models) do
 end
 
 if args.format == "json" then
-  print(vlroute.json.encode({ environment = vlroute.resolver.environment(args.env), models = rows }, 2))
+  print(vlroute.json.encode({ environment = environment, models = rows }, 2))
 else
   io.write(vlroute.csv.encode(rows, COLUMNS))
 end

@@ -20,6 +20,7 @@ local function add_settings(node, parts)
     local is_connection = tostring(key):find("connection$")
     local text = is_connection and secrets.redact(json.encode(child:plain())) or child.text or ""
     tables.extend(parts, { tostring(key), child.file, tostring(child.line), type(child.value), text })
+    tables.extend(parts, { child.unset or "", child.secrecy or "" })
     if not is_connection then
       add_settings(child, parts)
     end

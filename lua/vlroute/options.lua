@@ -9,7 +9,7 @@ local wording = require("vlroute.wording")
 ---Options as a caller gives them.
 ---@class vlroute.GivenOptions
 ---@field projects string[]? # folders; the current one by default
----@field environment string? # prod by default
+---@field environment string? # by default the config's default_target_environment, else prod
 ---@field gateway string?
 ---@field config string? # stands in for the first project's config.yaml
 ---@field state string? # the store's folder
@@ -148,13 +148,14 @@ local function fault_in(given)
 end
 
 ---@param given vlroute.GivenOptions?
+---@param default_environment string? # by default, the config's
 ---@return vlroute.Options
-return function(given)
+return function(given, default_environment)
   local fault = given ~= nil and fault_in(given)
   if fault then
     error(fault, 3)
   end
-  local options = tables.merge({ environment = "prod", state = ".vlroute/state" }, defaults, given)
+  local options = tables.merge({ environment = default_environment, state = ".vlroute/state" }, defaults, given)
   options.env = options.env or system.environment()
   if options.cache == nil then
     local folder = options.env.VLROUTE_CACHE or ".vlroute/cache"
@@ -162,7 +163,7 @@ return function(given)
   end
   options.projects = tables.join(options.projects or {})
   options.projects[1] = options.projects[1] or "."
-  options.environment = resolver.environment(options.environment)
+  options.environment = resolver.environment(options.environment or require("vlroute.config.environment")(options))
   if options.environment == "" or #options.environment > LONGEST_ENVIRONMENT then
     problems.raise({
       message = ("an environment's name has 1 to %d bytes"):format(LONGEST_ENVIRONMENT),

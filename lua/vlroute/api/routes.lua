@@ -1,7 +1,6 @@
 -- The part of the API that needs only the projects' files.
 local Workspace = require("vlroute.workspace")
 local cache = require("vlroute.cache")
-local problems = require("vlroute.problems")
 local relations = require("vlroute.relations")
 local routing = require("vlroute.routing")
 local tables = require("vlroute.tables")
@@ -41,9 +40,9 @@ function api.routes(options)
 end
 
 ---@param options vlroute.Options
+---@param report vlroute.Report # what is known to be wrong already
 ---@return {environment: string, models: integer, errors: vlroute.Problem[], warnings: vlroute.Problem[]}
-function api.check(options)
-  local report = problems.report()
+function api.check(options, report)
   local loaded = report:attempt(function()
     return routing.check(Workspace.open(tables.merge(options, { on_warning = false }), report))
   end)

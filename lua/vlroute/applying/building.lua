@@ -61,6 +61,7 @@ local function build(run, wave, advance, changes)
     return
   end
   run.warehouse:run(builds, advance, true)
+  run.definitions:withhold_secrets(builds)
   run.warehouse:report_failures(builds, function(step)
     local snapshot = assert(step.action.snapshot)
     return {

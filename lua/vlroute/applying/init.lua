@@ -50,6 +50,7 @@ function Run:publish()
   for _, wave in ipairs(steps.publish_waves(plan)) do
     local publishes = self:ready_in(wave, pending)
     warehouse:run(publishes, advance)
+    self.definitions:withhold_secrets(publishes)
     warehouse:report_failures(publishes, function(step)
       return {
         severity = step.action.is_optional and "warning" or "error",

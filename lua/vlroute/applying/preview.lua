@@ -1,6 +1,5 @@
 -- The DDL of a plan, written without asking the warehouse.
 local engines = require("vlroute.engines")
-local secrets = require("vlroute.secrets")
 local steps = require("vlroute.applying.steps")
 local tables = require("vlroute.tables")
 
@@ -11,7 +10,7 @@ local tables = require("vlroute.tables")
 ---@return string
 return function(workspace, store, plan, definitions)
   local lines, seen, gateway = {}, {}, nil
-  local script = { plan = plan, definitions = definitions, store_id = store.id or "(a new store)" }
+  local script = { plan = plan, definitions = definitions:masked(), store_id = store.id or "(a new store)" }
   function script.engine(object)
     return assert(engines.reach(workspace.config, object))
   end
@@ -41,9 +40,7 @@ return function(workspace, store, plan, definitions)
   end
   for _, wave in ipairs(steps.build_waves(plan)) do
     for _, action in ipairs(wave) do
-      local statements = steps.build(script, action).statements
-      local has_variables = definitions:of(action.snapshot).has_variables
-      add(action.object, has_variables and tables.map(statements, secrets.redact) or statements)
+      add(action.object, steps.build(script, action).statements)
     end
   end
   for _, wave in ipairs(steps.publish_waves(plan)) do

@@ -6,7 +6,7 @@ local wording = require("vlroute.wording")
 
 local text = {}
 
-text.ENV = { "env", "The environment (default: prod)", count = "?" }
+text.ENV = { "env", "The environment (default: default_target_environment, else prod)", count = "?" }
 
 local STYLES = { build = "changed", publish = "good", adopt = "good" }
 

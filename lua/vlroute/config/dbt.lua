@@ -1,5 +1,6 @@
 -- A dbt project's settings: its dbt_project.yml, the environment's target and manifest, and its targets as gateways.
 local Node = require("vlroute.formats.node")
+local config_variables = require("vlroute.config.variables")
 local engine_facts = require("vlroute.engines.facts")
 local fs = require("vlroute.fs")
 local problems = require("vlroute.problems")
@@ -16,6 +17,7 @@ local dbt = {}
 ---@field name string? # nil without a dbt_project.yml
 ---@field file vlroute.Node # dbt_project.yml, not rendered
 ---@field variables table<string, any> # what dbt is given with --vars
+---@field special table<string, vlroute.SpecialVariable> # among them
 ---@field manifest string? # the one that tables.environments names
 ---@field target vlroute.DbtTarget? # the environment's
 ---@field fallback vlroute.DbtTarget? # lends its connection where the environment has no target
@@ -173,12 +175,14 @@ function dbt.read(path, settings, options, env)
   local entry = entry_of(settings, options.environment)
   local manifest = entry:plain("manifest")
   local variables = settings:plain("variables") or {}
-  local scope = scopes.new({ env = env, variables = variables })
+  local special = config_variables.special(settings:get("variables"))
+  local scope = scopes.new({ env = env, variables = variables, special = special })
   ---@type vlroute.DbtProject
   local project = {
     name = text_of(file:get("name"), scope),
     file = file,
     variables = variables,
+    special = special,
     manifest = manifest and fs.join(path, manifest),
   }
   local profile, lacks = profiles.read(env.DBT_PROFILE or text_of(file:get("profile"), scope), path, scope, env)

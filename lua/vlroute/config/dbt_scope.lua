@@ -26,6 +26,7 @@ scopes.NOTHING = strict({}, "")
 ---@class vlroute.DbtScopeOptions
 ---@field env table<string, string>
 ---@field variables table<string, any>
+---@field special table<string, vlroute.SpecialVariable> # among them
 ---@field target table<string, any>? # nil in profiles.yml, which alone may hold secrets
 
 ---@param options vlroute.DbtScopeOptions
@@ -38,15 +39,19 @@ function scopes.new(options)
       values.fail("%s is a secret, which dbt allows only in profiles.yml", name)
     elseif value == nil and default == nil then
       error({ template_fault = ("the environment variable %s is not set"):format(name), unset = name })
-    elseif name:find(SECRET_PREFIX) or secrets.is_secret_name(name) then
-      secrets.add(value)
     end
-    return value or default
+    -- What the project's files make of a variable is shown and stored, so there a secret gives way to a mask.
+    local secrecy = value and secrets.add_environment_variable(name, value)
+    return secrecy == "certain" and options.target and secrets.MASK or value or default
   end
   local rendering = {}
   function scope.var(name, default)
-    local value = options.variables[name]
-    if value == nil then
+    local value, special = options.variables[name], options.special[name] or {}
+    if special.lacks then
+      error({ template_fault = special.lacks.message, unset = special.unset })
+    elseif special.secrecy == "certain" and options.target then
+      return secrets.MASK
+    elseif value == nil then
       return default == nil and values.fail("the variable %s is not set", name) or default
     elseif type(value) ~= "string" then
       return value

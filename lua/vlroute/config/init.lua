@@ -18,7 +18,9 @@ local WEEK = 7 * 24 * 3600
 ---@field gateways table<string, vlroute.Gateway>
 ---@field selected vlroute.Setting # the selected gateway's name
 ---@field selected_reason string
+---@field is_gateway_named boolean # for this run, rather than by the config
 ---@field gateway_managed boolean
+---@field include_unmodified boolean # a development environment gets views of all models
 ---@field suffix_target "schema"|"table"|"catalog"
 ---@field catalog_mapping vlroute.Setting? # the first of environment_catalog_mapping that matches this run's environment
 ---@field environment_ttl integer? # nil if environments never expire
@@ -27,36 +29,18 @@ local WEEK = 7 * 24 * 3600
 ---@field state vlroute.SharedState?
 ---@field env table<string, string> # the environment's variables, with those of .env files
 
----The variables that config files see. A .env file beats the shell, as in SQLMesh.
----@param options vlroute.Options
----@param report vlroute.Report
----@return table<string, string>
-local function read_env(options, report)
-  local env = tables.merge(options.env)
-  for _, path in ipairs(options.projects) do
-    local file = fs.join(path, ".env")
-    if fs.is_file(file) then
-      require("vlroute.formats.dotenv").load(fs.read(file), file, env, report)
-    end
-  end
-  local home = sources.home_file(env)
-  local given = home and sources.read(home, env):get("env_vars")
-  if given then
-    for name, node in given:entries() do
-      env[name] = node.text
-    end
-  end
-  return env
-end
-
 ---@param self vlroute.Config
 ---@param names string[]
 ---@param options vlroute.Options
 local function select_gateway(self, names, options)
   local default = self.projects[1].settings:setting("default_gateway")
   local chosen, reason
+  local from_shell = self.projects[1].owner ~= "dbt" and options.env.SQLMESH_GATEWAY or ""
+  self.is_gateway_named = options.gateway ~= nil or from_shell ~= ""
   if options.gateway then
     chosen, reason = { value = options.gateway }, "selected with --gateway"
+  elseif from_shell ~= "" then
+    chosen, reason = { value = from_shell, origin = { file = "SQLMESH_GATEWAY" } }, "selected with SQLMESH_GATEWAY"
   elseif default and default.value ~= "" then
     chosen, reason = default, "the default_gateway"
   else
@@ -139,7 +123,7 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.Config
 function config.load(options, report)
-  local env = read_env(options, report)
+  local env = sources.env(options, report)
   local projects = read_projects(options, env, report)
   local first = projects[1].settings
   local by_name, names = gateways.gather(projects)
@@ -147,6 +131,7 @@ function config.load(options, report)
     projects = projects,
     gateways = by_name,
     gateway_managed = first:plain("gateway_managed_virtual_layer") or false,
+    include_unmodified = projects[1].owner == "vlroute" and first:plain("plan", "include_unmodified") or false,
     suffix_target = first:plain("environment_suffix_target") or "schema",
     environment_ttl = environment_ttl(first),
     snapshot_ttl = first:plain("snapshot_ttl") or WEEK,
@@ -173,7 +158,7 @@ end
 ---@return vlroute.SharedState?
 function config.load_state(options)
   local ignored = problems.report()
-  return state.read(options, ignored:attempt(read_env, options, ignored) or options.env)
+  return state.read(options, ignored:attempt(sources.env, options, ignored) or options.env)
 end
 
 ---Reports projects that the store could not tell apart, where leaving one out would look like deleting its models.

@@ -1,11 +1,12 @@
 -- One project's settings: its files merged, checked, and put in the form that loaders use.
 local Node = require("vlroute.formats.node")
 local fs = require("vlroute.fs")
+local ignored = require("vlroute.config.ignored")
 local problems = require("vlroute.problems")
 local resolver = require("vlroute.native.resolver")
 local sources = require("vlroute.config.sources")
-local tables = require("vlroute.tables")
 local validate = require("vlroute.config.validate")
+local variables = require("vlroute.config.variables")
 
 local project = {}
 
@@ -83,7 +84,9 @@ function project.read(path, config_file, options, env, report)
     end
     written = written:merge(read(sources.home_file(env)))
   end
-  local settings = validate(written:merge(sources.overrides(env)), report)
+  local settings = validate(written:merge(sources.overrides(env)), report, own_file)
+  variables.learn_secrets(settings)
+  ignored.warn(path, settings, owner, report)
   local dbt
   if owner == "dbt" then
     dbt, settings = require("vlroute.config.dbt").read(path, settings, options, env)
@@ -115,22 +118,6 @@ function project.settle(self, selected)
   if self.gateway then
     self.gateway.value = resolver.fold(self.gateway.value, "lower")
   end
-end
-
----The variables that a model on this gateway sees, by their names in lower case.
----@param self vlroute.Project
----@param gateway string
----@return table<string, any>
-function project.variables(self, gateway)
-  local variables = {}
-  local settings = self.settings
-  for _, written in ipairs({ settings:plain("variables") or {}, settings:plain("gateways", gateway, "variables") }) do
-    for name, value in tables.sorted(written) do
-      variables[name:lower()] = value
-    end
-  end
-  variables.gateway = gateway
-  return variables
 end
 
 return project

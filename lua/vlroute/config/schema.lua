@@ -1,4 +1,4 @@
--- The settings that vlroute uses, as data. SQLMesh's others are accepted and left alone.
+-- The settings that vlroute uses, as data. SQLMesh's others are listed, and config/ignored.lua warns of some.
 
 ---@class vlroute.Rule
 ---@field type "text"|"name"|"boolean"|"duration"|"dialect"|"choice"|"list"|"map"|"any"
@@ -23,13 +23,15 @@ end
 local connection = {
   type = "map",
   fields = { type = name, catalog = text, catalog_name = text, database = text, project = text, catalogs = any },
-  others = words("types role scopes schema catalog_type_overrides"),
+  others = require("vlroute.config.connection_keys"),
 }
 
 local model_defaults = {
   type = "map",
   fields = { dialect = { type = "dialect" }, gateway = name, kind = any, owner = text, enabled = any },
-  others = words("cron start"),
+  others = words([[cron start table_format storage_format on_destructive_change on_additive_change physical_properties
+    virtual_properties session_properties audits optimize_query allow_partials interval_unit formatting
+    batch_concurrency pre_statements post_statements on_virtual_update]]),
 }
 
 local gateway = {
@@ -74,8 +76,18 @@ return {
     environment_ttl = duration,
     snapshot_ttl = duration,
     pinned_environments = { type = "list", each = text },
+    default_target_environment = any, -- config/environment.lua reads it, and only if no environment is named
+    plan = {
+      type = "map",
+      fields = { include_unmodified = boolean },
+      others = words([[forward_only auto_categorize_changes enable_preview no_diff no_prompts auto_apply
+        use_finalized_state always_recreate_environment]]),
+    },
     tables = tables,
     state = { type = "map", closed = true, fields = { connection = connection, schema = name } },
   },
-  others = words("default_test_connection default_target_environment env_vars users plan run format ui dbt loader"),
+  others = words([[default_test_connection default_scheduler notification_targets time_column_format users loader
+    loader_kwargs env_vars username physical_schema_mapping physical_schema_override physical_table_naming_convention
+    virtual_environment_mode infer_python_dependencies log_limit cicd_bot run format ui migration
+    disable_anonymized_analytics before_all after_all linter janitor cache_dir dbt]]),
 }

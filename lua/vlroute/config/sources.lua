@@ -4,7 +4,6 @@ local fs = require("vlroute.fs")
 local json = require("vlroute.native.json")
 local problems = require("vlroute.problems")
 local resolver = require("vlroute.native.resolver")
-local secrets = require("vlroute.secrets")
 local tables = require("vlroute.tables")
 local yaml = require("vlroute.formats.yaml")
 
@@ -59,41 +58,6 @@ end
 function sources.home_file(env)
   local home = env.SQLMESH_HOME or env.HOME and fs.join(env.HOME, ".sqlmesh")
   return home and sources.sqlmesh_file(home)
-end
-
----@param text string
----@param file string
----@param env table<string, string>
----@return string
----@return vlroute.YamlOptions
-local function render(text, file, env)
-  local unset = {}
-  local missing ---@type string? # the last variable that was not set, since the last {{ }}
-  local globals = {}
-  function globals.env_var(name, default)
-    local value = env[name]
-    if value and secrets.is_secret_name(name) then
-      secrets.add(value)
-    end
-    if not value and default == nil then
-      missing = name
-      return json.null
-    end
-    return value or default
-  end
-  function globals.var(_, default)
-    return default == nil and json.null or default
-  end
-  function globals.user()
-    return env.LOGNAME or env.USER or env.LNAME or env.USERNAME or globals.env_var("USER")
-  end
-  local rendered, lines = require("vlroute.jinja").render(text, file, globals, function(output, line)
-    if missing and output:find("None", 1, true) then
-      unset[line] = missing
-    end
-    missing = nil
-  end)
-  return rendered, { lines = lines, unset = unset }
 end
 
 ---@param written vlroute.Node # a map
@@ -156,11 +120,9 @@ end
 ---@param env table<string, string>
 ---@return vlroute.Node
 function sources.read(file, env)
-  local text, options = fs.read(file), nil
-  if text:find("{[{%%#]") then
-    text, options = render(text, file, env)
-  end
-  return name_gateways(yaml.parse(text, file, options))
+  local text = fs.read(file)
+  local is_template = text:find("{[{%%#]")
+  return name_gateways(is_template and require("vlroute.config.template")(text, file, env) or yaml.parse(text, file))
 end
 
 ---@param path string # keys with __ between them
@@ -186,6 +148,53 @@ function sources.overrides(env)
     end
   end
   return name_gateways(root)
+end
+
+---Reads one setting of a project. A file that does not speak of it is not parsed, so a fault there stops nothing.
+---@param key string
+---@param path string # the project's folder
+---@param config_file string? # stands in for config.yaml
+---@param env table<string, string>
+---@return vlroute.Node # settings that hold it alone, unchecked
+function sources.one_setting(key, path, config_file, env)
+  local files = { config_file or problems.report():attempt(sources.sqlmesh_file, path) or false }
+  files[2] = sources.own_file(path) or false
+  files[3] = not fs.is_file(fs.join(path, "dbt_project.yml")) and sources.home_file(env) or false
+  local written, alone = Node.new("map", { file = path }), Node.new("map", { file = path })
+  for _, file in ipairs(files) do
+    local text = file and problems.report():attempt(fs.read, file)
+    if text and text:find("%f[%w_]" .. key .. "[\"']?%s*:") then
+      written = written:merge(sources.read(file --[[@as string]], env))
+    end
+  end
+  local found = written:merge(sources.overrides(env)):get(key)
+  if found then
+    alone:put(key, found)
+  end
+  return alone
+end
+
+---The variables that config files see. A .env file beats the shell, as in SQLMesh.
+---@param options vlroute.Options
+---@param report vlroute.Report
+---@return table<string, string>
+function sources.env(options, report)
+  local env, named = tables.merge(options.env), options.env.SQLMESH_DOTENV_PATH
+  local files = tables.map(options.projects, function(path)
+    local file = fs.join(path, ".env")
+    return fs.is_file(file) and file or nil
+  end)
+  for _, file in ipairs(named and named ~= "" and { named } or files) do
+    require("vlroute.formats.dotenv").load(fs.read(file), file, env, report)
+  end
+  local home = sources.home_file(env)
+  local given = home and sources.read(home, env):get("env_vars")
+  if given then
+    for name, node in given:entries() do
+      env[name] = not node.unset and node.text or nil
+    end
+  end
+  return env
 end
 
 return sources

@@ -1,6 +1,4 @@
 -- The `state` setting, which says where a store is shared.
-local Node = require("vlroute.formats.node")
-local fs = require("vlroute.fs")
 local problems = require("vlroute.problems")
 local secrets = require("vlroute.secrets")
 local sources = require("vlroute.config.sources")
@@ -71,38 +69,6 @@ function state.choose(settings)
   return given[1]
 end
 
----A file that does not speak of the setting is not parsed, so a fault in it stops nothing.
----@param file string?
----@param env table<string, string>
----@return vlroute.Node
-local function read_if_relevant(file, env)
-  local text = file and problems.report():attempt(fs.read, file)
-  if file and text and text:find("%f[%w_]state[\"']?%s*:") then
-    return sources.read(file, env)
-  end
-  return Node.new("map", { file = "" })
-end
-
----@param path string
----@param config_file string?
----@param env table<string, string>
----@return vlroute.Node # settings that hold `state` alone
-local function read_project(path, config_file, env)
-  local sqlmesh_file = config_file or problems.report():attempt(sources.sqlmesh_file, path)
-  local written = read_if_relevant(sqlmesh_file, env):merge(read_if_relevant(sources.own_file(path), env))
-  if not fs.is_file(fs.join(path, "dbt_project.yml")) then
-    written = written:merge(read_if_relevant(sources.home_file(env), env))
-  end
-  local found = written:merge(sources.overrides(env)):get("state")
-  local alone, report = Node.new("map", { file = path }), problems.report()
-  if found then
-    alone:put("state", found)
-  end
-  local checked = validate(alone, report)
-  report:raise()
-  return checked
-end
-
 ---Reads this one setting, for commands that need no project.
 ---@param options vlroute.Options
 ---@param env table<string, string>
@@ -110,7 +76,9 @@ end
 function state.read(options, env)
   local settings = {}
   for i, path in ipairs(options.projects) do
-    settings[i] = read_project(path, i == 1 and options.config or nil, env)
+    local report = problems.report()
+    settings[i] = validate(sources.one_setting("state", path, i == 1 and options.config or nil, env), report)
+    report:raise()
   end
   return state.choose(settings)
 end

@@ -2,6 +2,7 @@
 local Node = require("vlroute.formats.node")
 local clock = require("vlroute.clock")
 local dialects = require("vlroute.dialects")
+local engine_facts = require("vlroute.engines.facts")
 local schema = require("vlroute.config.schema")
 local tables = require("vlroute.tables")
 local unset = require("vlroute.config.unset")
@@ -37,15 +38,42 @@ local SCALARS = {
   end,
 }
 
----@type fun(node: vlroute.Node, rule: vlroute.Rule, path: string, report: vlroute.Report): vlroute.Node?
+---@class vlroute.Validation
+---@field report vlroute.Report
+---@field own_file string? # the project's vlroute.yaml, which no other tool checks
+
+---@type fun(node: vlroute.Node, rule: vlroute.Rule, path: string, run: vlroute.Validation): vlroute.Node?
 local validate
 
 ---@param key string
----@param node vlroute.Node
----@param rule vlroute.Rule # of the map that holds the key
+---@param map vlroute.Node
+---@param rule vlroute.Rule # the map's
 ---@param report vlroute.Report
-local function check_unused(key, node, rule, report)
-  local meant = not (rule.others or {})[key] and wording.nearest(key, rule.fields)
+local function warn_of_unknown(key, map, rule, report)
+  local node, type = map.children[key], rule.fields.type and tostring(map:plain("type")):lower()
+  if type and map:get("type") and not engine_facts[type] then
+    return -- a project's own engine has keys of its own
+  end
+  local meant = wording.nearest(key, rule.others or {})
+  local may_be_secret = node.secrecy or (type and node:is_null()) -- as after a comma in a password without quotes
+  report:warn({
+    origin = node:origin(),
+    message = ("%s is no setting that vlroute knows, so it has no effect"):format(
+      may_be_secret and "a key here" or key
+    ),
+    help = meant and ("did you mean %s?"):format(meant) or "correct it, or remove it",
+  })
+end
+
+---@param key string
+---@param map vlroute.Node
+---@param rule vlroute.Rule # the map's
+---@param run vlroute.Validation
+local function check_unused(key, map, rule, run)
+  if (rule.others or {})[key] then
+    return
+  end
+  local node, report, meant = map.children[key], run.report, wording.nearest(key, rule.fields)
   if not rule.fields[ROUTE] and wording.nearest(key, { [ROUTE] = true }) then
     report:add({
       origin = node:origin(),
@@ -59,23 +87,25 @@ local function check_unused(key, node, rule, report)
       help = meant and ("did you mean %s?"):format(meant)
         or "the settings here are " .. wording.series(tables.keys(rule.fields)),
     })
+  elseif node.file == run.own_file then
+    warn_of_unknown(key, map, rule, report)
   end
 end
 
 ---@param node vlroute.Node
 ---@param rule vlroute.Rule
 ---@param path string
----@param report vlroute.Report
+---@param run vlroute.Validation
 ---@return vlroute.Node
-local function validate_children(node, rule, path, report)
+local function validate_children(node, rule, path, run)
   local checked = Node.new(node.type --[[@as "map"|"list"]], node)
   for key, child in node:entries() do
     local child_rule = rule.each or rule.fields[key]
     local kept = child ---@type vlroute.Node?
     if child_rule then
-      kept = validate(child, child_rule, path == "" and key or path .. "." .. key, report)
+      kept = validate(child, child_rule, path == "" and key or path .. "." .. key, run)
     else
-      check_unused(key, child, rule, report)
+      check_unused(key, node, rule, run)
     end
     if kept and node.type == "map" then
       checked:put(key, kept)
@@ -86,14 +116,14 @@ local function validate_children(node, rule, path, report)
   return checked
 end
 
-function validate(node, rule, path, report)
-  local convert = SCALARS[rule.type]
+function validate(node, rule, path, run)
+  local convert, report = SCALARS[rule.type], run.report
   local is_route = path:find(ROUTE .. "$")
   -- Left blank, a route would quietly mean "no route", and move every view.
   if rule.type == "any" or (node:is_null() and not is_route) then
     return node
-  elseif not convert and node.type == rule.type then
-    return validate_children(node, rule, path, report)
+  elseif not convert and node.type == rule.type and not node.unset then
+    return validate_children(node, rule, path, run)
   end
   local value
   local expected = convert and "a single value" or "a " .. rule.type ---@type string?
@@ -115,7 +145,8 @@ end
 
 ---@param root vlroute.Node
 ---@param report vlroute.Report
+---@param own_file string? # the project's vlroute.yaml
 ---@return vlroute.Node # without what is wrong
-return function(root, report)
-  return validate(root, schema, "", report) or Node.new("map", root)
+return function(root, report, own_file)
+  return validate(root, schema, "", { report = report, own_file = own_file }) or Node.new("map", root)
 end

@@ -10,7 +10,8 @@ local tables = require("vlroute.tables")
 ---@field text string? # of a scalar, as written
 ---@field keys string[] # of a map, in the order written
 ---@field children table<string|integer, vlroute.Node> # by key, or by position in a list
----@field unset string? # the environment variable whose absence put "None" in a scalar
+---@field unset string? # the environment variable whose absence put "None" in it, or in its key
+---@field secrecy vlroute.Secrecy? # if a secret of the environment went into it, or into its key
 local Node = {}
 Node.__index = Node
 

@@ -10,7 +10,6 @@ local yaml = {}
 
 ---@class vlroute.YamlOptions
 ---@field lines integer[]? # for rendered text, the file's line behind each of its lines
----@field unset table<integer, string>? # by the file's line, an environment variable that rendered as None
 ---@field as_dbt boolean? # a repeated key replaces the first, and YAML 1.1's yes, no, on and off are booleans
 
 local LONGEST_HEXADECIMAL = #"0x" + 15
@@ -174,9 +173,6 @@ function Reader:node(depth)
     node = Node.scalar(text, text, { file = self.file, line = line })
     if plain and tag ~= "tag:yaml.org,2002:str" then
       node.value = resolve(text, self.options.as_dbt and DBT_BOOLEANS or BOOLEANS)
-    end
-    if self.options.unset and text:find("None", 1, true) then
-      node.unset = self.options.unset[line]
     end
   elseif event == "map" then
     node = Node.new("map", { file = self.file, line = line })

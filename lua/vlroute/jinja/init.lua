@@ -15,7 +15,6 @@ local jinja = {}
 ---@field started boolean? # the last line of output has a visible character
 ---@field steps integer
 ---@field bytes integer
----@field on_output fun(text: string, line: integer)?
 local Renderer = {}
 Renderer.__index = Renderer
 
@@ -109,11 +108,7 @@ function Renderer:run(statements, scope)
     if statement.type == "text" then
       self:write(statement.text, true)
     elseif statement.type == "output" then
-      local text = values.text(evaluate(statement.value, scope))
-      self:write(text, false)
-      if self.on_output then
-        self.on_output(text, statement.line)
-      end
+      self:write(values.text(evaluate(statement.value, scope)), false)
     elseif statement.type == "if" then
       local holds = values.is_true(evaluate(statement.value, scope))
       self:run(holds and statement.body or statement.otherwise or {}, scope)
@@ -130,10 +125,9 @@ function Renderer:run(statements, scope)
   end
 end
 
----@param on_output fun(text: string, line: integer)?
 ---@return vlroute.Renderer
-function Renderer.new(on_output)
-  return setmetatable({ pieces = {}, lines = { 1 }, line = 1, steps = 0, bytes = 0, on_output = on_output }, Renderer)
+function Renderer.new()
+  return setmetatable({ pieces = {}, lines = { 1 }, line = 1, steps = 0, bytes = 0 }, Renderer)
 end
 
 ---The value of a template that is one {{ expression }}, or else its text. `values.attempt` catches its faults.
@@ -151,11 +145,10 @@ end
 ---@param source string
 ---@param file string
 ---@param globals vlroute.Scope
----@param on_output fun(text: string, line: integer)? # hears of each {{ }}
 ---@return string text
 ---@return integer[] lines # the template's line for each line of the text
-function jinja.render(source, file, globals, on_output)
-  local renderer = Renderer.new(on_output)
+function jinja.render(source, file, globals)
+  local renderer = Renderer.new()
   local ok, fault = xpcall(renderer.run, problems.trace, renderer, parse(source, file), tables.merge(globals))
   if ok then
     return table.concat(renderer.pieces), renderer.lines

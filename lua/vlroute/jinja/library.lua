@@ -129,9 +129,15 @@ local filters = {
   end,
   int = function(subject, default)
     local number = tonumber(values.as_number(subject))
-    return number and math.tointeger(number - math.fmod(number, 1)) or default or 0
+    return number and math.tointeger(number - math.fmod(number, 1))
+      or default
+      or values.is_traced(subject) and subject
+      or 0
   end,
   float = function(subject, default)
+    if values.is_traced(subject) and not default then
+      return subject
+    end
     return (tonumber(values.as_number(subject)) or default or 0) + 0.0
   end,
   join = function(subject, separator)
@@ -188,7 +194,7 @@ local tests = {
     return subject == nil
   end,
   none = function(subject)
-    return subject == json.null
+    return subject == json.null or values.is_traced(subject)
   end,
   mapping = function(subject)
     return type(subject) == "table" and not tables.is_list(subject)

@@ -10,6 +10,25 @@ local values = {}
 ---@type table<table, string[]>
 local written_keys = setmetatable({}, { __mode = "k" })
 
+---What each `traced_none` prints.
+---@type table<table, string>
+local traces = setmetatable({}, { __mode = "k" })
+
+---A None that prints as `text`, to learn where in the output it ends up.
+---@param text string
+---@return table
+function values.traced_none(text)
+  local none = {}
+  traces[none] = text
+  return none
+end
+
+---@param value any
+---@return boolean
+function values.is_traced(value)
+  return traces[value] ~= nil
+end
+
 ---Raises a fault of the template, which the renderer gives its file and line.
 ---@param message string
 ---@return any
@@ -78,6 +97,7 @@ end
 ---@param right any
 ---@return boolean
 function values.equal(left, right)
+  left, right = traces[left] and json.null or left, traces[right] and json.null or right
   return tables.equal(values.bounded(values.as_number(left)), values.as_number(right))
 end
 
@@ -104,8 +124,8 @@ function values.text(value)
     return value and "True" or "False"
   elseif value == nil then
     return ""
-  elseif value == json.null then
-    return "None"
+  elseif value == json.null or traces[value] then
+    return traces[value] or "None"
   elseif tables.is_list(value) then
     return "[" .. table.concat(tables.map(values.bounded(value), repr), ", ") .. "]"
   elseif type(value) == "table" then

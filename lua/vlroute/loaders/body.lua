@@ -15,6 +15,7 @@ local terms = require("vlroute.loaders.terms")
 ---@class vlroute.Definition
 ---@field query string?
 ---@field has_variables true? # so a secret may have been put into the query
+---@field masked_query string? # if one was: the query as it may be shown
 ---@field columns vlroute.Column[]?
 ---@field seed string? # the CSV file's path
 ---@field csv_settings table<string, string>?

@@ -52,6 +52,13 @@ function header.fail_computed(file, key, what, cause)
   })
 end
 
+---Does vlroute put variables into this property?
+---@param key string
+---@return boolean
+function header.is_used(key)
+  return USED[key] and key ~= "blueprints"
+end
+
 ---Refuses properties that would be silently ignored although they are meant to decide a route.
 ---@param file vlroute.ModelFile
 function header.check(file)
@@ -84,7 +91,7 @@ function header.render(file, scope, required)
   end
   local rendered = {}
   for key, text in tables.sorted(file.properties) do
-    if USED[key] and key ~= "blueprints" then
+    if header.is_used(key) then
       local unresolved
       rendered[key], unresolved = variables.render_property(text, file.dialect, scope)
       -- A kind's own properties may hold macros that only matter when SQLMesh runs it.

@@ -1,10 +1,11 @@
 -- Makes models of one MODEL block or @model decorator: one, or one for each blueprint.
 local Bodies = require("vlroute.loaders.body")
-local Project = require("vlroute.config.project")
+local config_variables = require("vlroute.config.variables")
 local header = require("vlroute.loaders.header")
 local limits = require("vlroute.limits")
 local models = require("vlroute.models")
 local problems = require("vlroute.problems")
+local special_variables = require("vlroute.loaders.special_variables")
 local sql = require("vlroute.loaders.sql")
 local tables = require("vlroute.tables")
 local terms = require("vlroute.loaders.terms")
@@ -23,7 +24,7 @@ local GATEWAY_ONLY = { gateway = true }
 ---@class vlroute.ModelMaker
 ---@field project vlroute.Project
 ---@field bodies vlroute.Bodies
----@field scopes table<string, table<string, any>> # by gateway
+---@field scopes table<string, vlroute.ModelVariables> # by gateway
 ---@field defaults {kind: string?, owner: string?, enabled: string?}
 local Maker = {}
 Maker.__index = Maker
@@ -44,10 +45,21 @@ end
 
 ---@param gateway string
 ---@param blueprint table<string, any>?
----@return table<string, any>
+---@return vlroute.ModelVariables
 function Maker:scope(gateway, blueprint)
-  self.scopes[gateway] = self.scopes[gateway] or Project.variables(self.project, gateway)
-  return blueprint and tables.merge(self.scopes[gateway], blueprint) or self.scopes[gateway]
+  if not self.scopes[gateway] then
+    local values, special = config_variables.of_gateway(self.project.settings, gateway)
+    self.scopes[gateway] = { values = values, special = special }
+  end
+  local scope = self.scopes[gateway]
+  if not blueprint then
+    return scope
+  end
+  local special = tables.merge(scope.special)
+  for name in pairs(blueprint) do
+    special[name] = nil
+  end
+  return { values = tables.merge(scope.values, blueprint), special = special }
 end
 
 ---@param file vlroute.ModelFile
@@ -83,11 +95,15 @@ end
 
 ---@param file vlroute.ModelFile
 ---@param written string?
----@param scope table<string, any>
+---@param scope vlroute.ModelVariables
 ---@return boolean
 function Maker:is_enabled(file, written, scope)
   written = written or self.defaults.enabled
-  return not written or header.is_enabled(file, (variables.render_property(written, file.dialect, scope)))
+  if not written then
+    return true
+  end
+  special_variables.check_properties(file, { enabled = written }, scope)
+  return header.is_enabled(file, (variables.render_property(written, file.dialect, scope.values)))
 end
 
 ---A name may hold its gateway's variables, yet choosing the gateway takes a model. So the hook gets
@@ -97,7 +113,9 @@ end
 ---@param router vlroute.Router
 ---@return vlroute.Model
 function Maker:provisional(file, blueprint, router)
-  local properties = header.render(file, self:scope(router.selected, blueprint), GATEWAY_ONLY)
+  local scope = self:scope(router.selected, blueprint)
+  special_variables.check_properties(file, { gateway = file.properties.gateway }, scope)
+  local properties = header.render(file, special_variables.plain_values(scope), GATEWAY_ONLY)
   if properties.name and not header.parse_name(properties.name, file.dialect) then
     properties.name = "_"
   end
@@ -121,10 +139,14 @@ function Maker:make(file, blueprint, router)
   if not self:is_enabled(file, properties.enabled, scope) then
     return
   elseif is_variable then
-    properties = header.render(file, scope)
+    special_variables.check_properties(file, properties, scope)
+    properties = header.render(file, scope.values)
     model = tables.merge(self:draft(file, properties, blueprint), { gateway = gateway, decisions = model.decisions })
   end
-  self.bodies:describe(model, file, properties, scope)
+  self.bodies:describe(model, file, properties, scope.values)
+  if file.has_variables then
+    special_variables.check_query(model, file, scope)
+  end
   router:add(model)
 end
 
@@ -182,7 +204,10 @@ end
 ---@param file vlroute.ModelFile
 ---@return vlroute.Definition
 function Maker:definition(model, file)
-  return self.bodies:definition(model, file, self:scope(model.gateway, model.variables))
+  local scope = self:scope(model.gateway, model.variables)
+  local definition = self.bodies:definition(model, file, scope.values)
+  definition.masked_query = definition.query and special_variables.masked_query(file, scope)
+  return definition
 end
 
 return Maker

@@ -2,6 +2,7 @@
 local dialects = require("vlroute.dialects")
 local models = require("vlroute.models")
 local secrets = require("vlroute.secrets")
+local tables = require("vlroute.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
@@ -68,6 +69,48 @@ local function has_query(snapshot)
   return snapshot.built_by == "vlroute" and snapshot.kind ~= "SEED" and snapshot.digest ~= nil and not snapshot.obstacle
 end
 
+---A secret in one query can reach the errors of all that read its table.
+---@param snapshot vlroute.Snapshot
+---@return boolean
+function Definitions:reaches_secret(snapshot)
+  local waiting, seen = { snapshot }, {}
+  while waiting[1] do
+    local current = table.remove(waiting)
+    local definition = has_query(current) and (self:of(current) or { masked_query = "" }) -- only such are not stored
+    if definition and definition.masked_query then
+      return true
+    end
+    for _, id in ipairs(current.parents or models.NONE) do
+      waiting[#waiting + 1], seen[id] = not seen[id] and self.plan.snapshots[id] or nil, true
+    end
+  end
+  return false
+end
+
+---Takes out of the steps' errors whatever might show a secret of their queries.
+---@param steps vlroute.ActionStep[]
+function Definitions:withhold_secrets(steps)
+  for _, step in ipairs(steps) do
+    local snapshot = assert(step.action.snapshot)
+    if step.error and self:reaches_secret(snapshot) then
+      local definition = has_query(snapshot) and self:of(snapshot) or {}
+      step.error = secrets.withhold(step.error, definition.masked_query or definition.query)
+    end
+  end
+end
+
+---The same definitions as a preview may show them.
+---@return vlroute.Definitions
+function Definitions:masked()
+  local masked = setmetatable({}, { __index = self })
+  function masked.of(_, snapshot)
+    local definition = self:of(snapshot)
+    local query = definition and definition.has_variables and (definition.masked_query or definition.query)
+    return query and tables.merge(definition, { query = secrets.redact(query) }) or definition
+  end
+  return masked
+end
+
 ---Adds the queries that the store lacks, so that a later plan can rebuild these models without their files.
 ---@param changes vlroute.Changes
 function Definitions:keep(changes)
@@ -76,7 +119,7 @@ function Definitions:keep(changes)
     local is_new = self.plan.models[id] and has_query(snapshot) and not (earlier and earlier.digest == snapshot.digest)
     if is_new and not self.store:get(format.DEFINITIONS .. snapshot.digest) then
       local definition = assert(self:of(snapshot))
-      local holds_secret = definition.has_variables and secrets.within(definition.query)
+      local holds_secret = definition.masked_query or definition.has_variables and secrets.within(definition.query)
       if not holds_secret then
         changes[format.DEFINITIONS .. snapshot.digest] = { query = definition.query, columns = definition.columns }
       end

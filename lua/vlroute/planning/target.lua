@@ -156,7 +156,7 @@ function target.resolve(workspace, stored, prod)
     all = collisions.distinct(all, config, report)
   end
   local linked, views = graph.link(all, base.snapshots), Views.new(workspace)
-  local has_all_views = stored == prod or workspace.options.include_unmodified
+  local has_all_views = stored == prod or workspace.options.include_unmodified or config.include_unmodified
   local unchecked = name_views(all, not has_all_views and modified(linked, stored, prod) or nil, views, report)
   collisions.check_views(all, views, report)
   checks.run(workspace, unchecked, linked, views)

@@ -31,7 +31,7 @@ return function(folder, inputs)
       error("ctx.env takes a variable's name", 0)
     end
     local value = inputs:env(name)
-    if secrets.is_secret_name(name) or (value and secrets.within(value)) then
+    if secrets.is_secret_name(name) or (value and (secrets.add_variable(name, value) or secrets.within(value))) then
       error(("%s is a secret, and policies see none"):format(name), 0)
     end
     return value

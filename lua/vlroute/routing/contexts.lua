@@ -1,9 +1,10 @@
 -- What a hook is told besides its subject. Nothing here is a secret.
-local Project = require("vlroute.config.project")
 local dialects = require("vlroute.dialects")
 local json = require("vlroute.native.json")
+local problems = require("vlroute.problems")
 local secrets = require("vlroute.secrets")
 local tables = require("vlroute.tables")
+local variables = require("vlroute.config.variables")
 
 local contexts = {}
 
@@ -33,12 +34,31 @@ function contexts.folded(setting, dialect)
   return setting and { value = dialects.fold(dialect, setting.value), origin = setting.origin }
 end
 
+---A project's variables without its secrets. To ask for one that lacks its value is an error.
+---@param project vlroute.Project
+---@param gateway string
+---@return table<string, any>
+local function public_variables(project, gateway)
+  local public, values, special = {}, variables.of_gateway(project.settings, gateway)
+  for name, value in pairs(values) do
+    if not special[name] and not secrets.within(json.encode(value)) then
+      public[name] = value
+    end
+  end
+  return setmetatable(public, {
+    __index = function(_, name)
+      local lacks = special[name] and special[name].lacks
+      return lacks and problems.raise(tables.merge(lacks))
+    end,
+  })
+end
+
 ---@param workspace vlroute.Workspace
 ---@param project vlroute.Project? # nil for a model of a project that is not loaded
 ---@param dialect vlroute.Dialect # folds the catalogs
 ---@return vlroute.ProjectContext
 function contexts.project(workspace, project, dialect)
-  local config, gateways, variables = workspace.config, {}, {}
+  local config, gateways = workspace.config, {}
   for name, gateway in pairs(config.gateways) do
     gateways[name] = {
       name = name,
@@ -48,14 +68,10 @@ function contexts.project(workspace, project, dialect)
       virtual_layer_catalog = contexts.folded(gateway.route or workspace.kept_routes[name], dialect),
     }
   end
-  for name, value in pairs(project and Project.variables(project, config.selected.value) or {}) do
-    if not secrets.within(json.encode(value)) then
-      variables[name] = value
-    end
-  end
+  local visible = project and public_variables(project, config.selected.value) or {}
   local own = project or { name = "" }
   return tables.merge(workspace:policies(project).context, {
-    project = { name = own.name, owner = own.owner, gateway = own.gateway, variables = variables },
+    project = { name = own.name, owner = own.owner, gateway = own.gateway, variables = visible },
     selected_gateway = tables.merge(config.selected, { reason = config.selected_reason }),
     gateways = gateways,
   })

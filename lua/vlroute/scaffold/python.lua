@@ -14,6 +14,11 @@ local SETTINGS = {
   "gateway_managed_virtual_layer",
   "environment_suffix_target",
   "environment_catalog_mapping",
+  "default_target_environment",
+  "environment_ttl",
+  "snapshot_ttl",
+  "pinned_environments",
+  "ignore_patterns",
 }
 local GATEWAY_SETTINGS = tables.words("connection state_connection state_schema")
 local SECRET_HOLDERS = tables.words("private_key http_headers secrets filesystems")

@@ -4,7 +4,10 @@ local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
 local health = require("vlroute.applying.health")
 local relations = require("vlroute.relations")
+local secrets = require("vlroute.secrets")
 local tables = require("vlroute.tables")
+
+local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
 ---@class vlroute.Drift
 ---@field status vlroute.Ailment|"stale"|"leftover"
@@ -90,12 +93,24 @@ end
 return function(workspace, store)
   local name = workspace.options.environment
   environments.require(store, name)
-  local entries = reachable_views(workspace, environments.load(store, name))
+  local stored = environments.load(store, name)
+  local entries = reachable_views(workspace, stored)
   local why_stale = staleness(workspace)
   workspace:settle()
 
   local warehouse <close> = Warehouse.open(workspace, "read")
   warehouse:survey(objects_of(entries))
+
+  ---@return boolean # whether the query of a view that vlroute built was kept out of the store
+  local function holds_secret()
+    for _, snapshot in pairs(stored.snapshots) do
+      local is_query = snapshot.built_by == "vlroute" and (snapshot.kind == "VIEW" or snapshot.kind == "EMBEDDED")
+      if is_query and not store:get(format.DEFINITIONS .. (snapshot.digest or "")) then
+        return true
+      end
+    end
+    return false
+  end
 
   ---@param view vlroute.View
   ---@param snapshot vlroute.Snapshot?
@@ -112,7 +127,7 @@ return function(workspace, store)
     local engine = warehouse:engine(view)
     local failure = engine.probe and engine:probe(view, health.source(snapshot, view))
     if failure then
-      return "broken", failure
+      return "broken", holds_secret() and secrets.withhold(failure) or failure
     end
     local reason = why_stale(snapshot)
     return reason and "stale", reason

@@ -26,7 +26,7 @@ function DuckDB:connect()
     end
   end
   for key, value in tables.sorted(type(settings) == "table" and settings or {}) do
-    instance.query(("SET %s = %s"):format(self:quote(key), self:literal(tostring(value))))
+    instance.configure(("SET %s = %s"):format(self:quote(key), self:literal(tostring(value))))
   end
 end
 

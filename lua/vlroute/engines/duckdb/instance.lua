@@ -63,6 +63,17 @@ function instance.query(sql)
     })
 end
 
+---Runs a statement made of a connection's settings, which may hold a password.
+---@param sql string
+function instance.configure(sql)
+  local report = problems.report()
+  report:attempt(instance.query, sql)
+  for _, problem in ipairs(secrets.within(sql) and report.errors or {}) do
+    problem.message = secrets.withhold(problem.message)
+  end
+  report:raise()
+end
+
 ---DDL is quicker if it is not handed to another thread and back. A locked configuration stays as it is.
 ---@return table # closing it gives the threads back
 function instance.on_one_thread()
@@ -129,7 +140,7 @@ function instance.attach(name, file, is_read_only, options)
   instance.detach(known and known.file or file)
   options = tables.join(is_read_only and { "READ_ONLY" } or {}, options or {})
   local with = options[1] and " (" .. table.concat(options, ", ") .. ")" or ""
-  instance.query(("ATTACH %s AS %s%s"):format(dialects.literal(DIALECT, file), dialects.quote(DIALECT, name), with))
+  instance.configure(("ATTACH %s AS %s%s"):format(dialects.literal(DIALECT, file), dialects.quote(DIALECT, name), with))
   attached[name:lower()] = { file = file, name = name, is_read_only = is_read_only }
 end
 

@@ -39,6 +39,7 @@ local function scope_of(importer)
   local scope = scopes.new({
     env = importer.workspace.config.env,
     variables = tables.merge(variables, dbt.variables),
+    special = dbt.special,
     target = importer.ctx.target,
   })
   -- As they are while dbt parses, which is when config() counts.

@@ -3,6 +3,7 @@ local fs = require("vlroute.fs")
 local models = require("vlroute.models")
 local problems = require("vlroute.problems")
 local scopes = require("vlroute.config.dbt_scope")
+local secrets = require("vlroute.secrets")
 local tables = require("vlroute.tables")
 
 ---What `import` returns.
@@ -53,7 +54,8 @@ end
 function Importer.new(project, workspace, router)
   local dbt = assert(project.dbt)
   local target = dbt.target and dbt.target.visible or {}
-  local scope = scopes.new({ env = workspace.config.env, variables = dbt.variables, target = target })
+  local scope =
+    scopes.new({ env = workspace.config.env, variables = dbt.variables, special = dbt.special, target = target })
   local flags = map_of(scopes.value(dbt.file:get("flags"), scope))
   local import, is_overridden = router.policies:hook("dbt", "import")
   return setmetatable({
@@ -152,7 +154,7 @@ function Importer:model(node, given)
     owner = given.owner,
     description = given.description,
     tags = given.tags or models.NONE,
-    meta = given.meta or models.NONE,
+    meta = given.meta and next(given.meta) and secrets.without(given.meta) or models.NONE,
     naming = self.naming,
     table = has_table and { catalog = node.database, schema = node.schema, name = node.alias } or nil,
   }

@@ -52,7 +52,7 @@ end
 ---@return string
 local function own_gateway(project, workspace)
   local defined, selected = project.settings:get("gateways"), workspace.config.selected.value
-  if not defined or not defined.keys[1] or (workspace.options.gateway and defined.children[selected]) then
+  if not defined or not defined.keys[1] or (workspace.config.is_gateway_named and defined.children[selected]) then
     return selected
   end
   local default = project.settings:plain("default_gateway") or ""
