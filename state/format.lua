@@ -41,6 +41,7 @@ format.VERSION = 1
 ---@field applied_at integer
 ---@field expires_at integer?
 ---@field projects table<string, vlroute.StoredProject> # by id
+---@field homes table<string, string>? # by project id: the name of the folder around its own, when it last changed
 ---@field models integer # how many snapshots it has
 ---@field views integer # how many of those have a view that vlroute publishes
 
@@ -50,6 +51,7 @@ format.VERSION = 1
 ---@field project_id string
 ---@field keep_until integer? # till then it goes on serving the model's data
 ---@field holds string[] # ids of the tables that it may read
+---@field revision integer? # no mark that this store put on it has a later one
 
 ---@class vlroute.PendingView
 ---@field holds string[] # ids of the tables that it may still read
@@ -59,13 +61,20 @@ format.VERSION = 1
 ---@class vlroute.Journal
 ---@field started_at integer
 ---@field tables string[] # ids of the tables being built
----@field refresh string[] # those of them that exist, and are being made again
+---@field refresh string[] # those of them that are being made again, where no vlroute.Rebuild says so
 ---@field views table<string, vlroute.PendingView> # by id: stored, but perhaps not published yet
+
+---A rebuild that has begun. It outlasts a failure, so that a later apply finishes it.
+---@class vlroute.Rebuild
+---@field started_at integer
+---@field models string[] # ids of those that are still to be made again
+---@field projects string[] # ids of those whose apply asked for it
 
 ---@class vlroute.TableRecord: vlroute.Object
 ---@field is_ready boolean # false while it is being built or dropped
 ---@field touched_at integer # when something last needed it
 ---@field reads string[]? # if it is a view, ids of the tables under it
+---@field is_left true? # to other stores, which rely on it
 
 ---A schema, or without `schema` a catalog, that vlroute made.
 ---@class vlroute.Container: vlroute.Object
@@ -93,6 +102,7 @@ format.VERSION = 1
 format.META = "meta"
 format.ENVIRONMENTS = "environment/" -- then a name: vlroute.Header
 format.JOURNALS = "journal/" -- then an environment's name: vlroute.Journal
+format.REBUILDS = "rebuild/" -- then an environment's name: vlroute.Rebuild
 format.CLAIMS = "claim/" -- then a view's id: the name of the environment that has it
 format.TABLES = "table/" -- then an id: vlroute.TableRecord
 format.CONTAINERS = "container/" -- then an id: vlroute.Container

@@ -10,14 +10,16 @@ local LONGEST_KEY = 511
 local PLACE = "id:string gateway:string connection:string site:string catalog:string? schema:string? "
 local SNAPSHOT = "id:string catalog:string? schema:string? name:string kind:string project_id:string gateway:string "
   .. "publisher:string dialect:string built_by:string route:string? data_hash:string digest:string? tags:table "
-  .. "references:string*? parents:table? table:object? source:object? view:view? revision:integer?"
+  .. "references:string*? parents:table? table:object? source:object? view:view? revision:integer? "
+  .. "edition:integer? short_name:short? provenance:provenance?"
 local RECORDS = {
   meta = "format:integer id:string",
   environment = "name:string revision:integer applied_at:integer expires_at:integer? projects:project* "
-    .. "models:integer views:integer",
+    .. "models:integer views:integer homes:string*?",
   snapshot = SNAPSHOT,
-  former = PLACE .. "name:string model:string project_id:string holds:string* keep_until:integer?",
+  former = PLACE .. "name:string model:string project_id:string holds:string* keep_until:integer? revision:integer?",
   journal = "started_at:integer tables:string* refresh:string* views:pending*",
+  rebuild = "started_at:integer models:string* projects:string*",
   history = "number:integer at:integer command:string",
   undo = "at:integer snapshots:snapshot* added:string* projects:project*",
   table = PLACE .. "name:string is_ready:boolean touched_at:integer reads:string*?",
@@ -29,6 +31,8 @@ local PARTS = {
   object = PLACE .. "name:string",
   view = PLACE .. "name:string content:string? statements:string*?",
   project = "name:string folder:string routes:string*",
+  provenance = "node:string config:string target:string? profile:string?",
+  short = "schema:string stem:string",
   pending = "holds:string* displaces:string?",
 }
 

@@ -29,6 +29,7 @@ local models = {}
 ---@field own_view vlroute.Relation? # what its owner publishes; vlroute leaves that name alone
 ---@field is_unpromoted boolean? # its owner gives it no view in this environment, but other models may read it
 ---@field naming vlroute.Naming? # where its owner's rules for environments beat the config
+---@field provenance vlroute.Provenance? # of a dbt model's name
 ---
 ---@field id string # the key of its catalog, schema and name
 ---@field project string # its project's name
@@ -38,9 +39,11 @@ local models = {}
 ---@field declared string? # the key of its name as queries know it, if a policy has moved its table
 ---@field route string? # the catalog of its view, before mapping and suffix
 ---@field publisher string # the gateway that runs its view's DDL
+---@field short_name vlroute.ShortName? # if its table's full name is too long for its engine
 ---@field decisions table<string, vlroute.Decision>? # by hook; only for `explain`
 ---
 ---@field parents (string|false)[]? # for each reference, the id of the model that it names
+---@field edition integer? # goes into its data hash, to give it a table apart from the one that others read
 ---@field data_hash string
 ---@field table vlroute.Relation? # its versioned table; an owner's loader gives it
 ---@field view vlroute.Relation? # in the environment at hand

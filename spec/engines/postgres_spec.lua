@@ -26,9 +26,10 @@ describe("PostgreSQL, before it connects,", function()
     box:fails("plan", "cannot publish in catalog pub", "no views across databases")
   end)
 
-  it("refuses a table's name of more than 63 bytes, though the view's would fit", function()
+  it("shortens a table's name of more than 63 bytes, between two characters", function()
     box:write({ ["config.yaml"] = config(UNUSED), ["models/m.sql"] = model('s."' .. ("é"):rep(28) .. '"', "SELECT 1") })
-    box:fails("plan", "its table's name", "bytes, where PostgreSQL allows 63")
+    assert.matches("^s__" .. ("é"):rep(23) .. "__%d+$", box:json("routes").routes[1].table.name)
+    box:ok("plan")
   end)
 
   it("wants a host, which no environment variable can stand in for", function()

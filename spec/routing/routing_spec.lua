@@ -114,8 +114,8 @@ describe("routing", function()
     box:fails("check", "config.yaml:2", "no views across databases")
     config("  main: {connection: {type: postgres, database: db}}", "")
     box
-      :write({ ["models/m.sql"] = model("s." .. ("é"):rep(24)) })
-      :fails("plan", "65 bytes, where PostgreSQL allows 63")
+      :write({ ["models/m.sql"] = model("s." .. ("é"):rep(32)) })
+      :fails("plan", "64 bytes, where PostgreSQL allows 63")
   end)
 
   it("explains each rule with its file and line", function()

@@ -123,13 +123,14 @@ local function remember_settled(workspace, store, result)
   end
 end
 
----@param options vlroute.Options
----@param command "apply"|"rollback"
----@return vlroute.PlanResult
-local function change(options, command)
-  local workspace = Workspace.open(options)
-  local store <close> = Store.open(workspace, command .. " " .. options.environment)
-  local plan, definitions = planning[command](workspace, store)
+---@param workspace vlroute.Workspace
+---@param store vlroute.Store
+---@param plan vlroute.Plan
+---@param definitions vlroute.Definitions
+---@return vlroute.Plan
+---@return table<string, true>? taken # as applying gives it
+local function attempt(workspace, store, plan, definitions)
+  local options = workspace.options
   if options.saved_plan then
     saved.require_same(plan, options, store)
   end
@@ -137,9 +138,24 @@ local function change(options, command)
   if objection then
     problems.raise(objection)
   end
-  require("vlroute.applying")(workspace, store, plan, definitions, function()
+  local taken = require("vlroute.applying")(workspace, store, plan, definitions, function()
     api.confirm(options, options.confirm and result_of(plan) or {})
   end)
+  return plan, taken
+end
+
+---@param options vlroute.Options
+---@param command "apply"|"rollback"
+---@return vlroute.PlanResult
+local function change(options, command)
+  local workspace = Workspace.open(options)
+  local store <close> = Store.open(workspace, command .. " " .. options.environment)
+  local plan, taken
+  repeat -- a rebuild is planned again when the warehouse shows readers that the store did not know of
+    local more
+    plan, more = attempt(workspace, store, planning[command](workspace, store, taken))
+    taken = tables.merge(taken, more)
+  until not more
   local result = result_of(plan)
   if command == "apply" then
     remember_settled(workspace, store, result)

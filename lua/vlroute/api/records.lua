@@ -74,8 +74,9 @@ function api.invalidate(options)
   end
   local store <close> = Store.open(workspace, "invalidate " .. name)
   local expires_at = workspace.now
-  if not store:get(format.ENVIRONMENTS .. name) and store:get(format.JOURNALS .. name) then
-    store:commit({ [format.JOURNALS .. name] = false }) -- its first apply was cut short
+  local journal, rebuild = format.JOURNALS .. name, format.REBUILDS .. name
+  if not store:get(format.ENVIRONMENTS .. name) and (store:get(journal) or store:get(rebuild)) then
+    store:commit({ [journal] = false, [rebuild] = false }) -- its first apply was cut short
   else
     local header = environments.require(store, name)
     expires_at = math.min(header.expires_at or expires_at, expires_at)

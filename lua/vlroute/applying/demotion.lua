@@ -1,4 +1,5 @@
 -- Drops views by their stored names, and only while they bear this store's mark.
+local behind = require("vlroute.applying.behind")
 local health = require("vlroute.applying.health")
 local relations = require("vlroute.relations")
 local tables = require("vlroute.tables")
@@ -26,13 +27,15 @@ end
 ---@field store_id string?
 ---@field environment string
 ---@field is_optional (fun(view: vlroute.View): boolean?)? # failing to drop such a view is only a warning
+---@field loaded table<string, true>? # ids of the projects whose files have the last word on their views
 ---@field dry_run boolean?
 
 ---@param context vlroute.Demotion
----@param views vlroute.View[]
----@return vlroute.View[] gone # dropped, or found not to be there
+---@param views vlroute.FormerView[]
+---@return vlroute.FormerView[] gone # dropped, or found not to be there
 function demotion.run(context, views)
   local warehouse, report, gone, steps = context.warehouse, context.workspace.report, {}, {}
+  local later = {}
   ---@param view vlroute.View
   local function severity(view)
     return context.is_optional and context.is_optional(view) and "warning" or "error"
@@ -48,6 +51,12 @@ function demotion.run(context, views)
     if unknown then
       report:add(tables.merge(unknown, { severity = severity(view) }))
     elseif listed and not stranger and listed.mark.view == view.id then
+      local mark = assert(listed.mark)
+      if
+        behind.is_later(mark, { id = view.id, revision = view.revision }) and not (context.loaded or {})[mark.project]
+      then
+        table.insert(later, behind.note(view, mark))
+      end
       steps[#steps + 1] =
         { object = view, statements = warehouse:engine(view):drop(view, "view"), done = context.dry_run or nil }
     else
@@ -57,7 +66,14 @@ function demotion.run(context, views)
       end
     end
   end
-  if not context.dry_run then
+  if later[1] then -- then the others too may be in use again
+    report:add({
+      message = ("the store is behind the warehouse, so no view of %s is demoted"):format(context.environment),
+      notes = later,
+      help = behind.HELP,
+    })
+    return {}
+  elseif not context.dry_run then
     warehouse:run(steps, warehouse:phase("demoting", #steps))
   end
   warehouse:report_failures(steps, function(step)

@@ -8,9 +8,11 @@ local Warehouse = require("vlroute.applying.warehouse")
 local build = require("vlroute.applying.building")
 local demotion = require("vlroute.applying.demotion")
 local environments = require("vlroute.store.environments")
+local folder = require("vlroute.applying.folder")
 local inspect = require("vlroute.applying.inspection")
 local lock = require("vlroute.store.lock")
 local relations = require("vlroute.relations")
+local reliance = require("vlroute.applying.reliance")
 local steps = require("vlroute.applying.steps")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.tables")
@@ -22,6 +24,8 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 ---@field store vlroute.Store
 ---@field warehouse vlroute.Warehouse
 ---@field found vlroute.Action[] # builds whose tables turned out to be there
+---@field claims vlroute.Step[] # that mark other stores' tables as shared with this one
+---@field taken table<string, true> # versions of the tables that it would rebuild, but that others read
 ---@field containers vlroute.Containers # to be made
 local Run = {}
 Run.__index = Run
@@ -47,6 +51,7 @@ end
 function Run:publish()
   local plan, warehouse = self.plan, self.warehouse
   local pending, advance = tables.merge(plan.pending), warehouse:phase("publishing", #plan.publishes)
+  reliance.declare(warehouse, self.claims)
   for _, wave in ipairs(steps.publish_waves(plan)) do
     local publishes = self:ready_in(wave, pending)
     warehouse:run(publishes, advance)
@@ -84,6 +89,7 @@ function Run:demote(pending)
     warehouse = self.warehouse,
     store_id = self.store.id,
     environment = environment,
+    loaded = self.plan.command == "apply" and self.plan.loaded or nil,
     is_optional = function(view)
       return optional[view]
     end,
@@ -138,6 +144,7 @@ end
 ---@param plan vlroute.Plan # gains the repairs that the warehouse needs
 ---@param definitions vlroute.Definitions
 ---@param confirm fun() # called before the first change to the warehouse; it raises to refuse
+---@return table<string, true>? taken # versions of tables that must not be rebuilt in place; then nothing was done
 return function(workspace, store, plan, definitions, confirm)
   local warehouse <close> = Warehouse.open(workspace, "write")
   local run = setmetatable({
@@ -148,6 +155,7 @@ return function(workspace, store, plan, definitions, confirm)
     definitions = definitions,
     warehouse = warehouse,
     found = {},
+    taken = {},
     engine = function(object)
       return warehouse:engine(object)
     end,
@@ -155,7 +163,11 @@ return function(workspace, store, plan, definitions, confirm)
       return warehouse:find(object)
     end,
   }, Run)
+  folder.require_same(workspace, store, warehouse)
   inspect(run)
+  if next(run.taken) then
+    return run.taken
+  end
   run.containers = Containers.missing(plan, warehouse, workspace.report)
   workspace:settle()
   if plan.builds[1] or plan.publishes[1] or plan.demotions[1] then

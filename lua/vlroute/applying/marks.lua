@@ -12,9 +12,12 @@ local LONGEST_DESCRIPTION = 4000 -- characters; some engines limit comments
 ---@class vlroute.Mark
 ---@field store string
 ---@field data_hash string
+---@field others string[]? # on a table: more stores that rely on it
 ---@field environment string? # this and the rest only on a published view
 ---@field view string # the id under which it was published
 ---@field content string
+---@field revision integer? # of the record that it was published from
+---@field edition integer?
 ---@field columns string? # a hash of the columns that it names
 ---@field model string[] # catalog, schema and name; "" for a part that it lacks
 ---@field table string[]
@@ -49,11 +52,21 @@ function marks.columns(columns)
   return resolver.hash(texts):sub(1, 12)
 end
 
----@param store_id string
+---@param holders string[] # ids of the stores that rely on the table, the latest to come first
 ---@param data_hash string
 ---@return string
-function marks.for_table(store_id, data_hash)
-  return PREFIX .. json.encode({ store = store_id, data_hash = data_hash })
+function marks.for_table(holders, data_hash)
+  local others = holders[2] and table.move(holders, 2, #holders, 1, {})
+  return PREFIX .. json.encode({ store = holders[1], others = others, data_hash = data_hash })
+end
+
+---@param mark vlroute.Mark # a table's
+---@param except table<string, true>?
+---@return string[] # ids of the stores that rely on it
+function marks.holders(mark, except)
+  return tables.filter(tables.join({ mark.store }, tables.is_list(mark.others) and mark.others or {}), function(id)
+    return type(id) == "string" and not (except and except[id])
+  end)
 end
 
 ---@param description string?
@@ -70,16 +83,17 @@ function marks.comment(description, mark)
   return description:sub(1, cut and cut - 1 or -1):gsub("\0", "") .. "\n\n" .. line
 end
 
----@param store_id string
----@param environment string
+---@param publisher {store: string, environment: string, revision: integer?}
 ---@param snapshot vlroute.Snapshot
 ---@param view vlroute.View
 ---@param columns vlroute.Column[]?
 ---@return string
-function marks.for_view(store_id, environment, snapshot, view, columns)
+function marks.for_view(publisher, snapshot, view, columns)
   return marks.comment(snapshot.description or snapshot.comment, {
-    store = store_id,
-    environment = environment,
+    store = publisher.store,
+    environment = publisher.environment,
+    revision = publisher.revision,
+    edition = snapshot.edition,
     view = view.id,
     content = view.content,
     columns = marks.columns(columns),

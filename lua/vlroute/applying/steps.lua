@@ -41,7 +41,7 @@ function steps.build(script, action)
     type = snapshot.kind == "VIEW" and "view" or "table",
     seed = script.definitions:seed(snapshot),
     query = definition.query and compile(snapshot, script.plan.snapshots, script.definitions, engine),
-    comment = marks.for_table(script.store_id, snapshot.data_hash),
+    comment = marks.for_table({ script.store_id }, snapshot.data_hash),
     existing = script.find(action.object),
   })
   local reads = steps.reads(snapshot, script.definitions)
@@ -55,11 +55,13 @@ function steps.publish(script, action)
   local snapshot, view = assert(action.snapshot), action.object --[[@as vlroute.View]]
   local engine, source = script.engine(view), assert(snapshot.source or snapshot.table)
   local columns = engine.names_columns and (script.find(source) or models.NONE).columns or nil
+  local revision = action.revision or (view == snapshot.view and snapshot or view --[[@as vlroute.FormerView]]).revision
+  local publisher = { store = script.store_id, environment = script.plan.stored.name, revision = revision }
   local statements = engine:publish({
     view = view,
     source = source,
     columns = columns,
-    comment = marks.for_view(script.store_id, script.plan.stored.name, snapshot, view, columns),
+    comment = marks.for_view(publisher, snapshot, view, columns),
     existing = script.find(view),
   })
   tables.extend(statements, view.statements or models.NONE)

@@ -68,7 +68,7 @@ return {
   ignore_ttl = { "--ignore-ttl", "Drop unused tables now, and the history that needs them" },
   forget = {
     "--forget",
-    "Drop the due records of a gateway or catalog that is gone for good",
+    "Give up a gateway, catalog or other store that is gone for good",
     value = "NAME",
     repeats = true,
   },

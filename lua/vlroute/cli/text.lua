@@ -8,7 +8,7 @@ local text = {}
 
 text.ENV = { "env", "The environment (default: default_target_environment, else prod)", count = "?" }
 
-local STYLES = { build = "changed", publish = "good", adopt = "good" }
+local STYLES = { build = "changed", leave_table = "changed", publish = "good", adopt = "good" }
 
 ---@param relation vlroute.Relation?
 ---@return string
@@ -36,6 +36,8 @@ local function note_on(action)
     return "moved from " .. text.relation(action.from)
   elseif action.store then
     return ("%s, from store %s"):format(action.environment, action.store)
+  elseif action.op == "leave_table" then
+    return "another store relies on it"
   end
   return action.reason or action.relation and action.environment or ""
 end

@@ -20,6 +20,7 @@ local dbt = {}
 ---@field special table<string, vlroute.SpecialVariable> # among them
 ---@field manifest string? # the one that tables.environments names
 ---@field target vlroute.DbtTarget? # the environment's
+---@field targets vlroute.DbtTarget[]? # all of the profile's
 ---@field fallback vlroute.DbtTarget? # lends its connection where the environment has no target
 ---@field facts vlroute.EngineFacts? # of that target's engine
 ---@field lacks vlroute.Problem? # why there is no target. Only loading models fails for it, not the janitor.
@@ -190,6 +191,7 @@ function dbt.read(path, settings, options, env)
     project.lacks = lacks
     return project, settings
   end
+  project.targets = profile.targets
   project.target, project.lacks = choose_target(profile, entry:setting("target"), options)
   local selected = project.target or find_target(profile, profile.default, gateway_name) or profile.targets[1]
   if not project.target and not entry:get("target") then

@@ -16,6 +16,7 @@ local gateways = {}
 ---@field name string # in lower case
 ---@field origin vlroute.Origin
 ---@field connection vlroute.Node? # may hold secrets
+---@field has_own_connection boolean? # not the default one, or one that a dbt target lends
 ---@field type string?
 ---@field facts vlroute.EngineFacts? # nil without a connection of a known type
 ---@field own table? # what a project's engines/TYPE.lua gives
@@ -128,6 +129,7 @@ function gateways.gather(projects)
       local gateway, connection = by_name[name], node:get("connection")
       if connection and not gateway.type and connection:get("type") then
         connect(gateway, connection, projects)
+        gateway.has_own_connection = not connection.lenders
       end
       gateway.route = gateway.route or node:setting("virtual_layer_catalog")
       fallbacks[name] = fallbacks[name] or connection or settings:get("default_connection")

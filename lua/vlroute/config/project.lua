@@ -16,6 +16,7 @@ local project = {}
 ---@field path string # its folder, as the user gave it
 ---@field name string # "" if it has none
 ---@field folder string # the last part of its folder's path
+---@field home string # the part before that
 ---@field id string # what the store knows it by: its name, else "./" and its folder
 ---@field owner vlroute.Owner # who builds its tables
 ---@field settings vlroute.Node # all of them, checked
@@ -97,6 +98,7 @@ function project.read(path, config_file, options, env, report)
     path = path,
     name = name,
     folder = folder,
+    home = fs.name(fs.folder(fs.canonical(path))),
     id = name ~= "" and name or "./" .. folder,
     owner = owner,
     settings = settings,

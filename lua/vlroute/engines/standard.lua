@@ -48,6 +48,9 @@ local Engine = {}
 ---Does a view name its table's columns? Most engines break or hide a new column under `SELECT *`.
 Engine.names_columns = true
 
+---Does a table get its rows and its mark in one transaction? Then one without a mark is never vlroute's.
+Engine.builds_atomically = false
+
 ---Schemas that a new catalog has, in lower case.
 Engine.built_in_schemas = tables.words("main public default information_schema")
 
@@ -78,6 +81,18 @@ end
 ---@return string
 function Engine:site(_catalog, _beside)
   return self.connection
+end
+
+---Does it depend on the current folder where an object's catalog is?
+---@param _object vlroute.Object
+---@return boolean
+function Engine:is_relative(_object)
+  return false
+end
+
+---@return string[] # the catalogs that this connection's settings name, beside its default one
+function Engine:known_catalogs()
+  return {}
 end
 
 ---Can this connection read a catalog of another gateway's, as far as the config tells?

@@ -30,7 +30,7 @@ local function due_views(stored, now)
   end
   for id, snapshot in tables.sorted(stored.snapshots) do
     if published(snapshot) then
-      table.insert(due, tables.merge(snapshot.view, { model = id }))
+      table.insert(due, tables.merge(snapshot.view, { model = id, revision = snapshot.revision }))
     end
   end
   return due
@@ -84,7 +84,9 @@ local function remove(sweep, stored, changes)
       changes[key] = false
     end
   end
-  changes[format.ENVIRONMENTS .. name], changes[format.JOURNALS .. name] = false, false
+  for _, prefix in ipairs({ format.ENVIRONMENTS, format.JOURNALS, format.REBUILDS }) do
+    changes[prefix .. name] = false
+  end
   table.insert(sweep.removals, { op = "remove_environment", environment = name })
 end
 
@@ -123,7 +125,7 @@ local function sweep_one(sweep, name)
     store_id = sweep.store.id,
     environment = name,
     dry_run = sweep.is_dry,
-  }, reachable) --[[@as vlroute.FormerView[] ]]
+  }, reachable)
   local changes = {}
   for _, view in ipairs(gone) do
     sweep:note("demote", view, name, view.model)
@@ -141,19 +143,22 @@ local function sweep_one(sweep, name)
   sweep:commit(changes)
 end
 
----The journals of environments whose first apply never got as far as their records.
+---Removes the old work of environments whose first apply never got as far as their records.
 ---@param sweep vlroute.Sweep
-local function sweep_journals(sweep)
-  local journals, keys = sweep.store:scan(format.JOURNALS)
-  local abandoned_before = sweep.workspace.now - sweep.workspace.config.snapshot_ttl
-  for i, journal in ipairs(journals) do
-    local is_alone = not sweep.store:get(format.ENVIRONMENTS .. keys[i]:sub(#format.JOURNALS + 1))
-    if is_alone and journal.started_at <= abandoned_before then
+---@param prefix string # of journals or of rebuilds
+---@return table[] # such work that is recent, and stays
+local function sweep_abandoned(sweep, prefix)
+  local records, keys = sweep.store:scan(prefix)
+  local abandoned_before, recent = sweep.workspace.now - sweep.workspace.config.snapshot_ttl, {}
+  for i, record in ipairs(records) do
+    local is_alone = not sweep.store:get(format.ENVIRONMENTS .. keys[i]:sub(#prefix + 1))
+    if is_alone and record.started_at <= abandoned_before then
       sweep:commit({ [keys[i]] = false })
     elseif is_alone then
-      sweep.needs:add_journal(journal)
+      table.insert(recent, record)
     end
   end
+  return recent
 end
 
 ---Unless it is interrupted, this leaves in `sweep.needs` all that any environment still needs.
@@ -164,7 +169,10 @@ function environments.sweep(sweep)
       sweep_one(sweep, header.name)
     end
   end
-  sweep_journals(sweep)
+  sweep_abandoned(sweep, format.REBUILDS)
+  for _, journal in ipairs(sweep_abandoned(sweep, format.JOURNALS)) do
+    sweep.needs:add_journal(journal)
+  end
 end
 
 return environments

@@ -1,8 +1,10 @@
 -- Removes what has expired, by stored names only: views, then tables, then the schemas and catalogs that vlroute made.
 local Sweep = require("vlroute.janitor.sweep")
 local Warehouse = require("vlroute.applying.warehouse")
+local containers = require("vlroute.janitor.containers")
 local environments = require("vlroute.janitor.environments")
-local objects = require("vlroute.janitor.objects")
+local folder = require("vlroute.applying.folder")
+local sweep_tables = require("vlroute.janitor.tables")
 local system = require("vlroute.native.system")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
@@ -19,7 +21,7 @@ local function sweep_definitions(sweep)
 end
 
 -- The environments go first, and say what the survivors need; only then is anything else known to be unused.
-local STAGES = { environments.sweep, objects.sweep_tables, objects.sweep_containers, sweep_definitions }
+local STAGES = { environments.sweep, sweep_tables, containers.sweep, sweep_definitions }
 
 ---Errors wait in the workspace's report: what one stops does not stop the rest.
 ---@param workspace vlroute.Workspace
@@ -29,6 +31,7 @@ local STAGES = { environments.sweep, objects.sweep_tables, objects.sweep_contain
 return function(workspace, store, is_dry)
   local warehouse <close> = Warehouse.open(workspace, is_dry and "read" or "write")
   local sweep = Sweep.new(workspace, store, warehouse, is_dry)
+  folder.refuse_namesakes(workspace, store, warehouse)
   system.catch_interrupts(not is_dry)
   for _, stage in ipairs(STAGES) do
     stage(sweep)

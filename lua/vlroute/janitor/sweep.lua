@@ -6,7 +6,7 @@ local retention = require("vlroute.janitor.retention")
 local tables = require("vlroute.tables")
 
 ---@class vlroute.Removal
----@field op "demote"|"remove_environment"|"drop_table"|"drop_schema"|"drop_catalog"|"forget"
+---@field op "demote"|"remove_environment"|"drop_table"|"leave_table"|"drop_schema"|"drop_catalog"|"forget"
 ---@field environment string?
 ---@field model vlroute.Relation?
 ---@field gateway string?
@@ -65,7 +65,7 @@ end
 ---@param environment string?
 ---@param model_id string?
 function Sweep:note(op, object, environment, model_id)
-  self.removed[whereabouts(object, object.schema, object.name)] = true
+  self.removed[whereabouts(object, object.schema, object.name)] = op ~= "leave_table" or nil
   table.insert(self.removals, {
     op = op,
     environment = environment,
@@ -73,6 +73,28 @@ function Sweep:note(op, object, environment, model_id)
     gateway = object.gateway,
     relation = relations.of(object),
   })
+end
+
+---Runs steps, unless this is a dry run, and notes those that are done.
+---@param op string
+---@param steps vlroute.Step[]
+---@param participle string # what is done to their objects
+---@return vlroute.Object[] # of those that are done
+function Sweep:run(op, steps, participle)
+  local warehouse = self.warehouse
+  warehouse:run(self.is_dry and {} or steps, warehouse:phase("dropping", #steps))
+  warehouse:report_failures(steps, function(step)
+    return {
+      message = ("%s could not be %s"):format(relations.show(step.object), participle),
+      help = "its record stays",
+    }
+  end)
+  return tables.map(steps, function(step)
+    if step.done or self.is_dry then
+      self:note(op, step.object)
+      return step.object
+    end
+  end)
 end
 
 ---@param catalog vlroute.Object # any object in it

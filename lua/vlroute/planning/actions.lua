@@ -12,7 +12,8 @@ local actions = {}
 ---@field reason string
 ---@field moves_from vlroute.Relation? # the name that a published view leaves
 ---@field moves_to vlroute.Relation? # the name that takes a demoted view's place
----@field is_refresh boolean? # the table exists, and is made again
+---@field revision integer? # that the record of a published view gets, if it changes
+---@field is_refresh boolean? # the table is made again if it exists
 ---@field is_optional boolean? # left over from another project's apply, or an old name: it must not stop this one
 
 ---@param snapshot vlroute.Snapshot

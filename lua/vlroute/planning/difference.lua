@@ -14,11 +14,13 @@ local difference = {}
 ---@field stored vlroute.Environment
 ---@field snapshots table<string, vlroute.Snapshot> # by model id
 ---@field changed string[] # ids of the models whose records change, come or go
+---@field annotated string[] # of those whose provenance alone changes, which is no change to the environment
 ---@field former table<string, vlroute.FormerView>
 ---@field pending table<string, vlroute.PendingView> # by view id, for the journal
 ---@field builds vlroute.Action[] # parents first
 ---@field publishes vlroute.Action[]
 ---@field demotions vlroute.Action[]
+---@field rebuild vlroute.Rebuild? # the models to be made again, by this apply or a later one
 ---@field expires_at integer?
 
 ---@param plan vlroute.Plan
@@ -26,11 +28,15 @@ local function compare_records(plan)
   local before = plan.stored.snapshots
   for _, snapshot in ipairs(plan.order) do
     local earlier = before[snapshot.id]
-    snapshot.revision = earlier and earlier.revision
+    local provenance, known = snapshot.provenance, earlier and earlier.provenance
+    snapshot.revision, snapshot.provenance = earlier and earlier.revision, known
     plan.snapshots[snapshot.id] = snapshot
     if not tables.equal(snapshot, earlier) then
       table.insert(plan.changed, snapshot.id)
+    elseif not tables.equal(provenance, known) then
+      table.insert(plan.annotated, snapshot.id)
     end
+    snapshot.provenance = provenance
   end
   for id in pairs(before) do
     if not plan.snapshots[id] then
@@ -53,19 +59,19 @@ end
 
 ---@param plan vlroute.Plan
 ---@param store vlroute.Store
----@param refresh table<string, true> # model ids
-local function compare_tables(plan, store, refresh)
-  local interrupted = tables.set(plan.stored.journal and plan.stored.journal.refresh or {})
+---@param rebuilding vlroute.Rebuilding
+local function compare_tables(plan, store, rebuilding)
   for _, snapshot in ipairs(plan.order) do
     if snapshot.built_by == "vlroute" and snapshot.table then
       local id, earlier = snapshot.table.id, plan.stored.snapshots[snapshot.id]
       local is_kept = earlier and earlier.table and earlier.table.id == id
       local is_missing = not is_kept and not (store:get(format.TABLES .. id) or {}).is_ready
-      local is_refresh = refresh[snapshot.id] or interrupted[id]
+      local is_refresh = rebuilding.models[snapshot.id]
       if is_missing or is_refresh then
-        local action = actions.build(snapshot, is_missing and why_built(snapshot, earlier) or "rebuild")
+        local is_same_query = not is_missing or is_refresh and earlier and earlier.digest == snapshot.digest
+        local action = actions.build(snapshot, is_same_query and "rebuild" or why_built(snapshot, earlier))
         action.is_refresh = is_refresh
-        action.is_optional = is_kept and not refresh[snapshot.id] and not plan.loaded[snapshot.project_id]
+        action.is_optional = is_kept and not rebuilding.asked[snapshot.id] and not plan.loaded[snapshot.project_id]
         table.insert(plan.builds, action)
       end
     end
@@ -75,7 +81,7 @@ end
 ---@param wanted vlroute.Target
 ---@param stored vlroute.Environment
 ---@param store vlroute.Store # for the tables that other environments have built
----@param options {refresh: table<string, true>?, keep_until: integer?}
+---@param options {rebuilding: vlroute.Rebuilding?, keep_until: integer?}
 ---@return vlroute.Plan
 function difference.plan(wanted, stored, store, options)
   local plan = tables.merge(wanted, {
@@ -83,14 +89,16 @@ function difference.plan(wanted, stored, store, options)
     stored = stored,
     snapshots = {},
     changed = {},
+    annotated = {},
     former = {},
     pending = {},
     builds = {},
     publishes = {},
     demotions = {},
+    rebuild = options.rebuilding and options.rebuilding.record,
   })
   compare_records(plan)
-  compare_tables(plan, store, options.refresh or {})
+  compare_tables(plan, store, options.rebuilding or { asked = {}, models = {} })
   compare_names(plan, options.keep_until)
   return plan
 end

@@ -1,40 +1,17 @@
 -- Plans an apply or a rollback from the files and the store. Only a project's source may ask a warehouse anything.
 local Definitions = require("vlroute.planning.definitions")
 local difference = require("vlroute.planning.difference")
+local editions = require("vlroute.planning.editions")
 local environments = require("vlroute.store.environments")
 local feasibility = require("vlroute.planning.feasibility")
-local graph = require("vlroute.routing.graph")
-local lookup = require("vlroute.routing.lookup")
-local problems = require("vlroute.problems")
-local relations = require("vlroute.relations")
+local rebuilds = require("vlroute.planning.rebuilds")
+local table_names = require("vlroute.routing.table_names")
 local tables = require("vlroute.tables")
 local target = require("vlroute.planning.target")
 
 local planning = {}
 
 local NEVER = math.maxinteger
-
----The models that --rebuild names, and their descendants.
----@param wanted vlroute.Target
----@param names string[]
----@return table<string, true>
-local function to_refresh(wanted, names)
-  local seeds = {}
-  for _, name in ipairs(names) do
-    local model = lookup(wanted.order, name)
-    if model.built_by ~= "vlroute" or not model.table then
-      problems.raise({
-        message = ("vlroute cannot rebuild %s: %s"):format(
-          relations.show(model),
-          model.table and "its table belongs to " .. model.built_by or "it has no table"
-        ),
-        help = "--rebuild takes a model whose table vlroute builds",
-      })
-    end
-    seeds[model.id] = true
-  end
-  return names[1] and graph.descendants(wanted.order, seeds) or seeds
-end
 
 ---An environment that holds only what its owners built lasts as long as they keep it.
 ---@param workspace vlroute.Workspace
@@ -57,12 +34,13 @@ end
 ---@param store vlroute.Store
 ---@param wanted vlroute.Target
 ---@param stored vlroute.Environment
+---@param rebuilding vlroute.Rebuilding?
 ---@return vlroute.Plan
 ---@return vlroute.Definitions
-local function compare(workspace, store, wanted, stored)
+local function compare(workspace, store, wanted, stored, rebuilding)
   local options = workspace.options
   local plan = difference.plan(wanted, stored, store, {
-    refresh = to_refresh(wanted, options.rebuild or {}),
+    rebuilding = rebuilding,
     keep_until = options.keep_old and workspace.now + options.keep_old,
   })
   plan.expires_at = expiry(workspace)
@@ -78,13 +56,23 @@ end
 
 ---@param workspace vlroute.Workspace
 ---@param store vlroute.Store
+---@param taken table<string, true>? # versions of tables that others read, as the warehouse has told
 ---@return vlroute.Plan
 ---@return vlroute.Definitions
-function planning.apply(workspace, store)
+function planning.apply(workspace, store, taken)
   local name = workspace.options.environment
   local stored = environments.load(store, name)
-  local wanted = target.resolve(workspace, stored, name == "prod" and stored or environments.load(store, "prod"))
-  return compare(workspace, store, wanted, stored)
+  local prod = name == "prod" and stored or environments.load(store, "prod")
+  local wanted = target.resolve(workspace, stored, prod)
+  local rebuilding = rebuilds.choose(wanted, stored, workspace)
+  if next(rebuilding.models) then
+    local renewal = { models = rebuilding.models, taken = tables.merge(editions.read_by_others(store, name), taken) }
+    local shared = tables.filter(wanted.order, function(snapshot)
+      return renewal.models[snapshot.id] and snapshot.table and renewal.taken[table_names.version(snapshot.table)]
+    end)
+    wanted = shared[1] and target.resolve(workspace, stored, prod, renewal) or wanted
+  end
+  return compare(workspace, store, wanted, stored, rebuilding)
 end
 
 ---@param workspace vlroute.Workspace
@@ -95,6 +83,12 @@ function planning.rollback(workspace, store)
   workspace:settle()
   local stored = environments.load(store, workspace.options.environment)
   local wanted, to = require("vlroute.planning.rollback").target(store, stored, workspace.options.to)
+  if stored.rebuild then
+    workspace.report:warn({
+      message = "this gives up the rebuild that is half done, which had yet to reach:",
+      notes = rebuilds.names(stored.rebuild.models),
+    })
+  end
   local plan, definitions = compare(workspace, store, wanted, stored)
   plan.command, plan.to = "rollback", to
   return plan, definitions

@@ -9,6 +9,8 @@ local tables = require("vlroute.tables")
 ---@field holders table<string, vlroute.Snapshot> # the stored models, by the ids of their views
 ---@field unfinished table<string, vlroute.PendingView> # what an earlier apply left in the journal
 ---@field keep_until integer?
+---@field changed table<string, true> # ids of the models whose records change
+---@field revision integer # that those get
 local Comparison = {}
 Comparison.__index = Comparison
 
@@ -23,6 +25,7 @@ function Comparison:present(id)
   local view = tables.merge(holder and holder.view or former)
   if holder then
     view.model, view.project_id, view.holds = holder.id, holder.project_id, { holder.table.id }
+    view.revision = holder.revision
   end
   if self.unfinished[id] then
     view.holds = tables.keys(tables.merge(tables.set(view.holds), tables.set(self.unfinished[id].holds)))
@@ -66,6 +69,7 @@ function Comparison:claim(snapshot, view)
   end
   local earlier = self.plan.stored.snapshots[snapshot.id]
   local action = actions.publish(snapshot, view, why_published(snapshot, earlier))
+  action.revision = self.changed[snapshot.id] and self.revision or nil
   action.moves_from = action.reason == "moved" and earlier.view or nil
   action.is_optional = action.reason == "unfinished" and not self.plan.loaded[snapshot.project_id]
   self:publish(action)
@@ -78,6 +82,9 @@ function Comparison:keep(view, snapshot)
   local content = snapshots.content(snapshot, view.statements)
   if content ~= view.content or self.unfinished[view.id] then
     self:publish(actions.publish(snapshot, view, "old name kept"))
+  end
+  if content ~= view.content then
+    view.revision = self.revision
   end
   view.content, view.holds = content, { snapshot.table.id }
 end
@@ -112,9 +119,14 @@ return function(plan, keep_until)
       holders[snapshot.view.id] = snapshot
     end
   end
-  local unfinished = stored.journal and stored.journal.views or {}
-  local self =
-    setmetatable({ plan = plan, holders = holders, unfinished = unfinished, keep_until = keep_until }, Comparison)
+  local self = setmetatable({
+    plan = plan,
+    holders = holders,
+    unfinished = stored.journal and stored.journal.views or {},
+    keep_until = keep_until,
+    changed = tables.set(plan.changed),
+    revision = (stored.header and stored.header.revision or 0) + 1,
+  }, Comparison)
 
   local unclaimed, left = tables.merge(holders, stored.former), {}
   for _, snapshot in ipairs(plan.order) do

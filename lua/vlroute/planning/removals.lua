@@ -1,7 +1,8 @@
--- The guard against an apply that unpublishes much and puts nothing in its place, as a wrong checkout would.
+-- The guard against an apply that unpublishes views through a slip, such as a wrong checkout.
 local environments = require("vlroute.store.environments")
 local relations = require("vlroute.relations")
 local resolver = require("vlroute.native.resolver")
+local slips = require("vlroute.planning.slips")
 local tables = require("vlroute.tables")
 
 local removals = {}
@@ -26,7 +27,7 @@ local function succession(plan)
   local newcomers = {}
   for _, id in ipairs(plan.changed) do
     local after, before = plan.snapshots[id], plan.stored.snapshots[id]
-    if after and after.view and not (before and before.view) then
+    if environments.published(after) and not environments.published(before) then
       for _, trace in ipairs(traces(after)) do
         newcomers[trace] = (newcomers[trace] or 0) + 1
       end
@@ -49,18 +50,19 @@ end
 ---@field has_survivors boolean? # some of its models stay, if only without views, as in a development environment
 
 ---@param plan vlroute.Plan
+---@param retargeted table<string, vlroute.Snapshot> # by the ids of the stored models that only a target renames
 ---@return table<string, vlroute.Tally> # by project
 ---@return vlroute.Tally # of all together
-local function count(plan)
+local function count(plan, retargeted)
   local has_successor, by_project, all = succession(plan), {}, { total = 0, lost = {} }
   for id, before in tables.sorted(plan.stored.snapshots) do
     local project, after = before.project_id, plan.snapshots[id]
     local tally = by_project[project] or { total = 0, lost = {} }
     by_project[project] = tally
-    tally.has_survivors = tally.has_survivors or (after and after.table ~= nil)
+    tally.has_survivors = tally.has_survivors or (after and after.table and not after.view)
     if environments.published(before) and not plan.dismissed[project] then
       tally.total, all.total = tally.total + 1, all.total + 1
-      if not (after and after.view) and not has_successor(before) then
+      if retargeted[id] or not environments.published(after) and not has_successor(before) then
         table.insert(tally.lost, before.view)
         table.insert(all.lost, before.view)
       end
@@ -80,10 +82,18 @@ end
 ---@param plan vlroute.Plan
 ---@return vlroute.Problem? # if applying the plan takes --allow-removals
 function removals.objection(plan)
-  if not plan.demotions[1] then
+  if not plan.stored.header or not (plan.demotions[1] or plan.publishes[1]) then
     return nil
   end
-  local by_project, all = count(plan)
+  local retargeted, slip = slips.of_target(plan)
+  if slip or not plan.demotions[1] then
+    return slip
+  end
+  local by_project, all = count(plan, retargeted)
+  slip = slips.of_gateway_name(plan) or slips.of_project(plan, by_project)
+  if slip then
+    return slip
+  end
   local extent = most_of(all)
   for project, tally in tables.sorted(by_project) do
     local is_emptied = tally.lost[1] and #tally.lost == tally.total and not tally.has_survivors

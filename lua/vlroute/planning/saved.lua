@@ -29,6 +29,7 @@ local function fingerprints(plan)
   local header = stored.header or {}
   local state =
     { revision = header.revision, created_at = header.created_at, former = stored.former, journal = stored.journal }
+  state.rebuild = stored.rebuild
   return resolver.hash(json.encode(state)), resolver.hash(parts)
 end
 

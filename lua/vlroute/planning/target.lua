@@ -3,12 +3,14 @@ local Config = require("vlroute.config")
 local Views = require("vlroute.routing.views")
 local checks = require("vlroute.routing.checks")
 local collisions = require("vlroute.routing.collisions")
+local editions = require("vlroute.planning.editions")
 local graph = require("vlroute.routing.graph")
 local models = require("vlroute.models")
 local relations = require("vlroute.relations")
 local remote = require("vlroute.planning.remote")
 local snapshots = require("vlroute.planning.snapshots")
 local tables = require("vlroute.tables")
+local unused_routes = require("vlroute.routing.unused_routes")
 
 local target = {}
 
@@ -18,6 +20,8 @@ local target = {}
 ---@field loaded table<string, true> # ids of the projects that are loaded
 ---@field dismissed table<string, true> # ids of projects whose views are meant to go
 ---@field models table<string, vlroute.Model> # the loaded ones, by id
+---@field homes table<string, string>? # of the loaded projects, by id
+---@field stray_routes vlroute.Gateway[]? # that have only a route, which no model uses
 
 ---Loads the models under the routes that absent projects supplied.
 ---@param workspace vlroute.Workspace
@@ -143,8 +147,9 @@ end
 ---@param workspace vlroute.Workspace
 ---@param stored vlroute.Environment
 ---@param prod vlroute.Environment # the same as `stored` for prod
+---@param renewal vlroute.Renewal?
 ---@return vlroute.Target
-function target.resolve(workspace, stored, prod)
+function target.resolve(workspace, stored, prod, renewal)
   local config, report, base = workspace.config, workspace.report, remote.base(stored, prod)
   Config.check_distinct(config, report)
   local loaded, is_absent, dismissed = load(workspace, base)
@@ -156,14 +161,19 @@ function target.resolve(workspace, stored, prod)
     all = collisions.distinct(all, config, report)
   end
   local linked, views = graph.link(all, base.snapshots), Views.new(workspace)
+  editions.assign(linked, stored, prod, renewal)
   local has_all_views = stored == prod or workspace.options.include_unmodified or config.include_unmodified
   local unchecked = name_views(all, not has_all_views and modified(linked, stored, prod) or nil, views, report)
   collisions.check_views(all, views, report)
   checks.run(workspace, unchecked, linked, views)
+  local stray_routes = unused_routes.warn(config, all, report)
   check_orphans(linked, base, stored == prod, report)
   workspace:settle()
 
-  local wanted = { loaded = {}, dismissed = dismissed, models = {} }
+  local wanted = { loaded = {}, dismissed = dismissed, models = {}, homes = {}, stray_routes = stray_routes }
+  for _, project in ipairs(config.projects) do
+    wanted.homes[project.id] = project.home
+  end
   local maker = snapshots.maker(config, views)
   wanted.order = tables.map(linked.order, function(model)
     if not model.file then

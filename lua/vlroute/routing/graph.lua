@@ -2,6 +2,7 @@
 local models = require("vlroute.models")
 local relations = require("vlroute.relations")
 local resolver = require("vlroute.native.resolver")
+local table_names = require("vlroute.routing.table_names")
 local tables = require("vlroute.tables")
 
 local graph = {}
@@ -99,9 +100,10 @@ function graph.sort(all, by_id)
   return order, cycle
 end
 
+---Sets the data hash and the table of a model that vlroute builds. Its parents must have theirs.
 ---@param model vlroute.Model
 ---@param by_id table<string, vlroute.Model>
-local function version(model, by_id)
+function graph.version(model, by_id)
   local upstream = {}
   for i, parent_id in ipairs(model.parents or models.NONE) do
     upstream[i] = parent_id and parent_id ~= model.id and by_id[parent_id].data_hash or ""
@@ -110,9 +112,11 @@ local function version(model, by_id)
     end
   end
   model.data_hash = resolver.hash(model.id, model.digest, model.default_catalog, upstream)
+  if model.edition then
+    model.data_hash = resolver.hash(model.data_hash, tostring(model.edition))
+  end
   if models.is_routed(model) then
-    local schema, name = resolver.table_name(model.schema, model.name, model.data_hash)
-    model.table = { catalog = model.catalog, schema = schema, name = name }
+    model.table = table_names.of(model)
   end
 end
 
@@ -134,7 +138,7 @@ function graph.link(all, earlier)
   local order, cycle = graph.sort(all, by_id)
   for _, model in ipairs(order) do
     if model.built_by == "vlroute" and model.digest then
-      version(model, by_id)
+      graph.version(model, by_id)
     elseif not model.data_hash then
       local source = model.source or model.table or model
       model.data_hash = resolver.hash(relations.key(model.table or model), relations.key(source), model.digest)

@@ -42,6 +42,7 @@ function routing.check(workspace)
   local loaded, linked, views = routing.resolve(workspace)
   Config.check_distinct(workspace.config, workspace.report)
   require("vlroute.routing.checks").run(workspace, loaded, linked, views)
+  require("vlroute.routing.unused_routes").warn(workspace.config, loaded, workspace.report, true)
   for _, model in ipairs(loaded) do
     if model.kind == "SEED" and model.built_by == "vlroute" then
       workspace.report:attempt(read_seed, workspace.sources[model.project_id], model)

@@ -6,6 +6,7 @@ local gateways = require("vlroute.config.gateways")
 local models = require("vlroute.models")
 local problems = require("vlroute.problems")
 local resolver = require("vlroute.native.resolver")
+local table_names = require("vlroute.routing.table_names")
 local tables = require("vlroute.tables")
 
 ---@class vlroute.Router
@@ -138,6 +139,7 @@ function Router:add(model)
   model.publisher = self.workspace.config.gateway_managed and model.gateway or self.selected
   if project.owner == "vlroute" then
     self:place_table(model, ctx)
+    model.short_name = table_names.shorten(model, self.workspace.config.gateways[model.gateway].facts)
   end
   model.id = resolver.key(model.catalog, model.schema, model.name)
   if models.is_routed(model) then

@@ -16,6 +16,7 @@ local environments = {}
 ---@field snapshots table<string, vlroute.Snapshot> # by model id
 ---@field former table<string, vlroute.FormerView> # by view id
 ---@field journal vlroute.Journal?
+---@field rebuild vlroute.Rebuild?
 
 ---@param records {id: string}[]
 ---@return table<string, any>
@@ -27,6 +28,20 @@ local function by_id(records)
   return map
 end
 
+---@param stored vlroute.Environment
+---@return vlroute.Rebuild? # the one that only its journal tells of
+local function rebuild_in_journal(stored)
+  local journal, ids = stored.journal, {}
+  if not journal or not journal.refresh[1] or not stored.header then
+    return nil
+  end
+  local refreshed = tables.set(journal.refresh)
+  for id, snapshot in tables.sorted(stored.snapshots) do
+    ids[#ids + 1] = snapshot.table and refreshed[snapshot.table.id] and id or nil
+  end
+  return { started_at = journal.started_at, models = ids, projects = tables.keys(stored.header.projects) }
+end
+
 ---@param store vlroute.Store
 ---@param name string
 ---@return vlroute.Environment
@@ -35,13 +50,15 @@ function environments.load(store, name)
   if #snapshots ~= (header and header.models or 0) then
     store.disk:fail(("environment %s lacks some of its records"):format(name), "damaged")
   end
-  return {
+  local stored = {
     name = name,
     header = header,
     snapshots = by_id(snapshots),
     former = by_id((store:scan(format.former(name)))),
     journal = store:get(format.JOURNALS .. name),
   }
+  stored.rebuild = store:get(format.REBUILDS .. name) or rebuild_in_journal(stored)
+  return stored
 end
 
 ---A hash of all the records that a plan of an environment reads if it has nothing to do: its own, and prod's.
@@ -52,6 +69,7 @@ function environments.digest(store, name)
   local parts = {}
   for _, one in ipairs(name == "prod" and { name } or { "prod", name }) do
     local singles = { header = store:get(format.ENVIRONMENTS .. one), journal = store:get(format.JOURNALS .. one) }
+    singles.rebuild = store:get(format.REBUILDS .. one)
     tables.extend(parts, { json.encode(singles), store:digest(format.snapshot(one)), store:digest(format.former(one)) })
   end
   return resolver.hash(parts)
@@ -116,11 +134,11 @@ end
 ---@param now integer
 ---@return table
 function environments.summary(store, header, now)
-  local journal = store:get(format.JOURNALS .. header.name)
+  local has_work = store:get(format.JOURNALS .. header.name) or store:get(format.REBUILDS .. header.name)
   return {
     name = header.name,
     revision = header.revision,
-    status = environments.is_expired(header, now) and "expired" or journal and "unfinished" or "active",
+    status = environments.is_expired(header, now) and "expired" or has_work and "unfinished" or "active",
     projects = tables.filter(tables.keys(header.projects), function(id)
       return not header.projects[id].is_removed
     end),
@@ -193,7 +211,10 @@ function environments.transition(plan, now, by)
       moved = 0,
       removed = 0,
     }, changes)
-    header.applied_at = now
+    header.applied_at, header.homes = now, tables.merge(header.homes, plan.homes)
+  end
+  for _, id in ipairs(plan.annotated) do
+    changes[format.snapshot(stored.name, id)] = plan.snapshots[id]
   end
   header.projects, header.expires_at = plan.projects, plan.expires_at
   header.models, header.views = 0, 0
@@ -204,6 +225,10 @@ function environments.transition(plan, now, by)
   if not tables.equal(header, stored.header) then
     header.applied_at = now
     changes[format.ENVIRONMENTS .. stored.name] = header
+  end
+  local homes = tables.merge(plan.homes, header.homes)
+  if not tables.equal(homes, header.homes or {}) then
+    header.homes, changes[format.ENVIRONMENTS .. stored.name] = homes, header
   end
   for id in pairs(tables.merge(stored.former, plan.former)) do
     if not tables.equal(stored.former[id], plan.former[id]) then

@@ -1,6 +1,7 @@
--- Finds marked views that the store has no record of, and takes them over from whichever store made them.
+-- Finds marked views that the store has no record of, or an older one, and takes them over from whichever store made them.
 -- Adopting prod adopts every environment that it finds; adopting another, just that one.
 local Warehouse = require("vlroute.applying.warehouse")
+local behind = require("vlroute.applying.behind")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
 local lock = require("vlroute.store.lock")
@@ -18,6 +19,7 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 ---@field store vlroute.Store
 ---@field warehouse vlroute.Warehouse
 ---@field current table<string, true> # ids of the views that the files ask for
+---@field judges table<string, fun(mark: vlroute.Mark, view: vlroute.Object): boolean> # by environment
 local Adoption = {}
 Adoption.__index = Adoption
 
@@ -44,6 +46,15 @@ function Adoption:places()
   return places
 end
 
+---@param mark vlroute.Mark # this store's
+---@param view vlroute.Object
+---@return boolean
+function Adoption:is_later(mark, view)
+  local name = assert(mark.environment)
+  self.judges[name] = self.judges[name] or behind.judge(environments.load(self.store, name))
+  return self.judges[name](mark, view)
+end
+
 ---@param place vlroute.Object
 ---@param listed vlroute.Listed
 ---@return vlroute.Adoptee?
@@ -58,14 +69,16 @@ function Adoption:consider(place, listed)
   end
   local engine = self.warehouse:engine(place)
   local view = engines.object(engine, tables.merge(listed, { catalog = place.catalog }), place.site) --[[@as vlroute.View]]
-  if mark.store == self.store.id and self.store:get(format.CLAIMS .. view.id) then
+  local is_own = mark.store == self.store.id
+  local is_later = is_own and self:is_later(mark, view)
+  if is_own and not is_later and self.store:get(format.CLAIMS .. view.id) then
     return nil
   end
   view.content = mark.content
   local gateway = self.workspace.config.gateways[mark.gateway]
   local builder = gateway and gateway.facts and engines.of(gateway) or engine
   local snapshot = recovery.snapshot(mark, view, description, builder)
-  return { view = view, mark = mark, description = description, snapshot = snapshot }
+  return { view = view, mark = mark, description = description, snapshot = snapshot, is_later = is_later }
 end
 
 ---Sorts prod's views first; and of one model's, first the view that its files ask for.
@@ -107,7 +120,7 @@ end
 ---@return vlroute.Changes # the tables' records
 function Adoption:mark(adoptees)
   local warehouse, id = self.warehouse, assert(self.store.id)
-  local steps, built, changes = {}, {}, {}
+  local steps, built, changes, replaced = {}, {}, {}, { [id] = true }
   ---@param object vlroute.Object
   ---@param type "table"|"view"
   ---@param comment string
@@ -116,6 +129,7 @@ function Adoption:mark(adoptees)
   end
   for _, adoptee in ipairs(adoptees) do
     local mark = tables.merge(adoptee.mark, { store = id, view = adoptee.view.id })
+    mark.revision, replaced[adoptee.mark.store] = nil, true -- the records count afresh
     add(adoptee.view, "view", marks.comment(adoptee.description, mark))
     if adoptee.snapshot.built_by == "vlroute" then
       table.insert(built, adoptee.snapshot.table)
@@ -125,7 +139,8 @@ function Adoption:mark(adoptees)
   for _, object in ipairs(built) do
     local key, listed = format.TABLES .. object.id, warehouse:find(object)
     if listed and listed.mark and not changes[key] then
-      add(object, listed.type, marks.for_table(id, listed.mark.data_hash))
+      local holders = tables.join({ id }, marks.holders(listed.mark, replaced))
+      add(object, listed.type, marks.for_table(holders, listed.mark.data_hash))
       changes[key] = tables.merge(object, self.store:get(key), { is_ready = true, touched_at = self.workspace.now })
     end
   end
@@ -160,7 +175,8 @@ end
 ---@return table[] adopted
 return function(workspace, store, confirm)
   local warehouse <close> = Warehouse.open(workspace, "write")
-  local self = setmetatable({ workspace = workspace, store = store, warehouse = warehouse, current = {} }, Adoption)
+  local self =
+    setmetatable({ workspace = workspace, store = store, warehouse = warehouse, current = {}, judges = {} }, Adoption)
   local adoptees = self:search()
   local adopted = tables.map(adoptees, function(adoptee)
     local view, mark = adoptee.view, adoptee.mark

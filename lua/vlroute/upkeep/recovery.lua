@@ -14,6 +14,7 @@ local recovery = {}
 ---@field mark vlroute.Mark
 ---@field description string?
 ---@field snapshot vlroute.Snapshot
+---@field is_later boolean? # this store published it, after the copy at hand was made
 
 local TEXT_FIELDS = { "environment", "project", "kind", "gateway", "data_hash", "content", "view" }
 
@@ -71,6 +72,7 @@ function recovery.snapshot(mark, view, description, engine)
     tags = {},
     meta = {},
     route = mark.route or model.catalog,
+    edition = math.type(mark.edition) == "integer" and mark.edition or nil,
     data_hash = mark.data_hash,
     metadata_hash = "",
     table = locate(mark.table),
@@ -88,17 +90,33 @@ function recovery.plan(store, name, adoptees, keep_until)
   local stored, loaded = environments.load(store, name), {}
   local all, former = tables.merge(stored.snapshots), tables.merge(stored.former)
   local projects = tables.merge(stored.header and stored.header.projects)
+  local adopted, by_view = {}, {} -- ids of models
+  ---@param snapshot vlroute.Snapshot # whose view becomes a former name
+  local function leave(snapshot)
+    local left = { model = snapshot.id, project_id = snapshot.project_id, holds = { snapshot.table.id } }
+    former[snapshot.view.id] = tables.merge(snapshot.view, left, { keep_until = keep_until })
+  end
   for _, adoptee in ipairs(adoptees) do
     local snapshot, view = adoptee.snapshot, adoptee.view
     local own, project = environments.published(all[snapshot.id]), snapshot.project_id
-    if own and own.id ~= view.id then
-      local left = { model = snapshot.id, project_id = project, holds = { snapshot.table.id } }
-      former[view.id] = tables.merge(view, left, { keep_until = keep_until })
-    elseif not own or all[snapshot.id].view.content ~= view.content then
+    local is_elsewhere = own and own.id ~= view.id
+    if is_elsewhere and (adopted[snapshot.id] or not adoptee.is_later) then
+      leave(snapshot)
+    elseif not own or is_elsewhere or own.content ~= view.content then
+      if own and is_elsewhere and not by_view[own.id] then
+        leave(all[snapshot.id])
+      end
       all[snapshot.id], former[view.id] = snapshot, nil
     end
+    adopted[snapshot.id], by_view[view.id] = true, snapshot.id
     loaded[project] = true
     projects[project] = projects[project] or { name = snapshot.project, folder = project:gsub("^%./", ""), routes = {} }
+  end
+  for id, snapshot in pairs(all) do -- an old record of a name that another model has by now
+    if snapshot.view and (by_view[snapshot.view.id] or id) ~= id then
+      all[id] = tables.merge(snapshot)
+      all[id].view = nil
+    end
   end
   if name ~= "prod" and not stored.header then
     -- A development environment has views for only some of its models; the others are prod's.

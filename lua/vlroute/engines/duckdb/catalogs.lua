@@ -2,6 +2,7 @@
 local fs = require("vlroute.fs")
 local resolver = require("vlroute.native.resolver")
 local secrets = require("vlroute.secrets")
+local tables = require("vlroute.tables")
 
 ---@class vlroute.DuckDBCatalog
 ---@field name string
@@ -80,6 +81,17 @@ end
 ---@return vlroute.DuckDBCatalog? # if the connection lists it; without a name, the default one
 function DuckDB:catalog(name)
   return self:catalogs()[resolver.fold(name or unquoted(assert(self.gateway.catalog).value), "lower")]
+end
+
+---@param object vlroute.Object
+---@return boolean
+function DuckDB:is_relative(object)
+  return not object.site:find("^/") and not has_scheme(object.site)
+end
+
+---@return string[]
+function DuckDB:known_catalogs()
+  return tables.keys(self:catalogs())
 end
 
 ---@return string

@@ -9,6 +9,7 @@ local transactions = require("vlroute.engines.duckdb.transactions")
 local DuckDB = tables.merge(require("vlroute.engines.duckdb.catalogs"))
 
 DuckDB.names_columns = false
+DuckDB.builds_atomically = true
 
 DuckDB.inserts = require("vlroute.engines.duckdb.inserts")
 

@@ -14,6 +14,7 @@ local tables = require("vlroute.tables")
 ---@field session vlroute.PostgresSession?
 local Postgres = {}
 
+Postgres.builds_atomically = true
 Postgres.types = tables.merge(standard.types, { text = "TEXT", float = "DOUBLE PRECISION" })
 
 local LOCK_TIMEOUT = "10s"
@@ -141,7 +142,7 @@ function Postgres:list(catalog, schemas)
     return nil
   end
   local wanted = relations_in(schemas)
-  local objects, by_oid, marked = {}, {}, {}
+  local objects, by_oid, to_read = {}, {}, {}
   for i, row in ipairs(self:query(OBJECTS:format(wanted))) do
     local oid, schema, name, kind, comment, options = table.unpack(row)
     objects[i] = {
@@ -153,8 +154,8 @@ function Postgres:list(catalog, schemas)
       columns = {},
     }
     by_oid[oid] = objects[i]
-    if kind == "v" and comment and comment:find("vlroute:", 1, true) then
-      table.insert(marked, oid)
+    if kind == "v" and (not schemas or comment and comment:find("vlroute:", 1, true)) then
+      table.insert(to_read, oid)
     end
   end
   for _, row in ipairs(self:query(COLUMNS:format(wanted))) do
@@ -163,7 +164,7 @@ function Postgres:list(catalog, schemas)
       table.insert(object.columns, { name = row[2], type = row[3] })
     end
   end
-  self:add_definitions(marked, by_oid)
+  self:add_definitions(to_read, by_oid)
   return {
     schemas = tables.map(self:query("SELECT nspname FROM pg_namespace WHERE " .. USERS_SCHEMAS), function(row)
       return row[1]

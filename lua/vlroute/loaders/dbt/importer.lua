@@ -2,6 +2,7 @@
 local fs = require("vlroute.fs")
 local models = require("vlroute.models")
 local problems = require("vlroute.problems")
+local provenance = require("vlroute.loaders.dbt.provenance")
 local scopes = require("vlroute.config.dbt_scope")
 local secrets = require("vlroute.secrets")
 local tables = require("vlroute.tables")
@@ -34,6 +35,7 @@ local tables = require("vlroute.tables")
 ---@field import vlroute.Hook
 ---@field is_overridden boolean
 ---@field naming vlroute.Naming
+---@field named_by {target: string?, profile: string?} # what names the tables; a manifest's reader replaces it
 ---@field quoting table<string, any> # whether dbt quotes each part of a name
 local Importer = {}
 Importer.__index = Importer
@@ -68,6 +70,7 @@ function Importer.new(project, workspace, router)
     import = import,
     is_overridden = is_overridden,
     naming = { suffix_target = workspace.config.suffix_target == "catalog" and "route" or "none" },
+    named_by = dbt.target and { target = dbt.target.name, profile = provenance.profile(dbt.target) } or {},
     quoting = map_of(scopes.value(dbt.file:get("quoting"), scope)),
   }, Importer)
 end
@@ -156,6 +159,7 @@ function Importer:model(node, given)
     tags = given.tags or models.NONE,
     meta = given.meta and next(given.meta) and secrets.without(given.meta) or models.NONE,
     naming = self.naming,
+    provenance = has_table and provenance.of(node, nil, self.named_by) or nil,
     table = has_table and { catalog = node.database, schema = node.schema, name = node.alias } or nil,
   }
   return model --[[@as vlroute.Model]]
@@ -187,7 +191,7 @@ function Importer:add_pointer(node, given, latest)
     })
   end
   local pointer = self:model(node, tables.merge(given, { name = given.pointer, kind = "view" }))
-  pointer.table = latest.table
+  pointer.table, pointer.provenance = latest.table, provenance.of(node, given.pointer, self.named_by)
   pointer.own_view = { catalog = node.database, schema = node.schema, name = pointer.name }
   self:route(pointer, node)
 end

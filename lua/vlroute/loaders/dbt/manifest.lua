@@ -5,6 +5,7 @@ local is_name = require("vlroute.loaders.dbt.importer").is_name
 local layout = require("vlroute.loaders.dbt.layout")
 local models = require("vlroute.models")
 local problems = require("vlroute.problems")
+local provenance = require("vlroute.loaders.dbt.provenance")
 local read_json = require("vlroute.formats.json_file")
 local tables = require("vlroute.tables")
 
@@ -20,7 +21,8 @@ local SOURCE = tables.words("database schema identifier package_name original_fi
 ---@type table<string, any>
 local NODE = tables.words([[resource_type package_name name database schema alias original_file_path tags description
   version latest_version]])
-NODE.config = tables.words("enabled materialized meta gateway virtual_layer_catalog latest_version_pointer quoting")
+NODE.config = tables.words([[enabled materialized meta gateway virtual_layer_catalog latest_version_pointer quoting
+  database schema alias target_database target_schema]])
 local WHOLE_NODE = { ["*"] = true, raw_code = false, compiled_code = false, extra_ctes = false }
 
 ---@param path string
@@ -83,26 +85,34 @@ end
 ---A manifest does not name its target, but the results of the same run do.
 ---@param path string
 ---@param metadata table
----@param target vlroute.DbtTarget?
----@param report vlroute.Report
-local function warn_of_other_target(path, metadata, target, report)
+---@return string?
+local function target_in_results(path, metadata)
   local file = fs.join(fs.folder(path), "run_results.json")
-  if not target or not fs.is_file(file) then
-    return
-  end
   local only = { metadata = { invocation_id = true }, args = { target = true } }
-  local results = problems.report():attempt(read_json, file, { only = only })
+  local results = fs.is_file(file) and problems.report():attempt(read_json, file, { only = only })
   if type(results) ~= "table" or type(results.metadata) ~= "table" or type(results.args) ~= "table" then
-    return
+    return nil
   end
   local used = results.args.target
-  if results.metadata.invocation_id == metadata.invocation_id and used and used ~= target.name then
+  return results.metadata.invocation_id == metadata.invocation_id and used and tostring(used) or nil
+end
+
+---@param path string
+---@param metadata table
+---@param nodes vlroute.DbtNode[]
+---@param dbt vlroute.DbtProject
+---@param report vlroute.Report
+---@return string? # the name of the target that it was written for
+local function find_target(path, metadata, nodes, dbt, report)
+  local used = target_in_results(path, metadata)
+  if used and dbt.target and used ~= dbt.target.name then
     report:warn({
       origin = { file = path },
-      message = ("dbt wrote this manifest for target %q, not for %q"):format(tostring(used), target.name),
+      message = ("dbt wrote this manifest for target %q, not for %q"):format(used, dbt.target.name),
       help = "give each target its own --target-path",
     })
   end
+  return used or provenance.guess_target(nodes, dbt.targets or {})
 end
 
 ---Fills in what a node may leave out.
@@ -172,7 +182,6 @@ function manifest.read(path, importer, report)
   end
   settle_root(path, importer, root.metadata.project_name)
   warn_if_stale(path, importer, report)
-  warn_of_other_target(path, root.metadata, importer.dbt.target, report)
 
   local nodes = select_nodes(root.nodes, function(node)
     return ROUTED[node.resource_type] and not (type(node.config) == "table" and node.config.enabled == false)
@@ -182,6 +191,7 @@ function manifest.read(path, importer, report)
       fail(path, ("the node %s lacks a name, or has a field of the wrong type"):format(node.unique_id), PARSE)
     end
   end
+  importer.named_by = { target = find_target(path, root.metadata, nodes, importer.dbt, report) }
   local sources = select_nodes(type(root.sources) == "table" and root.sources or {}, function(source)
     source.resource_type = "source"
     source.alias = source.identifier

@@ -1,0 +1,155 @@
+-- Asks the warehouse which views read a table that vlroute built, whoever made them.
+-- It lists, whole and once each, the catalogs that the store or the config knows and that can see the table.
+local dialects = require("vlroute.dialects")
+local engines = require("vlroute.engines")
+local marks = require("vlroute.applying.marks")
+local problems = require("vlroute.problems")
+local relations = require("vlroute.relations")
+local table_names = require("vlroute.routing.table_names")
+local tables = require("vlroute.tables")
+
+local format = require("vlroute.state.format") --[[@as vlroute.Format]]
+
+---@class vlroute.Reader: vlroute.Relation
+---@field site string
+---@field mark vlroute.Mark?
+
+---A catalog in which to look.
+---@class vlroute.Place
+---@field object vlroute.Object # in it
+---@field is_used boolean? # the store has something there, so it cannot be passed over
+---@field readers table<string, vlroute.Reader[]>? # once it is listed, by the versions of the tables that they read
+---@field fault vlroute.Problem?
+
+---@class vlroute.Readers
+---@field private workspace vlroute.Workspace
+---@field private store vlroute.Store
+---@field private warehouse vlroute.Warehouse
+---@field private places table<string, vlroute.Place> # by site and catalog
+---@field private has_searched boolean? # for places
+local Readers = {}
+Readers.__index = Readers
+
+---@param workspace vlroute.Workspace
+---@param store vlroute.Store
+---@param warehouse vlroute.Warehouse
+---@return vlroute.Readers
+function Readers.new(workspace, store, warehouse)
+  return setmetatable({ workspace = workspace, store = store, warehouse = warehouse, places = {} }, Readers)
+end
+
+---@param object vlroute.Object?
+---@param is_used boolean?
+function Readers:add_place(object, is_used)
+  local key = object and object.site .. "\0" .. (object.catalog or "")
+  if object and not self.places[key] and engines.reach(self.workspace.config, object) then
+    self.places[key] = { object = object, is_used = is_used }
+  end
+end
+
+---@param gateway vlroute.Gateway
+---@param headers vlroute.Header[]
+function Readers:add_gateway(gateway, headers)
+  local config, engine = self.workspace.config, engines.of(gateway)
+  local names = { gateway.catalog and gateway.catalog.value }
+  if engine.facts.catalogs == "many" then
+    names[#names + 1] = gateway.route and gateway.route.value
+    tables.extend(names, engine:known_catalogs())
+    for _, catalog in pairs(config.projects[1].settings:plain("environment_catalog_mapping") or {}) do
+      names[#names + 1] = tostring(catalog)
+    end
+    for _, header in ipairs(headers) do
+      for _, project in pairs(header.projects) do
+        names[#names + 1] = project.routes[gateway.name]
+      end
+    end
+  end
+  for _, name in ipairs(names) do
+    local catalog = dialects.fold(engine.dialect, name)
+    self:add_place(engines.object(engine, { catalog = catalog }, engine:site(catalog)))
+  end
+end
+
+function Readers:find_places()
+  local store = self.store
+  local headers = store:scan(format.ENVIRONMENTS)
+  for _, header in ipairs(headers) do
+    for _, snapshot in ipairs((store:scan(format.snapshot(header.name)))) do
+      self:add_place(snapshot.view and snapshot.view.content and snapshot.view, true)
+    end
+    for _, view in ipairs((store:scan(format.former(header.name)))) do
+      self:add_place(view, true)
+    end
+  end
+  for _, record in ipairs((store:scan(format.TABLES))) do
+    self:add_place(record, true)
+  end
+  for _, gateway in tables.sorted(self.workspace.config.gateways) do
+    if gateway.facts then -- one that lacks a variable is out of sight
+      problems.report():attempt(self.add_gateway, self, gateway, headers)
+    end
+  end
+end
+
+---@param listed vlroute.Listed # a view
+---@param mark vlroute.Mark?
+---@return table<string, true> # the versions of the tables that it reads; where its text is hidden, as its mark says
+local function versions_read(listed, mark)
+  local text = listed.sql or mark and type(mark.table) == "table" and tostring(mark.table[3]) or ""
+  local versions = {}
+  for version in table_names.versions_in(text) do
+    versions[version] = true
+  end
+  versions[table_names.version(listed)] = nil -- an engine may give its text with its own name
+  return versions
+end
+
+---@param place vlroute.Place
+function Readers:list(place)
+  local object = place.object
+  self.warehouse:survey_catalogs({ object })
+  local survey = self.warehouse:catalog(object)
+  place.readers, place.fault = {}, survey.fault
+  for _, listed in tables.sorted(survey.objects) do
+    local mark = listed.type == "view" and marks.read(listed.comment) or nil
+    for version in pairs(listed.type == "view" and versions_read(listed, mark) or {}) do
+      local reader =
+        { site = object.site, catalog = object.catalog, schema = listed.schema, name = listed.name, mark = mark }
+      place.readers[version] = tables.extend(place.readers[version] or {}, { reader })
+    end
+  end
+  if place.fault and not place.is_used then
+    self.workspace.report:warn({
+      message = ("cannot look in %s for views that read vlroute's tables"):format(relations.show(object)),
+      notes = { place.fault.message },
+    })
+  end
+end
+
+---@param built vlroute.Object # a table that can be reached
+---@param version string? # of a view on it whose readers are wanted instead
+---@return vlroute.Reader[]
+---@return vlroute.Problem? # why there may be more
+function Readers:of(built, version)
+  self:add_place(built, true)
+  if not self.has_searched then
+    self.has_searched = true
+    self:find_places()
+  end
+  local holder, found = self.warehouse:engine(built), {}
+  for _, place in tables.sorted(self.places) do
+    local engine = assert(engines.reach(self.workspace.config, place.object))
+    if engine.connection == holder.connection or engine:sees(built.catalog, holder) then
+      if not place.readers then
+        self:list(place)
+      end
+      if place.fault and place.is_used then
+        return found, place.fault
+      end
+      tables.extend(found, place.readers[version or table_names.version(built)] or {})
+    end
+  end
+  return found
+end
+
+return Readers

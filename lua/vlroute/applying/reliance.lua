@@ -1,0 +1,77 @@
+-- Stores on one warehouse share tables, and learn of each other only there. So a store whose views come to read a
+-- table puts its id in that table's mark, and the others then leave the table alone.
+local engines = require("vlroute.engines")
+local marks = require("vlroute.applying.marks")
+local models = require("vlroute.models")
+local relations = require("vlroute.relations")
+local tables = require("vlroute.tables")
+
+local reliance = {}
+
+---The models whose rows the plan's publishes show: their own, and those under models of kind VIEW.
+---@param plan vlroute.Plan
+---@return table<string, true> # ids
+local function served_by(plan)
+  local served = {}
+  for _, action in ipairs(plan.publishes) do
+    served[action.snapshot.id] = action.snapshot.built_by == "vlroute" or nil
+  end
+  for i = next(served) and #plan.order or 0, 1, -1 do
+    local snapshot = plan.order[i]
+    local is_see_through = served[snapshot.id] and (snapshot.kind == "VIEW" or not snapshot.table)
+    for _, id in ipairs(is_see_through and snapshot.parents or models.NONE) do
+      served[id] = (plan.snapshots[id] or models.NONE).built_by == "vlroute" or nil
+    end
+  end
+  return served
+end
+
+---@param plan vlroute.Plan
+---@param config vlroute.Config
+---@return vlroute.Object[] # the tables that the plan's publishes come to rely on, as far as they can be reached
+function reliance.tables(plan, config)
+  local served = served_by(plan)
+  return tables.map(next(served) and plan.order or {}, function(snapshot)
+    local built = served[snapshot.id] and snapshot.table
+    return built and engines.reach(config, built) and built or nil
+  end)
+end
+
+---@param warehouse vlroute.Warehouse
+---@param built vlroute.Object
+---@param listed vlroute.Listed # with a table's mark
+---@param holders string[]
+---@return vlroute.Step
+function reliance.step(warehouse, built, listed, holders)
+  local comment = marks.for_table(holders, listed.mark.data_hash)
+  return { object = built, statements = warehouse:engine(built):comment(built, listed.type, comment) }
+end
+
+---@param warehouse vlroute.Warehouse # has surveyed the tables
+---@param relied_on vlroute.Object[]
+---@param store_id string
+---@return vlroute.Step[] # that add the store to the marks which lack it
+function reliance.steps(warehouse, relied_on, store_id)
+  return tables.map(relied_on, function(built)
+    local listed = warehouse:find(built)
+    local holders = listed and listed.mark and marks.holders(listed.mark)
+    if listed and holders and not tables.set(holders)[store_id] then
+      return reliance.step(warehouse, built, listed, tables.join({ store_id }, holders))
+    end
+  end)
+end
+
+---@param warehouse vlroute.Warehouse
+---@param steps vlroute.Step[]
+function reliance.declare(warehouse, steps)
+  warehouse:run(steps)
+  warehouse:report_failures(steps, function(step)
+    return {
+      severity = "warning",
+      message = ("%s is another store's, and could not be marked as shared"):format(relations.show(step.object)),
+      help = "that store's janitor spares it only if it can see the views that read it; let all runners share one store",
+    }
+  end)
+end
+
+return reliance

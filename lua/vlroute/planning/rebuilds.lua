@@ -1,0 +1,106 @@
+-- Which models an apply makes again: those that --rebuild names, those that an earlier one left, and their descendants.
+local engines = require("vlroute.engines")
+local graph = require("vlroute.routing.graph")
+local lookup = require("vlroute.routing.lookup")
+local problems = require("vlroute.problems")
+local relations = require("vlroute.relations")
+local tables = require("vlroute.tables")
+
+local rebuilds = {}
+
+---@class vlroute.Rebuilding
+---@field asked table<string, true> # ids of the models that this run is told to rebuild
+---@field models table<string, true> # those, and the ones that it takes up from an earlier run
+---@field record vlroute.Rebuild? # all that is to be rebuilt, by this run or a later one
+
+---@param snapshot vlroute.Snapshot
+---@return boolean
+local function is_buildable(snapshot)
+  return snapshot.built_by == "vlroute" and snapshot.table ~= nil
+end
+
+---@param wanted vlroute.Target
+---@param names string[]
+---@return table<string, true>
+local function named(wanted, names)
+  local seeds = {}
+  for _, name in ipairs(names) do
+    local model = lookup(wanted.order, name)
+    if not is_buildable(model) then
+      problems.raise({
+        message = ("vlroute cannot rebuild %s: %s"):format(
+          relations.show(model),
+          model.table and "its table belongs to " .. model.built_by or "it has no table"
+        ),
+        help = "--rebuild takes a model whose table vlroute builds",
+      })
+    end
+    seeds[model.id] = true
+  end
+  return seeds
+end
+
+---A rebuild that fails must not stop the applies of a team that has no part in it, or no means to finish it.
+---@param wanted vlroute.Target
+---@param unfinished vlroute.Rebuild
+---@param config vlroute.Config
+---@return boolean
+local function takes_up(wanted, unfinished, config)
+  for _, id in ipairs(unfinished.projects) do
+    if wanted.loaded[id] then
+      return true
+    end
+  end
+  local left, has_part = tables.set(unfinished.models), false
+  for _, snapshot in ipairs(wanted.order) do
+    if left[snapshot.id] and is_buildable(snapshot) then
+      if not engines.reach(config, snapshot.table) then
+        return false
+      end
+      has_part = has_part or wanted.loaded[snapshot.project_id] == true
+    end
+  end
+  return has_part
+end
+
+---@param wanted vlroute.Target
+---@param stored vlroute.Environment
+---@param workspace vlroute.Workspace
+---@return vlroute.Rebuilding
+function rebuilds.choose(wanted, stored, workspace)
+  local seeds, unfinished = named(wanted, workspace.options.rebuild or {}), stored.rebuild
+  if not next(seeds) and not unfinished then
+    return { asked = seeds, models = seeds }
+  end
+  local asked = graph.descendants(wanted.order, seeds)
+  local all = graph.descendants(wanted.order, tables.merge(seeds, unfinished and tables.set(unfinished.models)))
+  local projects = tables.merge(next(seeds) and wanted.loaded or nil, unfinished and tables.set(unfinished.projects))
+  local ids = tables.map(wanted.order, function(snapshot)
+    return all[snapshot.id] and is_buildable(snapshot) and snapshot.id or nil
+  end)
+  return {
+    asked = asked,
+    models = unfinished and takes_up(wanted, unfinished, workspace.config) and all or asked,
+    record = { started_at = workspace.now, models = ids, projects = tables.keys(projects) },
+  }
+end
+
+---@param record vlroute.Rebuild?
+---@param done table<string, true> # ids of models
+---@return vlroute.Rebuild|false # what is left of it
+function rebuilds.without(record, done)
+  local left = tables.filter(record and record.models or {}, function(id)
+    return not done[id]
+  end)
+  return left[1] ~= nil and tables.merge(record, { models = left })
+end
+
+---@param ids string[] # of models
+---@return string[]
+function rebuilds.names(ids)
+  return tables.map(ids, function(id)
+    return relations.show(relations.from_key(id))
+  end)
+end
+
+return rebuilds
