@@ -233,26 +233,22 @@ Database.describe("PostgreSQL", function()
       db:sql("CREATE TABLE public.raw AS SELECT 1 AS a, 2 AS b")
       box:write({ ["models/v.sql"] = model("s.v", "SELECT * FROM s.m", "VIEW") })
       apply("SELECT * FROM public.raw")
-      box:ok("apply dev --yes --include-unmodified")
     end)
 
-    it("gives every environment the new rows, under a user's own view too", function()
+    it("gives the new rows in place, under a user's own view too", function()
       db:sql("UPDATE raw SET a = 9; CREATE VIEW report AS SELECT a FROM s.v")
       local tables = db:tables()
       box:ok("apply --yes --rebuild s.m")
-      assert.same({ { "9", "9", "9" } }, db:sql("SELECT m.a, d.a, r.a FROM s.m m, s__dev.m d, report r"))
+      assert.same({ { "9", "9" } }, db:sql("SELECT m.a, r.a FROM s.m m, report r"))
       assert.same(tables, db:tables())
     end)
 
-    it("serves the old rows from each view until it moves, if the columns have changed", function()
+    it("follows in place a change of the columns", function()
       db:sql("ALTER TABLE raw DROP COLUMN b; UPDATE raw SET a = 9")
       local tables = db:tables()
       box:ok("apply --yes --rebuild s.m")
       assert.same({ { "9", "9" } }, db:sql("SELECT * FROM s.m, s.v"))
-      assert.same({ { "1", "2", "1", "2" } }, db:sql("SELECT * FROM s__dev.m, s__dev.v"))
-      assert.equal(2, #box:json("drift dev").drift)
-      box:ok("apply dev --yes --include-unmodified")
-      assert.same({ { "9", "9" } }, db:sql("SELECT * FROM s__dev.m, s__dev.v"))
+      assert.same({}, box:json("drift").drift)
       assert.same(tables, db:tables())
     end)
 
@@ -261,11 +257,32 @@ Database.describe("PostgreSQL", function()
         db:sql(change)
         local run = Background.start(box, "apply --yes --rebuild s.m")
         repeat
-          assert.same({ "1" }, db:column("SELECT count(*) FROM s.v, s.m, s__dev.m AS d"))
+          assert.same({ "1" }, db:column("SELECT count(*) FROM s.v, s.m"))
         until not run:is_running()
         assert.equal(0, run:finish().status)
       end
     end)
+  end)
+
+  it("S29: builds models whose tables' names must be cut short, also from the store alone", function()
+    local schema, name = ("s"):rep(60), ("m"):rep(57)
+    box:write({
+      ["models/one.sql"] = model(("%s.%s1"):format(schema, name), "SELECT a + 10 AS a FROM s.m"),
+      ["models/two.sql"] = model(("%s.%s2"):format(schema, name), "SELECT a + 20 AS a FROM s.m"),
+    })
+    apply("SELECT 1 AS a")
+    local both = ("SELECT * FROM %s.%s1, %s.%s2"):format(schema, name, schema, name)
+    assert.same({ { "11", "21" } }, db:sql(both))
+    box:write({
+      ["up/config.yaml"] = box:read("config.yaml"):gsub("^project: [^\n]*\n", "") .. "\nproject: up\n",
+      ["up/models/m.sql"] = box:read("models/m.sql"),
+      ["models/m.sql"] = false,
+    })
+    box:ok("apply --yes -p . -p up")
+    box:edit("up/models/m.sql", "SELECT 1", "SELECT 2"):ok("apply --yes -p up")
+    assert.same({ { "12", "22" } }, db:sql(both))
+    box:ok("janitor --ignore-ttl --yes")
+    assert.equal(3, #db:tables())
   end)
 
   it("restores the tables and views that a CASCADE took", function()

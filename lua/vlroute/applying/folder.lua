@@ -50,7 +50,9 @@ end
 ---@param warehouse vlroute.Warehouse
 ---@return vlroute.Object[] # what should be at relative paths, if none of it is
 local function missing(workspace, store, warehouse)
-  if (remembered(store) or resolver.hash(fs.folder(fs.canonical(store.folder)))) == here() then
+  local last = remembered(store)
+  local is_own_store = not store.sharing and fs.canonical(store.folder) == fs.canonical(".vlroute/state")
+  if last == here() or not last and is_own_store then
     return {}
   end
   local objects = made_nearby(workspace.config, store)

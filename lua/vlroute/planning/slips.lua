@@ -57,8 +57,8 @@ local function is_retargeted(before, after)
   local has_same_name = after.view and after.view.schema == before.view.schema and after.view.name == before.view.name
   if has_same_name or relations.key(before.table) == relations.key(after.table or after) then
     return false
-  elseif not was then -- a record without provenance cannot tell, so only a manifest is doubted
-    return not is.profile and not is.target
+  elseif not was then -- a record without provenance tells only the gateway that published it
+    return not is.profile and (is.target or ""):lower() ~= before.publisher
   end
   return was.config == is.config and (was.profile ~= is.profile or not is.profile)
 end
