@@ -1,51 +1,12 @@
 -- Random histories, each held against the oracle after every step.
--- VLROUTE_HISTORIES and VLROUTE_DUCKDB_HISTORIES say how many to run, and VLROUTE_SEED where to start.
-local Oracle = require("spec.lifecycle.oracle")
-local Sandbox = require("spec.support.sandbox")
-local Warehouse = require("spec.lifecycle.memory_engine")
+local Runner = require("spec.lifecycle.history_runner")
 local clock = require("vlroute.clock")
-local duckdb = require("vlroute.engines.duckdb")
-local json = require("vlroute.native.json")
-local lfs = require("lfs")
-local problems = require("vlroute.problems")
-local projects = require("spec.support.projects")
 local tables = require("vlroute.tables")
 local vlroute = require("vlroute")
 
-local STEPS, HOUR = 10, 3600
-local ROUTES = { "one", "two", "three" }
+local HOUR, pick = 3600, Runner.pick
 
-local History = {}
-History.__index = History
-
-local function pick(list)
-  return list[math.random(#list)]
-end
-
-function History:write_route(project)
-  self.box:write({ [project .. "/config.yaml"] = projects.config(project, self.oracle.routes[project]) })
-end
-
-function History:write_model(model)
-  local number = self.oracle.numbers[model.id]
-  local parent = model.parent and model.parent:gsub("%.", "_store.s.")
-  local query = parent and ("SELECT %s + 10 * v AS v FROM %s"):format(number, parent)
-    or ("SELECT %s AS v"):format(number)
-  local text = number and projects.model("s." .. model.name, query, "kind " .. model.kind) or ""
-  self.box:write({ [("%s/models/%s.sql"):format(model.project, model.name)] = text })
-end
-
--- Calls the API. One time in four, one of the statements that follow is made to fail.
-function History:call(name, options)
-  self.countdown, self.has_failed = self.may_fail and math.random(4) == 1 and math.random(8) or -1, false
-  options = tables.merge({ projects = { "a", "b" } }, options)
-  table.insert(self.log, ("%s %s failing statement %d"):format(name, json.encode(options), self.countdown))
-  options.env = tables.merge(self.box.env, { VLROUTE_NOW = clock.format(self.now) })
-  options.on_warning = function() end
-  local ok, result = pcall(vlroute[name], options)
-  assert(ok or problems.is_failure(result), result)
-  return ok and result or nil, not ok and tostring(result) or nil
-end
+local History = Runner.kind()
 
 function History:revision(environment)
   for _, stored in ipairs(vlroute.environments({ env = self.box.env }).environments) do
@@ -81,25 +42,6 @@ function History:change(command, options, models)
 end
 
 local ACTS = {}
-
-function ACTS.edit(self)
-  local model = pick(Oracle.MODELS)
-  self.oracle.numbers[model.id] = not (model.is_optional and math.random(2) == 1) and math.random(3) or nil
-  self:write_model(model)
-end
-
-function ACTS.move(self)
-  local project = pick({ "a", "b" })
-  self.oracle.routes[project] = pick(ROUTES)
-  self:write_route(project)
-end
-
-function ACTS.swap(self)
-  local routes = self.oracle.routes
-  routes.a, routes.b = routes.b, routes.a
-  self:write_route("a")
-  self:write_route("b")
-end
 
 function ACTS.apply(self)
   local loaded, environment = pick({ { "a", "b" }, { "b", "a" }, { "a" }, { "b" } }), pick({ "prod", "prod", "dev" })
@@ -169,99 +111,15 @@ function History:check()
 end
 
 function History:run()
-  for _, model in ipairs(Oracle.MODELS) do
-    self:write_model(model)
-  end
-  self:write_route("a")
-  self:write_route("b")
+  self.oldest, self.unsettled, self.untracked, self.expired = 1, {}, {}, {}
   self.oracle.environments.prod = { models = {}, kept = {} }
   self:change("apply", { environment = "prod" }, self.oracle:outcome("prod", { a = true, b = true }))
-  self.may_fail = true
-  for _ = 1, STEPS do
-    for _ = 1, math.random(0, 2) do
-      ACTS[pick({ "edit", "edit", "move", "swap" })](self)
-    end
-    table.insert(self.log, json.encode({ self.oracle.routes, self.oracle.numbers }))
+  self:each_step(function()
     ACTS[pick(WEIGHTED)](self)
     self:check()
-  end
-  vlroute.import(vlroute.export({ env = self.box.env }), { state = "copy", env = self.box.env })
-end
-
--- Makes the history's chosen statement fail, by putting nonsense in its place.
-local function failing(driver, history)
-  return tables.merge(driver, {
-    run = function(engine, steps, proceed)
-      for _, step in ipairs(steps) do
-        history.countdown = history.countdown - 1
-        if history.countdown == 0 then
-          step.statements, history.has_failed = { "NONSENSE" }, true
-        end
-      end
-      return driver.run(engine, steps, proceed)
-    end,
-  })
-end
-
-local function duckdb_contents(box)
-  local selects = tables.map(box:views(), function(name)
-    return ("SELECT '%s', v FROM %s"):format(name, name)
   end)
-  local views = {}
-  for _, row in ipairs(box:sql(table.concat(selects, " UNION ALL "))) do
-    views[row[1]] = tonumber(row[2])
-  end
-  return views, #box:tables()
 end
 
-local function run_history(seed, is_real)
-  math.randomseed(seed)
-  local box <close>, warehouse = Sandbox.new(), Warehouse.new()
-  local history = setmetatable({
-    box = box,
-    oracle = Oracle.new(),
-    now = 1900000000,
-    oldest = 1,
-    log = {},
-    unsettled = {},
-    untracked = {},
-    expired = {},
-  }, History)
-  function history.contents()
-    if is_real then
-      return duckdb_contents(box)
-    end
-    return warehouse:contents()
-  end
-  package.loaded["vlroute.engines.duckdb"] = failing(is_real and duckdb or warehouse:driver(duckdb), history)
-  assert(lfs.chdir(box.path))
-  local ok, fault = pcall(history.run, history)
-  assert(lfs.chdir(Sandbox.ROOT))
-  package.loaded["vlroute.engines.duckdb"] = duckdb
-  if not ok then
-    error(
-      ("VLROUTE_SEED=%d\n%s\n%s"):format(
-        seed,
-        table.concat(history.log, "\n"),
-        type(fault) == "table" and fault.message or fault
-      ),
-      0
-    )
-  end
-end
-
-describe("random histories end in what a simple model says must be published,", function()
-  local first = tonumber(os.getenv("VLROUTE_SEED")) or 1
-
-  it("on a warehouse in memory", function()
-    for seed = first, first - 1 + (tonumber(os.getenv("VLROUTE_HISTORIES")) or 100) do
-      run_history(seed, false)
-    end
-  end)
-
-  it("on DuckDB", function()
-    for seed = first, first - 1 + (tonumber(os.getenv("VLROUTE_DUCKDB_HISTORIES")) or 4) do
-      run_history(seed, true)
-    end
-  end)
+describe("random histories of one store end in what a simple model says must be published,", function()
+  Runner.declare(History)
 end)

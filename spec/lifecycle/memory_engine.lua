@@ -1,5 +1,5 @@
 -- A warehouse in a Lua table, standing in for DuckDB so that thousands of histories run in minutes.
--- It understands only the queries of histories_spec.lua: SELECT <number> [+ 10 * v] AS v [FROM <table>].
+-- It understands only the queries of history_runner.lua: SELECT <number> [+ 10 * v] AS v [FROM <table>].
 local json = require("vlroute.native.json")
 local tables = require("vlroute.tables")
 
@@ -32,11 +32,21 @@ function Warehouse:execute(statement)
     schemas[object.schema] = nil
   elseif op == "drop" then
     objects[object.name] = nil
+  elseif op == "comment" then
+    objects[object.name].comment = body
   else
+    local existing = objects[object.name]
     objects[object.name] = body
-    body.value = assert(self:value(object.catalog, object.schema, object.name), "it reads a missing table")
+    body.value = self:value(object.catalog, object.schema, object.name)
+    objects[object.name] = body.value and body or existing
+    assert(body.value, "it reads a missing table")
     body.query = body.type == "view" and body.query or nil
   end
+end
+
+function Warehouse:set_source(value)
+  self.catalogs.a_store = self.catalogs.a_store or {}
+  self.catalogs.a_store.raw = { source = { type = "table", value = value } }
 end
 
 -- The value behind each published view by its name, and the number of tables.
@@ -47,7 +57,7 @@ function Warehouse:contents()
       for name in pairs(objects) do
         if schema:find("^vlroute__") then
           count = count + 1
-        else
+        elseif schema ~= "raw" then
           views[catalog .. "." .. schema .. "." .. name] = self:value(catalog, schema, name) or "broken"
         end
       end
@@ -71,6 +81,9 @@ function Warehouse:driver(duckdb)
   end
   function driver.drop(_, object)
     return statement("drop", { catalog = object.catalog, schema = object.schema, name = object.name })
+  end
+  function driver.comment(_, object, _, comment)
+    return statement("comment", { catalog = object.catalog, schema = object.schema, name = object.name }, comment)
   end
   function driver.build(_, build)
     return statement("create", build.table, { type = build.type, query = build.query, comment = build.comment })
