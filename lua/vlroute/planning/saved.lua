@@ -19,7 +19,11 @@ local function fingerprints(plan)
     tables.extend(parts, { id, json.encode(project.routes) })
   end
   for _, id in ipairs(plan.changed) do
-    parts[#parts + 1] = json.encode(plan.snapshots[id] or id)
+    local snapshot = plan.snapshots[id] and tables.merge(plan.snapshots[id])
+    if snapshot then
+      snapshot.provenance = nil -- it is no part of the outcome
+    end
+    parts[#parts + 1] = json.encode(snapshot or id)
   end
   for _, list in ipairs({ plan.builds, plan.publishes, plan.demotions }) do
     for _, action in ipairs(list) do
