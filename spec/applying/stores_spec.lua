@@ -80,6 +80,40 @@ describe("with two teams,", function()
     end)
   end)
 
+  describe("an engine that refuses to list a schema", function()
+    local function refuse(schema)
+      box:write({
+        ["a/engines/duckdb.lua"] = ([[
+local duckdb = require("vlroute.engines.duckdb")
+return {
+  list = function(self, object, schemas)
+    if object.catalog == "b_pub" and (not schemas or table.concat(schemas, " ") == %q) then
+      self:fail("access denied")
+    end
+    return duckdb.list(self, object)
+  end,
+}]]):format(schema),
+      })
+    end
+
+    before_each(function()
+      box:sql("CREATE SCHEMA b_pub.private")
+      box:edit("b/models/other.sql", "7", "8"):ok("apply --yes" .. BOTH)
+    end)
+
+    it("stops the janitor if the store has views there", function()
+      refuse("s")
+      box:fails("janitor --ignore-ttl --yes" .. BOTH, "access denied")
+      assert.equal(5, #box:tables())
+    end)
+
+    it("gets a warning if the store has none", function()
+      refuse("private")
+      assert.matches("cannot look in b_pub.private", box:ok("janitor --ignore-ttl --yes" .. BOTH).err)
+      assert.equal(4, #box:tables())
+    end)
+  end)
+
   describe("a table that a rebuild made for one environment", function()
     before_each(function()
       apply("dev --include-unmodified" .. BOTH)

@@ -73,12 +73,14 @@ function History:check_unloaded(options, before, after)
 end
 
 -- Rows are those of the source at the last rebuild or later; without one, a table that stays keeps its rows.
-function History:check_rows(environment, before, after)
+function History:check_rows(options, before, after)
+  local environment, loaded = options.environment, tables.set(options.projects)
   local owed = self.owed[environment]
   for name, id in pairs(self.names[environment]) do
     local is_kept = before[name] and before[name].model == id and before[name].numbers == after[name].numbers
     if owed and id ~= "b.m" then
-      assert(after[name].source >= owed, name .. " was not rebuilt")
+      local may_be_unknown = self.is_restored[options.state] and not loaded[BY_ID[id].project]
+      assert(may_be_unknown or after[name].source >= owed, name .. " was not rebuilt")
     elseif is_kept and environment == "prod" and not self.is_unsure.prod then
       assert(after[name].source == before[name].source, name .. " has other rows")
     end
@@ -111,7 +113,7 @@ function ACTS.apply(self, environment, before, is_rebuild)
     self.has_laptop = self.has_laptop or environment == "lap"
     self:check_loaded(options, after)
     if tables.set(options.projects).a or not self.owed[environment] then
-      self:check_rows(environment, before, after)
+      self:check_rows(options, before, after)
       self.owed[environment] = nil
     end
   elseif self.has_failed or self.is_restored[options.state] then -- it may have got some way, and the next goes on

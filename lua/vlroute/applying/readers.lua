@@ -2,6 +2,7 @@
 -- It lists, whole and once each, the catalogs that the store or the config knows and that can see the table.
 local dialects = require("vlroute.dialects")
 local engines = require("vlroute.engines")
+local environments = require("vlroute.store.environments")
 local marks = require("vlroute.applying.marks")
 local problems = require("vlroute.problems")
 local relations = require("vlroute.relations")
@@ -17,7 +18,7 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 ---A catalog in which to look.
 ---@class vlroute.Place
 ---@field object vlroute.Object # in it
----@field is_used boolean? # the store has something there, so it cannot be passed over
+---@field schemas table<string, true> # where the store has something; those cannot be passed over
 ---@field readers table<string, vlroute.Reader[]>? # once it is listed, by the versions of the tables that they read
 ---@field fault vlroute.Problem?
 
@@ -39,11 +40,13 @@ function Readers.new(workspace, store, warehouse)
 end
 
 ---@param object vlroute.Object?
----@param is_used boolean?
-function Readers:add_place(object, is_used)
-  local key = object and object.site .. "\0" .. (object.catalog or "")
-  if object and not self.places[key] and engines.reach(self.workspace.config, object) then
-    self.places[key] = { object = object, is_used = is_used }
+function Readers:add_place(object)
+  if object and engines.reach(self.workspace.config, object) then
+    local key = object.site .. "\0" .. (object.catalog or "")
+    self.places[key] = self.places[key] or { object = object, schemas = {} }
+    if object.schema then
+      self.places[key].schemas[object.schema] = true
+    end
   end
 end
 
@@ -75,14 +78,14 @@ function Readers:find_places()
   local headers = store:scan(format.ENVIRONMENTS)
   for _, header in ipairs(headers) do
     for _, snapshot in ipairs((store:scan(format.snapshot(header.name)))) do
-      self:add_place(snapshot.view and snapshot.view.content and snapshot.view, true)
+      self:add_place(environments.published(snapshot))
     end
     for _, view in ipairs((store:scan(format.former(header.name)))) do
-      self:add_place(view, true)
+      self:add_place(view)
     end
   end
   for _, record in ipairs((store:scan(format.TABLES))) do
-    self:add_place(record, true)
+    self:add_place(record)
   end
   for _, gateway in tables.sorted(self.workspace.config.gateways) do
     if gateway.facts then -- one that lacks a variable is out of sight
@@ -104,13 +107,14 @@ local function versions_read(listed, mark)
   return versions
 end
 
----@param place vlroute.Place
-function Readers:list(place)
-  local object = place.object
-  self.warehouse:survey_catalogs({ object })
-  local survey = self.warehouse:catalog(object)
-  place.readers, place.fault = {}, survey.fault
-  for _, listed in tables.sorted(survey.objects) do
+---@param place vlroute.Place # gets the readers
+---@param schemas table<string, true>? # all of them by default
+---@return vlroute.Survey?
+---@return vlroute.Problem? fault
+function Readers:search(place, schemas)
+  local object, report = place.object, problems.report()
+  local survey = report:attempt(self.warehouse.list, self.warehouse, { object = object, schemas = schemas })
+  for _, listed in tables.sorted(survey and survey.objects or {}) do
     local mark = listed.type == "view" and marks.read(listed.comment) or nil
     for version in pairs(listed.type == "view" and versions_read(listed, mark) or {}) do
       local reader =
@@ -118,11 +122,36 @@ function Readers:list(place)
       place.readers[version] = tables.extend(place.readers[version] or {}, { reader })
     end
   end
-  if place.fault and not place.is_used then
-    self.workspace.report:warn({
-      message = ("cannot look in %s for views that read vlroute's tables"):format(relations.show(object)),
-      notes = { place.fault.message },
-    })
+  return survey, report.errors[1]
+end
+
+---@param where {catalog: string?, schema: string?, name: string?}
+---@param fault vlroute.Problem
+function Readers:warn(where, fault)
+  self.workspace.report:warn({
+    message = ("cannot look in %s for views that read vlroute's tables"):format(relations.show(where)),
+    notes = { fault.message },
+  })
+end
+
+---A user may be let into only some of a catalog's schemas. Then each is tried alone.
+---@param place vlroute.Place
+function Readers:list(place)
+  place.readers = {}
+  if self:search(place) then
+    return
+  end
+  local catalog, survey, fault = place.object.catalog, self:search(place, place.schemas)
+  if not survey and next(place.schemas) then
+    place.fault = fault
+  elseif not survey then
+    self:warn({ catalog = catalog }, assert(fault))
+  end
+  for schema in tables.sorted(survey and survey.schemas or {}) do
+    fault = select(2, self:search(place, { [schema] = true }))
+    if fault then
+      self:warn({ catalog = catalog, schema = schema }, fault)
+    end
   end
 end
 
@@ -131,7 +160,7 @@ end
 ---@return vlroute.Reader[]
 ---@return vlroute.Problem? # why there may be more
 function Readers:of(built, version)
-  self:add_place(built, true)
+  self:add_place(built)
   if not self.has_searched then
     self.has_searched = true
     self:find_places()
@@ -143,7 +172,7 @@ function Readers:of(built, version)
       if not place.readers then
         self:list(place)
       end
-      if place.fault and place.is_used then
+      if place.fault then
         return found, place.fault
       end
       tables.extend(found, place.readers[version or table_names.version(built)] or {})

@@ -20,7 +20,10 @@ local function served_by(plan)
     local snapshot = plan.order[i]
     local is_see_through = served[snapshot.id] and (snapshot.kind == "VIEW" or not snapshot.table)
     for _, id in ipairs(is_see_through and snapshot.parents or models.NONE) do
-      served[id] = (plan.snapshots[id] or models.NONE).built_by == "vlroute" or nil
+      local parent = plan.snapshots[id]
+      if parent and parent.built_by == "vlroute" then
+        served[parent.id] = true
+      end
     end
   end
   return served

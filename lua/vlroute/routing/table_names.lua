@@ -16,7 +16,7 @@ local SCHEMA_HASH_LENGTH = 8
 ---@param facts vlroute.EngineFacts
 ---@return string # as many whole characters as fit
 local function cut(text, room, facts)
-  local next_start = utf8.offset(text, room + 1)
+  local next_start = utf8.offset(text, room + 1) ---@type integer?
   if facts.counts_bytes then
     next_start = #text > room and utf8.offset(text, 0, room + 1) or nil
   end
@@ -53,7 +53,7 @@ function table_names.of(model)
 end
 
 ---What tells a table from all others, however an engine spells or quotes its name.
----@param built vlroute.Relation
+---@param built {name: string}
 ---@return string
 function table_names.version(built)
   return built.name:sub(-VERSION_DIGITS)
