@@ -133,6 +133,7 @@ end
 function ACTS.invalidate(self, environment)
   if self:call("invalidate", { environment = environment, state = STORE_OF[environment] }) then
     self.may_expire[environment] = true
+    self.owed[environment] = next(self.seen[environment]) and self.owed[environment] -- a first apply is given up
   end
 end
 
@@ -157,12 +158,19 @@ function ACTS.janitor(self, environment)
   end
 end
 
+-- An old copy cannot spare its own later views in a catalog that neither it nor the config names. So the config does.
+local ALL_CATALOGS = "gateways: {a: {connection: {catalogs: {one: one.duckdb, two: two.duckdb, three: three.duckdb}}}}"
+
 function ACTS.restore(self, environment)
   local state = STORE_OF[environment]
   local copy = self.copies[state] and pick(self.copies[state])
   if copy then
     table.insert(self.log, ("restore %s as before step %d"):format(state, copy.step))
-    self.box:write({ [state .. "/data.mdb"] = copy.bytes })
+    self.box:write({
+      [state .. "/data.mdb"] = copy.bytes,
+      ["a/vlroute.yaml"] = ALL_CATALOGS,
+      ["b/vlroute.yaml"] = ALL_CATALOGS,
+    })
     self.is_restored[state], self.has_laptop = true, self.has_laptop and state ~= "laptop"
     for name in pairs(STORE_OF) do
       if STORE_OF[name] == state then

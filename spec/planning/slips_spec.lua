@@ -213,6 +213,13 @@ end
 describe("a project that vlroute builds", function()
   local box = Sandbox.each()
 
+  it("needs no flag to lose its only view in dev while another of its models gains one", function()
+    box:write(projects.single("pub")):ok("apply --yes")
+    box:write({ ["models/new.sql"] = model("s.new") }):ok("apply dev --yes")
+    box:write({ ["models/new.sql"] = false }):ok("apply dev --yes --include-unmodified")
+    assert.same({ "pub.s.m", "pub.s__dev.m" }, box:views())
+  end)
+
   it("keeps its views from a slip in a gateway's name, though they would only move beside their tables", function()
     box:write(projects.single()):write({ ["vlroute.yaml"] = "gateways:\n  main: {virtual_layer_catalog: pub}\n" })
     box:ok("apply --yes")

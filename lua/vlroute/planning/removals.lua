@@ -59,7 +59,7 @@ local function count(plan, retargeted)
     local project, after = before.project_id, plan.snapshots[id]
     local tally = by_project[project] or { total = 0, lost = {} }
     by_project[project] = tally
-    tally.has_survivors = tally.has_survivors or (after and after.table and not after.view)
+    tally.has_survivors = tally.has_survivors or (after and after.table and after.view == environments.published(after))
     if environments.published(before) and not plan.dismissed[project] then
       tally.total, all.total = tally.total + 1, all.total + 1
       if retargeted[id] or not environments.published(after) and not has_successor(before) then
