@@ -201,6 +201,7 @@ for _, size in ipairs({ 2, 25 }) do
       box:edit("vlroute.yaml", "prod:", "prd:")
       assert.matches('vlroute.yaml:2: no model uses gateway "prd"', box:ok("check").err)
       is_refused("", 'gateway "prd"')
+      is_refused("--keep-old 1d", 'gateway "prd"')
     end)
 
     it("keeps its views when vlroute.yaml is missing", function()

@@ -82,15 +82,16 @@ end
 ---@param plan vlroute.Plan
 ---@return vlroute.Problem? # if applying the plan takes --allow-removals
 function removals.objection(plan)
-  if not plan.stored.header or not (plan.demotions[1] or plan.publishes[1]) then
+  if not plan.stored.header or not (plan.demotions[1] or plan.changed[1]) then
     return nil
   end
   local retargeted, slip = slips.of_target(plan)
+  slip = slip or slips.of_gateway_name(plan)
   if slip or not plan.demotions[1] then
     return slip
   end
   local by_project, all = count(plan, retargeted)
-  slip = slips.of_gateway_name(plan) or slips.of_project(plan, by_project)
+  slip = slips.of_project(plan, by_project)
   if slip then
     return slip
   end
