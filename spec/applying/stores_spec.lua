@@ -177,6 +177,7 @@ return {
       box:fails("apply --yes -p a --rebuild s.raw", "no view has new rows yet")
       assert.same({ "1" }, box:column("FROM a_pub.s.raw"))
       mend()
+      assert.same({}, apply("-p b"))
       apply("-p a")
       assert.same({ { "2", "112", "111" } }, box:sql("FROM a_pub.s.raw, b_pub.s.total, b_pub.s__dev.total"))
     end)

@@ -41,6 +41,7 @@ local function named(wanted, names)
 end
 
 ---A rebuild that fails must not stop the applies of a team that has no part in it, or no means to finish it.
+---The models of a project that asked wait for its own files, which may have changed with the request.
 ---@param wanted vlroute.Target
 ---@param unfinished vlroute.Rebuild
 ---@param config vlroute.Config
@@ -51,10 +52,10 @@ local function takes_up(wanted, unfinished, config)
       return true
     end
   end
-  local left, has_part = tables.set(unfinished.models), false
+  local left, askers, has_part = tables.set(unfinished.models), tables.set(unfinished.projects), false
   for _, snapshot in ipairs(wanted.order) do
     if left[snapshot.id] and is_buildable(snapshot) then
-      if not engines.reach(config, snapshot.table) then
+      if askers[snapshot.project_id] or not engines.reach(config, snapshot.table) then
         return false
       end
       has_part = has_part or wanted.loaded[snapshot.project_id] == true
