@@ -10,20 +10,16 @@ local provenance = {}
 ---@field target string? # the name of the dbt target, if it is known
 ---@field profile string? # a hash of where that target puts tables; nil if a manifest gave the name
 
----@param ... any
+---@param text string
 ---@return string
-local function short_hash(...)
-  local parts = table.pack(...)
-  for i = 1, parts.n do
-    parts[i] = tostring(parts[i] or "")
-  end
-  return resolver.hash(parts):sub(1, 12)
+local function short_hash(text)
+  return resolver.hash(text):sub(1, 12)
 end
 
 ---@param target vlroute.DbtTarget
 ---@return string
 function provenance.profile(target)
-  return short_hash(target.name, target.visible.database, target.visible.schema)
+  return short_hash(("%s\n%s\n%s"):format(target.name, target.visible.database, target.visible.schema))
 end
 
 ---@param node vlroute.DbtNode
@@ -32,9 +28,10 @@ end
 ---@return vlroute.Provenance
 function provenance.of(node, pointer, run)
   local config = node.config
+  local database, schema = config.target_database or config.database, config.target_schema or config.schema
   return {
-    node = short_hash(node.unique_id, pointer),
-    config = short_hash(config.database, config.schema, config.alias, config.target_database, config.target_schema),
+    node = short_hash(pointer and node.unique_id .. "\n" .. pointer or node.unique_id),
+    config = short_hash(("%s\n%s\n%s"):format(database, schema, config.alias)),
     target = run.target,
     profile = run.profile,
   }
