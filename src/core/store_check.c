@@ -54,6 +54,7 @@ typedef struct {
     size_t page_size;
     uint8_t *claimed; /* a flag for each page */
     bool in_free_pages;
+    size_t least_key; /* that the next entry in the tree of free pages may have */
     size_t entries;
     int error;
 } walk;
@@ -146,19 +147,38 @@ static bool check_value(walk *check, node_head node, const char *value, size_t o
         return false;
     }
     check->entries++;
-    return !check->in_free_pages || (node.key_length == sizeof(size_t) && claim_free_pages(check, offset, node.low));
+    return !check->in_free_pages || claim_free_pages(check, offset, node.low);
 }
 
-static bool check_page(walk *check, size_t number, unsigned depth);
+/* Free pages are filed under transaction numbers. Unless those rise from 1, LMDB hands a page out twice. */
+static bool check_order(walk *check, node_head node, const char *key, bool is_leaf) {
+    size_t number = 0;
+    if (node.key_length != sizeof number) {
+        return false;
+    }
+    memcpy(&number, key, sizeof number);
+    bool is_in_order = number >= check->least_key && number <= check->header.transaction;
+    check->least_key = is_leaf ? number + 1 : number;
+    return is_in_order;
+}
+
+static size_t count_nodes(page_head head) {
+    return (head.bounds[0] - sizeof head) / 2;
+}
+
+static size_t node_offset(const char *page, size_t index) {
+    uint16_t offset = 0;
+    memcpy(&offset, page + sizeof(page_head) + 2 * index, sizeof offset);
+    return offset;
+}
 
 /* The nodes fill the end of the page without a gap, and the offsets name each of them once. */
-static bool check_nodes(walk *check, const char *page, page_head head, unsigned depth) {
+static bool check_layout(const walk *check, const char *page, page_head head) {
     bool named[LARGEST_PAGE / 2];
     memset(named, 0, check->page_size / 2);
-    size_t count = (head.bounds[0] - sizeof head) / 2;
+    size_t count = count_nodes(head);
     for (size_t i = 0; i < count; i++) {
-        uint16_t offset = 0;
-        memcpy(&offset, page + sizeof head + 2 * i, sizeof offset);
+        size_t offset = node_offset(page, i);
         if (offset % 2 != 0 || offset >= check->page_size) {
             return false;
         }
@@ -167,19 +187,36 @@ static bool check_nodes(walk *check, const char *page, page_head head, unsigned 
     size_t at = head.bounds[1];
     for (node_head node; count > 0 && at + sizeof node <= check->page_size && named[at / 2]; count--) {
         memcpy(&node, page + at, sizeof node);
-        size_t value = at + sizeof node + node.key_length;
         size_t stored = node.high == BIG_VALUE ? sizeof(size_t) : node.low;
-        at = value + (head.kind == LEAF ? stored : 0);
+        at += sizeof node + node.key_length + (head.kind == LEAF ? stored : 0);
         at += at % 2;
         if (at > check->page_size || node.key_length > LONGEST_KEY) {
             return false;
         }
-        if (head.kind == LEAF ? !check_value(check, node, page + value, head.number * check->page_size + value)
-                              : !check_page(check, (size_t)((uint64_t)node.high << 32 | node.low), depth - 1)) {
+    }
+    return count == 0 && at == check->page_size;
+}
+
+static bool check_page(walk *check, size_t number, unsigned depth);
+
+/* In the order of their keys. The page's layout must be sound. */
+static bool check_nodes(walk *check, const char *page, page_head head, unsigned depth) {
+    bool is_leaf = head.kind == LEAF;
+    for (size_t i = 0; i < count_nodes(head); i++) {
+        node_head node;
+        size_t key = node_offset(page, i) + sizeof node;
+        memcpy(&node, page + key - sizeof node, sizeof node);
+        bool has_key = is_leaf || i > 0;
+        if (check->in_free_pages && has_key && !check_order(check, node, page + key, is_leaf)) {
+            return false;
+        }
+        size_t value = key + node.key_length;
+        if (is_leaf ? !check_value(check, node, page + value, head.number * check->page_size + value)
+                    : !check_page(check, (size_t)((uint64_t)node.high << 32 | node.low), depth - 1)) {
             return false;
         }
     }
-    return count == 0 && at == check->page_size;
+    return true;
 }
 
 static bool is_sound_head(const walk *check, page_head head, size_t number, unsigned depth) {
@@ -199,7 +236,8 @@ static bool check_page(walk *check, size_t number, unsigned depth) {
     if (sound) {
         page_head head;
         memcpy(&head, page, sizeof head);
-        sound = is_sound_head(check, head, number, depth) && check_nodes(check, page, head, depth);
+        sound = is_sound_head(check, head, number, depth) && check_layout(check, page, head) &&
+                check_nodes(check, page, head, depth);
     }
     free(page);
     return sound;
@@ -208,6 +246,7 @@ static bool check_page(walk *check, size_t number, unsigned depth) {
 static bool check_tree(walk *check, const tree *checked) {
     check->in_free_pages = checked == &check->header.free_pages;
     check->entries = 0;
+    check->least_key = 1;
     if (checked->root == SIZE_MAX) {
         return checked->depth == 0 && checked->entries == 0;
     }
