@@ -173,11 +173,4 @@ local function contract(site)
   end)
 end
 
-for _, harness in ipairs(Site.harnesses()) do
-  describe("the engine contract on " .. harness.title, function()
-    local site = Site.each(harness)
-    if site then
-      contract(site)
-    end
-  end)
-end
+Site.on_every_engine("the engine contract", contract, { is_quick = true })

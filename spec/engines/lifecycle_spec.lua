@@ -176,11 +176,4 @@ local function lifecycle(site)
   end)
 end
 
-for _, harness in ipairs(Site.harnesses()) do
-  describe("two projects on " .. harness.title .. (harness.is_slow and " #slow" or ""), function()
-    local site = Site.each(harness)
-    if site then
-      lifecycle(site)
-    end
-  end)
-end
+Site.on_every_engine("two projects", lifecycle)

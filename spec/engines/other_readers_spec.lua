@@ -173,11 +173,4 @@ local function other_readers(site)
   end)
 end
 
-for _, harness in ipairs(Site.harnesses()) do
-  describe("other readers on " .. harness.title .. (harness.is_slow and " #slow" or ""), function()
-    local site = Site.each(harness)
-    if site then
-      other_readers(site)
-    end
-  end)
-end
+Site.on_every_engine("other readers", other_readers)

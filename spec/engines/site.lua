@@ -26,12 +26,6 @@ Site.__index = Site
 
 Site.ROLES = { "a_physical", "a_published", "b_physical", "b_published", "spare" }
 
-function Site.harnesses()
-  return tables.map(fs.list("spec/engines/harnesses"), function(file)
-    return require("spec.engines.harnesses." .. fs.stem(file))
-  end)
-end
-
 -- Within a describe: a fresh site for each test. Gives nothing, and names the specs as skipped, if there can be none.
 function Site.each(harness)
   local busted = require("busted")
@@ -55,6 +49,20 @@ function Site.each(harness)
     end
   end)
   return site
+end
+
+-- Describes the same specs on every engine. Unless they are quick, they are tagged slow where the engine is.
+function Site.on_every_engine(title, specs, options)
+  for _, file in ipairs(fs.list("spec/engines/harnesses")) do
+    local harness = require("spec.engines.harnesses." .. fs.stem(file))
+    local is_slow = harness.is_slow and not (options and options.is_quick)
+    require("busted").describe(title .. " on " .. harness.title .. (is_slow and " #slow" or ""), function()
+      local site = Site.each(harness)
+      if site then
+        specs(site)
+      end
+    end)
+  end
 end
 
 -- A role's catalog, as a user would write it.
