@@ -74,6 +74,13 @@ function models.is_routed(model)
   return not WITHOUT_TABLE[model.kind]
 end
 
+---Has it a table that vlroute builds, and not SQLMesh or dbt?
+---@param model vlroute.Model|vlroute.Snapshot
+---@return boolean
+function models.has_own_table(model)
+  return model.built_by == "vlroute" and model.table ~= nil
+end
+
 ---One of a model's names as the warehouse spells it, which on Snowflake is not as dbt gives it.
 ---@param model vlroute.Model
 ---@param relation vlroute.Relation

@@ -27,12 +27,7 @@ end
 ---@param stored vlroute.Environment
 ---@return fun(mark: vlroute.Mark, view: vlroute.Object): boolean is_later # than the environment's record, or it has none
 function behind.judge(stored)
-  local holders, pending = {}, stored.journal and stored.journal.views or {}
-  for _, snapshot in pairs(stored.snapshots) do
-    if environments.published(snapshot) then
-      holders[snapshot.view.id] = snapshot
-    end
-  end
+  local holders, pending = environments.holders(stored), stored.journal and stored.journal.views or {}
   return function(mark, view)
     local holder, former = holders[view.id], stored.former[view.id]
     if not holder and not former then

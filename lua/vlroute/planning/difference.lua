@@ -1,6 +1,7 @@
 -- Compares what an environment should hold with what is stored. It asks no warehouse.
 local actions = require("vlroute.planning.actions")
 local compare_names = require("vlroute.planning.names")
+local models = require("vlroute.models")
 local tables = require("vlroute.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
@@ -62,7 +63,7 @@ end
 ---@param rebuilding vlroute.Rebuilding
 local function compare_tables(plan, store, rebuilding)
   for _, snapshot in ipairs(plan.order) do
-    if snapshot.built_by == "vlroute" and snapshot.table then
+    if models.has_own_table(snapshot) then
       local id, earlier = snapshot.table.id, plan.stored.snapshots[snapshot.id]
       local is_kept = earlier and earlier.table and earlier.table.id == id
       local is_missing = not is_kept and not (store:get(format.TABLES .. id) or {}).is_ready

@@ -124,7 +124,7 @@ end
 ---@param report vlroute.Report
 function feasibility.warn_of_recovered(plan, report)
   for _, snapshot in ipairs(plan.builds[1] and plan.order or {}) do
-    if snapshot.built_by == "vlroute" and snapshot.table and not snapshot.digest then
+    if models.has_own_table(snapshot) and not snapshot.digest then
       report:warn({
         message = ("project %s was recovered from marks, so its models are not rebuilt"):format(snapshot.project_id),
         help = "apply it once, with -p",

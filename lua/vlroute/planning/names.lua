@@ -113,12 +113,7 @@ end
 ---@param plan vlroute.Plan
 ---@param keep_until integer? # for the names that models leave now
 return function(plan, keep_until)
-  local stored, holders = plan.stored, {}
-  for _, snapshot in pairs(stored.snapshots) do
-    if environments.published(snapshot) then
-      holders[snapshot.view.id] = snapshot
-    end
-  end
+  local stored, holders = plan.stored, environments.holders(plan.stored)
   local self = setmetatable({
     plan = plan,
     holders = holders,

@@ -2,6 +2,7 @@
 local engines = require("vlroute.engines")
 local graph = require("vlroute.routing.graph")
 local lookup = require("vlroute.routing.lookup")
+local models = require("vlroute.models")
 local problems = require("vlroute.problems")
 local relations = require("vlroute.relations")
 local tables = require("vlroute.tables")
@@ -13,12 +14,6 @@ local rebuilds = {}
 ---@field models table<string, true> # those, and the ones that it takes up from an earlier run
 ---@field record vlroute.Rebuild? # all that is to be rebuilt, by this run or a later one
 
----@param snapshot vlroute.Snapshot
----@return boolean
-local function is_buildable(snapshot)
-  return snapshot.built_by == "vlroute" and snapshot.table ~= nil
-end
-
 ---@param wanted vlroute.Target
 ---@param names string[]
 ---@return table<string, true>
@@ -26,7 +21,7 @@ local function named(wanted, names)
   local seeds = {}
   for _, name in ipairs(names) do
     local model = lookup(wanted.order, name)
-    if not is_buildable(model) then
+    if not models.has_own_table(model) then
       problems.raise({
         message = ("vlroute cannot rebuild %s: %s"):format(
           relations.show(model),
@@ -54,7 +49,7 @@ local function takes_up(wanted, unfinished, config)
   end
   local left, askers, has_part = tables.set(unfinished.models), tables.set(unfinished.projects), false
   for _, snapshot in ipairs(wanted.order) do
-    if left[snapshot.id] and is_buildable(snapshot) then
+    if left[snapshot.id] and models.has_own_table(snapshot) then
       if askers[snapshot.project_id] or not engines.reach(config, snapshot.table) then
         return false
       end
@@ -77,7 +72,7 @@ function rebuilds.choose(wanted, stored, workspace)
   local all = graph.descendants(wanted.order, tables.merge(seeds, unfinished and tables.set(unfinished.models)))
   local projects = tables.merge(next(seeds) and wanted.loaded or nil, unfinished and tables.set(unfinished.projects))
   local ids = tables.map(wanted.order, function(snapshot)
-    return all[snapshot.id] and is_buildable(snapshot) and snapshot.id or nil
+    return all[snapshot.id] and models.has_own_table(snapshot) and snapshot.id or nil
   end)
   return {
     asked = asked,

@@ -136,7 +136,7 @@ function checks.run(workspace, loaded, linked, views)
     if is_known and not models.is_external(model) then
       local route = checks.route(model, views)
       report:attempt(run_policy, route, views:situation(model), report)
-      if model.built_by == "vlroute" and model.table then
+      if models.has_own_table(model) then
         require_sight(model.gateway, model, "build")
       end
       if route.is_published then

@@ -103,6 +103,18 @@ function environments.published(snapshot)
   return view and view.content and view or nil
 end
 
+---@param stored vlroute.Environment
+---@return table<string, vlroute.Snapshot> # those that are published, by their view's id
+function environments.holders(stored)
+  local holders = {}
+  for _, snapshot in pairs(stored.snapshots) do
+    if environments.published(snapshot) then
+      holders[snapshot.view.id] = snapshot
+    end
+  end
+  return holders
+end
+
 ---@param now integer
 ---@param views table<string, vlroute.PendingView>
 ---@return vlroute.Journal # with no tables yet

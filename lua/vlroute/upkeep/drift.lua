@@ -87,6 +87,19 @@ local function objects_of(entries)
   return objects
 end
 
+---@param store vlroute.Store
+---@param stored vlroute.Environment
+---@return boolean # whether the query of a view that vlroute built was kept out of the store
+local function holds_secret(store, stored)
+  for _, snapshot in pairs(stored.snapshots) do
+    local is_query = snapshot.built_by == "vlroute" and (snapshot.kind == "VIEW" or snapshot.kind == "EMBEDDED")
+    if is_query and not store:get(format.DEFINITIONS .. (snapshot.digest or "")) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param workspace vlroute.Workspace
 ---@param store vlroute.Store
 ---@return vlroute.Drift[]
@@ -101,16 +114,7 @@ return function(workspace, store)
   local warehouse <close> = Warehouse.open(workspace, "read")
   warehouse:survey(objects_of(entries))
 
-  ---@return boolean # whether the query of a view that vlroute built was kept out of the store
-  local function holds_secret()
-    for _, snapshot in pairs(stored.snapshots) do
-      local is_query = snapshot.built_by == "vlroute" and (snapshot.kind == "VIEW" or snapshot.kind == "EMBEDDED")
-      if is_query and not store:get(format.DEFINITIONS .. (snapshot.digest or "")) then
-        return true
-      end
-    end
-    return false
-  end
+  local has_secret -- looked up for the first broken view
 
   ---@param view vlroute.View
   ---@param snapshot vlroute.Snapshot?
@@ -127,7 +131,10 @@ return function(workspace, store)
     local engine = warehouse:engine(view)
     local failure = engine.probe and engine:probe(view, health.source(snapshot, view))
     if failure then
-      return "broken", holds_secret() and secrets.withhold(failure) or failure
+      if has_secret == nil then
+        has_secret = holds_secret(store, stored)
+      end
+      return "broken", has_secret and secrets.withhold(failure) or failure
     end
     local reason = why_stale(snapshot)
     return reason and "stale", reason

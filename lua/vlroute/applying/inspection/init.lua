@@ -53,8 +53,9 @@ function Inspection:obstruct(obstruction)
 end
 
 ---@param kept vlroute.Action[]
-function Inspection:survey(kept)
-  local plan, objects, sources = self.plan, reliance.tables(self.plan, self.run.workspace.config), {}
+---@param relied_on vlroute.Object[]
+function Inspection:survey(kept, relied_on)
+  local plan, objects, sources = self.plan, tables.join(relied_on), {}
   for _, snapshot in ipairs(plan.order) do
     if self:is_tended(snapshot) then
       sources[#sources + 1] = snapshot.table
@@ -98,18 +99,19 @@ return function(run)
     self.planned[action.object.id] = action
   end
   local kept, may_repair = self:kept_views(), not run.workspace.options.saved_plan
+  local relied_on = reliance.tables(plan, run.workspace.config)
   self:tend_sources()
   repeat
-    self:survey(kept)
+    self:survey(kept, relied_on)
   until not self:tend_sources(tables.merge(self.tended))
   self:review_builds(may_repair)
   if next(run.taken) then
     return
   end
-  local relied_on = tables.filter(reliance.tables(plan, run.workspace.config), function(built)
+  local already_built = tables.filter(relied_on, function(built)
     return not self.planned[built.id]
   end)
-  run.claims = reliance.steps(run.warehouse, relied_on, run.store_id)
+  run.claims = reliance.steps(run.warehouse, already_built, run.store_id)
   self:add_repairs(kept, may_repair)
   self:review_publishes()
   for kind, notes in tables.sorted(self.obstructions) do

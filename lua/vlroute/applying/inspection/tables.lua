@@ -13,7 +13,7 @@ local Tables = {}
 ---@return boolean
 function Tables:is_tended(snapshot)
   local is_wanted = self.plan.loaded[snapshot.project_id] or self.tended[snapshot.id]
-  return snapshot.built_by == "vlroute" and snapshot.table ~= nil and is_wanted
+  return models.has_own_table(snapshot) and is_wanted
 end
 
 ---Another store may have dropped a table that this one has a record of. So those of unloaded projects are tended
