@@ -1,5 +1,5 @@
 -- Times whole processes, and prints a row for each comparison.
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local system = require("vlroute.native.system")
 
 local measure = {}

@@ -1,5 +1,5 @@
 -- Writes the projects that the benchmarks load. Released SQLMesh loads them too.
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 
 local projects = {}

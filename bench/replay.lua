@@ -1,7 +1,7 @@
 -- vlroute run replay.lua FILE: DuckDB alone on the statements of `plan --format sql`, one transaction for each catalog.
 local duckdb = require("vlroute.engines.duckdb.instance")
-local fs = require("vlroute.fs")
-local tables = require("vlroute.tables")
+local fs = require("vlroute.base.fs")
+local tables = require("vlroute.base.tables")
 
 local statements = {}
 for statement in fs.read(arg[1]):gsub("%-%- gateway[^\n]*\n", ""):gmatch("(.-);\n") do

@@ -1,10 +1,10 @@
 -- build/vlroute run bench/run.lua [NAME...]: measures vlroute beside its baselines, and prints a table of ratios.
 -- SQLMESH and PYTHON name those programs; rows that need a missing one are skipped. docs/performance.md has the method.
 package.path = "bench/?.lua;" .. package.path
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local measure = require("measure")
 local projects = require("projects")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local vlroute = require("vlroute")
 
 local VLROUTE, REPLAY = fs.canonical("/proc/self/exe"), fs.canonical("bench/replay.lua")

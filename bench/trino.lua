@@ -3,7 +3,7 @@
 --   eval "$(.ci/servers/trino start DIR)"
 --   build/vlroute run bench/trino.lua [VIEWS [IN_FLIGHT [ROUNDS [PHYSICAL_CATALOG PUBLISHED_CATALOG]]]]
 package.path = "bench/?.lua;" .. package.path
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local http = require("vlroute.native.http")
 local json = require("vlroute.native.json")
 local measure = require("measure")

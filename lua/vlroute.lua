@@ -1,8 +1,13 @@
 -- The public API: all that the command line does, as functions from options to plain data.
 -- Each raises a vlroute.Failure for a user's error. Its parts load on first use, so that a run pays only for its own.
-local expect = require("vlroute.api.expect")
+local expect = require("vlroute.base.expect")
 
-local PARTS = { csv = true, json = true, resolver = true, testing = true }
+local PARTS = {
+  csv = "vlroute.policy.library.csv",
+  json = "vlroute.policy.library.json",
+  resolver = "vlroute.policy.library.resolver",
+  testing = "vlroute.api.testing",
+}
 
 ---@class vlroute
 ---@field csv vlroute.Csv
@@ -11,7 +16,7 @@ local PARTS = { csv = true, json = true, resolver = true, testing = true }
 ---@field testing vlroute.Testing
 local vlroute = setmetatable({}, {
   __index = function(_, name)
-    return PARTS[name] and require("vlroute.api." .. name) or nil
+    return PARTS[name] and require(PARTS[name]) or nil
   end,
 })
 
@@ -21,7 +26,7 @@ vlroute.version = require("vlroute.native.bundle").version
 ---@param default_environment string? # for a call on which the config's default_target_environment has no bearing
 ---@return vlroute.Options
 local function checked(given, default_environment)
-  return require("vlroute.options")(given, default_environment)
+  return require("vlroute.api.options")(given, default_environment)
 end
 
 ---The options that a call would use: those given, then the flags of `vlroute run`, then the defaults.
@@ -50,7 +55,7 @@ end
 ---@param options vlroute.GivenOptions?
 ---@return {environment: string, models: integer, errors: vlroute.Problem[], warnings: vlroute.Problem[]}
 function vlroute.check(options)
-  local report, for_prod = require("vlroute.problems").report(), checked(options, "prod")
+  local report, for_prod = require("vlroute.base.problems").report(), checked(options, "prod")
   return require("vlroute.api.routes").check(report:attempt(checked, options) or for_prod, report)
 end
 
@@ -74,7 +79,7 @@ end
 ---@param options vlroute.GivenOptions?
 ---@return vlroute.Overview
 function vlroute.report(options)
-  return require("vlroute.review.overview")(checked(options))
+  return require("vlroute.api.overview")(checked(options))
 end
 
 ---The difference between the files and the stored environment. It changes nothing, and connects only to

@@ -1,4 +1,4 @@
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local manual = require("spec.support.manual")
 
 local function pages()

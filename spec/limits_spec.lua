@@ -1,7 +1,7 @@
 -- Past each stated limit the program refuses, within a cap on memory and time. docs/limits.md lists them.
 local Sandbox = require("spec.support.sandbox")
-local fs = require("vlroute.fs")
-local tables = require("vlroute.tables")
+local fs = require("vlroute.base.fs")
+local tables = require("vlroute.base.tables")
 
 local CONFIG = "gateways: {g: {connection: {type: duckdb, database: db.duckdb}}}\nmodel_defaults: {dialect: duckdb}\n"
 

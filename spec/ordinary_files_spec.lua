@@ -1,6 +1,6 @@
 -- A project gives the same routes, and the same tables, however its files were saved.
 local Sandbox = require("spec.support.sandbox")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local PROJECT = {
   [".env"] = "ROUTE=published\n",

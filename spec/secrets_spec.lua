@@ -1,9 +1,9 @@
 local Database = require("spec.support.postgres")
 local Sandbox = require("spec.support.sandbox")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local projects = require("spec.support.projects")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local COMMANDS = {
   "routes",

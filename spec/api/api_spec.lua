@@ -1,7 +1,7 @@
 local Sandbox = require("spec.support.sandbox")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local policies = require("spec.support.policies")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local vlroute = require("vlroute")
 
 describe("the API", function()

@@ -1,7 +1,7 @@
 local Database = require("spec.support.postgres")
 local Sandbox = require("spec.support.sandbox")
 local json = require("vlroute.native.json")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local function doctor(box, arguments)
   local result = box:run("doctor --format json " .. (arguments or ""))

@@ -1,8 +1,8 @@
 local HOOKS = require("vlroute.policy.hooks")
 local Sandbox = require("spec.support.sandbox")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local script = require("vlroute.cli.script")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local vlroute = require("vlroute")
 
 describe("the reference", function()
@@ -35,7 +35,7 @@ describe("the reference", function()
   end)
 
   it("has every option", function()
-    local source, section = fs.read("lua/vlroute/options.lua"), api:match("### Options(.-)\n#")
+    local source, section = fs.read("lua/vlroute/api/options.lua"), api:match("### Options(.-)\n#")
     for name in assert(source:match("@class vlroute.GivenOptions(.-)\n\n")):gmatch("@field (%S+)") do
       assert.matches("`" .. name .. "`", section, 1, true)
     end

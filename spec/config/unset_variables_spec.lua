@@ -1,5 +1,5 @@
 local Sandbox = require("spec.support.sandbox")
-local dbt = require("spec.loaders.dbt.projects")
+local dbt = require("spec.owners.dbt.projects")
 local projects = require("spec.support.projects")
 
 local NEEDS = "needs the environment variable TENANT, which is not set"

@@ -2,7 +2,7 @@ local Site = require("spec.engines.site")
 local harness = require("spec.engines.harnesses.bigquery")
 local json = require("vlroute.native.json")
 local project = require("spec.support.cloud.project")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local USER = { refresh_token = "the-refresh-token", client_id = "the-client", client_secret = "the-client-secret" }
 

@@ -4,7 +4,7 @@ local Site = require("spec.engines.site")
 local StandIn = require("spec.support.cloud")
 local project = require("spec.support.cloud.project")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local ENGINES = {
   databricks = { grant = "GRANT SELECT ON VIEW %s TO `reader`", token = "access_token", status = "403" },

@@ -1,7 +1,7 @@
 -- What applying/ counts on from every engine.
 local Site = require("spec.engines.site")
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
 
 local AWKWARD = 'it\'s "é" `a\\b`; -- /* $$ %s\n\nsecond line\\'
 

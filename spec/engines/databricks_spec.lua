@@ -2,7 +2,7 @@ local Site = require("spec.engines.site")
 local StandIn = require("spec.support.cloud")
 local harness = require("spec.engines.harnesses.databricks")
 local project = require("spec.support.cloud.project")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local M2M = {
   access_token = "",

@@ -1,6 +1,6 @@
 -- Two projects share one environment, each with its own physical and published catalog, on every engine.
 local Site = require("spec.engines.site")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local BOTH = " -p a -p b"
 local DESCRIPTION = [[Orders that were "paid"; a\b `c`]]

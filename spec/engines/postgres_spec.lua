@@ -3,8 +3,8 @@ local Database = require("spec.support.postgres")
 local Node = require("vlroute.formats.node")
 local Sandbox = require("spec.support.sandbox")
 local engines = require("vlroute.engines")
-local facts = require("vlroute.engines.facts")
-local filter = require("vlroute.tables").filter
+local facts = require("vlroute.model.engine_facts")
+local filter = require("vlroute.base.tables").filter
 
 local function model(name, query, kind)
   return ("MODEL (name %s, kind %s);\n%s"):format(name, kind or "FULL", query)

@@ -13,13 +13,13 @@
 --   connection(site, catalog)   a connection's settings, with this default catalog; it must see all the others
 --   close(site)      optional: undoes `open`
 local Sandbox = require("spec.support.sandbox")
-local Workspace = require("vlroute.workspace")
-local checked = require("vlroute.options")
-local dialects = require("vlroute.dialects")
+local Workspace = require("vlroute.api.workspace")
+local checked = require("vlroute.api.options")
+local dialects = require("vlroute.model.dialects")
 local engines = require("vlroute.engines")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local Site = {}
 Site.__index = Site
@@ -78,7 +78,8 @@ end
 function Site:engine()
   if not self.own_engine then
     local config = { gateways = { own = { connection = self:connection("a_physical") } } }
-    config.model_defaults = { dialect = require("vlroute.engines.facts")[config.gateways.own.connection.type].dialect }
+    config.model_defaults =
+      { dialect = require("vlroute.model.engine_facts")[config.gateways.own.connection.type].dialect }
     self.box:write({ [".own/config.yaml"] = json.encode(config) })
     local workspace = Workspace.open(checked({ projects = { self.box:file(".own") }, env = self.box.env }))
     self.own_engine = engines.of(workspace.config.gateways.own)

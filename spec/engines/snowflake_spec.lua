@@ -1,7 +1,7 @@
 local Site = require("spec.engines.site")
 local harness = require("spec.engines.harnesses.snowflake")
 local project = require("spec.support.cloud.project")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 describe("Snowflake, as " .. harness.title .. " shows,", function()
   local site = Site.each(harness)

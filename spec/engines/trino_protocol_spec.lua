@@ -1,8 +1,8 @@
 -- Trino's settings and protocol, against stand-ins. trino_spec.lua has what needs the real server.
 local Sandbox = require("spec.support.sandbox")
-local StandIn = require("spec.http.stand_in")
+local StandIn = require("spec.engines.http.stand_in")
 local json = require("vlroute.native.json")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local REFUSAL = "return { json = { id = 'q', error = { message = 'Access Denied', errorName = 'PERMISSION_DENIED' } } }"
 

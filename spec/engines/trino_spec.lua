@@ -1,10 +1,10 @@
 -- What only a real Trino can show.
 local Sandbox = require("spec.support.sandbox")
 local Site = require("spec.engines.site")
-local StandIn = require("spec.http.stand_in")
-local fs = require("vlroute.fs")
+local StandIn = require("spec.engines.http.stand_in")
+local fs = require("vlroute.base.fs")
 local harness = require("spec.engines.harnesses.trino")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local DIR, PORT = os.getenv("VLROUTE_TRINO_DIR"), os.getenv("VLROUTE_TRINO_PORT")
 

@@ -1,6 +1,6 @@
 local dotenv = require("vlroute.formats.dotenv")
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
 
 local function load(text, env)
   local report = problems.report()

@@ -1,5 +1,5 @@
 local expression = require("vlroute.formats.expression")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local function parse(source)
   return expression

@@ -1,5 +1,5 @@
 local json = require("vlroute.native.json")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local yaml = require("vlroute.formats.yaml")
 
 local function plain(text, options)

@@ -1,5 +1,5 @@
 -- Chooses a dialect by an input's length, so that seeds stay plain text. Together these have every rule of syntax.
-local dialects = require("vlroute.dialects")
+local dialects = require("vlroute.model.dialects")
 
 local NAMES = { "duckdb", "bigquery", "snowflake", "tsql", "databricks", "postgres", "clickhouse" }
 

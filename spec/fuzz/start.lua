@@ -1,5 +1,5 @@
 -- Loads the target that FUZZ_TARGET names. It may refuse an input as a user's error; any other error is a finding.
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 
 package.path = "./?.lua;" .. package.path
 package.loaded["spec.fuzz.exact"] = ...

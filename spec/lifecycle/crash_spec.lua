@@ -1,10 +1,10 @@
 local Sandbox = require("spec.support.sandbox")
 local duckdb = require("vlroute.engines.duckdb.instance")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local lfs = require("lfs")
 local projects = require("spec.support.projects")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local vlroute = require("vlroute")
 
 local model = projects.model

@@ -1,7 +1,7 @@
 -- Random histories, each held against the oracle after every step.
 local Runner = require("spec.lifecycle.history_runner")
-local clock = require("vlroute.clock")
-local tables = require("vlroute.tables")
+local clock = require("vlroute.base.clock")
+local tables = require("vlroute.base.tables")
 local vlroute = require("vlroute")
 
 local HOUR, pick = 3600, Runner.pick

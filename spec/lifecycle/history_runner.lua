@@ -3,13 +3,13 @@
 local Oracle = require("spec.lifecycle.oracle")
 local Sandbox = require("spec.support.sandbox")
 local Warehouse = require("spec.lifecycle.memory_engine")
-local clock = require("vlroute.clock")
+local clock = require("vlroute.base.clock")
 local duckdb = require("vlroute.engines.duckdb")
 local json = require("vlroute.native.json")
 local lfs = require("lfs")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local projects = require("spec.support.projects")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local vlroute = require("vlroute")
 
 local Runner = {}

@@ -1,7 +1,7 @@
 -- A warehouse in a Lua table, standing in for DuckDB so that thousands of histories run in minutes.
 -- It understands only the queries of history_runner.lua: SELECT <number> [+ 10 * v] AS v [FROM <table>].
 local json = require("vlroute.native.json")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local Warehouse = {}
 Warehouse.__index = Warehouse

@@ -1,6 +1,6 @@
 -- A simple model of what must be published, which knows nothing of hashes, journals or DDL.
 -- An environment is its models by name, each with its number, its route and whether it has a view.
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local Oracle = {}
 Oracle.__index = Oracle

@@ -4,7 +4,7 @@
 local Guard = require("vlroute.applying.guard")
 local Oracle = require("spec.lifecycle.oracle")
 local Runner = require("spec.lifecycle.history_runner")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local HOUR, pick = 3600, Runner.pick
 local STORE_OF = { prod = ".vlroute/state", dev = ".vlroute/state", lap = "laptop" }

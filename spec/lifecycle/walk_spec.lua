@@ -1,6 +1,6 @@
 local Sandbox = require("spec.support.sandbox")
 local projects = require("spec.support.projects")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 describe("two projects in one environment", function()
   local box = Sandbox.each()

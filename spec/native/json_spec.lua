@@ -1,5 +1,5 @@
 local json = require("vlroute.native.json")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 describe("JSON", function()
   it("keeps integers, floats and empty arrays apart", function()

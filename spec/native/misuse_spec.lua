@@ -1,13 +1,13 @@
 -- A caller's mistake is a Lua error. A crash here ends the whole run.
 local Sandbox = require("spec.support.sandbox")
-local dialects = require("vlroute.dialects")
+local dialects = require("vlroute.model.dialects")
 local files = require("vlroute.native.files")
 local json = require("vlroute.native.json")
 local regex = require("vlroute.native.regex")
 local resolver = require("vlroute.native.resolver")
 local sql = require("vlroute.native.sql")
 local store = require("vlroute.native.store")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local yaml = require("vlroute.native.yaml")
 
 local SYNTAX = dialects.get("duckdb").syntax

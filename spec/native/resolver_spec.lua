@@ -1,4 +1,4 @@
-local dialects = require("vlroute.dialects")
+local dialects = require("vlroute.model.dialects")
 local resolver = require("vlroute.native.resolver")
 
 local function parts(text, dialect)

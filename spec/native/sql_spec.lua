@@ -1,6 +1,6 @@
-local dialects = require("vlroute.dialects")
+local dialects = require("vlroute.model.dialects")
 local sql = require("vlroute.native.sql")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local function syntax(dialect)
   return dialects.get(dialect or "duckdb").syntax

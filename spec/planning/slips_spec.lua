@@ -1,6 +1,6 @@
 -- A slip changes nothing, while the deliberate change that looks like it needs no flag.
 local Sandbox = require("spec.support.sandbox")
-local dbt = require("spec.loaders.dbt.projects")
+local dbt = require("spec.owners.dbt.projects")
 local json = require("vlroute.native.json")
 local projects = require("spec.support.projects")
 

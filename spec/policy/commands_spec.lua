@@ -1,6 +1,6 @@
 local HOOKS = require("vlroute.policy.hooks")
 local Sandbox = require("spec.support.sandbox")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local policies = require("spec.support.policies")
 
 describe("vlroute policy", function()

@@ -1,6 +1,6 @@
 local Sandbox = require("spec.support.sandbox")
 local policies = require("spec.support.policies")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local vlroute = require("vlroute")
 local yaml = require("vlroute.formats.yaml")
 

@@ -6,7 +6,7 @@
 --   scripts/   its bundled scripts, and in printed/ what they printed in site/
 --   examples/  its example policies, with their specs
 local Sandbox = require("spec.support.sandbox")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 
 local BOTH = " -p project_a -p project_b"

@@ -3,7 +3,7 @@ local Database = require("spec.support.postgres")
 local Sandbox = require("spec.support.sandbox")
 local json = require("vlroute.native.json")
 local lock = require("vlroute.store.lock")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 describe("state.connection", function()
   local box = Sandbox.each()

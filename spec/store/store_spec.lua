@@ -1,9 +1,9 @@
 local Sandbox = require("spec.support.sandbox")
 local Store = require("vlroute.store")
-local Workspace = require("vlroute.workspace")
+local Workspace = require("vlroute.api.workspace")
 local format = require("vlroute.state.format")
 local migrations = require("vlroute.state.migrations")
-local options = require("vlroute.options")
+local options = require("vlroute.api.options")
 local projects = require("spec.support.projects")
 
 local DATA = ".vlroute/state/data.mdb"

@@ -12,9 +12,9 @@
 --   needs=A,B    programs, or upper-case environment variables; without them the rest up to the next `in` is skipped
 --   manual       no test can run this
 local Sandbox = require("spec.support.sandbox")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local yaml = require("vlroute.formats.yaml")
 
 local manual = {}

@@ -8,7 +8,7 @@ local Session = require("vlroute.engines.postgres.session")
 local json = require("vlroute.native.json")
 local resolver = require("vlroute.native.resolver")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local Database = {}
 Database.__index = Database

@@ -1,6 +1,6 @@
 -- Small projects on DuckDB, as files for a sandbox.
 local json = require("vlroute.native.json")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local projects = {}
 

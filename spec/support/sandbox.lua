@@ -4,10 +4,10 @@
 --   box:write({ ["config.yaml"] = ... })
 --   box:json("apply --yes").actions
 local duckdb = require("vlroute.engines.duckdb.instance")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local Sandbox = {}
 Sandbox.__index = Sandbox

@@ -1,5 +1,5 @@
 -- Writes the completions for bash.
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local SCRIPT = [=[
 # Completions for vlroute, written from its own commands.

@@ -1,5 +1,5 @@
 -- Writes the completions for fish.
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local START = [[
 # Completions for vlroute, written from its own commands.

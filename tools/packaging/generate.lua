@@ -1,9 +1,9 @@
 -- vlroute run generate.lua WRITER FILE: has WRITER.lua describe the program's own commands, in FILE.
 local bundle = require("vlroute.native.bundle")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local registry = require("vlroute.cli.registry")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 ---@class vlroute.DescribedValue
 ---@field label string # such as FILE

@@ -1,6 +1,6 @@
 -- Writes the man page.
 local bundle = require("vlroute.native.bundle")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local PAGE = [[
 .TH VLROUTE 1 "" "vlroute %s" "User Commands"

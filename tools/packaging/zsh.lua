@@ -1,5 +1,5 @@
 -- Writes the completions for zsh.
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local SCRIPT = [[
 #compdef vlroute

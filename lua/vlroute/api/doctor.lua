@@ -1,14 +1,14 @@
 -- The part of the API that tries each connection. It changes no warehouse.
 local Store = require("vlroute.store")
 local Views = require("vlroute.routing.views")
-local Workspace = require("vlroute.workspace")
+local Workspace = require("vlroute.api.workspace")
 local engines = require("vlroute.engines")
 local gateways = require("vlroute.config.gateways")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local routing = require("vlroute.routing")
 local snapshots = require("vlroute.planning.snapshots")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

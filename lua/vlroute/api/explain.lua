@@ -1,16 +1,16 @@
 -- Tells why a model's table and view are where they are.
 local Store = require("vlroute.store")
-local Workspace = require("vlroute.workspace")
-local clock = require("vlroute.clock")
+local Workspace = require("vlroute.api.workspace")
+local clock = require("vlroute.base.clock")
 local environments = require("vlroute.store.environments")
-local graph = require("vlroute.routing.graph")
+local graph = require("vlroute.model.graph")
 local lookup = require("vlroute.routing.lookup")
-local models = require("vlroute.models")
-local problems = require("vlroute.problems")
-local relations = require("vlroute.relations")
+local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
 local route_of = require("vlroute.api.routes").route_of
 local routing = require("vlroute.routing")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

@@ -1,10 +1,10 @@
 -- The part of the API that describes models: the loaded ones, or the stored ones.
-local Workspace = require("vlroute.workspace")
-local graph = require("vlroute.routing.graph")
+local Workspace = require("vlroute.api.workspace")
+local graph = require("vlroute.model.graph")
 local readonly = require("vlroute.policy.readonly")
 local route_of = require("vlroute.api.routes").route_of
 local routing = require("vlroute.routing")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local api = {}
 

@@ -1,16 +1,16 @@
 -- The part of the API that plans, applies and rolls back.
 local Store = require("vlroute.store")
-local Workspace = require("vlroute.workspace")
-local cache = require("vlroute.cache")
-local clock = require("vlroute.clock")
+local Workspace = require("vlroute.api.workspace")
+local cache = require("vlroute.base.cache")
+local clock = require("vlroute.base.clock")
 local environments = require("vlroute.store.environments")
 local json = require("vlroute.native.json")
 local planning = require("vlroute.planning")
-local problems = require("vlroute.problems")
-local relations = require("vlroute.relations")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
 local removals = require("vlroute.planning.removals")
 local saved = require("vlroute.planning.saved")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local api = {}
 

@@ -1,7 +1,7 @@
 -- The part of the API that tells which layer supplies each hook.
 local HOOKS = require("vlroute.policy.hooks")
-local Workspace = require("vlroute.workspace")
-local tables = require("vlroute.tables")
+local Workspace = require("vlroute.api.workspace")
+local tables = require("vlroute.base.tables")
 
 local api = {}
 

@@ -1,11 +1,11 @@
 -- The part of the API that reads or changes only the store.
 local Store = require("vlroute.store")
-local Workspace = require("vlroute.workspace")
-local clock = require("vlroute.clock")
+local Workspace = require("vlroute.api.workspace")
+local clock = require("vlroute.base.clock")
 local environments = require("vlroute.store.environments")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local route_of = require("vlroute.api.routes").route_of
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

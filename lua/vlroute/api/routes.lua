@@ -1,9 +1,9 @@
 -- The part of the API that needs only the projects' files.
-local Workspace = require("vlroute.workspace")
-local cache = require("vlroute.cache")
-local relations = require("vlroute.relations")
+local Workspace = require("vlroute.api.workspace")
+local cache = require("vlroute.base.cache")
+local relations = require("vlroute.model.relations")
 local routing = require("vlroute.routing")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local api = {}
 

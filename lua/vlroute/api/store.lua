@@ -1,8 +1,8 @@
 -- The store as scripts have it: one moment of it, for reading.
 local Store = require("vlroute.store")
-local Workspace = require("vlroute.workspace")
+local Workspace = require("vlroute.api.workspace")
 local environments = require("vlroute.store.environments")
-local expect = require("vlroute.api.expect")
+local expect = require("vlroute.base.expect")
 local resolver = require("vlroute.native.resolver")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]

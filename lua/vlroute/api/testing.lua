@@ -1,11 +1,11 @@
 -- Helpers for the specs of policies: a project in a few lines, and questions to ask of it. No warehouse is touched.
-local expect = require("vlroute.api.expect")
-local fs = require("vlroute.fs")
+local expect = require("vlroute.base.expect")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
-local relations = require("vlroute.relations")
+local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local vlroute = require("vlroute")
 
 ---@class vlroute.Testing

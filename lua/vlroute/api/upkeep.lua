@@ -1,9 +1,9 @@
 -- The part of the API that looks after a warehouse between applies.
 local Store = require("vlroute.store")
-local Workspace = require("vlroute.workspace")
+local Workspace = require("vlroute.api.workspace")
 local confirm = require("vlroute.api.plans").confirm
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
 
 local api = {}
 
@@ -12,7 +12,7 @@ local api = {}
 function api.drift(options)
   local workspace = Workspace.open(options)
   local store <close> = Store.open(workspace)
-  local drift = require("vlroute.upkeep.drift")(workspace, store)
+  local drift = require("vlroute.applying.upkeep.drift")(workspace, store)
   workspace:settle()
   return { environment = options.environment, drift = drift }
 end
@@ -20,7 +20,7 @@ end
 ---@param options vlroute.Options
 ---@return {actions: vlroute.Removal[], errors: vlroute.Problem[], dry_run: boolean}
 function api.janitor(options)
-  local sweep = require("vlroute.janitor")
+  local sweep = require("vlroute.applying.janitor")
   local is_dry = options.dry_run or false
   local workspace = Workspace.open(options)
   workspace:settle()
@@ -45,7 +45,7 @@ end
 function api.adopt(options)
   local workspace = Workspace.open(options)
   local store <close> = Store.open(workspace, "state adopt " .. options.environment)
-  local actions = require("vlroute.upkeep.adoption")(workspace, store, function(due)
+  local actions = require("vlroute.applying.upkeep.adoption")(workspace, store, function(due)
     confirm(options, { environment = options.environment, actions = due })
   end)
   return { environment = options.environment, actions = actions }

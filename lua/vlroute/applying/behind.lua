@@ -1,6 +1,6 @@
 -- Tells a store that is behind the warehouse: an old copy, or one from a backup, finds views that it never published.
 local environments = require("vlroute.store.environments")
-local relations = require("vlroute.relations")
+local relations = require("vlroute.model.relations")
 
 local behind = {}
 

@@ -1,13 +1,13 @@
 -- The first half of an apply: makes its schemas and tables. If that fails, the environment's records stay as they were.
 local environments = require("vlroute.store.environments")
 local health = require("vlroute.applying.health")
-local models = require("vlroute.models")
-local problems = require("vlroute.problems")
-local relations = require("vlroute.relations")
+local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
 local settle_rebuild = require("vlroute.applying.rebuilding")
 local steps = require("vlroute.applying.steps")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

@@ -1,8 +1,8 @@
 -- The catalogs and schemas that a plan needs and the warehouse lacks.
 local engines = require("vlroute.engines")
-local relations = require("vlroute.relations")
+local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

@@ -1,8 +1,8 @@
 -- Drops views by their stored names, and only while they bear this store's mark.
 local behind = require("vlroute.applying.behind")
 local health = require("vlroute.applying.health")
-local relations = require("vlroute.relations")
-local tables = require("vlroute.tables")
+local relations = require("vlroute.model.relations")
+local tables = require("vlroute.base.tables")
 
 local demotion = {}
 

@@ -2,10 +2,10 @@
 -- lost all that was in it. So the store's folder remembers from where it was last applied.
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

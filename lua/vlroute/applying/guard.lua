@@ -1,10 +1,10 @@
 -- Stands before every drop or overwrite of a table. A store may be old or one of several, so this asks the warehouse:
 -- the table must bear this store's mark, no other store may rely on it, and no view may read it.
 local Readers = require("vlroute.applying.readers")
-local marks = require("vlroute.applying.marks")
-local relations = require("vlroute.relations")
-local table_names = require("vlroute.routing.table_names")
-local tables = require("vlroute.tables")
+local marks = require("vlroute.engines.marks")
+local relations = require("vlroute.model.relations")
+local table_names = require("vlroute.model.table_names")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

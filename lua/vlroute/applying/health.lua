@@ -1,8 +1,8 @@
 -- Judges a published view by what the warehouse lists.
-local marks = require("vlroute.applying.marks")
-local relations = require("vlroute.relations")
+local marks = require("vlroute.engines.marks")
+local relations = require("vlroute.model.relations")
 local sql = require("vlroute.native.sql")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local health = {}
 

@@ -4,18 +4,18 @@
 -- drops it. The environment's records change in one commit, between the builds and the publishes;
 -- its journal then lists the views yet to be published, so any later apply finishes the work.
 local Containers = require("vlroute.applying.containers")
-local Warehouse = require("vlroute.applying.warehouse")
+local Warehouse = require("vlroute.engines.warehouse")
 local build = require("vlroute.applying.building")
 local demotion = require("vlroute.applying.demotion")
 local environments = require("vlroute.store.environments")
 local folder = require("vlroute.applying.folder")
 local inspect = require("vlroute.applying.inspection")
 local lock = require("vlroute.store.lock")
-local relations = require("vlroute.relations")
+local relations = require("vlroute.model.relations")
 local reliance = require("vlroute.applying.reliance")
 local steps = require("vlroute.applying.steps")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

@@ -1,7 +1,7 @@
 -- The DDL of a plan, written without asking the warehouse.
 local engines = require("vlroute.engines")
 local steps = require("vlroute.applying.steps")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 ---@param workspace vlroute.Workspace
 ---@param store vlroute.Store

@@ -1,10 +1,10 @@
 -- Points a model's query at the versioned tables of the models that it reads.
-local dialects = require("vlroute.dialects")
-local graph = require("vlroute.routing.graph")
-local relations = require("vlroute.relations")
+local dialects = require("vlroute.model.dialects")
+local graph = require("vlroute.model.graph")
+local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local sql = require("vlroute.native.sql")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local SYSTEM_SCHEMAS = tables.words("information_schema pg_catalog")
 

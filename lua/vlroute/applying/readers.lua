@@ -1,13 +1,13 @@
 -- Asks the warehouse which views read a table that vlroute built, whoever made them.
 -- It lists, whole and once each, the catalogs that the store or the config knows and that can see the table.
-local dialects = require("vlroute.dialects")
+local dialects = require("vlroute.model.dialects")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
-local marks = require("vlroute.applying.marks")
-local problems = require("vlroute.problems")
-local relations = require("vlroute.relations")
-local table_names = require("vlroute.routing.table_names")
-local tables = require("vlroute.tables")
+local marks = require("vlroute.engines.marks")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
+local table_names = require("vlroute.model.table_names")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

@@ -1,8 +1,8 @@
 -- Keeps account of a rebuild once its statements have run, so that one which is left half done gets finished.
-local models = require("vlroute.models")
+local models = require("vlroute.model.models")
 local rebuilds = require("vlroute.planning.rebuilds")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

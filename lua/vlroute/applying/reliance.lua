@@ -1,10 +1,10 @@
 -- Stores on one warehouse share tables, and learn of each other only there. So a store whose views come to read a
 -- table puts its id in that table's mark, and the others then leave the table alone.
 local engines = require("vlroute.engines")
-local marks = require("vlroute.applying.marks")
-local models = require("vlroute.models")
-local relations = require("vlroute.relations")
-local tables = require("vlroute.tables")
+local marks = require("vlroute.engines.marks")
+local models = require("vlroute.model.models")
+local relations = require("vlroute.model.relations")
+local tables = require("vlroute.base.tables")
 
 local reliance = {}
 

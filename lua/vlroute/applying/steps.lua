@@ -1,9 +1,9 @@
 -- The statements for each of a plan's actions, and the order in which they may run.
 local compile = require("vlroute.applying.query")
 local environments = require("vlroute.store.environments")
-local marks = require("vlroute.applying.marks")
-local models = require("vlroute.models")
-local tables = require("vlroute.tables")
+local marks = require("vlroute.engines.marks")
+local models = require("vlroute.model.models")
+local tables = require("vlroute.base.tables")
 
 local steps = {}
 

@@ -1,10 +1,10 @@
 -- Turns a command line into a command, its arguments and the API's options.
 local FLAGS = require("vlroute.cli.flags")
 local argparse = require("argparse")
-local clock = require("vlroute.clock")
+local clock = require("vlroute.base.clock")
 local registry = require("vlroute.cli.registry")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 local arguments = {}
 

@@ -1,5 +1,5 @@
 -- The command line's flags. Each sets the API's option of the same name, unless it is `cli_only`.
-local clock = require("vlroute.clock")
+local clock = require("vlroute.base.clock")
 
 ---@class vlroute.Flag
 ---@field [1] string # its names, as argparse takes them

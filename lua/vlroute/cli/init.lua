@@ -1,11 +1,11 @@
 -- The command line: a thin client of the API. Results go to standard output, all else to standard error.
 local arguments = require("vlroute.cli.arguments")
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
 local registry = require("vlroute.cli.registry")
-local secrets = require("vlroute.secrets")
+local secrets = require("vlroute.base.secrets")
 local status = require("vlroute.cli.status")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local terminal = require("vlroute.cli.terminal")
 
 local cli = {}

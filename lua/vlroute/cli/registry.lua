@@ -1,8 +1,8 @@
 -- The commands that there are, and the flags that each takes. The parser, the help and the completions all read this.
 local FLAGS = require("vlroute.cli.flags")
 local bundle = require("vlroute.native.bundle")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 local registry = {}
 

@@ -1,12 +1,12 @@
 -- Finds and runs the scripts of `vlroute run`.
 local bundle = require("vlroute.native.bundle")
 local defaults = require("vlroute.api.defaults")
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
-local secrets = require("vlroute.secrets")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
+local secrets = require("vlroute.base.secrets")
 local status = require("vlroute.cli.status")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 local script = {}
 

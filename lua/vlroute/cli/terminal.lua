@@ -1,5 +1,5 @@
 -- What a person at a terminal gets: colour, aligned columns, a progress bar and a question.
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local system = require("vlroute.native.system")
 
 local terminal = {}

@@ -1,8 +1,8 @@
 -- Routes and plans as text, for the commands that share them.
-local relations = require("vlroute.relations")
-local tables = require("vlroute.tables")
+local relations = require("vlroute.model.relations")
+local tables = require("vlroute.base.tables")
 local terminal = require("vlroute.cli.terminal")
-local wording = require("vlroute.wording")
+local wording = require("vlroute.base.wording")
 
 local text = {}
 

@@ -1,5 +1,5 @@
 -- The keys that a connection of a bundled type can have: SQLMesh's, those of dbt's profiles, and vlroute's own.
-return require("vlroute.tables").words([[
+return require("vlroute.base.tables").words([[
   access_token account api_endpoint application application_name appname attach auth_type authenticator autocommit
   aws_access_key_id aws_secret_access_key ca_cert catalog_type_overrides cert charset client_cert client_cert_key
   client_certificate client_id client_private_key client_secret client_tags cluster cluster_identifier collation

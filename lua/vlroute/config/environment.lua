@@ -1,6 +1,6 @@
 -- The environment of a run that names none: the first project's default_target_environment, as in SQLMesh.
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
 local sources = require("vlroute.config.sources")
 local unset = require("vlroute.config.unset")
 

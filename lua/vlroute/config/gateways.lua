@@ -1,14 +1,14 @@
 -- Gathers the gateways of composed projects into one set.
 local Node = require("vlroute.formats.node")
-local dialects = require("vlroute.dialects")
-local engine_facts = require("vlroute.engines.facts")
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
+local dialects = require("vlroute.model.dialects")
+local engine_facts = require("vlroute.model.engine_facts")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
-local secrets = require("vlroute.secrets")
-local tables = require("vlroute.tables")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
 local unset = require("vlroute.config.unset")
-local wording = require("vlroute.wording")
+local wording = require("vlroute.base.wording")
 
 local gateways = {}
 

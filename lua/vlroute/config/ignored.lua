@@ -1,8 +1,8 @@
 -- Warns of SQLMesh's settings that decide where something goes, and that vlroute does not act on.
 -- Where SQLMesh builds the tables, its state has the outcome of them all.
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
 
 local ignored = {}
 

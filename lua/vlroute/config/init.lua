@@ -1,13 +1,13 @@
 -- The settings of one run: its projects, composed.
 local Project = require("vlroute.config.project")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local gateways = require("vlroute.config.gateways")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local regex = require("vlroute.native.regex")
 local resolver = require("vlroute.native.resolver")
 local sources = require("vlroute.config.sources")
 local state = require("vlroute.config.state")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local config = {}
 

@@ -1,8 +1,8 @@
 -- One project's settings: its files merged, checked, and put in the form that loaders use.
 local Node = require("vlroute.formats.node")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local ignored = require("vlroute.config.ignored")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local sources = require("vlroute.config.sources")
 local validate = require("vlroute.config.validate")
@@ -90,7 +90,7 @@ function project.read(path, config_file, options, env, report)
   ignored.warn(path, settings, owner, report)
   local dbt
   if owner == "dbt" then
-    dbt, settings = require("vlroute.config.dbt").read(path, settings, options, env)
+    dbt, settings = require("vlroute.owners.dbt.settings").read(path, settings, options, env)
   end
   local name = settings:plain("project") or dbt and dbt.name or ""
   local folder = fs.name(fs.canonical(path))

@@ -8,7 +8,7 @@
 ---@field others table<string, true>? # SQLMesh's fields that vlroute does not use, so none is taken for a slip
 ---@field closed boolean? # the map is vlroute's own, and any other field is an error
 
-local words = require("vlroute.tables").words
+local words = require("vlroute.base.tables").words
 
 local text, name, boolean = { type = "text" }, { type = "name" }, { type = "boolean" }
 local duration, any = { type = "duration" }, { type = "any" }

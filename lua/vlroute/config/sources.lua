@@ -1,10 +1,10 @@
 -- Reads the places that a project's settings come from, each as a tree of nodes.
 local Node = require("vlroute.formats.node")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local yaml = require("vlroute.formats.yaml")
 
 local sources = {}

@@ -1,8 +1,8 @@
 -- The `state` setting, which says where a store is shared.
-local problems = require("vlroute.problems")
-local secrets = require("vlroute.secrets")
+local problems = require("vlroute.base.problems")
+local secrets = require("vlroute.base.secrets")
 local sources = require("vlroute.config.sources")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local validate = require("vlroute.config.validate")
 
 local state = {}

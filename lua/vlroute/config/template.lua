@@ -2,11 +2,11 @@
 --
 -- A value may pass through filters, `set` and YAML's escapes, so the result cannot be searched for it. Instead the
 -- file is rendered again with something else in that value's place, and the two results are compared.
-local jinja = require("vlroute.jinja")
+local jinja = require("vlroute.formats.jinja")
 local json = require("vlroute.native.json")
-local problems = require("vlroute.problems")
-local secrets = require("vlroute.secrets")
-local values = require("vlroute.jinja.values")
+local problems = require("vlroute.base.problems")
+local secrets = require("vlroute.base.secrets")
+local values = require("vlroute.formats.jinja.values")
 local yaml = require("vlroute.formats.yaml")
 
 local UNSET_MARK = "vlrouteunset"

@@ -1,5 +1,5 @@
 -- A setting may come from an environment variable that is not set. That is an error only once it is needed.
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 
 local unset = {}
 

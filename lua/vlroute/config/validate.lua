@@ -1,12 +1,12 @@
 -- Holds a config against the schema, once. What passes is converted, so later code trusts it.
 local Node = require("vlroute.formats.node")
-local clock = require("vlroute.clock")
-local dialects = require("vlroute.dialects")
-local engine_facts = require("vlroute.engines.facts")
+local clock = require("vlroute.base.clock")
+local dialects = require("vlroute.model.dialects")
+local engine_facts = require("vlroute.model.engine_facts")
 local schema = require("vlroute.config.schema")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local unset = require("vlroute.config.unset")
-local wording = require("vlroute.wording")
+local wording = require("vlroute.base.wording")
 
 local ROUTE = "virtual_layer_catalog"
 local BOOLEANS = {}

@@ -1,6 +1,6 @@
 -- A project's `variables`, and which of them need care: those that hold a secret, and those that lack their value.
-local secrets = require("vlroute.secrets")
-local tables = require("vlroute.tables")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
 local unset = require("vlroute.config.unset")
 
 local variables = {}

@@ -2,10 +2,10 @@
 local Cloud = require("vlroute.engines.cloud")
 local credentials = require("vlroute.engines.cloud.credentials")
 local listing = require("vlroute.engines.cloud.listing")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local standard = require("vlroute.engines.standard")
-local tables = require("vlroute.tables")
-local text = require("vlroute.http.text")
+local tables = require("vlroute.base.tables")
+local text = require("vlroute.engines.http.text")
 
 ---@class vlroute.DatabricksEngine: vlroute.CloudEngine
 ---@field can_sign_in boolean? # its token is not the only one that it can have

@@ -1,10 +1,10 @@
 -- Gives each gateway its engine, and finds the way back to an object that was stored.
 local bundle = require("vlroute.native.bundle")
-local dialects = require("vlroute.dialects")
-local problems = require("vlroute.problems")
+local dialects = require("vlroute.model.dialects")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local standard = require("vlroute.engines.standard")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local unset = require("vlroute.config.unset")
 
 local engines = {}

@@ -1,12 +1,12 @@
 -- Loads a project's own engine, engines/TYPE.lua: a table of methods, with its `facts` and what it `extends`.
-local bundled_facts = require("vlroute.engines.facts")
-local dialects = require("vlroute.dialects")
+local bundled_facts = require("vlroute.model.engine_facts")
+local dialects = require("vlroute.model.dialects")
 local engines = require("vlroute.engines")
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
-local secrets = require("vlroute.secrets")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 local own = {}
 

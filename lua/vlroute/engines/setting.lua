@@ -1,5 +1,5 @@
 -- Reads one setting of a connection as it was written, so that a password such as 007 stays whole.
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 
 ---A list or a map is an error: to pass over an sslmode or a role would connect on other terms than were asked for.
 ---@param connection vlroute.Node

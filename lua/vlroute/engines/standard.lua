@@ -1,8 +1,8 @@
 -- What an engine does unless its own file says otherwise. docs/engines.md describes the interface.
-local dialects = require("vlroute.dialects")
-local problems = require("vlroute.problems")
-local secrets = require("vlroute.secrets")
-local tables = require("vlroute.tables")
+local dialects = require("vlroute.model.dialects")
+local problems = require("vlroute.base.problems")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
 
 ---A table or view as the warehouse lists it.
 ---@class vlroute.Listed

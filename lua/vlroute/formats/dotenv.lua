@@ -1,7 +1,7 @@
 -- A .env file, read as python-dotenv reads it.
-local limits = require("vlroute.limits")
+local limits = require("vlroute.base.limits")
 local line_counter = require("vlroute.formats.lines")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 
 local dotenv = {}
 

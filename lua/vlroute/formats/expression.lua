@@ -1,6 +1,6 @@
 -- Parses the expressions that Python and Jinja share, and Jinja's filters and tests.
 local json = require("vlroute.native.json")
-local limits = require("vlroute.limits")
+local limits = require("vlroute.base.limits")
 local lpeg = require("lpeg")
 
 local expression = {}

@@ -1,8 +1,8 @@
 -- Reads a JSON file, and gives a fault in it its line.
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
-local limits = require("vlroute.limits")
-local problems = require("vlroute.problems")
+local limits = require("vlroute.base.limits")
+local problems = require("vlroute.base.problems")
 
 ---@param path string
 ---@param options vlroute.DecodeOptions?

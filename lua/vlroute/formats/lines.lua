@@ -1,5 +1,5 @@
 -- Line numbers for many positions in one text, without counting from its top for each.
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 
 ---@param text string
 ---@return fun(position: integer): integer line_at # quick while the positions do not go back

@@ -1,6 +1,6 @@
 -- A value from a YAML file, which knows where it was written.
 local json = require("vlroute.native.json")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.Node
 ---@field type "map"|"list"|"scalar"

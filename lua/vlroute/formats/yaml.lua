@@ -1,10 +1,10 @@
 -- YAML 1.2 with merge keys, read into nodes that keep their lines.
 local Node = require("vlroute.formats.node")
-local fs = require("vlroute.fs")
-local limits = require("vlroute.limits")
+local fs = require("vlroute.base.fs")
+local limits = require("vlroute.base.limits")
 local native = require("vlroute.native.yaml")
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
 
 local yaml = {}
 

@@ -1,5 +1,5 @@
 -- The three things that a plan does to a warehouse.
-local relations = require("vlroute.relations")
+local relations = require("vlroute.model.relations")
 
 local actions = {}
 

@@ -1,8 +1,8 @@
 -- Finds what building a model takes: in its files if its project is loaded, else in the store.
-local dialects = require("vlroute.dialects")
-local models = require("vlroute.models")
-local secrets = require("vlroute.secrets")
-local tables = require("vlroute.tables")
+local dialects = require("vlroute.model.dialects")
+local models = require("vlroute.model.models")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
@@ -39,7 +39,7 @@ end
 function Definitions:seed(snapshot)
   local definition = self:of(snapshot)
   if definition and definition.seed and not self.seeds[snapshot.id] then
-    self.seeds[snapshot.id] = require("vlroute.seeds").read(definition, dialects.get(snapshot.dialect))
+    self.seeds[snapshot.id] = require("vlroute.formats.seeds").read(definition, dialects.get(snapshot.dialect))
   end
   return self.seeds[snapshot.id]
 end

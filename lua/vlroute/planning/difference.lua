@@ -1,8 +1,8 @@
 -- Compares what an environment should hold with what is stored. It asks no warehouse.
 local actions = require("vlroute.planning.actions")
 local compare_names = require("vlroute.planning.names")
-local models = require("vlroute.models")
-local tables = require("vlroute.tables")
+local models = require("vlroute.model.models")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

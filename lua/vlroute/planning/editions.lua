@@ -1,9 +1,9 @@
 -- Environments share a model's table, so one that rebuilds it must not do so in place while another reads it.
 -- It gets another edition instead: a table of its own for the same query, which it keeps until the model changes.
 local environments = require("vlroute.store.environments")
-local graph = require("vlroute.routing.graph")
-local table_names = require("vlroute.routing.table_names")
-local tables = require("vlroute.tables")
+local graph = require("vlroute.model.graph")
+local table_names = require("vlroute.model.table_names")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

@@ -1,12 +1,12 @@
 -- Says, before any DDL, what stands in a plan's way.
 local checks = require("vlroute.routing.checks")
-local dialects = require("vlroute.dialects")
+local dialects = require("vlroute.model.dialects")
 local engines = require("vlroute.engines")
-local models = require("vlroute.models")
-local relations = require("vlroute.relations")
+local models = require("vlroute.model.models")
+local relations = require("vlroute.model.relations")
 local snapshots = require("vlroute.planning.snapshots")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

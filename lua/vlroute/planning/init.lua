@@ -5,8 +5,8 @@ local editions = require("vlroute.planning.editions")
 local environments = require("vlroute.store.environments")
 local feasibility = require("vlroute.planning.feasibility")
 local rebuilds = require("vlroute.planning.rebuilds")
-local table_names = require("vlroute.routing.table_names")
-local tables = require("vlroute.tables")
+local table_names = require("vlroute.model.table_names")
+local tables = require("vlroute.base.tables")
 local target = require("vlroute.planning.target")
 
 local planning = {}

@@ -2,7 +2,7 @@
 local actions = require("vlroute.planning.actions")
 local environments = require("vlroute.store.environments")
 local snapshots = require("vlroute.planning.snapshots")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.NameComparison
 ---@field plan vlroute.Plan

@@ -1,11 +1,11 @@
 -- Which models an apply makes again: those that --rebuild names, those that an earlier one left, and their descendants.
 local engines = require("vlroute.engines")
-local graph = require("vlroute.routing.graph")
+local graph = require("vlroute.model.graph")
 local lookup = require("vlroute.routing.lookup")
-local models = require("vlroute.models")
-local problems = require("vlroute.problems")
-local relations = require("vlroute.relations")
-local tables = require("vlroute.tables")
+local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
+local tables = require("vlroute.base.tables")
 
 local rebuilds = {}
 

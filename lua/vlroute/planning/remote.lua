@@ -1,9 +1,9 @@
 -- Decides which stored models a plan keeps although their projects are not loaded.
-local models = require("vlroute.models")
-local problems = require("vlroute.problems")
-local relations = require("vlroute.relations")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 local remote = {}
 

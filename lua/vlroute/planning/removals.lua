@@ -1,9 +1,9 @@
 -- The guard against an apply that unpublishes views through a slip, such as a wrong checkout.
 local environments = require("vlroute.store.environments")
-local relations = require("vlroute.relations")
+local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local slips = require("vlroute.planning.slips")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local removals = {}
 

@@ -1,8 +1,8 @@
 -- Works out what an environment held after an earlier apply.
 local environments = require("vlroute.store.environments")
-local graph = require("vlroute.routing.graph")
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
+local graph = require("vlroute.model.graph")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

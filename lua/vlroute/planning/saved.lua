@@ -1,8 +1,8 @@
 -- A plan in a file, for review. Applying one plans again, and goes on only if the result is the same.
 local json = require("vlroute.native.json")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local saved = {}
 

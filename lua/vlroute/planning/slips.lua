@@ -1,7 +1,7 @@
 -- Knows by their traces the slips whose plans look like a move or a renaming.
 local environments = require("vlroute.store.environments")
-local relations = require("vlroute.relations")
-local tables = require("vlroute.tables")
+local relations = require("vlroute.model.relations")
+local tables = require("vlroute.base.tables")
 
 local slips = {}
 

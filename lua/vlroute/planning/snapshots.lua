@@ -1,12 +1,12 @@
 -- Makes the record that the store keeps of a model: its hashes, and exactly where its table and view are.
 local checks = require("vlroute.routing.checks")
 local engines = require("vlroute.engines")
-local graph = require("vlroute.routing.graph")
-local models = require("vlroute.models")
-local problems = require("vlroute.problems")
-local relations = require("vlroute.relations")
+local graph = require("vlroute.model.graph")
+local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local snapshots = {}
 

@@ -1,6 +1,6 @@
 -- What every hook can ask of the world. The cache remembers the answers.
-local fs = require("vlroute.fs")
-local secrets = require("vlroute.secrets")
+local fs = require("vlroute.base.fs")
+local secrets = require("vlroute.base.secrets")
 
 ---@class vlroute.Context
 ---@field env fun(name: string): string? # an environment variable that is not a secret

@@ -1,9 +1,9 @@
 -- Runs a user's policy code on a budget, and turns whatever goes wrong into an error with its file and line.
 local native = require("vlroute.native.guard")
-local problems = require("vlroute.problems")
-local secrets = require("vlroute.secrets")
+local problems = require("vlroute.base.problems")
+local secrets = require("vlroute.base.secrets")
 local strings = require("vlroute.policy.strings")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local guard = {}
 

@@ -1,5 +1,5 @@
 -- The policy files, and the hooks that each may have.
-local words = require("vlroute.tables").words
+local words = require("vlroute.base.tables").words
 
 ---@type table<string, table<string, true>>
 return {

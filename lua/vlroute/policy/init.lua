@@ -1,11 +1,11 @@
 -- A project's policies: the bundled layer, its own policies/ and then --policies, stacked hook by hook.
 local Layer = require("vlroute.policy.layer")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local make_context = require("vlroute.policy.context")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local protect = require("vlroute.policy.protect")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 ---@alias vlroute.Hook fun(subject: table, ctx: table): any, string?, vlroute.Origin?
 

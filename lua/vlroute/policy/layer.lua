@@ -1,12 +1,12 @@
 -- One layer of policies: the bundled files, or those of a folder.
 local HOOKS = require("vlroute.policy.hooks")
 local bundle = require("vlroute.native.bundle")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local guard = require("vlroute.policy.guard")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local sandbox = require("vlroute.policy.sandbox")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 ---@alias vlroute.LayerKind "bundled"|"project"|"command line"
 

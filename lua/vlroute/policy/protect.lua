@@ -1,7 +1,7 @@
 -- Makes a user's hook safe to call: its inputs are read-only, its answer is plain data, and its faults are errors.
 local guard = require("vlroute.policy.guard")
 local json = require("vlroute.native.json")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local readonly = require("vlroute.policy.readonly")
 
 local protect = {}

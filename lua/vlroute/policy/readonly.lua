@@ -1,6 +1,6 @@
 -- What passes between vlroute and a user's policy: views that change nothing, and copies that share nothing.
 local json = require("vlroute.native.json")
-local limits = require("vlroute.limits")
+local limits = require("vlroute.base.limits")
 
 local readonly = {}
 

@@ -2,10 +2,10 @@
 local json = require("vlroute.native.json")
 local native = require("vlroute.native.guard")
 local order = require("vlroute.policy.order")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local readonly = require("vlroute.policy.readonly")
 local strings = require("vlroute.policy.strings")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local sandbox = {}
 
@@ -115,9 +115,9 @@ end
 ---What `require "vlroute"` gives a policy: the parts of the API that have no effects.
 ---@return table
 function sandbox.api()
-  local vlroute, api = require("vlroute"), {}
+  local api = {}
   for _, part in ipairs({ "csv", "json", "resolver" }) do
-    api[part] = tables.merge(vlroute[part])
+    api[part] = tables.merge(require("vlroute.policy.library." .. part))
   end
   return api
 end

@@ -1,8 +1,8 @@
 -- Finds the specs of a user's policies, and runs them with busted in this process.
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 local specs = {}
 

@@ -1,6 +1,6 @@
 -- The string library as policies have it: its work counts against their budget, and it shows no address.
 local native = require("vlroute.native.guard")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local strings = {}
 

@@ -1,6 +1,6 @@
 -- Notes what each layer answers to one hook, for `explain`.
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.Trace
 ---@field private policies vlroute.Policies

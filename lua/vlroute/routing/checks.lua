@@ -1,9 +1,9 @@
 -- What `check` and `plan` ask of routes beyond `routes`: the checks policy, and whether gateways can do their part.
 local engines = require("vlroute.engines")
 local gateways = require("vlroute.config.gateways")
-local models = require("vlroute.models")
-local relations = require("vlroute.relations")
-local tables = require("vlroute.tables")
+local models = require("vlroute.model.models")
+local relations = require("vlroute.model.relations")
+local tables = require("vlroute.base.tables")
 
 local checks = {}
 

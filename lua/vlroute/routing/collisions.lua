@@ -1,8 +1,8 @@
 -- One name, one model. No policy has a say in this.
-local models = require("vlroute.models")
-local relations = require("vlroute.relations")
+local models = require("vlroute.model.models")
+local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local collisions = {}
 

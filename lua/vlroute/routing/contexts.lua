@@ -1,9 +1,9 @@
 -- What a hook is told besides its subject. Nothing here is a secret.
-local dialects = require("vlroute.dialects")
+local dialects = require("vlroute.model.dialects")
 local json = require("vlroute.native.json")
-local problems = require("vlroute.problems")
-local secrets = require("vlroute.secrets")
-local tables = require("vlroute.tables")
+local problems = require("vlroute.base.problems")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
 local variables = require("vlroute.config.variables")
 
 local contexts = {}

@@ -2,10 +2,10 @@
 local Config = require("vlroute.config")
 local Views = require("vlroute.routing.views")
 local collisions = require("vlroute.routing.collisions")
-local dialects = require("vlroute.dialects")
-local graph = require("vlroute.routing.graph")
-local models = require("vlroute.models")
-local tables = require("vlroute.tables")
+local dialects = require("vlroute.model.dialects")
+local graph = require("vlroute.model.graph")
+local models = require("vlroute.model.models")
+local tables = require("vlroute.base.tables")
 
 local routing = {}
 
@@ -33,7 +33,7 @@ end
 ---@param source vlroute.Source
 ---@param model vlroute.Model
 local function read_seed(source, model)
-  require("vlroute.seeds").read(source:definition(model), dialects.get(model.dialect))
+  require("vlroute.formats.seeds").read(source:definition(model), dialects.get(model.dialect))
 end
 
 ---@param workspace vlroute.Workspace

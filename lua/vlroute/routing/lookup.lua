@@ -1,10 +1,10 @@
 -- Finds the model that a user means by a name: all of it or its end, or its view's name.
-local dialects = require("vlroute.dialects")
-local problems = require("vlroute.problems")
-local relations = require("vlroute.relations")
+local dialects = require("vlroute.model.dialects")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 ---@param relation vlroute.Relation?
 ---@param wanted vlroute.Relation

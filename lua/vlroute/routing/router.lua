@@ -1,13 +1,13 @@
 -- Takes a project's models from its loader, and asks the policies for each one's gateway and catalogs.
 local contexts = require("vlroute.routing.contexts")
 local decision = require("vlroute.routing.decisions")
-local dialects = require("vlroute.dialects")
+local dialects = require("vlroute.model.dialects")
 local gateways = require("vlroute.config.gateways")
-local models = require("vlroute.models")
-local problems = require("vlroute.problems")
+local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
-local table_names = require("vlroute.routing.table_names")
-local tables = require("vlroute.tables")
+local table_names = require("vlroute.model.table_names")
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.Router
 ---@field selected string # the selected gateway

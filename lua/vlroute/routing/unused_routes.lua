@@ -1,7 +1,7 @@
 -- Finds routes that no model uses, which is what a slip in a gateway's name leaves.
-local models = require("vlroute.models")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local models = require("vlroute.model.models")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 local unused_routes = {}
 

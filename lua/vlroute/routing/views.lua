@@ -1,11 +1,11 @@
 -- Names each model's view in one environment.
 local contexts = require("vlroute.routing.contexts")
 local decision = require("vlroute.routing.decisions")
-local dialects = require("vlroute.dialects")
-local models = require("vlroute.models")
-local relations = require("vlroute.relations")
+local dialects = require("vlroute.model.dialects")
+local models = require("vlroute.model.models")
+local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 ---What models of one project, gateway and publisher have in common.
 ---@class vlroute.Situation

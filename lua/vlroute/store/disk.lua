@@ -1,9 +1,9 @@
 -- A store's folder on disk: texts by key in LMDB, with its faults turned into errors for users.
 local files = require("vlroute.native.files")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local native = require("vlroute.native.store")
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
 
 ---Texts by key; false deletes one.
 ---@alias vlroute.Texts table<string, string|false>

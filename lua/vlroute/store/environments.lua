@@ -1,10 +1,10 @@
 -- Reads an environment's records, and writes the step from one state of it to the next.
-local clock = require("vlroute.clock")
+local clock = require("vlroute.base.clock")
 local json = require("vlroute.native.json")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

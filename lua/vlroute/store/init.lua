@@ -2,10 +2,10 @@
 -- With `state.connection` it is the local copy of a shared one: see shared.lua.
 local Disk = require("vlroute.store.disk")
 local json = require("vlroute.native.json")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 local shapes = require("vlroute.state.shapes") --[[@as vlroute.Shapes]]

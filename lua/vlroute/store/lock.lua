@@ -1,7 +1,7 @@
 -- The one lock that covers everything that changes a store. The system frees it when its holder dies.
-local clock = require("vlroute.clock")
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
+local clock = require("vlroute.base.clock")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
 local system = require("vlroute.native.system")
 
 local lock = {}

@@ -3,8 +3,8 @@
 local Server = require("vlroute.store.shared_server")
 local json = require("vlroute.native.json")
 local lock = require("vlroute.store.lock")
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 

@@ -5,10 +5,10 @@
 local Session = require("vlroute.engines.postgres.session")
 local json = require("vlroute.native.json")
 local lock = require("vlroute.store.lock")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 ---One state of a shared store.
 ---@class vlroute.Head

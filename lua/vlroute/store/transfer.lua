@@ -1,8 +1,8 @@
 -- Copies a store to JSON and back.
 local Store = require("vlroute.store")
 local environments = require("vlroute.store.environments")
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 local migrations = require("vlroute.state.migrations") --[[@as vlroute.Migrations]]

@@ -1,6 +1,6 @@
 -- DuckDB: each catalog is a file in the sandbox.
 local Site = require("spec.engines.site")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local harness = { title = "DuckDB", odd = "\"`\\;' -" }
 

@@ -1,6 +1,6 @@
 -- The cluster that .ci/servers/trino starts. Its catalogs are Iceberg (a_*), memory (b_*) and Hive (spare).
 local Site = require("spec.engines.site")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local port = tonumber(os.getenv("VLROUTE_TRINO_PORT") or "")
 

@@ -1,6 +1,6 @@
 -- Seeds, with and without settings and declared columns.
-local dialects = require("vlroute.dialects")
-local seeds = require("vlroute.seeds")
+local dialects = require("vlroute.model.dialects")
+local seeds = require("vlroute.formats.seeds")
 
 local function columns(...)
   return { { name = "a", type = (...) }, { name = "b", type = select(2, ...) } }

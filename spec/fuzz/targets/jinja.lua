@@ -1,9 +1,9 @@
 -- Jinja templates. The limits are lowered, so that reaching one takes little time.
 local json = require("vlroute.native.json")
-local limits = require("vlroute.limits")
+local limits = require("vlroute.base.limits")
 
 limits.jinja_steps, limits.jinja_bytes = 2000, 1 << 16
-local jinja = require("vlroute.jinja")
+local jinja = require("vlroute.formats.jinja")
 
 local function env_var(name, default)
   return name == "SET" and "value" or default or json.null

@@ -1,6 +1,6 @@
 -- Relations' names: one that parses can be quoted and read back.
 local choose_dialect = require("spec.fuzz.dialect")
-local dialects = require("vlroute.dialects")
+local dialects = require("vlroute.model.dialects")
 local exact = require("spec.fuzz.exact")
 local resolver = require("vlroute.native.resolver")
 

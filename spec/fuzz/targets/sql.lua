@@ -1,10 +1,10 @@
 -- Model files: the MODEL block, its values, and the scanner of queries.
 local choose_dialect = require("spec.fuzz.dialect")
 local exact = require("spec.fuzz.exact")
-local header = require("vlroute.loaders.header")
+local header = require("vlroute.owners.files.header")
 local scanner = require("vlroute.native.sql")
-local sql = require("vlroute.loaders.sql")
-local terms = require("vlroute.loaders.terms")
+local sql = require("vlroute.owners.files.sql")
+local terms = require("vlroute.formats.terms")
 
 local SCOPE = { a = "text", n = -1, list = { 1, "two" }, raw = { sql = "x.y" } }
 

@@ -1,5 +1,5 @@
 -- Damaged LMDB files. The input is a list of edits to a sound store, four bytes each: a page, an offset, a value.
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local native = require("vlroute.native.store")
 
 local FOLDER, PAGE = assert(os.getenv("FUZZ_SCRATCH")), 4096

@@ -1,7 +1,7 @@
 -- YAML, then the schema of a config; and the same text as a .env file.
 local dotenv = require("vlroute.formats.dotenv")
-local limits = require("vlroute.limits")
-local problems = require("vlroute.problems")
+local limits = require("vlroute.base.limits")
+local problems = require("vlroute.base.problems")
 local validate = require("vlroute.config.validate")
 local yaml = require("vlroute.formats.yaml")
 

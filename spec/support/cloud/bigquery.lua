@@ -2,7 +2,7 @@
 local Service = require("spec.support.cloud.service")
 local Warehouse = require("spec.support.cloud.warehouse")
 local json = require("vlroute.native.json")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local bigquery = {}
 

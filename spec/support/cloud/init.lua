@@ -2,8 +2,8 @@
 -- on first use and kept until the specs end. service.lua has the orders that it takes.
 local Sandbox = require("spec.support.sandbox")
 local Site = require("spec.engines.site")
-local facts = require("vlroute.engines.facts")
-local fs = require("vlroute.fs")
+local facts = require("vlroute.model.engine_facts")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local socket = require("socket")
 

@@ -5,7 +5,7 @@ local Service = require("spec.support.cloud.service")
 local json = require("vlroute.native.json")
 local socket = require("socket")
 local ssl = require("ssl")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local url = require("socket.url")
 
 local engine = require("spec.support.cloud." .. arg[1])

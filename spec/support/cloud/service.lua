@@ -1,9 +1,9 @@
 -- What the three stand-ins share above HTTP: tokens, statements that take a while, and results in pages.
 local Warehouse = require("spec.support.cloud.warehouse")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local mime = require("mime")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local Service = {}
 Service.__index = Service

@@ -1,9 +1,9 @@
 -- A stand-in for a Snowflake account, MY_ORG-MY_ACCOUNT: the SQL API, with tokens, key pairs and OAuth.
 local Service = require("spec.support.cloud.service")
 local Warehouse = require("spec.support.cloud.warehouse")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local snowflake = {}
 

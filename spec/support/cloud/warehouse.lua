@@ -2,7 +2,7 @@
 local duckdb = require("vlroute.engines.duckdb.instance")
 local grammar = require("spec.support.cloud.grammar")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local fail = grammar.fail
 

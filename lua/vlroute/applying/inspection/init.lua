@@ -3,9 +3,9 @@
 local Guard = require("vlroute.applying.guard")
 local behind = require("vlroute.applying.behind")
 local health = require("vlroute.applying.health")
-local relations = require("vlroute.relations")
+local relations = require("vlroute.model.relations")
 local reliance = require("vlroute.applying.reliance")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.Inspection
 ---@field run vlroute.Run

@@ -2,8 +2,8 @@
 local actions = require("vlroute.planning.actions")
 local engines = require("vlroute.engines")
 local feasibility = require("vlroute.planning.feasibility")
-local models = require("vlroute.models")
-local table_names = require("vlroute.routing.table_names")
+local models = require("vlroute.model.models")
+local table_names = require("vlroute.model.table_names")
 
 ---@class vlroute.Inspection
 local Tables = {}

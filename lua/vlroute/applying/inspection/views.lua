@@ -4,9 +4,9 @@ local behind = require("vlroute.applying.behind")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
 local health = require("vlroute.applying.health")
-local marks = require("vlroute.applying.marks")
-local relations = require("vlroute.relations")
-local tables = require("vlroute.tables")
+local marks = require("vlroute.engines.marks")
+local relations = require("vlroute.model.relations")
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.Inspection
 local Views = {}

@@ -1,5 +1,5 @@
 local json_file = require("vlroute.formats.json_file")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local text = require("vlroute.cli.text")
 
 ---@type vlroute.Command

@@ -1,7 +1,7 @@
 local status = require("vlroute.cli.status")
 local terminal = require("vlroute.cli.terminal")
 local text = require("vlroute.cli.text")
-local wording = require("vlroute.wording")
+local wording = require("vlroute.base.wording")
 
 ---@param result table
 ---@return string
@@ -23,7 +23,7 @@ return {
   run = function(options, args)
     local result = require("vlroute").check(options) --[[@as table]]
     if args.format == "github" or args.format == "sarif" then
-      result.findings = require("vlroute.review.findings").of(result, options)
+      result.findings = require("vlroute.cli.review.findings").of(result, options)
     end
     -- GitHub logs each annotation itself, and would obey a line of a user's text that looks like a command.
     if args.format ~= "github" then
@@ -36,10 +36,10 @@ return {
     text = summary,
     github = function(result)
       io.stderr:write(summary(result))
-      return require("vlroute.review.github")(result.findings)
+      return require("vlroute.cli.review.github")(result.findings)
     end,
     sarif = function(result)
-      return require("vlroute.review.sarif")(result.findings)
+      return require("vlroute.cli.review.sarif")(result.findings)
     end,
   },
   status = function(result)

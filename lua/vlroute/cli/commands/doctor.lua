@@ -1,5 +1,5 @@
 local status = require("vlroute.cli.status")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local terminal = require("vlroute.cli.terminal")
 local text = require("vlroute.cli.text")
 

@@ -1,6 +1,6 @@
-local relations = require("vlroute.relations")
+local relations = require("vlroute.model.relations")
 local status = require("vlroute.cli.status")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local terminal = require("vlroute.cli.terminal")
 local text = require("vlroute.cli.text")
 

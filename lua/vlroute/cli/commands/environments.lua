@@ -1,4 +1,4 @@
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local terminal = require("vlroute.cli.terminal")
 
 ---@type vlroute.Command

@@ -1,6 +1,6 @@
-local problems = require("vlroute.problems")
-local relations = require("vlroute.relations")
-local tables = require("vlroute.tables")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
+local tables = require("vlroute.base.tables")
 local terminal = require("vlroute.cli.terminal")
 local text = require("vlroute.cli.text")
 

@@ -1,7 +1,7 @@
 local status = require("vlroute.cli.status")
 local terminal = require("vlroute.cli.terminal")
 local text = require("vlroute.cli.text")
-local wording = require("vlroute.wording")
+local wording = require("vlroute.base.wording")
 
 ---@param result table
 ---@param paint vlroute.Paint

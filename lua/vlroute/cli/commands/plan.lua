@@ -1,4 +1,4 @@
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local status = require("vlroute.cli.status")
 local text = require("vlroute.cli.text")
@@ -46,7 +46,7 @@ return {
   formats = {
     text = text.plan,
     markdown = function(result)
-      return require("vlroute.review.markdown")(result, result.warnings)
+      return require("vlroute.cli.review.markdown")(result, result.warnings)
     end,
     sql = function(result)
       return result.sql

@@ -1,5 +1,5 @@
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
 local terminal = require("vlroute.cli.terminal")
 
 ---@param hook vlroute.HookResult

@@ -1,9 +1,9 @@
 local HOOKS = require("vlroute.policy.hooks")
 local bundle = require("vlroute.native.bundle")
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
-local wording = require("vlroute.wording")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 ---@param name string # a policy's, or one of its hooks'
 ---@return string

@@ -1,5 +1,5 @@
 local status = require("vlroute.cli.status")
-local wording = require("vlroute.wording")
+local wording = require("vlroute.base.wording")
 
 ---@type vlroute.Flag
 local FILTER = {

@@ -1,4 +1,4 @@
-local page = require("vlroute.review.page")
+local page = require("vlroute.cli.review.page")
 local text = require("vlroute.cli.text")
 
 ---@type vlroute.Command

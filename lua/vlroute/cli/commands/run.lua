@@ -1,5 +1,5 @@
 local script = require("vlroute.cli.script")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local terminal = require("vlroute.cli.terminal")
 
 ---@param options vlroute.GivenOptions

@@ -1,5 +1,5 @@
 local text = require("vlroute.cli.text")
-local wording = require("vlroute.wording")
+local wording = require("vlroute.base.wording")
 
 ---@type vlroute.Command
 return {

@@ -1,5 +1,5 @@
 local json_file = require("vlroute.formats.json_file")
-local wording = require("vlroute.wording")
+local wording = require("vlroute.base.wording")
 
 ---@type vlroute.Command
 return {

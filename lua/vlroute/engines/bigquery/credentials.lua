@@ -1,9 +1,9 @@
 -- Signs in to Google as a connection's `method` says. It reads files, and asks no metadata server.
 local credentials = require("vlroute.engines.cloud.credentials")
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
-local secrets = require("vlroute.secrets")
-local tables = require("vlroute.tables")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
 
 local TOKEN_URI = "https://oauth2.googleapis.com/token"
 local SCOPE = "https://www.googleapis.com/auth/bigquery"

@@ -2,11 +2,11 @@
 local Cloud = require("vlroute.engines.cloud")
 local json = require("vlroute.native.json")
 local list_dataset = require("vlroute.engines.bigquery.listing")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local sign_in = require("vlroute.engines.bigquery.credentials")
-local tables = require("vlroute.tables")
-local tasks = require("vlroute.http.tasks")
-local text = require("vlroute.http.text")
+local tables = require("vlroute.base.tables")
+local tasks = require("vlroute.engines.http.tasks")
+local text = require("vlroute.engines.http.text")
 
 ---@class vlroute.BigQueryEngine: vlroute.CloudEngine
 ---@field patches table<string, vlroute.Request>? # by the statement that each stands for

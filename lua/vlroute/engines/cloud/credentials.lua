@@ -1,10 +1,10 @@
 -- The ways of proving who is asking: a ready token, one from an OAuth server, or a JWT signed with an RSA key.
 local crypto = require("vlroute.native.crypto")
 local json = require("vlroute.native.json")
-local problems = require("vlroute.problems")
-local secrets = require("vlroute.secrets")
-local tables = require("vlroute.tables")
-local text = require("vlroute.http.text")
+local problems = require("vlroute.base.problems")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
+local text = require("vlroute.engines.http.text")
 
 local credentials = {}
 

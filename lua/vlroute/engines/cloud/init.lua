@@ -1,13 +1,13 @@
 -- What Databricks, Snowflake and BigQuery have in common: reading a connection, polling, and marks within a CREATE.
-local Client = require("vlroute.http.client")
-local HttpEngine = require("vlroute.http.engine")
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
+local Client = require("vlroute.engines.http.client")
+local HttpEngine = require("vlroute.engines.http.engine")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
 local setting = require("vlroute.engines.setting")
 local standard = require("vlroute.engines.standard")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
-local tasks = require("vlroute.http.tasks")
+local tables = require("vlroute.base.tables")
+local tasks = require("vlroute.engines.http.tasks")
 local unset = require("vlroute.config.unset")
 
 ---@class vlroute.CloudEngine: vlroute.HttpEngine

@@ -1,7 +1,7 @@
 -- Lists a catalog in bulk from its information schema.
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local listing = {}
 

@@ -1,8 +1,8 @@
 -- Where a DuckDB connection's catalogs are, as far as its settings tell. Nothing here connects.
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local resolver = require("vlroute.native.resolver")
-local secrets = require("vlroute.secrets")
-local tables = require("vlroute.tables")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.DuckDBCatalog
 ---@field name string

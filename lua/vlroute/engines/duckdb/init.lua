@@ -1,7 +1,7 @@
 -- DuckDB, embedded. A catalog is a file, and a transaction can write to one.
-local fs = require("vlroute.fs")
+local fs = require("vlroute.base.fs")
 local instance = require("vlroute.engines.duckdb.instance")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local transactions = require("vlroute.engines.duckdb.transactions")
 
 ---@class vlroute.DuckDBEngine: vlroute.DuckDBCatalogs

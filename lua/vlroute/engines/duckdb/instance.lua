@@ -1,11 +1,11 @@
 -- The one DuckDB instance of this process. A file can be attached only once, so all gateways share it.
 -- Its own catalog, in memory, stays current: with a file's current, a schema of the same name is ambiguous.
-local dialects = require("vlroute.dialects")
-local fs = require("vlroute.fs")
+local dialects = require("vlroute.model.dialects")
+local fs = require("vlroute.base.fs")
 local native = require("vlroute.native.duckdb")
-local problems = require("vlroute.problems")
-local secrets = require("vlroute.secrets")
-local tables = require("vlroute.tables")
+local problems = require("vlroute.base.problems")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
 
 local instance = {}
 

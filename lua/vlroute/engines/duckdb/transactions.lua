@@ -1,6 +1,6 @@
 -- Runs steps in DuckDB's transactions, so that one which fails takes no other with it.
 local instance = require("vlroute.engines.duckdb.instance")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 local transactions = {}
 

@@ -1,11 +1,11 @@
 -- PostgreSQL. A connection has one catalog, DDL is transactional, and a view holds on to its table.
 local Session = require("vlroute.engines.postgres.session")
 local blocks = require("vlroute.engines.postgres.blocks")
-local dialects = require("vlroute.dialects")
+local dialects = require("vlroute.model.dialects")
 local run = require("vlroute.engines.postgres.runner")
 local setting = require("vlroute.engines.setting")
 local standard = require("vlroute.engines.standard")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.PostgresListed: vlroute.Listed
 ---@field options string? # a view's, such as security_barrier=true

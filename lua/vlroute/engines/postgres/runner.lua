@@ -1,9 +1,9 @@
 -- Runs steps on PostgreSQL in as few transactions as it can, so that readers see many views change at once.
 local Session = require("vlroute.engines.postgres.session")
 local blocks = require("vlroute.engines.postgres.blocks")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.PostgresRunner
 ---@field session vlroute.PostgresSession

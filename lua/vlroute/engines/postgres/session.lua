@@ -1,13 +1,13 @@
 -- One connection to a PostgreSQL server, for the engine and for a shared store. It never reconnects.
-local dialects = require("vlroute.dialects")
+local dialects = require("vlroute.model.dialects")
 local native = require("vlroute.native.postgres")
-local problems = require("vlroute.problems")
-local secrets = require("vlroute.secrets")
+local problems = require("vlroute.base.problems")
+local secrets = require("vlroute.base.secrets")
 local setting = require("vlroute.engines.setting")
 local system = require("vlroute.native.system")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 local unset = require("vlroute.config.unset")
-local wording = require("vlroute.wording")
+local wording = require("vlroute.base.wording")
 
 ---@class vlroute.PostgresSession
 ---@field origin vlroute.Origin

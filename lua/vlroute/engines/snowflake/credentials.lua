@@ -1,6 +1,6 @@
 -- Signs in to Snowflake as a connection's settings say: with a key pair, a refresh token or a ready token.
 local credentials = require("vlroute.engines.cloud.credentials")
-local text = require("vlroute.http.text")
+local text = require("vlroute.engines.http.text")
 
 local TOKEN_TYPES = { oauth = "OAUTH", programmatic_access_token = "PROGRAMMATIC_ACCESS_TOKEN" }
 

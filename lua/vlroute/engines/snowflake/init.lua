@@ -1,13 +1,13 @@
 -- Snowflake, through its SQL API. A catalog is a database.
 local Cloud = require("vlroute.engines.cloud")
-local dialects = require("vlroute.dialects")
+local dialects = require("vlroute.model.dialects")
 local listing = require("vlroute.engines.cloud.listing")
-local problems = require("vlroute.problems")
-local relations = require("vlroute.relations")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
 local sign_in = require("vlroute.engines.snowflake.credentials")
 local standard = require("vlroute.engines.standard")
-local tables = require("vlroute.tables")
-local text = require("vlroute.http.text")
+local tables = require("vlroute.base.tables")
+local text = require("vlroute.engines.http.text")
 
 ---@class vlroute.SnowflakeEngine: vlroute.CloudEngine
 local Snowflake = tables.merge(Cloud)

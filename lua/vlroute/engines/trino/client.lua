@@ -1,10 +1,10 @@
 -- Turns a Trino connection's settings, under SQLMesh's and dbt's keys, into an HTTP client.
-local Client = require("vlroute.http.client")
-local fs = require("vlroute.fs")
-local problems = require("vlroute.problems")
-local tables = require("vlroute.tables")
-local text = require("vlroute.http.text")
-local wording = require("vlroute.wording")
+local Client = require("vlroute.engines.http.client")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
+local text = require("vlroute.engines.http.text")
+local wording = require("vlroute.base.wording")
 
 ---The settings that each method of authentication needs.
 local METHODS = {

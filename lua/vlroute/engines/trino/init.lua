@@ -1,17 +1,17 @@
 -- Trino, through its client protocol. It has no transactions, so a view gets its mark in the statement that makes it.
 local connect = require("vlroute.engines.trino.client")
 local listing = require("vlroute.engines.trino.listing")
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local regex = require("vlroute.native.regex")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.TrinoEngine: vlroute.HttpEngine
 ---@field client vlroute.Client?
 ---@field private announced string[]? # catalogs that are about to be listed
 ---@field private schemas table<string, vlroute.TrinoSchemas>? # of those, until each is listed
 ---@field private replacers table<string, true>?
-local Trino = tables.merge(require("vlroute.http.engine"))
+local Trino = tables.merge(require("vlroute.engines.http.engine"))
 
 local REPLACERS = "SELECT catalog_name FROM system.metadata.catalogs"
   .. " WHERE connector_name = 'iceberg' AND TRY_CAST(split_part(version(), '-', 1) AS integer) >= 431"

@@ -1,8 +1,8 @@
 -- Lists a Trino catalog in two rounds of queries: its schemas, and then all that is in those wanted.
-local problems = require("vlroute.problems")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.tables")
-local tasks = require("vlroute.http.tasks")
+local tables = require("vlroute.base.tables")
+local tasks = require("vlroute.engines.http.tasks")
 
 local listing = {}
 

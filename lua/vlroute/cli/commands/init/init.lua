@@ -56,7 +56,7 @@ return {
   summary = "Write a vlroute.yaml for a SQLMesh or dbt project",
   examples = { "vlroute init", "vlroute init -p sales -p finance" },
   run = function(options)
-    return require("vlroute.scaffold")(require("vlroute.options")(options, "prod"))
+    return require("vlroute.cli.scaffold")(require("vlroute.api.options")(options, "prod"))
   end,
   formats = { text = describe },
 }

@@ -1,0 +1,82 @@
+-- What a report shows: the routes, and the pending plan or why there is none. Names are text for people.
+local Workspace = require("vlroute.api.workspace")
+local bundle = require("vlroute.native.bundle")
+local changes = require("vlroute.api.changes")
+local clock = require("vlroute.base.clock")
+local models = require("vlroute.model.models")
+local plans = require("vlroute.api.plans")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
+local routing = require("vlroute.routing")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
+
+---@class vlroute.Overview
+---@field environment string
+---@field version string
+---@field made_at string
+---@field models table[]
+---@field plan {changes: vlroute.Change[], changed_models: integer, kept: table[]}?
+---@field plan_errors string[] # why there is no plan
+---@field warnings string[]
+
+---@param model vlroute.Model
+---@return table
+local function row_of(model)
+  local description = model.description or model.comment
+  return {
+    name = relations.show({ schema = model.schema, name = model.name }),
+    kind = model.kind,
+    description = description and secrets.redact(description),
+    owner = model.owner,
+    tags = next(model.tags) and tables.keys(model.tags),
+    file = problems.place(models.origin(model)),
+    project = model.project,
+    gateway = model.gateway,
+    physical = model.table and (model.table.catalog or ""),
+    published = model.view and (model.view.catalog or ""),
+    table = model.table and relations.show(model.table),
+    view = model.view and relations.show(model.view),
+  }
+end
+
+---@param plan vlroute.PlanResult
+---@return table
+local function pending(plan)
+  return {
+    changes = changes.of(plan),
+    changed_models = plan.changed_models,
+    kept = tables.map(plan.kept, function(kept)
+      return { name = relations.show(kept.relation), ["until"] = kept["until"] }
+    end),
+  }
+end
+
+---Raises as `routes` does. What only stops a plan is part of the result.
+---@param options vlroute.Options
+---@return vlroute.Overview
+return function(options)
+  -- The routes and the plan each load the projects, and a report tells of a warning once.
+  local report = problems.report()
+  local function on_warning(problem)
+    local before = #report.warnings
+    report:warn(problem)
+    if options.on_warning and #report.warnings > before then
+      options.on_warning(problem)
+    end
+  end
+  local own_options = tables.merge(options, { on_warning = on_warning })
+  local workspace = Workspace.open(own_options)
+  local loaded = routing.resolve(workspace)
+  workspace:settle()
+  local plan = report:attempt(plans.plan, own_options)
+  return {
+    environment = options.environment,
+    version = bundle.version,
+    made_at = clock.format(workspace.now),
+    models = tables.map(loaded, row_of),
+    plan = plan and pending(plan),
+    plan_errors = tables.map(report.errors, problems.format),
+    warnings = tables.map(report.warnings, problems.format),
+  }
+end

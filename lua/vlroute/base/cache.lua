@@ -1,0 +1,127 @@
+-- Keeps a result of the last run under a key that covers all it depends on.
+-- It is apart from the state and safe to delete; a damaged or unwritable cache is only a slow one.
+local bundle = require("vlroute.native.bundle")
+local files = require("vlroute.native.files")
+local fs = require("vlroute.base.fs")
+local json = require("vlroute.native.json")
+local limits = require("vlroute.base.limits")
+local resolver = require("vlroute.native.resolver")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
+
+local cache = {}
+
+local HASH_DIGITS = 32
+
+---@param node vlroute.Node
+---@param parts string[]
+local function add_settings(node, parts)
+  for key, child in node:entries() do
+    local is_connection = tostring(key):find("connection$")
+    local text = is_connection and secrets.redact(json.encode(child:plain())) or child.text or ""
+    tables.extend(parts, { tostring(key), child.file, tostring(child.line), type(child.value), text })
+    tables.extend(parts, { child.unset or "", child.secrecy or "" })
+    if not is_connection then
+      add_settings(child, parts)
+    end
+    parts[#parts + 1] = "\0"
+  end
+end
+
+---A hash of the program, every composed project's settings and policies, all the routes, and the models' files.
+---@param workspace vlroute.Workspace
+---@param more string[]
+---@return string? # nil if this run cannot be cached
+local function key_of(workspace, more)
+  if not workspace.options.cache or workspace.is_explaining or #workspace.report.errors > 0 then
+    return nil
+  end
+  local config, sources = workspace.config, workspace:open_sources()
+  local parts = { bundle.digest, config.selected.value }
+  for name, gateway in tables.sorted(config.gateways) do
+    local decisive = { facts = gateway.facts, catalog = gateway.catalog, route = gateway.route }
+    tables.extend(parts, { name, json.encode(decisive) })
+  end
+  for i, project in ipairs(config.projects) do
+    if not sources[i].digest then
+      return nil
+    end
+    tables.extend(parts, { project.path, project.id, project.owner, sources[i].digest })
+    parts[#parts + 1] = workspace:policies(project):digest()
+    add_settings(project.settings, parts)
+  end
+  return resolver.hash(parts, more)
+end
+
+---A set of projects has one file of each name, so the cache does not grow as they change.
+---@param options vlroute.Options
+---@param name string
+---@return string
+local function path_of(options, name)
+  return fs.join(options.cache --[[@as string]], name .. "-" .. resolver.hash(options.projects):sub(1, 16))
+end
+
+---@param path string
+---@param key string
+---@return {inputs: vlroute.InputRecord, value: any}?
+local function read(path, key)
+  local batch <close> = files.read({ path }, limits.data_bytes)
+  local text = batch:bytes(1)
+  if not text or text:sub(1, HASH_DIGITS) ~= key then
+    return nil
+  end
+  local body = text:sub(2 * HASH_DIGITS + 1)
+  return resolver.hash(body) == text:sub(HASH_DIGITS + 1, 2 * HASH_DIGITS) and json.decode(body) or nil
+end
+
+---@param path string
+---@param key string
+---@param entry table
+local function write(path, key, entry)
+  local body = json.encode(entry)
+  local is_faithful = not body:find("\\ufffd", 1, true) -- bytes that are not UTF-8, as in some file names
+  if is_faithful and not secrets.within(body) and fs.make_folder(fs.folder(path)) then
+    fs.try_write(fs.join(fs.folder(path), ".gitignore"), "*\n")
+    fs.try_write(path, key .. resolver.hash(body) .. body)
+  end
+end
+
+---Gives what `compute` would. A result that came with a problem is not kept, since the problem must be told again.
+---@generic T
+---@param workspace vlroute.Workspace
+---@param name string
+---@param depends_on string[] # what the result depends on beyond the projects
+---@param compute fun(): T, boolean? # gives plain data, and true if that is not to be kept
+---@return T
+function cache.fetch(workspace, name, depends_on, compute)
+  local report, key = workspace.report, key_of(workspace, depends_on)
+  if not key then
+    return (compute())
+  end
+  local path = path_of(workspace.options, name)
+  local entry = read(path, key)
+  if entry and workspace.inputs:match(entry.inputs) then
+    workspace.inputs.record = entry.inputs
+    return entry.value
+  end
+  local warnings = #report.warnings
+  local value, is_transient = compute()
+  if not is_transient and #report.errors == 0 and #report.warnings == warnings then
+    write(path, key, { inputs = workspace.inputs.record, value = value })
+  end
+  return value
+end
+
+---Keeps a result that is known without computing it, for a later `fetch`.
+---@param workspace vlroute.Workspace
+---@param name string
+---@param depends_on string[]
+---@param value any
+function cache.put(workspace, name, depends_on, value)
+  local key = key_of(workspace, depends_on)
+  if key then
+    write(path_of(workspace.options, name), key, { inputs = workspace.inputs.record, value = value })
+  end
+end
+
+return cache

@@ -1,0 +1,164 @@
+-- A plan as a comment on a pull request.
+local changes = require("vlroute.api.changes")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
+
+local LONGEST_OPEN_LIST = 10
+local MOST_BYTES = 65000 -- GitHub refuses a comment of more than 65,536 characters
+
+local WORDS = {
+  remove = { "view", "to remove" },
+  move = { "view", "to move" },
+  publish = { "view", "to publish" },
+  build = { "table", "to build" },
+}
+
+---@param character string
+---@return string
+local function entity(character)
+  return character:find("%c") and " " or ("&#%d;"):format(character:byte())
+end
+
+---Text in which no character has a meaning to Markdown or HTML.
+---@param text string
+---@return string
+local function plain(text)
+  return (text:gsub("[^%w ,\128-\255]", entity))
+end
+
+---@param name string
+---@return string
+local function code(name)
+  if name:find('^[%w_.%- "$\128-\255]+$') then
+    return "`" .. name .. "`"
+  end
+  return "<code>" .. plain(name) .. "</code>"
+end
+
+---@param kind string
+---@param count integer
+---@return string
+local function counted(kind, count)
+  return wording.count(count, WORDS[kind][1]) .. " " .. WORDS[kind][2]
+end
+
+---@param change vlroute.Change
+---@return string
+local function describe(change)
+  if change.from then
+    return ("%s → %s"):format(code(change.from), code(change.name))
+  elseif change.successor then
+    return ("%s (now %s)"):format(code(change.name), code(change.successor))
+  elseif change.kind == "remove" then
+    return code(change.name)
+  end
+  return ("%s (%s)"):format(code(change.kind == "build" and change.model or change.name), plain(change.reason))
+end
+
+---@param kept {relation: vlroute.Relation, until: string}
+---@return string
+local function describe_kept(kept)
+  return ("%s, until %s"):format(code(relations.show(kept.relation)), kept["until"])
+end
+
+---@param problem vlroute.Problem
+---@return string
+local function describe_warning(problem)
+  local lines = {}
+  for line in problems.format(problem):gsub("^warning: ", ""):gmatch("[^\n]+") do
+    lines[#lines + 1] = plain(line)
+  end
+  return table.concat(lines, "<br>")
+end
+
+---A list under its title, folded if it is long.
+---@generic T
+---@param title string
+---@param items T[]
+---@param show fun(item: T): string
+---@param most integer
+---@return string
+local function list(title, items, show, most)
+  local lines = {}
+  for i = 1, math.min(#items, most) do
+    lines[i] = "- " .. show(items[i])
+  end
+  if #items > most then
+    lines[#lines + 1] = ("- and %d more, which `vlroute plan` lists"):format(#items - most)
+  end
+  local form = #items > LONGEST_OPEN_LIST and "<details><summary><b>%s</b></summary>\n\n%s\n\n</details>"
+    or "**%s**\n\n%s"
+  return form:format(title, table.concat(lines, "\n"))
+end
+
+---@param all vlroute.Change[]
+---@param field "kind"|"gateway"
+---@return vlroute.Change[][]
+local function group_by(all, field)
+  return tables.group(all, function(change)
+    return change[field]
+  end)
+end
+
+---@param plan vlroute.PlanResult
+---@param all vlroute.Change[]
+---@return string
+local function summary(plan, all)
+  if all[1] then
+    return wording.series(tables.map(group_by(all, "kind"), function(group)
+      return counted(group[1].kind, #group)
+    end)) .. "."
+  elseif plan.changed_models > 0 then
+    return ("No DDL; only the records of %s change."):format(wording.count(plan.changed_models, "model"))
+  end
+  return "No changes: the environment is up to date."
+end
+
+---@param plan vlroute.PlanResult
+---@param warnings vlroute.Problem[]
+---@param all vlroute.Change[]
+---@param most integer # items to a list
+---@return string
+local function render(plan, warnings, all, most)
+  local blocks = { "## vlroute plan for " .. code(plan.environment), summary(plan, all) }
+  local has_moves = false
+  if warnings[1] then
+    blocks[#blocks + 1] = list(wording.count(#warnings, "warning"), warnings, describe_warning, most)
+  end
+  local gateways = group_by(all, "gateway")
+  table.sort(gateways, function(a, b)
+    return a[1].gateway < b[1].gateway
+  end)
+  for _, own in ipairs(gateways) do
+    blocks[#blocks + 1] = own[1].gateway == "" and "### Default gateway" or "### Gateway " .. code(own[1].gateway)
+    for _, group in ipairs(group_by(own, "kind")) do
+      blocks[#blocks + 1] = list(counted(group[1].kind, #group), group, describe, most)
+      has_moves = has_moves or group[1].kind == "move"
+    end
+  end
+  if plan.kept[1] then
+    blocks[#blocks + 1] = "### Kept for readers"
+    blocks[#blocks + 1] = list(wording.count(#plan.kept, "old name"), plan.kept, describe_kept, most)
+  end
+  if has_moves then
+    blocks[#blocks + 1] = "> Grants do not follow a view to its new name: give them again, or with "
+      .. "`policies/publishing.lua`."
+  end
+  return table.concat(blocks, "\n\n") .. "\n"
+end
+
+---@param plan vlroute.PlanResult
+---@param warnings vlroute.Problem[]
+---@return string
+return function(plan, warnings)
+  local all = changes.of(plan)
+  local most = MOST_BYTES // 10 -- no line is shorter than that
+  local text = render(plan, warnings, all, most)
+  while #text > MOST_BYTES and most > 0 do
+    most = most * 2 // 3
+    text = render(plan, warnings, all, most)
+  end
+  return text
+end

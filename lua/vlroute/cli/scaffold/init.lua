@@ -1,0 +1,156 @@
+-- Looks at a project, and writes its first vlroute.yaml.
+local Workspace = require("vlroute.api.workspace")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
+local sources = require("vlroute.config.sources")
+local tables = require("vlroute.base.tables")
+local text = require("vlroute.cli.scaffold.text")
+
+---@class vlroute.Scaffold
+---@field project string # its folder
+---@field file string
+---@field owner vlroute.Owner
+---@field gaps string[] # settings that the user must fill in
+---@field text string?
+
+---@param path string
+---@param options vlroute.Options
+---@return vlroute.Workspace
+local function open_alone(path, options)
+  return Workspace.open(tables.merge(options, { projects = { path }, cache = false, on_warning = false }))
+end
+
+---@param project vlroute.Project
+---@return string[]
+local function gateway_names(project)
+  local defined = project.settings:get("gateways")
+  return defined and defined.keys[1] and defined.keys or { "" }
+end
+
+---Released SQLMesh refuses a config.yaml with these keys, so it cannot be what runs the project.
+---@param project vlroute.Project
+---@return boolean
+local function has_own_keys(project)
+  local routed = tables.filter(gateway_names(project), function(name)
+    return project.settings:get("gateways", name, "virtual_layer_catalog")
+  end)
+  return routed[1] ~= nil or project.gateway ~= nil
+end
+
+---It connects to no server: a project whose state may be on one is taken to be SQLMesh's.
+---@param workspace vlroute.Workspace
+---@return boolean
+local function may_have_state(workspace)
+  local places = require("vlroute.owners.sqlmesh.places")
+  for _, place in ipairs(places.of(workspace.config.projects[1], workspace)) do
+    local report = problems.report()
+    if place.export or place.is_apart or place.gateway.type ~= "duckdb" then
+      return true
+    elseif report:attempt(places.open, place, workspace) or report.errors[1] then
+      return true
+    end
+  end
+  return false
+end
+
+---@param workspace vlroute.Workspace
+---@return boolean
+local function can_build_all(workspace)
+  local loaded = workspace.report:attempt(workspace.load_models, workspace) or {}
+  local blocked = tables.filter(loaded, function(model)
+    return model.obstacle
+  end)
+  return not blocked[1] and not workspace.report.errors[1]
+end
+
+---@param path string
+---@param options vlroute.Options
+---@return vlroute.Owner
+---@return string yaml
+---@return string[] gaps
+local function for_sqlmesh(path, options)
+  local workspace = open_alone(path, options)
+  local project = workspace.config.projects[1]
+  local is_own = project.owner == "vlroute"
+    and (has_own_keys(project) or not may_have_state(workspace))
+    and can_build_all(workspace)
+  local head = "# vlroute's settings. They are merged over SQLMesh's config; SQLMesh ignores this file.\n\n"
+  return is_own and "vlroute" or "sqlmesh", head .. text.gateways(gateway_names(project)), {}
+end
+
+---@param path string
+---@return vlroute.Owner
+---@return string yaml
+---@return string[] gaps
+local function for_python(path)
+  local restated, gaps = require("vlroute.cli.scaffold.python")(fs.read(fs.join(path, "config.py")))
+  local head = "# vlroute's settings. It never runs Python, so what it needs of config.py is copied here.\n"
+  return "sqlmesh", head .. "# Check the copy, and keep it in step.\n\n" .. restated:gsub("^\n", ""), gaps
+end
+
+---@param path string
+---@param options vlroute.Options
+---@return vlroute.Owner
+---@return string yaml
+---@return string[] gaps
+local function for_dbt(path, options)
+  local project = open_alone(path, options).config.projects[1]
+  local head = "# vlroute's settings. Each target of dbt's profile is a gateway; dbt ignores this file.\n\n"
+  if project.settings:get("gateways") then
+    return "dbt", head .. text.gateways(gateway_names(project)), {}
+  end
+  local example = "# No profiles.yml with this project's profile was found: set DBT_PROFILES_DIR, and name a target here.\n"
+    .. "# gateways:\n#   prod:\n#     virtual_layer_catalog: prod_published\n"
+  return "dbt", head .. text.GATEWAYS .. example, { "gateways" }
+end
+
+local TABLES = { sqlmesh = text.SQLMESH_TABLES, vlroute = text.OWN_TABLES, dbt = text.DBT_TABLES }
+
+---@param path string
+---@param options vlroute.Options
+---@return vlroute.Scaffold
+local function draft(path, options)
+  local existing = sources.own_file(path)
+  local owner, yaml, gaps
+  if existing then
+    problems.raise({
+      origin = { file = existing },
+      message = "this file exists already, and `vlroute init` overwrites nothing",
+      help = "edit it, or remove it first",
+    })
+  elseif fs.is_file(fs.join(path, "dbt_project.yml")) then
+    owner, yaml, gaps = for_dbt(path, options)
+  elseif options.config or sources.sqlmesh_file(path) then
+    owner, yaml, gaps = for_sqlmesh(path, options)
+  elseif fs.is_file(fs.join(path, "config.py")) then
+    owner, yaml, gaps = for_python(path)
+  else
+    problems.raise({
+      origin = { file = path },
+      message = "no project is here: there is no config.yaml, config.py or dbt_project.yml",
+      help = "run it in the folder of a SQLMesh or dbt project, or name that folder with -p",
+    })
+  end
+  return {
+    project = path,
+    file = fs.join(path, "vlroute.yaml"),
+    owner = owner,
+    gaps = tables.list(gaps),
+    text = yaml .. "\n" .. TABLES[owner],
+  }
+end
+
+---Writes nothing unless it can for every project.
+---@param options vlroute.Options
+---@return {files: vlroute.Scaffold[]}
+return function(options)
+  local files = {}
+  for i, path in ipairs(options.projects) do
+    files[i] = draft(path, tables.merge(options, { config = i == 1 and options.config or false }))
+  end
+  for _, file in ipairs(files) do
+    fs.write(file.file, file.text --[[@as string]])
+    file.text = nil
+  end
+  return { files = files }
+end

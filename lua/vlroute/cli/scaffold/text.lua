@@ -1,0 +1,69 @@
+-- The parts that every new vlroute.yaml has.
+local json = require("vlroute.native.json")
+local tables = require("vlroute.base.tables")
+
+local text = {}
+
+local KEYWORDS = tables.words("true false null yes no on off")
+
+---@param value string|number|boolean
+---@return string # as YAML that Jinja leaves alone
+function text.scalar(value)
+  if type(value) ~= "string" then
+    return tostring(value)
+  elseif value:find("^[%a_][%w_./-]*$") and not KEYWORDS[value:lower()] then
+    return value
+  end
+  return (json.encode(value):gsub("{", "\\x7B"))
+end
+
+---A gateway's route, for the user to switch on: nothing is published under a name that they did not choose.
+---@param name string # the project's or the gateway's
+---@return string
+function text.route(name)
+  local catalog = (name:lower():gsub("[^%w_]", "_") .. "_published"):gsub("^[%d_]+", "")
+  return "# virtual_layer_catalog: " .. catalog
+end
+
+text.GATEWAYS = [[
+# A gateway's virtual_layer_catalog is the catalog in which its models' views are published.
+# Without one they stay beside their tables.
+]]
+
+---@param names string[] # "" for a gateway without a name
+---@return string
+function text.gateways(names)
+  local lines = tables.map(names, function(name)
+    return ("  %s:\n    %s\n"):format(text.scalar(name), text.route(name))
+  end)
+  return text.GATEWAYS .. "gateways:\n" .. table.concat(lines)
+end
+
+text.SQLMESH_TABLES = [[
+tables:
+  # SQLMesh builds the tables, and vlroute finds them in SQLMesh's state.
+  owner: sqlmesh
+  # For state that is not in DuckDB or PostgreSQL: sqlmesh state export -o state.json --no-confirm
+  # export: state.json
+  # Published views read SQLMesh's own views (view), or its versioned tables (table).
+  # point_at: view
+]]
+
+text.OWN_TABLES = [[
+tables:
+  # vlroute builds the tables: it can build all these models, and SQLMesh has not.
+  # To keep building with SQLMesh, write `owner: sqlmesh`.
+  owner: vlroute
+]]
+
+text.DBT_TABLES = [[
+tables:
+  # dbt builds the tables, and vlroute finds them in the project's files or in a manifest.
+  owner: dbt
+  # An environment uses the target of its name; prod, if there is no such target, the default one.
+  # environments:
+  #   prod: {manifest: target/manifest.json}
+  #   staging: {target: dev}
+]]
+
+return text

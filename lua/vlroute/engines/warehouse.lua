@@ -1,0 +1,249 @@
+-- The warehouses behind a config's gateways, for the length of one command: what they hold, and running steps on them.
+local engines = require("vlroute.engines")
+local marks = require("vlroute.engines.marks")
+local problems = require("vlroute.base.problems")
+local resolver = require("vlroute.native.resolver")
+local secrets = require("vlroute.base.secrets")
+local system = require("vlroute.native.system")
+local tables = require("vlroute.base.tables")
+
+---One catalog, as it was when it was last surveyed.
+---@class vlroute.Survey
+---@field exists boolean
+---@field fault vlroute.Problem? # why it could not be listed
+---@field schemas table<string, true> # as the engine compares names
+---@field objects table<string, vlroute.Listed> # by key
+---@field compare vlroute.Case
+
+---@class vlroute.Warehouse
+---@field private workspace vlroute.Workspace
+---@field private is_read_only boolean
+---@field private used table<vlroute.Engine, true>
+---@field private surveys table<string, table<string, vlroute.Survey>> # by site, then catalog
+local Warehouse = {}
+Warehouse.__index = Warehouse
+
+---@param workspace vlroute.Workspace
+---@param mode "read"|"write"
+---@return vlroute.Warehouse
+function Warehouse.open(workspace, mode)
+  return setmetatable({ workspace = workspace, is_read_only = mode == "read", used = {}, surveys = {} }, Warehouse)
+end
+
+function Warehouse:close()
+  system.catch_interrupts(false)
+  for engine in pairs(self.used) do
+    engine:close()
+  end
+  self.used = {}
+end
+Warehouse.__close = Warehouse.close
+
+---@param object vlroute.Object
+---@return vlroute.Engine
+function Warehouse:engine(object)
+  local engine, reason = engines.reach(self.workspace.config, object)
+  if not engine then
+    return problems.raise({
+      message = reason --[[@as string]],
+      help = "use a config that has the gateway as it was",
+    })
+  elseif not self.used[engine] then
+    self.used[engine] = true
+    engine.env, engine.is_read_only = self.workspace.config.env, self.is_read_only
+  end
+  return engine
+end
+
+---What is to be listed of one catalog.
+---@class vlroute.Inquiry
+---@field object vlroute.Object # in it; one that can be reached, if any can
+---@field schemas table<string, true>? # all of them if nil
+---@field is_brief boolean? # only names and columns matter
+
+---@param inquiry vlroute.Inquiry
+---@return vlroute.Survey
+function Warehouse:list(inquiry)
+  local engine = self:engine(inquiry.object)
+  local listing = engine:list(inquiry.object, inquiry.schemas and tables.keys(inquiry.schemas), inquiry.is_brief)
+  local compare = engine.facts.compare
+  local survey = { exists = listing ~= nil, schemas = {}, objects = {}, compare = compare }
+  for _, schema in ipairs(listing and listing.schemas or {}) do
+    survey.schemas[resolver.fold(schema, compare)] = true
+  end
+  for _, listed in ipairs(listing and listing.objects or {}) do
+    survey.objects[resolver.key(nil, listed.schema, listed.name, compare)] = listed
+  end
+  return survey
+end
+
+---@param objects vlroute.Object[]
+---@param sources vlroute.Object[]
+---@return vlroute.Inquiry[] # one for each catalog
+function Warehouse:inquiries(objects, sources)
+  local inquiries, by_site, config = {}, {}, self.workspace.config
+  for i, object in ipairs(tables.join(objects, sources)) do
+    by_site[object.site] = by_site[object.site] or {}
+    local inquiry = by_site[object.site][object.catalog or ""]
+    if not inquiry then
+      inquiry = { object = object, schemas = {}, is_brief = i > #objects }
+      table.insert(inquiries, inquiry)
+      by_site[object.site][object.catalog or ""] = inquiry
+    elseif object.gateway ~= inquiry.object.gateway and not engines.reach(config, inquiry.object) then
+      inquiry.object = object
+    end
+    if object.schema then
+      inquiry.schemas[object.schema] = true
+    end
+  end
+  return inquiries
+end
+
+---@param inquiries vlroute.Inquiry[]
+function Warehouse:inquire(inquiries)
+  for _, inquiry in ipairs(inquiries) do
+    problems.report():attempt(function() -- a fault here comes again when the catalog is listed
+      self:engine(inquiry.object):will_list(inquiry.object)
+    end)
+  end
+  for _, inquiry in ipairs(inquiries) do
+    local object, report = inquiry.object, problems.report()
+    local survey = report:attempt(self.list, self, inquiry)
+    self.surveys[object.site] = self.surveys[object.site] or {}
+    self.surveys[object.site][object.catalog or ""] = survey
+      or { exists = false, fault = report.errors[1], schemas = {}, objects = {}, compare = "keep" }
+  end
+end
+
+---Lists afresh, with one request for each catalog, the schemas that hold these objects.
+---@param objects vlroute.Object[]
+---@param sources vlroute.Object[]? # more objects, of which only the names and columns matter
+function Warehouse:survey(objects, sources)
+  self:inquire(self:inquiries(objects, sources or {}))
+end
+
+---Lists afresh all of the catalogs that hold these objects.
+---@param objects vlroute.Object[]
+function Warehouse:survey_catalogs(objects)
+  self:inquire(tables.map(self:inquiries(objects, {}), function(inquiry)
+    return { object = inquiry.object }
+  end))
+end
+
+---@param object vlroute.Object # one that has been surveyed
+---@return vlroute.Survey
+function Warehouse:catalog(object)
+  return self.surveys[object.site][object.catalog or ""]
+end
+
+---@param object vlroute.Object # one that has been surveyed
+---@return vlroute.Listed?
+function Warehouse:find(object)
+  local survey = self:catalog(object)
+  local listed = survey.objects[resolver.key(nil, object.schema, object.name, survey.compare)]
+  if listed and listed.comment and not listed.mark then
+    listed.mark = marks.read(listed.comment)
+  end
+  return listed
+end
+
+---@param object vlroute.Object # one that has been surveyed
+---@return boolean
+function Warehouse:has_schema(object)
+  local survey = self:catalog(object)
+  return survey.schemas[resolver.fold(assert(object.schema), survey.compare)] or false
+end
+
+---Counts steps for the progress bar, across the several runs of one phase.
+---@param name string
+---@param total integer
+---@return fun()
+function Warehouse:phase(name, total)
+  local tell, done = self.workspace.options.on_progress, 0
+  return function()
+    done = done + 1
+    if tell then
+      tell(name, done, total)
+    end
+  end
+end
+
+---A fault of the connection becomes the error of each step that it left undone.
+---@param steps vlroute.Step[] # of one gateway
+---@param proceed fun(step: vlroute.Step): boolean
+---@return boolean has_failures
+function Warehouse:run_on_gateway(steps, proceed)
+  local report, has_failures = problems.report(), false
+  report:attempt(function()
+    self:engine(steps[1].object):run(steps, proceed)
+  end)
+  local fault = report.errors[1] and report.errors[1].message
+  for _, step in ipairs(steps) do
+    local reason = step.error or (not step.done and fault)
+    if reason then
+      step.error, has_failures = secrets.redact(reason), true
+    end
+  end
+  return has_failures
+end
+
+---Runs steps that do not depend on each other, and sets `done` or `error` on each that was started.
+---@param steps vlroute.Step[]
+---@param advance fun()?
+---@param stop_at_error boolean?
+function Warehouse:run(steps, advance, stop_at_error)
+  local server, has_failures = steps[1] and self.workspace.lock_server, false
+  ---@return boolean
+  local function may_go_on()
+    return not (stop_at_error and has_failures) and not system.interrupted() and (not server or server:holds_lock())
+  end
+  ---@param step vlroute.Step
+  local function proceed(step)
+    if advance then
+      advance()
+    end
+    has_failures = has_failures or step.error ~= nil
+    return may_go_on()
+  end
+  local by_gateway = tables.group(steps, function(step)
+    return step.object.gateway .. "\0" .. step.object.connection
+  end)
+  for _, group in ipairs(by_gateway) do
+    if may_go_on() then
+      has_failures = self:run_on_gateway(group, proceed) or has_failures
+    end
+  end
+  if server and not server:holds_lock() then
+    server:fail_lost()
+  end
+end
+
+---Reports the steps that failed, those with the same cause together.
+---@param steps vlroute.Step[]
+---@param describe fun(step: vlroute.Step|vlroute.ActionStep): vlroute.Problem # the problem, but for its cause
+function Warehouse:report_failures(steps, describe)
+  local failed = tables.filter(steps, function(step)
+    return step.error
+  end)
+  local by_cause = tables.group(failed, function(step)
+    return step.error
+  end)
+  for _, group in ipairs(by_cause) do
+    local problem = describe(group[1])
+    problem.message = problem.message .. (#group > 1 and (", nor %d more"):format(#group - 1) or "")
+    problem.notes = { group[1].error }
+    self.workspace.report:add(problem)
+  end
+end
+
+---Adds an error if Ctrl-C has been pressed.
+---@param command string
+---@return boolean
+function Warehouse:is_interrupted(command)
+  if system.interrupted() then
+    self.workspace.report:add({ message = "interrupted", help = ("run `vlroute %s` again to finish"):format(command) })
+  end
+  return system.interrupted()
+end
+
+return Warehouse

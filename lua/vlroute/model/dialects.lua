@@ -1,0 +1,129 @@
+-- SQL dialects, under SQLGlot's names: how each is cut into tokens, and how it folds names.
+local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.base.tables")
+
+local dialects = {}
+
+---@class vlroute.Dialect
+---@field name string # as written, options included
+---@field base string # without options
+---@field bare_case vlroute.Case
+---@field quoted_case vlroute.Case
+---@field backslash_escapes true?
+---@field double_quoted_strings true?
+---@field hyphen_names true?
+---@field syntax vlroute.Syntax
+
+local STRATEGIES = {
+  lowercase = { "lower", "keep" },
+  uppercase = { "upper", "keep" },
+  case_sensitive = { "keep", "keep" },
+  case_insensitive = { "lower", "lower" },
+  case_insensitive_uppercase = { "upper", "upper" },
+}
+
+local POSTGRES = "dollar_quoted_strings nested_comments"
+local HIVE = "backtick_names double_quoted_strings backslash_escapes"
+
+-- A dialect's normalization strategy, then the flags of src/sql/dialect.h.
+local RULES = {
+  athena = { "case_insensitive", "backtick_names" },
+  bigquery = { "case_sensitive", HIVE .. " hyphen_names triple_quoted_strings hash_comments" },
+  clickhouse = { "case_sensitive", "backtick_names backslash_escapes dollar_quoted_strings hash_comments" },
+  databricks = { "case_insensitive", HIVE .. " nested_comments" },
+  doris = { "case_sensitive", HIVE },
+  drill = { "lowercase", "backtick_names" },
+  duckdb = { "case_insensitive", POSTGRES },
+  fabric = { "case_sensitive", "bracket_names nested_comments" },
+  hive = { "case_insensitive", HIVE },
+  materialize = { "lowercase", POSTGRES },
+  mysql = { "case_sensitive", HIVE .. " hash_comments" },
+  oracle = { "uppercase", "" },
+  postgres = { "lowercase", POSTGRES },
+  presto = { "case_insensitive", "" },
+  redshift = { "case_insensitive", POSTGRES .. " backslash_escapes" },
+  risingwave = { "lowercase", POSTGRES },
+  snowflake = { "uppercase", "backslash_escapes dollar_quoted_strings slash_comments" },
+  spark = { "case_insensitive", HIVE .. " nested_comments" },
+  spark2 = { "case_insensitive", HIVE },
+  sqlite = { "case_insensitive", "backtick_names bracket_names" },
+  starrocks = { "case_sensitive", HIVE },
+  teradata = { "lowercase", "" },
+  trino = { "case_insensitive", "" },
+  tsql = { "case_insensitive", "bracket_names nested_comments" },
+}
+
+---@type table<string, vlroute.Dialect>
+local made = {}
+
+---@param name string # such as "duckdb" or "tsql,normalization_strategy=case_sensitive"
+---@return vlroute.Dialect?
+---@return string? reason
+function dialects.find(name)
+  if made[name] then
+    return made[name]
+  end
+  local base = name:lower():match("^%s*([^,%s]*)")
+  local rules = RULES[base]
+  if not rules then
+    return nil, ("%q is no dialect; the dialects are %s"):format(base, table.concat(tables.keys(RULES), ", "))
+  end
+  local strategy = name:lower():match(",%s*normalization_strategy%s*=%s*([^,%s]*)") or rules[1]
+  local cases = STRATEGIES[strategy]
+  if not cases then
+    return nil,
+      ("%q is no normalization_strategy; use %s"):format(strategy, table.concat(tables.keys(STRATEGIES), ", "))
+  end
+  local dialect = tables.words(rules[2]) --[[@as table]]
+  dialect.name, dialect.base, dialect.bare_case, dialect.quoted_case = name, base, cases[1], cases[2]
+  dialect.syntax = resolver.syntax(dialect)
+  made[name] = dialect
+  return dialect
+end
+
+---For a name that has been checked.
+---@param name string
+---@return vlroute.Dialect
+function dialects.get(name)
+  return made[name] or assert(dialects.find(name))
+end
+
+---Folds one identifier from a config file, such as a default catalog. Quotes around it count as in SQL.
+---@param dialect vlroute.Dialect
+---@param text string
+---@return string
+function dialects.fold(dialect, text)
+  local quoted = text:match('^"(.+)"$')
+  quoted = quoted and quoted:gsub('""', '"') or text:match("^`(.+)`$") or text:match("^%[(.+)%]$")
+  local needs_quotes = quoted or not text:find("^[%a_\128-\255][%w_$\128-\255]*$")
+  return resolver.fold(quoted or text, needs_quotes and dialect.quoted_case or dialect.bare_case)
+end
+
+local BACKSLASHED = { ["\\"] = "\\\\", ["'"] = "\\'", ["\n"] = "\\n", ["\r"] = "\\r" }
+
+---@param text string
+---@param mark string
+---@return string
+local function doubled(text, mark)
+  return text:find(mark, 1, true) and text:gsub(mark, mark .. mark) or text -- most have none, and gsub is slow
+end
+
+---Writes text as a string in SQL.
+---@param dialect vlroute.Dialect
+---@param text string
+---@return string
+function dialects.literal(dialect, text)
+  return "'" .. (dialect.backslash_escapes and text:gsub("[\\'\n\r]", BACKSLASHED) or doubled(text, "'")) .. "'"
+end
+
+---Writes text as one identifier in SQL.
+---@param dialect vlroute.Dialect
+---@param text string
+---@param mark string? # the quotation mark, if not the dialect's usual one
+---@return string
+function dialects.quote(dialect, text, mark)
+  mark = mark or dialect.double_quoted_strings and "`" or '"'
+  return mark .. (dialect.hyphen_names and text:gsub("[\\`]", "\\%0") or doubled(text, mark)) .. mark
+end
+
+return dialects

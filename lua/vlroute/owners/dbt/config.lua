@@ -1,0 +1,125 @@
+-- A node's config as dbt builds it: dbt_project.yml's folders, then the property file, then config().
+-- It also keeps what could not be evaluated, which matters only if no later layer or hook settles it.
+local json = require("vlroute.native.json")
+local scopes = require("vlroute.owners.dbt.scope")
+local tables = require("vlroute.base.tables")
+
+---One key of one layer.
+---@class vlroute.DbtSetting
+---@field key string # "*" if even the key is unknown
+---@field value any
+---@field origin vlroute.Origin
+---@field doubt string? # why its value is unknown
+
+---@class vlroute.DbtConfig
+---@field values table<string, any>
+---@field origins table<string, vlroute.Origin>
+---@field doubts table<string, vlroute.DbtSetting>
+---@field aliases table<string, string>
+local Config = {}
+Config.__index = Config
+
+local MERGED = tables.words("meta quoting")
+
+-- An adapter's own words for keys of its connection count in a config too.
+local ALIASES = {
+  athena = { catalog = "database" },
+  bigquery = {
+    project = "database",
+    dataset = "schema",
+    target_project = "target_database",
+    target_dataset = "target_schema",
+  },
+  databricks = { catalog = "database", target_catalog = "target_database" },
+  postgres = { dbname = "database" },
+  redshift = { dbname = "database" },
+  trino = { catalog = "database" },
+}
+
+---@param value any
+---@return any
+local function without_null(value)
+  if value ~= json.null then
+    return value
+  end
+end
+
+---@param adapter string?
+---@return vlroute.DbtConfig
+function Config.new(adapter)
+  local values = { meta = {}, tags = tables.list() }
+  return setmetatable({ values = values, origins = {}, doubts = {}, aliases = ALIASES[adapter] or {} }, Config)
+end
+
+---@param key string
+---@param node vlroute.Node
+---@param scope vlroute.Scope
+---@return vlroute.DbtSetting
+function Config.setting(key, node, scope)
+  local value, fault = scopes.value(node, scope)
+  return { key = key, value = value, origin = node:origin(), doubt = fault and fault.template_fault }
+end
+
+---@param setting vlroute.DbtSetting
+---@param key string
+---@param value any
+function Config:merge(setting, key, value)
+  if type(value) ~= "table" or value[1] ~= nil then
+    self.doubts[key] = tables.merge(setting, { doubt = "it should be a map" })
+    return
+  end
+  self.values[key] = self.values[key] or {}
+  for name, inner in pairs(value) do
+    self.values[key][name] = without_null(inner)
+    self.origins[key .. "." .. name] = setting.origin
+  end
+end
+
+---@param settings vlroute.DbtSetting[]
+function Config:add(settings)
+  for _, setting in ipairs(settings) do
+    local key = self.aliases[setting.key] or setting.key
+    local value = without_null(setting.value)
+    self.origins[key] = setting.origin
+    if setting.doubt then
+      self.doubts[key] = setting
+    elseif key == "tags" then
+      tables.extend(self.values.tags, tables.map(type(value) == "table" and value or { value }, tostring))
+    elseif MERGED[key] then
+      self:merge(setting, key, value or {})
+    else
+      self.values[key] = value
+      self.doubts[key] = nil
+    end
+  end
+end
+
+---Gives the settings of dbt_project.yml for a node, from the outermost folder in.
+---@param file vlroute.Node
+---@param scope vlroute.Scope
+---@return fun(section: string, fqn: string[]): vlroute.DbtSetting[]
+function Config.folders(file, scope)
+  local rendered = {}
+  ---@param level vlroute.Node
+  local function settings_of(level)
+    local settings = {}
+    for key, node in level:entries() do
+      if key:find("^%+") or node.type ~= "map" then -- a map without a plus is a folder
+        settings[#settings + 1] = Config.setting(key:match("^%+?%s*(.-)%s*$"), node, scope)
+      end
+    end
+    return settings
+  end
+  return function(section, fqn)
+    local settings, level, depth = {}, file:get(section), 0
+    while level and level.type == "map" do
+      rendered[level] = rendered[level] or settings_of(level)
+      tables.extend(settings, rendered[level])
+      depth = depth + 1
+      level = level.children[fqn[depth]]
+    end
+    return settings
+  end
+end
+
+return Config

@@ -1,0 +1,221 @@
+-- Hands dbt's nodes to the `import` hook, and its models to the router. What no policy may change is decided here.
+local fs = require("vlroute.base.fs")
+local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
+local provenance = require("vlroute.owners.dbt.provenance")
+local scopes = require("vlroute.owners.dbt.scope")
+local secrets = require("vlroute.base.secrets")
+local tables = require("vlroute.base.tables")
+
+---What `import` returns.
+---@class vlroute.DbtModel
+---@field catalog string?
+---@field schema string
+---@field name string
+---@field kind string?
+---@field gateway string?
+---@field owner string?
+---@field description string?
+---@field meta table<string, any>?
+---@field tags table<string, true>?
+---@field pointer string? # a second name to publish it under
+
+---@class vlroute.DbtContext: vlroute.ProjectContext
+---@field root_package string
+---@field target table<string, any> # without secrets; empty if there is a manifest but no profile
+---@field flags table<string, any> # of dbt_project.yml
+
+---@class vlroute.DbtImporter
+---@field project vlroute.Project
+---@field dbt vlroute.DbtProject
+---@field workspace vlroute.Workspace
+---@field router vlroute.Router
+---@field ctx vlroute.DbtContext
+---@field scope vlroute.Scope # of dbt_project.yml
+---@field import vlroute.Hook
+---@field is_overridden boolean
+---@field naming vlroute.Naming
+---@field named_by {target: string?, profile: string?} # what names the tables; a manifest's reader replaces it
+---@field quoting table<string, any> # whether dbt quotes each part of a name
+local Importer = {}
+Importer.__index = Importer
+
+local ROUTE = "virtual_layer_catalog"
+local OPTIONAL_TEXTS = { "kind", "gateway", "owner", "description" }
+
+---@param value any
+---@return table
+local function map_of(value)
+  return type(value) == "table" and value or {}
+end
+
+---@param project vlroute.Project
+---@param workspace vlroute.Workspace
+---@param router vlroute.Router
+---@return vlroute.DbtImporter
+function Importer.new(project, workspace, router)
+  local dbt = assert(project.dbt)
+  local target = dbt.target and dbt.target.visible or {}
+  local scope =
+    scopes.new({ env = workspace.config.env, variables = dbt.variables, special = dbt.special, target = target })
+  local flags = map_of(scopes.value(dbt.file:get("flags"), scope))
+  local import, is_overridden = router.policies:hook("dbt", "import")
+  return setmetatable({
+    project = project,
+    dbt = dbt,
+    workspace = workspace,
+    router = router,
+    ctx = tables.merge(router.context, { root_package = dbt.name, target = target, flags = flags }),
+    scope = scope,
+    import = import,
+    is_overridden = is_overridden,
+    naming = { suffix_target = workspace.config.suffix_target == "catalog" and "route" or "none" },
+    named_by = dbt.target and { target = dbt.target.name, profile = provenance.profile(dbt.target) } or {},
+    quoting = map_of(scopes.value(dbt.file:get("quoting"), scope)),
+  }, Importer)
+end
+
+---@param node vlroute.DbtNode
+---@param key string? # of its config
+---@return vlroute.Origin
+function Importer:origin(node, key)
+  return node.origins and node.origins[key] or { file = fs.join(self.project.path, node.original_file_path) }
+end
+
+---dbt takes any key in config() without a word, so a slip here would go unseen.
+---@param node vlroute.DbtNode
+---@param report vlroute.Report
+function Importer:check_config(node, report)
+  local config = node.config
+  if config[ROUTE] ~= nil or config.meta[ROUTE] ~= nil then
+    models.refuse_route(self:origin(node, config[ROUTE] ~= nil and ROUTE or "meta." .. ROUTE))
+  elseif config.meta.gateway ~= nil and type(config.meta.gateway) ~= "string" then
+    problems.raise({
+      origin = self:origin(node, "meta.gateway"),
+      message = "meta.gateway should be a gateway's name",
+      help = "write it as text, in quotes",
+    })
+  elseif config.gateway ~= nil and config.gateway ~= config.meta.gateway then
+    report:warn({
+      origin = self:origin(node, "gateway"),
+      message = "`gateway` has no effect in a dbt config",
+      help = "put it within meta: `meta: {gateway: NAME}`",
+    })
+  end
+end
+
+---@param value any
+---@return boolean
+local function is_name(value)
+  return type(value) == "string" and value ~= "" and not value:find("%c")
+end
+Importer.is_name = is_name
+
+---@param given any
+---@return boolean
+local function is_model(given)
+  if type(given) ~= "table" or not is_name(given.name) or not is_name(given.schema) then
+    return false
+  end
+  for _, field in ipairs(OPTIONAL_TEXTS) do
+    if type(given[field] or "") ~= "string" then
+      return false
+    end
+  end
+  return (not given.catalog or is_name(given.catalog))
+    and type(given.meta or {}) == "table"
+    and type(given.tags or {}) == "table"
+    and not (given.tags and given.tags[1])
+end
+
+---Snowflake alone folds what dbt writes, since there dbt quotes nothing unless it is told to.
+---@param node vlroute.DbtNode
+---@return vlroute.Naming
+function Importer:naming_on_snowflake(node)
+  local quoting = tables.merge(self.quoting, map_of(node.config.quoting))
+  local upper =
+    { catalog = quoting.database ~= true, schema = quoting.schema ~= true, name = quoting.identifier ~= true }
+  return tables.merge(self.naming, { upper = upper })
+end
+
+---@param node vlroute.DbtNode
+---@param given vlroute.DbtModel
+---@return vlroute.Model
+function Importer:model(node, given)
+  local kind = node.config.materialized
+  local has_table = node.resource_type ~= "source" and kind ~= "ephemeral"
+  local model = {
+    catalog = given.catalog,
+    schema = given.schema,
+    name = given.name,
+    kind = has_table and given.kind or kind,
+    path = node.original_file_path,
+    file = fs.join(self.project.path, node.original_file_path),
+    gateway = given.gateway,
+    gateway_origin = node.origins and node.origins["meta.gateway"],
+    dialect = self.project.dialect,
+    owner = given.owner,
+    description = given.description,
+    tags = given.tags or models.NONE,
+    meta = given.meta and next(given.meta) and secrets.without(given.meta) or models.NONE,
+    naming = self.naming,
+    provenance = has_table and provenance.of(node, nil, self.named_by) or nil,
+    table = has_table and { catalog = node.database, schema = node.schema, name = node.alias } or nil,
+  }
+  return model --[[@as vlroute.Model]]
+end
+
+---@param model vlroute.Model
+---@param node vlroute.DbtNode
+function Importer:route(model, node)
+  local gateway = self.workspace.config.gateways[self.router:choose_gateway(model)]
+  if not models.is_routed(model) then
+    model.table = nil
+  elseif gateway and gateway.type == "snowflake" then
+    model.naming = self:naming_on_snowflake(node)
+    model.source = models.spelled(model, model.table)
+  end
+  self.router:add(model)
+end
+
+---The latest version again, under a name that stays. From dbt 1.12 on, that name beside the table is dbt's own view.
+---@param node vlroute.DbtNode
+---@param given vlroute.DbtModel
+---@param latest vlroute.Model
+function Importer:add_pointer(node, given, latest)
+  if not is_name(given.pointer) then
+    problems.raise({
+      origin = self:origin(node, "latest_version_pointer"),
+      message = "the alias of latest_version_pointer should be a name",
+      help = "leave it out to use the model's name",
+    })
+  end
+  local pointer = self:model(node, tables.merge(given, { name = given.pointer, kind = "view" }))
+  pointer.table, pointer.provenance = latest.table, provenance.of(node, given.pointer, self.named_by)
+  pointer.own_view = { catalog = node.database, schema = node.schema, name = pointer.name }
+  self:route(pointer, node)
+end
+
+---@param node vlroute.DbtNode # enabled, and named
+---@param report vlroute.Report
+function Importer:add(node, report)
+  if node.resource_type == "source" then
+    local source = self:model(node, { catalog = node.database, schema = node.schema, name = node.alias })
+    return self:route(source, node)
+  end
+  local given = self.import(node, self.ctx)
+  if not given then
+    return
+  end
+  self:check_config(node, report)
+  if self.is_overridden and not is_model(given) then
+    self.router.policies:reject("import", node, "false, or a model with a schema and a name, whose tags are a set")
+  end
+  local model = self:model(node, given)
+  self:route(model, node)
+  if given.pointer and given.pointer ~= model.name and model.table then
+    self:add_pointer(node, given, model)
+  end
+end
+
+return Importer

@@ -1,0 +1,82 @@
+-- Loads a project whose tables dbt builds: from a manifest if the environment has one, else from the project's files.
+local Importer = require("vlroute.owners.dbt.importer")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
+
+---A model, seed, snapshot or source, under the names that manifest.json uses.
+---@class vlroute.DbtNode
+---@field unique_id string
+---@field resource_type string
+---@field package_name string
+---@field name string
+---@field fqn string[]?
+---@field database string?
+---@field schema string
+---@field alias string
+---@field identifier string? # a source's table
+---@field original_file_path string
+---@field config table<string, any> # with `meta` always
+---@field tags string[]
+---@field description string?
+---@field version (string|number)?
+---@field latest_version (string|number)?
+---@field origins table<string, vlroute.Origin>? # from files: where each key of config, and meta.KEY, was set
+
+---@class vlroute.DbtSource: vlroute.Source
+---@field project vlroute.Project
+---@field workspace vlroute.Workspace
+local Source = {}
+Source.__index = Source
+
+---@param project vlroute.Project
+---@param workspace vlroute.Workspace
+---@return vlroute.Source
+function Source.open(project, workspace)
+  local dbt, config = assert(project.dbt), workspace.config
+  local has_manifest = dbt.manifest or workspace.options.dbt_manifest
+  local is_misnamed = dbt.facts and not dbt.fallback -- there is a profile, without the target that vlroute.yaml names
+  local needs_no_target = has_manifest and not is_misnamed and config.gateways[config.selected.value].connection
+  if dbt.lacks and not needs_no_target then
+    problems.raise(dbt.lacks)
+  end
+  return setmetatable({ project = project, workspace = workspace }, Source)
+end
+
+---The manifest of --dbt-manifest, if it is this project's. With several dbt projects, it says whose it is.
+---@return string?
+function Source:given_manifest()
+  local given = self.workspace.options.dbt_manifest
+  local names = tables.map(self.workspace.config.projects, function(project)
+    return project.dbt and (project.dbt.name or "")
+  end)
+  if not given or #names == 1 then
+    return given
+  end
+  local owner = require("vlroute.owners.dbt.manifest").project_name(given)
+  if not tables.set(names)[owner] then
+    problems.raise({
+      origin = { file = given },
+      message = "this manifest is of none of the dbt projects that are loaded",
+      help = "name each project's manifest in its vlroute.yaml, under tables.environments",
+    })
+  end
+  return owner == self.project.dbt.name and given or nil
+end
+
+---@param router vlroute.Router
+---@param report vlroute.Report
+function Source:load(router, report)
+  local importer = Importer.new(self.project, self.workspace, router)
+  local manifest = self:given_manifest() or self.project.dbt.manifest
+  local nodes
+  if manifest then
+    nodes = require("vlroute.owners.dbt.manifest").read(manifest, importer, report)
+  else
+    nodes = require("vlroute.owners.dbt.files").read(importer, report)
+  end
+  for _, node in ipairs(nodes) do
+    report:attempt(importer.add, importer, node, report)
+  end
+end
+
+return Source

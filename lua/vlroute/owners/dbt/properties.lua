@@ -1,0 +1,178 @@
+-- Reads dbt's property files: config and versions for models, seeds and snapshots, and the sources.
+local Config = require("vlroute.owners.dbt.config")
+local Node = require("vlroute.formats.node")
+local problems = require("vlroute.base.problems")
+local scopes = require("vlroute.owners.dbt.scope")
+local tables = require("vlroute.base.tables")
+
+local properties = {}
+
+---A node whose config is not yet put together.
+---@class vlroute.DbtDraft
+---@field type "model"|"seed"|"snapshot"
+---@field name string
+---@field path string
+---@field fqn string[]
+---@field language string?
+---@field calls vlroute.DbtSetting[] # of config()
+---@field patch vlroute.DbtSetting[]? # of its property file
+---@field description string?
+---@field version (string|number)?
+---@field latest_version (string|number)?
+
+---@param node vlroute.Node
+---@param key string
+---@return vlroute.Node[]
+function properties.list(node, key)
+  local list = node:get(key)
+  if list and list.type ~= "list" then
+    problems.raise({ origin = list:origin(), message = key .. " should be a list", help = "start each entry with `- `" })
+  end
+  return list and list.children or {}
+end
+
+---A value that decides which node an entry is, so it cannot be left in doubt.
+---@param entry vlroute.Node
+---@param key string
+---@param scope vlroute.Scope
+---@return (string|number)?
+local function identifying(entry, key, scope)
+  local value, fault = scopes.value(entry:get(key), scope)
+  if fault or (value ~= nil and type(value) ~= "string" and type(value) ~= "number") then
+    problems.raise({
+      origin = assert(entry:get(key)):origin(),
+      message = ("cannot evaluate %s: %s"):format(key, fault and fault.template_fault or "it should be a name"),
+      help = "write it out, or run `dbt parse` and give vlroute the manifest",
+    })
+  end
+  return value
+end
+
+---@param entry vlroute.Node
+---@param scope vlroute.Scope
+---@return string
+function properties.name(entry, scope)
+  return tostring(identifying(entry, "name", scope))
+end
+
+---@param entry vlroute.Node
+---@param scope vlroute.Scope
+---@return vlroute.DbtSetting[]
+local function settings_of(entry, scope)
+  local config = entry:get("config") or Node.new("map", entry)
+  if config.type ~= "map" then
+    return { { key = "*", origin = config:origin(), doubt = "config should be a map" } }
+  end
+  local settings = tables.map({ "meta", "access", "group" }, function(key) -- these may stand outside config too
+    local node = entry:get(key)
+    return node and Config.setting(key, node, scope)
+  end)
+  for key, node in config:entries() do
+    settings[#settings + 1] = Config.setting(key, node, scope)
+  end
+  return settings
+end
+
+---@param draft vlroute.DbtDraft
+---@param entry vlroute.Node
+---@param scope vlroute.Scope
+local function patch(draft, entry, scope)
+  draft.patch = tables.extend(draft.patch or {}, settings_of(entry, scope))
+  local description = scopes.value(entry:get("description"), scope) -- one that needs doc() is left out
+  draft.description = type(description) == "string" and description or draft.description
+end
+
+---@param a string|number
+---@param b string|number
+---@return boolean
+local function is_earlier(a, b)
+  if tonumber(a) and tonumber(b) then
+    return tonumber(a) < tonumber(b)
+  end
+  return tostring(a) < tostring(b)
+end
+
+---Turns the files of a model's versions into its versions.
+---@param entry vlroute.Node
+---@param by_name table<string, vlroute.DbtDraft[]>
+---@param scope vlroute.Scope
+local function patch_versions(entry, by_name, scope)
+  local name, versions = properties.name(entry, scope), properties.list(entry, "versions")
+  local numbers = {}
+  local highest
+  for i, version in ipairs(versions) do
+    numbers[i] = identifying(version, "v", scope)
+      or problems.raise({ origin = version:origin(), message = "this version has no `v`", help = "give it one" })
+    if not highest or is_earlier(highest, numbers[i]) then
+      highest = numbers[i]
+    end
+  end
+  local latest = identifying(entry, "latest_version", scope) or highest
+  for i, version in ipairs(versions) do
+    local label = "v" .. tostring(numbers[i])
+    local drafts = by_name[tostring(identifying(version, "defined_in", scope) or name .. "_" .. label)]
+    if not drafts and tostring(numbers[i]) == tostring(latest) then
+      drafts = by_name[name]
+    end
+    for _, draft in ipairs(drafts or {}) do
+      draft.name, draft.version, draft.latest_version = name, numbers[i], latest
+      draft.fqn[#draft.fqn] = name
+      table.insert(draft.fqn, label)
+      patch(draft, entry, scope)
+      patch(draft, version, scope)
+    end
+  end
+end
+
+---Gives the drafts what one property file says of them.
+---@param root vlroute.Node
+---@param drafts table<string, table<string, vlroute.DbtDraft[]>> # by type, then the name of their file or block
+---@param scope vlroute.Scope
+function properties.apply(root, drafts, scope)
+  for _, type in ipairs({ "model", "seed", "snapshot" }) do
+    for _, entry in ipairs(properties.list(root, type .. "s")) do
+      if type == "model" and properties.list(entry, "versions")[1] then
+        patch_versions(entry, drafts[type], scope)
+      else
+        for _, draft in ipairs(drafts[type][properties.name(entry, scope)] or {}) do
+          patch(draft, entry, scope)
+        end
+      end
+    end
+  end
+end
+
+---The enabled sources of one property file. None is ever routed, so one that cannot be evaluated is just left out.
+---@param root vlroute.Node
+---@param scope vlroute.Scope
+---@param inherited fun(source: string, name: string): vlroute.DbtSetting[] # from dbt_project.yml
+---@return {source: string, name: string, database: string?, schema: string, identifier: string}[]
+function properties.sources(root, scope, inherited)
+  local found = {}
+  local function read(source, entry)
+    local source_name, name = properties.name(source, scope), properties.name(entry, scope)
+    local config = Config.new()
+    config:add(inherited(source_name, name))
+    config:add(settings_of(source, scope))
+    config:add(settings_of(entry, scope))
+    if config.values.enabled ~= false then
+      local database = identifying(source, "database", scope)
+      found[#found + 1] = {
+        source = source_name,
+        name = name,
+        database = database and tostring(database),
+        schema = tostring(identifying(source, "schema", scope) or source_name),
+        identifier = tostring(identifying(entry, "identifier", scope) or name),
+      }
+    end
+  end
+  local ignored = problems.report()
+  for _, source in ipairs(properties.list(root, "sources")) do
+    for _, entry in ipairs(ignored:attempt(properties.list, source, "tables") or {}) do
+      ignored:attempt(read, source, entry)
+    end
+  end
+  return found
+end
+
+return properties

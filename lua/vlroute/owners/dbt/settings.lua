@@ -1,0 +1,207 @@
+-- A dbt project's settings: its dbt_project.yml, the environment's target and manifest, and its targets as gateways.
+local Node = require("vlroute.formats.node")
+local config_variables = require("vlroute.config.variables")
+local engine_facts = require("vlroute.model.engine_facts")
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
+local profiles = require("vlroute.owners.dbt.profile")
+local resolver = require("vlroute.native.resolver")
+local scopes = require("vlroute.owners.dbt.scope")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
+local yaml = require("vlroute.formats.yaml")
+
+local dbt = {}
+
+---@class vlroute.DbtProject
+---@field name string? # nil without a dbt_project.yml
+---@field file vlroute.Node # dbt_project.yml, not rendered
+---@field variables table<string, any> # what dbt is given with --vars
+---@field special table<string, vlroute.SpecialVariable> # among them
+---@field manifest string? # the one that tables.environments names
+---@field target vlroute.DbtTarget? # the environment's
+---@field targets vlroute.DbtTarget[]? # all of the profile's
+---@field fallback vlroute.DbtTarget? # lends its connection where the environment has no target
+---@field facts vlroute.EngineFacts? # of that target's engine
+---@field lacks vlroute.Problem? # why there is no target. Only loading models fails for it, not the janitor.
+
+---@param path string
+---@return vlroute.Node
+local function read_file(path)
+  local file = fs.join(path, "dbt_project.yml")
+  if not fs.is_file(file) then
+    return Node.new("map", { file = file })
+  end
+  local root = yaml.read_as_dbt(file)
+  if not root:get("name") then
+    problems.raise({ origin = { file = file }, message = "the project has no name", help = "give it a `name:`" })
+  end
+  return root
+end
+
+---@param node vlroute.Node?
+---@param scope vlroute.Scope
+---@return string?
+local function text_of(node, scope)
+  local value, fault = scopes.value(node, scope)
+  if node and (fault or type(value) == "table") then
+    problems.raise({
+      origin = node:origin(),
+      message = "cannot read this setting: " .. (fault and fault.template_fault or "it should be a single value"),
+      help = "write the value out, or take it from env_var",
+    })
+  end
+  return value and tostring(value)
+end
+
+---@param settings vlroute.Node
+---@param environment string
+---@return vlroute.Node
+local function entry_of(settings, environment)
+  local none = Node.new("map", settings)
+  for name, entry in (settings:get("tables", "environments") or none):entries() do
+    if resolver.environment(name) == environment then
+      return entry
+    end
+  end
+  return none
+end
+
+---@param profile vlroute.DbtProfile
+---@param name string
+---@param fold fun(name: string): string
+---@return vlroute.DbtTarget?
+local function find_target(profile, name, fold)
+  return tables.filter(profile.targets, function(target)
+    return fold(target.name) == fold(name)
+  end)[1]
+end
+
+---@param name string
+---@return string
+local function gateway_name(name)
+  return resolver.fold(name, "lower")
+end
+
+---@param profile vlroute.DbtProfile
+---@param named vlroute.Setting? # by tables.environments
+---@param options vlroute.Options
+---@return vlroute.DbtTarget?
+---@return vlroute.Problem?
+local function choose_target(profile, named, options)
+  local environment = options.environment
+  local target
+  if named then
+    target = find_target(profile, named.value, gateway_name)
+  else
+    target = options.gateway and find_target(profile, options.gateway, gateway_name)
+      or find_target(profile, environment, resolver.environment)
+    if not target and environment == "prod" then
+      target = find_target(profile, profile.default, gateway_name)
+    end
+  end
+  if target then
+    return target
+  end
+  local names = tables.map(profile.targets, function(known)
+    return known.name
+  end)
+  return nil,
+    {
+      origin = named and named.origin or profile.origin,
+      message = ("dbt's profile has no target %q"):format(named and named.value or environment),
+      help = ("the targets are %s; name one in vlroute.yaml as tables.environments.%s.target"):format(
+        wording.series(names),
+        environment
+      ),
+    }
+end
+
+---The user's gateway over the target's. A connection of another type has nothing to take from it.
+---@param target vlroute.DbtTarget
+---@param written vlroute.Node?
+---@return vlroute.Node
+local function gateway_of(target, written)
+  local gateway = Node.new("map", target.connection)
+  local type = written and written:plain("connection", "type")
+  if not type or type:lower() == target.connection:plain("type") then
+    gateway:put("connection", target.connection)
+  end
+  return written and gateway:merge(written) or gateway
+end
+
+---Puts the targets beneath the user's settings: each is a gateway, and one is selected and lends its connection.
+---@param settings vlroute.Node
+---@param profile vlroute.DbtProfile
+---@param selected vlroute.DbtTarget
+---@return vlroute.Node
+local function with_gateways(settings, profile, selected)
+  local gateways, names = Node.new("map", profile.origin), {}
+  for i, target in ipairs(profile.targets) do
+    names[i] = gateway_name(target.name)
+    gateways:put(names[i], gateway_of(target, settings:get("gateways", names[i])))
+  end
+  local lender = assert(gateways:get(gateway_name(selected.name), "connection"))
+  ---@param own vlroute.Node? # settings that differ from the target's
+  local function borrowed(own)
+    local connection = lender:merge(own or Node.new("map", lender)) --[[@as table]]
+    connection.lenders = names
+    return connection
+  end
+  for name, written in (settings:get("gateways") or Node.new("map", settings)):entries() do
+    if not gateways.children[name] then
+      local gateway = Node.new("map", written):merge(written)
+      local own = written:get("connection")
+      if own and not own:get("type") then
+        gateway:put("connection", borrowed(own))
+      end
+      gateways:put(name, gateway)
+    end
+  end
+  local merged = settings:merge(Node.new("map", settings))
+  merged:put("gateways", gateways)
+  merged:put("default_connection", settings:get("default_connection") or borrowed())
+  merged:put("default_gateway", settings:get("default_gateway") or Node.of(selected.name, lender:origin()))
+  return merged
+end
+
+---@param path string # the project's folder
+---@param settings vlroute.Node # vlroute's own, checked
+---@param options vlroute.Options
+---@param env table<string, string>
+---@return vlroute.DbtProject
+---@return vlroute.Node settings # with the targets as gateways
+function dbt.read(path, settings, options, env)
+  local file = read_file(path)
+  local entry = entry_of(settings, options.environment)
+  local manifest = entry:plain("manifest")
+  local variables = settings:plain("variables") or {}
+  local special = config_variables.special(settings:get("variables"))
+  local scope = scopes.new({ env = env, variables = variables, special = special })
+  ---@type vlroute.DbtProject
+  local project = {
+    name = text_of(file:get("name"), scope),
+    file = file,
+    variables = variables,
+    special = special,
+    manifest = manifest and fs.join(path, manifest),
+  }
+  local profile, lacks = profiles.read(env.DBT_PROFILE or text_of(file:get("profile"), scope), path, scope, env)
+  if not profile then
+    project.lacks = lacks
+    return project, settings
+  end
+  project.targets = profile.targets
+  project.target, project.lacks = choose_target(profile, entry:setting("target"), options)
+  local selected = project.target or find_target(profile, profile.default, gateway_name) or profile.targets[1]
+  if not project.target and not entry:get("target") then
+    project.fallback = selected
+  end
+  if selected.fault then
+    problems.raise(selected.fault)
+  end
+  project.facts = engine_facts[selected.connection:plain("type")]
+  return project, with_gateways(settings, profile, selected)
+end
+
+return dbt

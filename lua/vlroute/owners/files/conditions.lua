@@ -1,0 +1,52 @@
+-- Decides the condition of an @IF. SQLMesh runs it as Python, whose rules the Jinja evaluator shares.
+local evaluate = require("vlroute.formats.jinja.evaluate")
+local expression = require("vlroute.formats.expression")
+local sql = require("vlroute.native.sql")
+local tables = require("vlroute.base.tables")
+local values = require("vlroute.formats.jinja.values")
+
+local WORDS = tables.words("and or not in true false")
+local SYMBOLS = tables.words("( ) , - = < > !")
+local COMPARISONS = { ["="] = "==", ["<>"] = "!=" }
+
+---@param tokens vlroute.Token[]
+---@return string source # with a name for each string
+---@return vlroute.Scope strings
+local function restate(tokens)
+  local pieces, strings = {}, {}
+  for i, token in ipairs(tokens) do
+    local text = token.text:lower()
+    if token.type == "string" then
+      strings["s" .. i] = token.value
+      pieces[i] = " s" .. i .. " "
+    elseif token.type == "number" or WORDS[text] then
+      pieces[i] = " " .. text .. " "
+    else
+      pieces[i] = SYMBOLS[text] and text or values.fail("%s is not plain", text)
+    end
+  end
+  local source = table.concat(pieces):gsub("[<>!=]+", COMPARISONS)
+  source = source:gsub(" in (%b())", function(list) -- or a list of one would be taken for its item
+    return " in [" .. list:sub(2, -2) .. "]"
+  end)
+  return source, strings
+end
+
+---@param tokens vlroute.Token[]
+---@return boolean
+local function decide(tokens)
+  local source, strings = restate(tokens)
+  local parser = expression.parser(source, 1, function(_, message)
+    values.fail("%s", message)
+  end)
+  local condition = parser:expression()
+  parser:expect("")
+  return values.is_true(evaluate(condition, strings))
+end
+
+---@param text string # with its variables put in
+---@param dialect vlroute.Dialect
+---@return boolean? # nil unless it is only literals, comparisons, IN, AND, OR and NOT
+return function(text, dialect)
+  return (values.attempt(decide, sql.tokens(text, dialect.syntax) or {}))
+end

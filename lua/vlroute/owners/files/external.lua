@@ -1,0 +1,83 @@
+-- Reads a project's external models: tables that others own, listed in YAML.
+local dialects = require("vlroute.model.dialects")
+local fs = require("vlroute.base.fs")
+local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
+local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.base.tables")
+local yaml = require("vlroute.formats.yaml")
+
+local external = {}
+
+---@param project vlroute.Project
+---@return string[] # paths within the project
+function external.files(project)
+  local paths = tables.map(fs.list(fs.join(project.path, "external_models")), function(path)
+    return path:lower():find("%.ya?ml$") and "external_models/" .. path or nil
+  end)
+  for _, name in ipairs({ "external_models.yaml", "schema.yaml" }) do
+    if fs.is_file(fs.join(project.path, name)) then
+      return tables.extend({ name }, paths)
+    end
+  end
+  return paths
+end
+
+---@param entry vlroute.Node
+---@param path string
+---@param project vlroute.Project
+---@return vlroute.Model
+local function read_entry(entry, path, project)
+  local name, gateway, route = entry:get("name"), entry:get("gateway"), entry:get("virtual_layer_catalog")
+  local dialect = dialects.find(tostring(entry:plain("dialect"))) or dialects.get(project.dialect)
+  local key, reason = resolver.parse(name and name.text or "", dialect.syntax)
+  if route then
+    models.refuse_route(route:origin())
+  elseif not key then
+    problems.raise({
+      origin = (name or entry):origin(),
+      message = "this external model has no usable name: " .. reason,
+      help = "each entry of the list needs `name: schema.table`",
+    })
+  end
+  local catalog, schema, table_name = resolver.split(key --[[@as string]])
+  return {
+    catalog = catalog,
+    schema = schema,
+    name = table_name,
+    kind = "EXTERNAL",
+    path = path,
+    file = entry.file,
+    line = entry.line,
+    gateway = gateway and resolver.fold(gateway.text or "", "lower"),
+    dialect = dialect.name,
+    tags = models.NONE,
+    meta = models.NONE,
+  } --[[@as table]]
+end
+
+---An entry that names a gateway counts only if the project runs on it.
+---@param text string
+---@param path string
+---@param project vlroute.Project
+---@param router vlroute.Router
+function external.read(text, path, project, router)
+  local root = yaml.parse(text, fs.join(project.path, path))
+  if root.type ~= "list" and not root:is_null() then
+    problems.raise({
+      origin = root:origin(),
+      message = "external models should be a list",
+      help = "start each with `- name:`",
+    })
+  end
+  local own = project.gateway and project.gateway.value
+  for _, entry in root:entries() do
+    local model = read_entry(entry, path, project)
+    if not model.gateway or model.gateway == router.selected or model.gateway == own then
+      router:choose_gateway(model)
+      router:add(model)
+    end
+  end
+end
+
+return external

@@ -1,0 +1,105 @@
+-- Reads a SQL model's file, and gives its query with the variables filled in.
+local dialects = require("vlroute.model.dialects")
+local problems = require("vlroute.base.problems")
+local scanner = require("vlroute.native.sql")
+local terms = require("vlroute.formats.terms")
+local variables = require("vlroute.owners.files.variables")
+
+local sql = {}
+
+---One MODEL block or @model decorator, before blueprints and variables.
+---@class vlroute.ModelFile: vlroute.ScannedFile
+---@field properties table<string, any> # as written in SQL; a Python model's `blueprints` is a term
+---@field lines table<string, integer>
+---@field path string
+---@field file string
+---@field line integer?
+---@field text string?
+---@field dialect vlroute.Dialect
+---@field default_kind string?
+---@field obstacle string?
+
+---@param text string
+---@param path string # within the project
+---@param display string # from the current directory
+---@param dialect vlroute.Dialect # the project's
+---@return vlroute.ModelFile
+function sql.read(text, path, display, dialect)
+  local scanned, reason, line = scanner.scan(text, dialect.syntax)
+  -- A model's own dialect may have other quotes and comments, so the first scan can even fail.
+  local own = scanned and scanned.properties and scanned.properties.dialect
+    or not scanned and text:match("%f[%w_]dialect%s+'?([%w_]+)")
+  local own_dialect = own and dialects.find(terms.scalar(own, dialect))
+  if own_dialect and own_dialect ~= dialect then
+    dialect = own_dialect
+    scanned, reason, line = scanner.scan(text, dialect.syntax)
+  end
+  if not scanned then
+    problems.raise({
+      origin = { file = display, line = line },
+      message = reason --[[@as string]],
+      help = "write MODEL (name schema.table, kind FULL); with commas between its properties",
+    })
+  end
+  local file = scanned --[[@as vlroute.ModelFile]]
+  file.path, file.file, file.text, file.dialect = path, display, text, dialect
+  if not file.properties then
+    file.properties, file.lines = {}, {}
+  end
+  return file
+end
+
+---The comments above the MODEL block, without their markers.
+---@param file vlroute.ModelFile
+---@return string?
+function sql.comment(file)
+  local preamble = file.text:sub(1, file.preamble)
+  local single = preamble:match("^%-%- ([^\n]*%S)\n$")
+  if single then
+    return single
+  end
+  local lines = {}
+  for line in preamble:gsub("/%*", ""):gsub("%*/", ""):gmatch("[^\n]+") do
+    lines[#lines + 1] = line:match("^.*%S", line:match("^%s*%-*%s*()"))
+  end
+  return lines[1] and table.concat(lines, "\n")
+end
+
+---@class vlroute.Query
+---@field digest string
+---@field references string[]?
+---@field obstacle string?
+---@field text string? # only if variables were put in
+
+---@param file vlroute.ModelFile
+---@return string?
+local function obstacle_of(file)
+  if file.fault then
+    return ("line %d: %s"):format(file.fault_line, file.fault)
+  elseif file.has_jinja then
+    return "its query is a Jinja template"
+  elseif file.statements ~= 1 then
+    return file.statements == 0 and "it has no query" or "it has statements before or after its query"
+  end
+end
+
+---@param file vlroute.ModelFile
+---@param scope table<string, any>
+---@return vlroute.Query
+function sql.query(file, scope)
+  file.obstacle = file.obstacle or obstacle_of(file)
+  if not file.has_variables then
+    return file --[[@as vlroute.Query]]
+  end
+  local text, unresolved = variables.render(file.text:sub(file.first, file.last), file.dialect, scope)
+  local rendered = scanner.scan(text, file.dialect.syntax) or file
+  return {
+    text = text,
+    digest = rendered.digest,
+    references = rendered.references,
+    obstacle = file.obstacle
+      or unresolved and ("it uses %s, which is a macro or a variable that the config does not set"):format(unresolved),
+  }
+end
+
+return sql

@@ -1,0 +1,189 @@
+-- SQLMesh's state, from its own tables. It only reads, and holds a connection no longer than one call.
+local checksums = require("vlroute.owners.sqlmesh.checksums")
+local engines = require("vlroute.engines")
+local fs = require("vlroute.base.fs")
+local json = require("vlroute.native.json")
+local records = require("vlroute.owners.sqlmesh.records")
+local tables = require("vlroute.base.tables")
+
+---@class vlroute.SqlmeshDatabase: vlroute.SqlmeshState
+---@field private engine vlroute.Engine
+---@field private catalog string?
+---@field private schema string
+---@field private read table<string, vlroute.SqlmeshEnvironment|false> # by name
+local Database = {}
+Database.__index = Database
+
+---The engines whose state tables can be read, each with the schema that an empty state_schema means.
+Database.DEFAULT_SCHEMAS = { duckdb = "main", postgres = "public" }
+
+local VALUES_PER_QUERY = 2000
+local ENVIRONMENT_FIELDS = records.only(records.ENVIRONMENT)
+local SNAPSHOT_FIELDS = { only = records.only(records.SNAPSHOT) }
+
+---Closing is what lets SQLMesh, or an apply, write DuckDB's files again.
+function Database:__close()
+  self.engine:close()
+end
+
+---@param name string
+---@return string
+function Database:table(name)
+  return self.engine:name({ catalog = self.catalog, schema = self.schema, name = name })
+end
+
+---@return boolean
+function Database:exists()
+  local engine = self.engine
+  if engine.gateway.type == "duckdb" then -- a look at the disk saves loading the library
+    local site = engine:site(self.catalog)
+    if site:find("^:memory:") or not (site:find("^%w+:") or fs.is_file(site)) then
+      return false
+    end
+  end
+  local schema = engine:literal(self.schema)
+  local catalog = self.catalog and engine:literal(self.catalog) or "current_database()"
+  -- DuckDB lists all of a catalog's views to find one table, so the schema is asked for first.
+  local schemas = "SELECT 1 FROM information_schema.schemata WHERE catalog_name = %s AND schema_name = %s"
+  local versions = "SELECT 1 FROM information_schema.tables WHERE table_catalog = %s AND table_schema = %s"
+    .. " AND table_name = '_versions'"
+  return #engine:query(schemas:format(catalog, schema)) > 0 and #engine:query(versions:format(catalog, schema)) > 0
+end
+
+---@param gateway vlroute.Gateway # one of its own, so that its engine stays read-only
+---@param schema string
+---@param title string
+---@param env table<string, string>
+---@return vlroute.SqlmeshState? # nil if SQLMesh has no state there
+function Database.open(gateway, schema, title, env)
+  local engine = engines.of(gateway)
+  engine.env, engine.is_read_only = env, true
+  local self <close> = setmetatable({
+    title = title,
+    is_whole = true,
+    engine = engine,
+    catalog = gateway.type == "duckdb" and gateway.catalog.value:gsub('^"(.*)"$', "%1") or nil,
+    schema = schema ~= "" and schema or Database.DEFAULT_SCHEMAS[gateway.type],
+    read = {},
+  }, Database)
+  local versions = self:exists() and engine:query("SELECT schema_version FROM " .. self:table("_versions"))[1]
+  if not versions then
+    return nil
+  end
+  self.schema_version = math.tointeger(tonumber(versions[1] or "")) or records.fail(title, "it has no schema_version")
+  return self
+end
+
+---@return string[]
+function Database:names()
+  local _ <close> = self
+  local rows = self.engine:query(("SELECT name FROM %s ORDER BY 1"):format(self:table("_environments")))
+  return tables.map(rows, function(row)
+    return row[1]
+  end)
+end
+
+---@param text string|false
+---@param options vlroute.DecodeOptions
+---@return any
+function Database:decode(text, options)
+  local value, reason = json.decode(text or "null", options)
+  if reason then
+    records.fail(self.title, "a record is not valid JSON: " .. reason)
+  end
+  return value ~= json.null and value or nil
+end
+
+---Runs a query that ends in IN for each batch of the values.
+---@param query string
+---@param values table<string, true>
+---@param take fun(row: any[])
+function Database:each_row(query, values, take)
+  local literals = tables.map(tables.keys(values), function(value)
+    return self.engine:literal(value)
+  end)
+  for first = 1, #literals, VALUES_PER_QUERY do
+    local list = table.concat(literals, ", ", first, math.min(#literals, first + VALUES_PER_QUERY - 1))
+    for _, row in ipairs(self.engine:query(("%s (%s)"):format(query, list))) do
+      take(row)
+    end
+  end
+end
+
+---@param name string
+---@return vlroute.SqlmeshEnvironment? # without its entries' snapshots
+function Database:record(name)
+  local query = "SELECT snapshots, promoted_snapshot_ids, start_at, finalized_ts, expiration_ts, suffix_target,"
+    .. " catalog_name_override, CASE WHEN normalize_name THEN 1 ELSE 0 END FROM %s WHERE name = %s"
+  local row = self.engine:query(query:format(self:table("_environments"), self.engine:literal(name)))[1]
+  return row
+    and records.checked("environment", {
+      name = name,
+      snapshots = self:decode(row[1], { only = ENVIRONMENT_FIELDS.snapshots }),
+      promoted_snapshot_ids = self:decode(row[2], { only = ENVIRONMENT_FIELDS.promoted_snapshot_ids }),
+      start_at = row[3] or nil,
+      finalized_ts = tonumber(row[4] or ""),
+      expiration_ts = tonumber(row[5] or ""),
+      suffix_target = row[6] or nil,
+      catalog_name_override = row[7] or nil,
+      normalize_name = row[8] == "1",
+    }, self.title)
+end
+
+---Which versions have data in their main tables.
+---@param environment vlroute.SqlmeshEnvironment
+---@return table<string, true> # by name and version
+function Database:filled(environment)
+  local versions, filled = {}, {}
+  if environment.name == "prod" then -- it has no use for them
+    return filled
+  end
+  for _, entry in ipairs(environment.snapshots) do
+    versions[entry.version] = true
+  end
+  local query = "SELECT DISTINCT name, version FROM %s"
+    .. " WHERE NOT is_dev AND NOT is_removed AND is_pending_restatement IS NOT TRUE AND version IN"
+  self:each_row(query:format(self:table("_intervals")), versions, function(row)
+    filled[("%s %s"):format(row[1], row[2])] = true
+  end)
+  return filled
+end
+
+---Reads only the environment's own snapshots: the table also holds every other version of the last week.
+---@param environment vlroute.SqlmeshEnvironment
+---@return vlroute.SqlmeshEnvironment
+function Database:add_snapshots(environment)
+  local filled = self:filled(environment)
+  local identifier_of, identifiers, found = {}, {}, {}
+  for _, entry in ipairs(environment.snapshots) do
+    identifier_of[entry.name] = tostring(checksums.crc32(records.version_text(entry.fingerprint)))
+    identifiers[identifier_of[entry.name]] = true
+  end
+  local query = "SELECT name, identifier, version, unpaused_ts, snapshot FROM %s WHERE identifier IN"
+  self:each_row(query:format(self:table("_snapshots")), identifiers, function(row)
+    local name, identifier, version, unpaused_ts, text = table.unpack(row)
+    if identifier_of[name] == identifier then
+      local snapshot = records.checked("snapshot", self:decode(text, SNAPSHOT_FIELDS), self.title)
+      snapshot.has_intervals = filled[("%s %s"):format(name, version)] or false
+      snapshot.unpaused_ts = tonumber(unpaused_ts or "")
+      found[name] = snapshot
+    end
+  end)
+  return records.join(environment, function(entry)
+    return found[entry.name]
+  end, self.title)
+end
+
+---Each is read once, so that all the projects of a run see the same.
+---@param name string
+---@return vlroute.SqlmeshEnvironment?
+function Database:environment(name)
+  if self.read[name] == nil then
+    local _ <close> = self
+    local record = self:record(name)
+    self.read[name] = record and self:add_snapshots(record) or false
+  end
+  return self.read[name] or nil
+end
+
+return Database

@@ -1,0 +1,164 @@
+-- Finds what SQLMesh has deployed of one project: its state, a usable environment, and the entries that are its own.
+local places = require("vlroute.owners.sqlmesh.places")
+local problems = require("vlroute.base.problems")
+local records = require("vlroute.owners.sqlmesh.records")
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
+
+local deployment = {}
+
+---@param environment vlroute.SqlmeshEnvironment?
+---@return table<string, true>
+local function project_names(environment)
+  local names = {}
+  for _, entry in ipairs(environment and environment.snapshots or {}) do
+    if records.has_table(entry) then
+      names[records.project(entry)] = true
+    end
+  end
+  return names
+end
+
+---@param state vlroute.SqlmeshState
+local function require_current(state)
+  if state.schema_version < records.SCHEMA_VERSION then
+    problems.raise({
+      origin = { file = state.title },
+      message = ("this state has schema version %d, and vlroute reads %d and later"):format(
+        state.schema_version,
+        records.SCHEMA_VERSION
+      ),
+      help = "upgrade SQLMesh, and run `sqlmesh migrate`",
+    })
+  end
+end
+
+---The first state that has the project, else the first that there is.
+---@param project vlroute.Project
+---@param workspace vlroute.Workspace
+---@return vlroute.SqlmeshState
+function deployment.state(project, workspace)
+  local candidates, first = places.of(project, workspace), nil
+  for _, place in ipairs(candidates) do
+    local state = places.open(place, workspace)
+    if state then
+      require_current(state)
+      local name = workspace.options.environment
+      if #candidates == 1 or project_names(state:environment(name) or state:environment("prod"))[project.name] then
+        return state
+      end
+      first = first or state
+    end
+  end
+  return first
+    or problems.raise({
+      origin = (project.settings:get("tables", "owner") or project.settings):origin(),
+      message = "SQLMesh owns this project's tables, but its state was not found",
+      notes = tables.map(candidates, function(place)
+        return "there is none at " .. place.where
+      end),
+      help = "run `sqlmesh plan` first, from this same folder; or set tables.export to an export of its state",
+    })
+end
+
+---@param state vlroute.SqlmeshState
+---@param name string
+local function refuse_absent(state, name)
+  local help = ("run `sqlmesh plan %s` first"):format(name)
+  if not state.is_whole then
+    help = help .. ", and export again"
+  end
+  if name ~= "prod" then
+    help = help .. ("; if SQLMesh has removed it, run `vlroute invalidate %s`"):format(name)
+  end
+  problems.raise({
+    origin = { file = state.title },
+    message = ("it has no environment %s; it has %s"):format(name, wording.series(state:names())),
+    help = help,
+  })
+end
+
+---@param state vlroute.SqlmeshState
+---@param workspace vlroute.Workspace
+---@return vlroute.SqlmeshEnvironment? # nil if SQLMesh has expired or removed it
+function deployment.environment(state, workspace)
+  local name = workspace.options.environment
+  local environment = state:environment(name)
+  if not environment and (name == "prod" or not state.is_whole) then
+    refuse_absent(state, name)
+  elseif not environment or records.is_expired(environment, workspace.now) then
+    workspace.report:warn({
+      origin = { file = state.title },
+      message = (environment and "environment %s has expired" or "it has no environment %s"):format(name)
+        .. ", so SQLMesh's models have no views there",
+      help = ("`sqlmesh plan %s` makes it anew"):format(name),
+    })
+    return nil
+  elseif not environment.finalized_ts then
+    problems.raise({
+      origin = { file = state.title },
+      message = ("environment %s is not finalized: a SQLMesh plan is running, or has failed"):format(name),
+      help = ("let `sqlmesh plan %s` succeed first"):format(name),
+    })
+  end
+  return environment
+end
+
+---The loaded projects that take their tables from a state.
+---@param state vlroute.SqlmeshState
+---@param workspace vlroute.Workspace
+---@return vlroute.Project[]
+local function sharers(state, workspace)
+  return tables.filter(workspace.config.projects, function(project)
+    return (workspace.sources[project.id] --[[@as table]]).state == state
+  end)
+end
+
+---@param project vlroute.Project
+---@param known string[]
+---@param state vlroute.SqlmeshState
+---@return vlroute.Problem
+local function stranger(project, known, state)
+  local quoted = tables.map(known, function(name)
+    return name == "" and "one without a name" or ("%q"):format(name)
+  end)
+  return {
+    origin = { file = state.title },
+    message = ("it has no model of project %s; its projects are %s"):format(project.id, wording.series(quoted)),
+    help = "give the project the name that SQLMesh knows it by, as `project:` in vlroute.yaml, or plan it there first",
+    severity = project.name == "" and "error" or "warning",
+  }
+end
+
+---The name under which the state has a project's models.
+---@param project vlroute.Project
+---@param environment vlroute.SqlmeshEnvironment
+---@param state vlroute.SqlmeshState
+---@param workspace vlroute.Workspace
+---@return string? # nil if no model is this project's
+function deployment.project_name(project, environment, state, workspace)
+  local names, others = project_names(environment), sharers(state, workspace)
+  local first = tables.filter(others, function(other)
+    return other.name == project.name
+  end)[1]
+  if first and first ~= project then
+    workspace.report:warn({
+      message = ("SQLMesh's state does not tell %s from %s, whose models they all count as"):format(
+        project.path,
+        first.path
+      ),
+      help = "give each its own `project:` in SQLMesh's config, and plan them again",
+    })
+    return nil
+  end
+  local known = tables.keys(names)
+  if names[project.name] or #known == 0 then
+    return project.name
+  elseif #known == 1 and #others == 1 and (known[1] == "" or project.name == "") then
+    return known[1] -- the name stands only in config.py, or only in vlroute.yaml
+  end
+  workspace.report:add(stranger(project, known, state))
+  return nil
+end
+
+return deployment

@@ -1,0 +1,94 @@
+-- SQLMesh's state, from a file that `sqlmesh state export` wrote.
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
+local read_json = require("vlroute.formats.json_file")
+local records = require("vlroute.owners.sqlmesh.records")
+local tables = require("vlroute.base.tables")
+
+---@class vlroute.SqlmeshExport: vlroute.SqlmeshState
+---@field private environments table<string, any>
+---@field private snapshots table<string, vlroute.SqlmeshSnapshot> # by name and fingerprint
+local Export = {}
+Export.__index = Export
+
+local FIELDS = {
+  metadata = true,
+  versions = true,
+  snapshots = records.only(records.SNAPSHOT),
+  environments = { ["*"] = { environment = records.only(records.ENVIRONMENT) } },
+}
+
+---@param record {name: string, fingerprint: table<string, string>}
+---@return string
+local function key_of(record)
+  return record.name .. records.version_text(record.fingerprint)
+end
+
+---@param path string
+---@param message string
+local function refuse(path, message)
+  problems.raise({
+    origin = { file = path },
+    message = message,
+    help = ("write it with `sqlmesh state export -o %s --no-confirm`"):format(path),
+  })
+end
+
+---@param path string
+---@return table
+local function read(path)
+  if not fs.is_file(path) then
+    refuse(path, "there is no such export of SQLMesh's state")
+  end
+  local export = read_json(path, { only = FIELDS })
+  if type(export) ~= "table" or type(export.metadata) ~= "table" or not export.metadata.file_version then
+    refuse(path, "this is no export of SQLMesh's state")
+  elseif export.metadata.importable == false then
+    refuse(path, "this export was made with --local, so it does not say what is deployed")
+  elseif export.metadata.file_version ~= 1 then
+    records.fail(path, "its file_version is not 1")
+  elseif type(export.versions) ~= "table" or not math.tointeger(export.versions.schema_version) then
+    records.fail(path, "it has no schema_version")
+  elseif not tables.is_list(export.snapshots) or type(export.environments) ~= "table" then
+    records.fail(path, "it lacks its snapshots or its environments")
+  end
+  return export
+end
+
+---@param path string
+---@return vlroute.SqlmeshState
+function Export.open(path)
+  local export, snapshots = read(path), {}
+  for _, snapshot in ipairs(export.snapshots) do
+    records.checked("snapshot", snapshot, path)
+    snapshot.has_intervals = snapshot.intervals ~= nil and snapshot.intervals[1] ~= nil
+    snapshots[key_of(snapshot)] = snapshot
+  end
+  return setmetatable({
+    title = path,
+    schema_version = math.tointeger(export.versions.schema_version),
+    is_whole = false, -- one made with --environment does not say so
+    environments = export.environments,
+    snapshots = snapshots,
+  }, Export)
+end
+
+---@return string[]
+function Export:names()
+  return tables.keys(self.environments)
+end
+
+---@param name string
+---@return vlroute.SqlmeshEnvironment?
+function Export:environment(name)
+  local holder = self.environments[name]
+  if holder == nil then
+    return nil
+  end
+  local environment = records.checked("environment", type(holder) == "table" and holder.environment, self.title)
+  return records.join(environment, function(entry)
+    return self.snapshots[key_of(entry)]
+  end, self.title)
+end
+
+return Export

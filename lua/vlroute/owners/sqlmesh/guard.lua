@@ -1,0 +1,58 @@
+-- Keeps vlroute from building a project that SQLMesh runs: its readers would get a second, diverging copy.
+local models = require("vlroute.model.models")
+local names = require("vlroute.owners.sqlmesh.names")
+local places = require("vlroute.owners.sqlmesh.places")
+local problems = require("vlroute.base.problems")
+local records = require("vlroute.owners.sqlmesh.records")
+local relations = require("vlroute.model.relations")
+local tables = require("vlroute.base.tables")
+
+---@param state vlroute.SqlmeshState
+---@param project vlroute.Project
+---@param ids table<string, true> # of its models
+---@param workspace vlroute.Workspace
+---@return string? # where the state has the project, by its name or by a model's
+local function trace(state, project, ids, workspace)
+  -- A team may have a hundred environments, nearly all copies of prod.
+  local searched = state:environment("prod") and { "prod", workspace.options.environment } or state:names()
+  for _, name in ipairs(searched) do
+    local environment = state:environment(name)
+    local is_live = environment and not records.is_expired(environment, workspace.now)
+    for _, entry in ipairs(is_live and assert(environment).snapshots or {}) do
+      local key = records.has_table(entry) and names.key(entry.name)
+      if key and (ids[key] or (project.name ~= "" and records.project(entry) == project.name)) then
+        return ("%s: environment %s has %s"):format(state.title, name, relations.show(relations.from_key(key)))
+      end
+    end
+  end
+end
+
+---@param project vlroute.Project
+---@param loaded vlroute.Model[] # its models
+---@param workspace vlroute.Workspace
+---@param report vlroute.Report
+return function(project, loaded, workspace, report)
+  local ids = tables.set(tables.map(loaded, function(model)
+    return models.is_routed(model) and model.id or nil
+  end))
+  for _, place in ipairs(tables.filter(places.of(project, workspace), places.is_readable)) do
+    local faults = problems.report()
+    local found = faults:attempt(function()
+      local state = places.open(place, workspace)
+      return state and trace(state, project, ids, workspace)
+    end)
+    if found then
+      problems.raise({
+        message = ("SQLMesh runs project %s, so vlroute does not build it"):format(project.id),
+        notes = { found },
+        help = "let SQLMesh supply the tables: set tables.owner to sqlmesh in vlroute.yaml",
+      })
+    elseif faults.errors[1] and (place.is_apart or place.export) then -- an apply itself reports an unreachable warehouse
+      report:warn({
+        message = ("vlroute cannot tell whether SQLMesh runs project %s"):format(project.id),
+        notes = { faults.errors[1].message },
+        help = "if it does, set tables.owner to sqlmesh in vlroute.yaml",
+      })
+    end
+  end
+end

@@ -1,0 +1,251 @@
+-- The records of SQLMesh's state, as far as vlroute reads them. They are checked once; later code trusts them.
+local json = require("vlroute.native.json")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
+
+local records = {}
+
+---The version of SQLMesh's state schema that these records are of.
+records.SCHEMA_VERSION = 100
+
+---SQLMesh's state, in an export or in its tables.
+---@class vlroute.SqlmeshState
+---@field title string # where it is, for messages
+---@field schema_version integer
+---@field is_whole boolean # an environment that it lacks does not exist
+---@field names fun(self): string[] # of its environments
+---@field environment fun(self, name: string): vlroute.SqlmeshEnvironment?
+
+---@class vlroute.SqlmeshEnvironment
+---@field name string
+---@field start_at (string|number)?
+---@field finalized_ts number?
+---@field expiration_ts number?
+---@field suffix_target ("schema"|"table"|"catalog")?
+---@field catalog_name_override string?
+---@field normalize_name boolean?
+---@field snapshots vlroute.SqlmeshEntry[]
+---@field promoted_snapshot_ids {name: string}[]? # nil if all are
+
+---One model or audit of an environment.
+---@class vlroute.SqlmeshEntry
+---@field name string # in SQL, quoted
+---@field fingerprint table<string, string>
+---@field node_type string?
+---@field kind_name string?
+---@field model_gateway string?
+---@field physical_schema string
+---@field base_table_name_override string?
+---@field version string
+---@field dev_version string?
+---@field dev_table_suffix string?
+---@field table_naming_convention string?
+---@field virtual_environment_mode string?
+---@field forward_only boolean?
+---@field change_category integer?
+---@field parents {name: string}[]
+---@field snapshot vlroute.SqlmeshSnapshot # added by the reader
+
+---@class vlroute.SqlmeshSnapshot
+---@field unpaused_ts number?
+---@field has_intervals boolean
+---@field node table
+
+-- A shape is the JSON types that a value may have, or a table of fields, or a list of one shape.
+-- A field whose name ends in ? may be absent.
+local ID = { name = "string" }
+local FINGERPRINT = {
+  data_hash = "string",
+  metadata_hash = "string",
+  ["parent_data_hash?"] = "string",
+  ["parent_metadata_hash?"] = "string",
+}
+
+records.ENVIRONMENT = {
+  name = "string",
+  ["start_at?"] = "string number",
+  ["finalized_ts?"] = "number",
+  ["expiration_ts?"] = "number",
+  ["suffix_target?"] = "string",
+  ["catalog_name_override?"] = "string",
+  ["normalize_name?"] = "boolean",
+  ["promoted_snapshot_ids?"] = { ID },
+  snapshots = {
+    {
+      name = "string",
+      fingerprint = FINGERPRINT,
+      physical_schema = "string",
+      version = "string",
+      parents = { ID },
+      ["node_type?"] = "string",
+      ["kind_name?"] = "string",
+      ["model_gateway?"] = "string",
+      ["base_table_name_override?"] = "string",
+      ["dev_version?"] = "string",
+      ["dev_table_suffix?"] = "string",
+      ["table_naming_convention?"] = "string",
+      ["virtual_environment_mode?"] = "string",
+      ["forward_only?"] = "boolean",
+      ["change_category?"] = "number",
+    },
+  },
+}
+
+records.SNAPSHOT = {
+  name = "string",
+  fingerprint = FINGERPRINT,
+  ["unpaused_ts?"] = "number",
+  ["intervals?"] = "table",
+  node = {
+    ["project?"] = "string",
+    ["dialect?"] = "string",
+    ["owner?"] = "string",
+    ["description?"] = "string",
+    ["tags?"] = { "string" },
+    ["start?"] = "string number",
+    ["kind?"] = { ["forward_only?"] = "boolean", ["auto_restatement_cron?"] = "string" },
+  },
+}
+
+---The fields of a shape, for json.decode to keep. State holds every model's source, which is thus never copied.
+---@param shape any
+---@return any
+function records.only(shape)
+  if type(shape) == "string" then
+    return true
+  elseif shape[1] then
+    return records.only(shape[1])
+  end
+  local only = {}
+  for field, inner in pairs(shape) do
+    only[field:match("[^?]*")] = records.only(inner)
+  end
+  return only
+end
+
+---@alias vlroute.ShapeCheck fun(value: any): string? # gives the path of the first field that does not fit
+
+---@param check_item vlroute.ShapeCheck
+---@return vlroute.ShapeCheck
+local function list_checker(check_item)
+  return function(value)
+    if getmetatable(value) ~= json.array then
+      return ""
+    end
+    for i = 1, #value do
+      local path = check_item(value[i])
+      if path then
+        return ("[%d]%s"):format(i - 1, path)
+      end
+    end
+  end
+end
+
+---@param fields {name: string, is_optional: boolean, check: vlroute.ShapeCheck}[]
+---@return vlroute.ShapeCheck
+local function record_checker(fields)
+  return function(value)
+    if type(value) ~= "table" or getmetatable(value) == json.array then
+      return ""
+    end
+    for _, field in ipairs(fields) do
+      local inner = value[field.name]
+      local path = (inner ~= nil or not field.is_optional) and field.check(inner)
+      if path then
+        return "." .. field.name .. path
+      end
+    end
+  end
+end
+
+---@param shape any
+---@return vlroute.ShapeCheck
+local function checker(shape)
+  if type(shape) == "string" then
+    local types = tables.words(shape)
+    return function(value)
+      return not types[type(value)] and "" or nil
+    end
+  elseif shape[1] then
+    return list_checker(checker(shape[1]))
+  end
+  local fields = {}
+  for field, inner in tables.sorted(shape) do
+    fields[#fields + 1] = { name = field:match("[^?]*"), is_optional = field:sub(-1) == "?", check = checker(inner) }
+  end
+  return record_checker(fields)
+end
+
+local CHECKERS = { environment = checker(records.ENVIRONMENT), snapshot = checker(records.SNAPSHOT) }
+
+---@param title string # where the state is
+---@param fault string
+---@return any
+function records.fail(title, fault)
+  problems.raise({
+    origin = { file = title },
+    message = "this is not SQLMesh's state as vlroute knows it: " .. fault,
+    help = "use what `sqlmesh state export` or SQLMesh itself wrote, unchanged",
+  })
+end
+
+---@param kind "environment"|"snapshot"
+---@param record any
+---@param title string # where the state is
+---@return any record
+function records.checked(kind, record, title)
+  local path = CHECKERS[kind](record)
+  return path and records.fail(title, ("%s%s is missing or has the wrong type"):format(kind, path)) or record
+end
+
+---What a snapshot's identifier is the checksum of.
+---@param fingerprint table<string, string>
+---@return string
+function records.version_text(fingerprint)
+  return ("%s;%s;%s;%s"):format(
+    fingerprint.data_hash,
+    fingerprint.metadata_hash,
+    fingerprint.parent_data_hash or "0",
+    fingerprint.parent_metadata_hash or "0"
+  )
+end
+
+---Gives each of an environment's entries its snapshot.
+---@param environment vlroute.SqlmeshEnvironment
+---@param find fun(entry: vlroute.SqlmeshEntry): vlroute.SqlmeshSnapshot?
+---@param title string # where the state is
+---@return vlroute.SqlmeshEnvironment
+function records.join(environment, find, title)
+  for _, entry in ipairs(environment.snapshots) do
+    entry.snapshot = find(entry)
+      or records.fail(
+        title,
+        ("environment %s lists %s, whose snapshot is missing"):format(environment.name, entry.name)
+      )
+  end
+  return environment
+end
+
+---@param environment vlroute.SqlmeshEnvironment
+---@param now integer
+---@return boolean
+function records.is_expired(environment, now)
+  -- The clock counts whole seconds, and an apply may come within the one in which SQLMesh invalidated.
+  return environment.name ~= "prod" and (environment.expiration_ts or math.huge) < (now + 1) * 1000
+end
+
+---Is it a model with a table? Audits, external and embedded models have none.
+---@param entry vlroute.SqlmeshEntry
+---@return boolean
+function records.has_table(entry)
+  local kind = entry.kind_name
+  return entry.node_type ~= "audit" and kind ~= nil and kind ~= "EXTERNAL" and kind ~= "EMBEDDED"
+end
+
+---@param entry vlroute.SqlmeshEntry
+---@return string # "" for a project without a name
+function records.project(entry)
+  return entry.snapshot.node.project or ""
+end
+
+return records

@@ -1,0 +1,28 @@
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
+
+describe("wording", function()
+  it("counts", function()
+    assert.same({ "0 views", "1 view" }, { wording.count(0, "view"), wording.count(1, "view") })
+    assert.equal("2 queries", wording.count(2, "query", "queries"))
+  end)
+
+  it("joins a series", function()
+    assert.same({ "none", "a" }, { wording.series({}), wording.series({ "a" }) })
+    assert.equal("a, b and c", wording.series({ "a", "b", "c" }))
+    assert.equal("a or b", wording.series({ "a", "b" }, "or"))
+  end)
+
+  it("finds the word that was meant, allowing more slips in a longer one", function()
+    local known = tables.words("end kind gateway virtual_layer_catalog")
+    assert.equal("kind", wording.nearest("knid", known))
+    assert.equal("gateway", wording.nearest("gatway", known))
+    assert.equal("virtual_layer_catalog", wording.nearest("Virtual-Layer Catalogue", known))
+    assert.is_nil(wording.nearest("and", known))
+    assert.is_nil(wording.nearest("grain", known))
+  end)
+
+  it("settles a tie by the alphabet", function()
+    assert.equal("bake", wording.nearest("take", tables.words("make lake bake cake")))
+  end)
+end)
