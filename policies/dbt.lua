@@ -62,6 +62,16 @@ function dbt.import(node, ctx)
   }
 end
 
+---Decides about any other node: a source, a test, an exposure and so on. It may stand for a table that models read.
+---Such a table is listed as a source, and never gets a view.
+---@param node vlroute.DbtNode
+---@param ctx vlroute.DbtContext
+---@return vlroute.DbtModel|false # false leaves the node out
+function dbt.import_other(node, ctx)
+  local is_own_source = node.resource_type == "source" and node.package_name == ctx.root_package
+  return is_own_source and { catalog = node.database, schema = node.schema, name = node.alias }
+end
+
 ---Stands for dbt's own generate_database_name.
 ---@param node vlroute.DbtNode
 ---@param ctx vlroute.DbtContext

@@ -168,6 +168,19 @@ describe("a dbt project read from its files", function()
     box:edit("dbt_project.yml", "profile", "model-paths: [false]\nprofile"):fails("routes", "it should name folders")
   end)
 
+  it("lets import_other decide about sources", function()
+    with_model("", {
+      ["models/p.yml"] = "sources: [{name: raw, tables: [{name: a, identifier: b, config: {tags: [kept]}}, {name: c}]}]",
+      ["policies/dbt.lua"] = [[
+return {
+  import_other = function(node)
+    return node.tags[1] == "kept" and { schema = node.source_name .. "_x", name = node.identifier }
+  end,
+}]],
+    })
+    assert.same({ "s.m view", "raw_x.b source" }, names())
+  end)
+
   it("asks nothing of a disabled model", function()
     with_model("{{ config(enabled=false, alias=helper()) }}")
     assert.same({}, names())

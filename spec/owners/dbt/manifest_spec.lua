@@ -1,5 +1,7 @@
 local Sandbox = require("spec.support.sandbox")
+local fs = require("vlroute.base.fs")
 local projects = require("spec.owners.dbt.projects")
+local tables = require("vlroute.base.tables")
 
 local NODES = {
   ["model.shop.m"] = { alias = "Mixed Case", tags = { "pii" } },
@@ -93,6 +95,71 @@ return {
     end
     assert.same({ ["pub.api.m"] = "wh.s.Mixed Case", ["pub.api.theirs"] = "wh.s.theirs" }, found)
     box:edit("policies/dbt.lua", 'schema = "api"', "schema = 1"):fails(ROUTE, "policies/dbt.lua:3", "no usable answer")
+  end)
+
+  it("shows a hook every field of a node", function()
+    local fields =
+      { columns = { id = { name = "a" } }, raw_code = "b", docs = { node_color = "c" }, config = { x = "d" } }
+    write({ ["model.shop.m"] = fields, ["source.shop.raw"] = tables.merge(fields, { identifier = "raw" }) }, nil, {
+      ["policies/dbt.lua"] = [[
+local function named(node)
+  local name = node.columns.id.name .. node.raw_code .. node.docs.node_color .. node.config.x
+  return { catalog = "wh", schema = node.resource_type, name = name }
+end
+return { import = named, import_other = named }]],
+    })
+    assert.same({ ["wh.model.abcd"] = "pub.model.abcd", ["wh.source.abcd"] = false }, Sandbox.routes(box:json(ROUTE)))
+    box:edit("policies/dbt.lua", ", import_other = named", "")
+    assert.same({ ["wh.model.abcd"] = "pub.model.abcd", ["wh.s.raw"] = false }, Sandbox.routes(box:json(ROUTE)))
+  end)
+
+  it("hands every other enabled node to import_other, which can publish none", function()
+    write(
+      {
+        ["model.shop.m"] = {},
+        ["test.shop.stored"] = { config = { materialized = "table" } },
+        ["test.shop.off"] = { config = { enabled = false } },
+        ["source.other.theirs"] = { config = { materialized = "table" } },
+        ["source.shop.hidden"] = {},
+        ["exposure.shop.board"] = { schema = false },
+      },
+      nil,
+      {
+        ["policies/dbt.lua"] = [[
+return {
+  import_other = function(node)
+    return node.name ~= "hidden" and { catalog = "wh", schema = "x", name = node.name, kind = "table", pointer = "p" }
+  end,
+}]],
+      }
+    )
+    assert.same(
+      { ["wh.s.m"] = "pub.s.m", ["wh.x.stored"] = false, ["wh.x.theirs"] = false, ["wh.x.board"] = false },
+      Sandbox.routes(box:json(ROUTE))
+    )
+    box:edit("policies/dbt.lua", 'schema = "x"', "schema = 1")
+    box:fails(ROUTE, "policies/dbt.lua:2", "import_other gave no usable answer for exposure.shop.board")
+  end)
+
+  it("is routed alike by the bundled policy as a user's layer, with or without import_other", function()
+    local nodes = tables.merge(NODES, {
+      ["source.other.raw"] = {},
+      ["model.shop.v.v2"] = {
+        alias = "v_v2",
+        version = 2,
+        latest_version = 2,
+        description = "Described",
+        config = { meta = { owner = "team", gateway = "dev" }, latest_version_pointer = { enabled = true } },
+      },
+    })
+    local script = 'local vlroute = require("vlroute") print(vlroute.json.encode(vlroute.load()))'
+    local LOAD = "run load.lua --dbt-manifest m.json"
+    local bundled = write(nodes, nil, { ["load.lua"] = script }):ok(LOAD).out
+    assert.matches("Described", bundled)
+    box:write({ ["policies/dbt.lua"] = fs.read("policies/dbt.lua") })
+    assert.equal(bundled, box:ok(LOAD).out)
+    box:edit("policies/dbt.lua", "function dbt.import_other", "local function unused")
+    assert.equal(bundled, box:ok(LOAD).out)
   end)
 
   it("has a latest-version pointer collide with a model of its name", function()

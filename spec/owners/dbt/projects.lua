@@ -27,10 +27,11 @@ function projects.manifest(nodes, metadata)
     metadata = tables.merge({ dbt_schema_version = "dbt/manifest/v12.json", project_name = "shop" }, metadata),
     nodes = {},
     sources = {},
+    exposures = {},
   }
   for id, fields in pairs(nodes) do
     local type, package, name = id:match("^(%w+)%.([%w_]+)%.([%w_]+)")
-    root[type == "source" and "sources" or "nodes"][id] = tables.merge({
+    root[root[type .. "s"] and type .. "s" or "nodes"][id] = tables.merge({
       resource_type = type,
       package_name = package,
       name = name,

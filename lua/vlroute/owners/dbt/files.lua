@@ -127,19 +127,11 @@ function Reader:read_sources(file, root)
   local function inherited(source, name)
     return self.folders("sources", self:fqn(fs.folder(file.inner), source, name))
   end
-  for _, source in ipairs(properties.sources(root, self.scope, inherited)) do
-    self.sources[#self.sources + 1] = {
-      unique_id = table.concat({ "source", self.package, source.source, source.name }, "."),
-      resource_type = "source",
-      package_name = self.package,
-      name = source.name,
-      database = source.database or self.importer.ctx.target.database,
-      schema = source.schema,
-      alias = source.identifier,
-      original_file_path = file.path,
-      config = { materialized = "source", meta = models.NONE },
-      tags = models.NONE,
-    }
+  for _, node in ipairs(properties.sources(root, self.scope, inherited)) do
+    node.unique_id = table.concat({ "source", self.package, node.source_name, node.name }, ".")
+    node.package_name, node.original_file_path = self.package, file.path
+    node.database = node.database or self.importer.ctx.target.database
+    self.sources[#self.sources + 1] = node
   end
 end
 

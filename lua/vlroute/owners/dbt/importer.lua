@@ -1,4 +1,5 @@
--- Hands dbt's nodes to the `import` hook, and its models to the router. What no policy may change is decided here.
+-- Hands dbt's nodes to the hooks `import` and `import_other`, and their models to the router.
+-- What no policy may change is decided here.
 local fs = require("vlroute.base.fs")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
@@ -7,7 +8,7 @@ local scopes = require("vlroute.owners.dbt.scope")
 local secrets = require("vlroute.base.secrets")
 local tables = require("vlroute.base.tables")
 
----What `import` returns.
+---What `import` and `import_other` return.
 ---@class vlroute.DbtModel
 ---@field catalog string?
 ---@field schema string
@@ -32,13 +33,16 @@ local tables = require("vlroute.base.tables")
 ---@field router vlroute.Router
 ---@field ctx vlroute.DbtContext
 ---@field scope vlroute.Scope # of dbt_project.yml
----@field import vlroute.Hook
----@field is_overridden boolean
+---@field hooks table<string, vlroute.Hook>
+---@field overridden table<string, boolean> # by hook: is it a user's?
 ---@field naming vlroute.Naming
 ---@field named_by {target: string?, profile: string?} # what names the tables; a manifest's reader replaces it
 ---@field quoting table<string, any> # whether dbt quotes each part of a name
 local Importer = {}
 Importer.__index = Importer
+
+---The resource types that `import` is asked about. No other can have a view.
+Importer.ROUTED = tables.words("model seed snapshot")
 
 local ROUTE = "virtual_layer_catalog"
 local OPTIONAL_TEXTS = { "kind", "gateway", "owner", "description" }
@@ -59,7 +63,10 @@ function Importer.new(project, workspace, router)
   local scope =
     scopes.new({ env = workspace.config.env, variables = dbt.variables, special = dbt.special, target = target })
   local flags = map_of(scopes.value(dbt.file:get("flags"), scope))
-  local import, is_overridden = router.policies:hook("dbt", "import")
+  local hooks, overridden = {}, {}
+  for _, name in ipairs({ "import", "import_other" }) do
+    hooks[name], overridden[name] = router.policies:hook("dbt", name)
+  end
   return setmetatable({
     project = project,
     dbt = dbt,
@@ -67,8 +74,8 @@ function Importer.new(project, workspace, router)
     router = router,
     ctx = tables.merge(router.context, { root_package = dbt.name, target = target, flags = flags }),
     scope = scope,
-    import = import,
-    is_overridden = is_overridden,
+    hooks = hooks,
+    overridden = overridden,
     naming = { suffix_target = workspace.config.suffix_target == "catalog" and "route" or "none" },
     named_by = dbt.target and { target = dbt.target.name, profile = provenance.profile(dbt.target) } or {},
     quoting = map_of(scopes.value(dbt.file:get("quoting"), scope)),
@@ -142,8 +149,9 @@ end
 ---@param given vlroute.DbtModel
 ---@return vlroute.Model
 function Importer:model(node, given)
-  local kind = node.config.materialized
-  local has_table = node.resource_type ~= "source" and kind ~= "ephemeral"
+  local is_routed = Importer.ROUTED[node.resource_type]
+  local kind = is_routed and node.config.materialized or "source"
+  local has_table = is_routed and kind ~= "ephemeral"
   local model = {
     catalog = given.catalog,
     schema = given.schema,
@@ -199,17 +207,15 @@ end
 ---@param node vlroute.DbtNode # enabled, and named
 ---@param report vlroute.Report
 function Importer:add(node, report)
-  if node.resource_type == "source" then
-    local source = self:model(node, { catalog = node.database, schema = node.schema, name = node.alias })
-    return self:route(source, node)
-  end
-  local given = self.import(node, self.ctx)
+  local hook = Importer.ROUTED[node.resource_type] and "import" or "import_other"
+  local given = self.hooks[hook](node, self.ctx)
   if not given then
     return
+  elseif hook == "import" then
+    self:check_config(node, report)
   end
-  self:check_config(node, report)
-  if self.is_overridden and not is_model(given) then
-    self.router.policies:reject("import", node, "false, or a model with a schema and a name, whose tags are a set")
+  if self.overridden[hook] and not is_model(given) then
+    self.router.policies:reject(hook, node, "false, or a model with a schema and a name, whose tags are a set")
   end
   local model = self:model(node, given)
   self:route(model, node)

@@ -3,7 +3,7 @@ local Importer = require("vlroute.owners.dbt.importer")
 local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
 
----A model, seed, snapshot or source, under the names that manifest.json uses.
+---A model, source or any other node, under the names that manifest.json uses. From there it has all its fields.
 ---@class vlroute.DbtNode
 ---@field unique_id string
 ---@field resource_type string

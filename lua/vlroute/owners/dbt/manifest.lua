@@ -1,7 +1,7 @@
--- Reads dbt's manifest.json. Most of it is SQL, columns and macros, which are skipped without being decoded.
+-- Reads dbt's manifest.json. A user's hook gets whole nodes. Without one, most of the file is skipped undecoded.
+local Importer = require("vlroute.owners.dbt.importer")
 local files = require("vlroute.native.files")
 local fs = require("vlroute.base.fs")
-local is_name = require("vlroute.owners.dbt.importer").is_name
 local layout = require("vlroute.owners.dbt.layout")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
@@ -11,19 +11,21 @@ local tables = require("vlroute.base.tables")
 
 local manifest = {}
 
+local ROUTED, is_name = Importer.ROUTED, Importer.is_name
+
 local OLDEST, NEWEST = 10, 12
-local ROUTED = tables.words("model seed snapshot")
 local READ_BY_DBT = tables.words("sql py csv yml yaml")
 local PARSE = "have `dbt parse` write it again"
 
-local SOURCE = tables.words("database schema identifier package_name original_file_path")
--- What the bundled policy reads; a user's gets all but the bulk.
+local SECTIONS = tables.words("nodes sources exposures functions metrics saved_queries semantic_models unit_tests")
+
+-- All that vlroute and the bundled policy read.
+local SOURCE = tables.words("resource_type package_name database schema identifier original_file_path")
 ---@type table<string, any>
 local NODE = tables.words([[resource_type package_name name database schema alias original_file_path tags description
   version latest_version]])
 NODE.config = tables.words([[enabled materialized meta gateway virtual_layer_catalog latest_version_pointer quoting
   database schema alias target_database target_schema]])
-local WHOLE_NODE = { ["*"] = true, raw_code = false, compiled_code = false, extra_ctes = false }
 
 ---@param path string
 ---@param message string
@@ -125,7 +127,7 @@ local function complete(node)
   end
   node.config = config
   node.tags = node.tags or models.NONE
-  node.alias = node.alias or node.name
+  node.alias = node.resource_type == "source" and node.identifier or node.alias or node.name
   node.database = node.database ~= "" and node.database or nil
   node.original_file_path = node.original_file_path or node.unique_id
   config.meta = config.meta or models.NONE
@@ -140,19 +142,21 @@ local function complete(node)
     and type(node.tags) == "table"
 end
 
----@param by_id table<string, any>
----@param keep fun(node: table): any
----@return table[] # in the order of their ids
-local function select_nodes(by_id, keep)
-  local ids = {}
-  for id, node in pairs(by_id) do
-    if type(node) == "table" and keep(node) then
-      node.unique_id = tostring(id)
-      ids[#ids + 1] = id
+---@param root table
+---@param wants_all boolean # or only the resource types that the bundled policy keeps
+---@return table[] # the enabled ones, in the order of their ids
+local function nodes_of(root, wants_all)
+  local by_id = {}
+  for section in pairs(SECTIONS) do
+    for id, node in pairs(type(root[section]) == "table" and root[section] or {}) do
+      local is_wanted = type(node) == "table" and (wants_all or section == "sources" or ROUTED[node.resource_type])
+      if is_wanted and not (type(node.config) == "table" and node.config.enabled == false) then
+        node.unique_id = tostring(id)
+        by_id[node.unique_id] = node
+      end
     end
   end
-  table.sort(ids)
-  return tables.map(ids, function(id)
+  return tables.map(tables.keys(by_id), function(id)
     return by_id[id]
   end)
 end
@@ -175,29 +179,28 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.DbtNode[]
 function manifest.read(path, importer, report)
-  local fields = importer.is_overridden and WHOLE_NODE or NODE
-  local root = decode(path, { metadata = true, nodes = { ["*"] = fields }, sources = { ["*"] = SOURCE } })
+  local wants_all = importer.overridden.import_other
+  local some = { nodes = importer.overridden.import or { ["*"] = NODE }, sources = { ["*"] = SOURCE } }
+  local root = decode(path, tables.merge(wants_all and SECTIONS or some, { metadata = true }))
   if type(root.nodes) ~= "table" then
     fail(path, "this manifest has no nodes", PARSE)
   end
   settle_root(path, importer, root.metadata.project_name)
   warn_if_stale(path, importer, report)
 
-  local nodes = select_nodes(root.nodes, function(node)
-    return ROUTED[node.resource_type] and not (type(node.config) == "table" and node.config.enabled == false)
-  end)
-  for _, node in ipairs(nodes) do
-    if not complete(node) then
+  local routed = {}
+  local nodes = tables.filter(nodes_of(root, wants_all), function(node)
+    local is_sound = complete(node)
+    if not ROUTED[node.resource_type] then
+      return is_sound or node.resource_type ~= "source" -- an exposure, say, has no table to name
+    elseif not is_sound then
       fail(path, ("the node %s lacks a name, or has a field of the wrong type"):format(node.unique_id), PARSE)
     end
-  end
-  importer.named_by = { target = find_target(path, root.metadata, nodes, importer.dbt, report) }
-  local sources = select_nodes(type(root.sources) == "table" and root.sources or {}, function(source)
-    source.resource_type = "source"
-    source.alias = source.identifier
-    return source.package_name == importer.ctx.root_package and complete(source)
+    routed[#routed + 1] = node
+    return true
   end)
-  return tables.extend(nodes, sources)
+  importer.named_by = { target = find_target(path, root.metadata, routed, importer.dbt, report) }
+  return nodes
 end
 
 return manifest

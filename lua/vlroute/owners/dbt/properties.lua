@@ -146,7 +146,7 @@ end
 ---@param root vlroute.Node
 ---@param scope vlroute.Scope
 ---@param inherited fun(source: string, name: string): vlroute.DbtSetting[] # from dbt_project.yml
----@return {source: string, name: string, database: string?, schema: string, identifier: string}[]
+---@return table[] # nodes, but for what only the file's place and the target tell
 function properties.sources(root, scope, inherited)
   local found = {}
   local function read(source, entry)
@@ -157,12 +157,17 @@ function properties.sources(root, scope, inherited)
     config:add(settings_of(entry, scope))
     if config.values.enabled ~= false then
       local database = identifying(source, "database", scope)
+      local identifier = tostring(identifying(entry, "identifier", scope) or name)
       found[#found + 1] = {
-        source = source_name,
+        resource_type = "source",
+        source_name = source_name,
         name = name,
         database = database and tostring(database),
         schema = tostring(identifying(source, "schema", scope) or source_name),
-        identifier = tostring(identifying(entry, "identifier", scope) or name),
+        identifier = identifier,
+        alias = identifier,
+        config = config.values,
+        tags = config.values.tags,
       }
     end
   end
