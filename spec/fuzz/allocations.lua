@@ -19,12 +19,20 @@ end
 
 local function use_resolver()
   local resolver, long = native("resolver"), ("Größe"):rep(30)
+  local by_id = {
+    a = { id = "a", built_by = "vlroute", digest = long, edition = 1, parents = { "b", false } },
+    b = { catalog = long, name = long, parents = { "a" } },
+  }
+  local order, cycle = resolver.sort({ by_id.a, by_id.b }, by_id)
+  resolver.hash_models(order, by_id)
+  resolver.name_views({ by_id.b }, { { suffixed = "catalog", syntax = syntax() } }, long)
   return encode(
     { resolver.split(assert(resolver.parse(('a.%s."%s"'):format(long, long), syntax()))) },
     resolver.fold(long:rep(3), "upper"),
     resolver.key(long, long, long:rep(9), "lower"),
     { resolver.table_name(long, long, "hash") },
     resolver.suffix(long, long, "upper"),
+    { cycle, resolver.collisions({ by_id.b, by_id.b }, { "lower", "lower" }) },
     resolver.environment(long .. "-1"),
     resolver.hash(long:rep(40), { long, "b" }),
     resolver.collisions({ "a", "b", "a", "b" })

@@ -1,26 +1,25 @@
 /* vlroute.native.resolver: see lua/types/resolver.lua. */
-#include "bindings/binding.h"
+#include "bindings/resolver.h"
 #include "core/hash.h"
 #include "sql/name.h"
-#include "sql/naming.h"
 
-#define WORKSPACE_TYPE "vlroute.resolver.workspace"
+#define MEMORY_TYPE "vlroute.resolver.memory"
 
 /* These functions run several times for each model, so they keep their memory in an upvalue. */
 typedef struct {
     vlr_buffer out;
     vlr_buffer tokens;
-} workspace;
+} memory;
 
-static int release_workspace(lua_State *L) {
-    workspace *work = luaL_checkudata(L, 1, WORKSPACE_TYPE);
+static int release_memory(lua_State *L) {
+    memory *work = luaL_checkudata(L, 1, MEMORY_TYPE);
     vlr_buffer_free(&work->out);
     vlr_buffer_free(&work->tokens);
     return 0;
 }
 
-static workspace *clean_workspace(lua_State *L) {
-    workspace *work = lua_touserdata(L, lua_upvalueindex(1));
+static memory *clean_memory(lua_State *L) {
+    memory *work = lua_touserdata(L, lua_upvalueindex(1));
     work->out.length = 0;
     work->out.failed = work->tokens.failed = false;
     return work;
@@ -28,13 +27,13 @@ static workspace *clean_workspace(lua_State *L) {
 
 static const char *const case_names[] = {"keep", "lower", "upper", "lower_ascii", NULL};
 
-static vlr_case check_case(lua_State *L, int index) {
+vlr_case vlr_check_case(lua_State *L, int index) {
     return (vlr_case)luaL_checkoption(L, index, NULL, case_names);
 }
 
 static vlr_case case_field(lua_State *L, const char *name) {
     lua_getfield(L, 1, name);
-    vlr_case value = check_case(L, lua_gettop(L));
+    vlr_case value = vlr_check_case(L, lua_gettop(L));
     lua_pop(L, 1);
     return value;
 }
@@ -84,7 +83,7 @@ static int push_parts(lua_State *L, vlr_slice key) {
 static int parse(lua_State *L) {
     vlr_slice text = vlr_check_slice(L, 1);
     const vlr_dialect *dialect = luaL_checkudata(L, 2, VLR_DIALECT_TYPE);
-    workspace *work = clean_workspace(L);
+    memory *work = clean_memory(L);
     const char *reason = vlr_tokenize(&work->tokens, text, dialect);
     if (!reason) {
         const vlr_token *first = vlr_tokens(&work->tokens);
@@ -104,16 +103,21 @@ static int split(lua_State *L) {
 }
 
 static int fold(lua_State *L) {
-    vlr_buffer *out = &clean_workspace(L)->out;
-    vlr_text_add_cased(out, vlr_check_slice(L, 1), check_case(L, 2));
+    vlr_buffer *out = &clean_memory(L)->out;
+    const vlr_dialect *dialect = luaL_testudata(L, 2, VLR_DIALECT_TYPE);
+    if (dialect) {
+        vlr_add_folded(out, vlr_check_slice(L, 1), dialect);
+    } else {
+        vlr_text_add_cased(out, vlr_check_slice(L, 1), vlr_check_case(L, 2));
+    }
     vlr_push_buffer(L, out);
     return 1;
 }
 
 static int key(lua_State *L) {
     vlr_relation relation = {vlr_opt_slice(L, 1), vlr_opt_slice(L, 2), vlr_check_slice(L, 3)};
-    vlr_buffer *out = &clean_workspace(L)->out;
-    vlr_add_relation_key(out, relation, lua_isnoneornil(L, 4) ? VLR_KEEP_CASE : check_case(L, 4));
+    vlr_buffer *out = &clean_memory(L)->out;
+    vlr_add_relation_key(out, relation, lua_isnoneornil(L, 4) ? VLR_KEEP_CASE : vlr_check_case(L, 4));
     vlr_push_buffer(L, out);
     return 1;
 }
@@ -121,7 +125,7 @@ static int key(lua_State *L) {
 static int table_name(lua_State *L) {
     vlr_relation model = {.schema = vlr_opt_slice(L, 1), .name = vlr_check_slice(L, 2)};
     vlr_slice data_hash = vlr_check_slice(L, 3);
-    vlr_buffer *out = &clean_workspace(L)->out;
+    vlr_buffer *out = &clean_memory(L)->out;
     vlr_add_table_schema(out, model);
     vlr_push_buffer(L, out);
     vlr_add_table_name(out, model, data_hash);
@@ -130,86 +134,60 @@ static int table_name(lua_State *L) {
 }
 
 static int suffix(lua_State *L) {
-    vlr_buffer *out = &clean_workspace(L)->out;
-    vlr_add_suffixed(out, vlr_check_slice(L, 1), vlr_check_slice(L, 2), check_case(L, 3));
+    vlr_buffer *out = &clean_memory(L)->out;
+    vlr_add_suffixed(out, vlr_check_slice(L, 1), vlr_check_slice(L, 2), vlr_check_case(L, 3));
     vlr_push_buffer(L, out);
     return 1;
 }
 
 static int environment(lua_State *L) {
-    vlr_buffer *out = &clean_workspace(L)->out;
+    vlr_buffer *out = &clean_memory(L)->out;
     vlr_add_environment_name(out, vlr_check_slice(L, 1));
     vlr_push_buffer(L, out);
     return 1;
 }
 
-/* Each part goes in with its length, so that no two lists of parts run together alike. */
-static void add_counted(vlr_buffer *out, vlr_slice part) {
-    for (size_t length = part.length + 1; length > 0; length >>= 7) {
-        vlr_buffer_add_char(out, (char)((length & 0x7F) | (length > 0x7F ? 0x80 : 0)));
+void vlr_push_hash(lua_State *L, vlr_buffer *buffer) {
+    if (buffer->failed) {
+        vlr_fail(L, vlr_no_memory);
     }
-    vlr_buffer_add_slice(out, part);
+    vlr_hash result = vlr_hash_of(vlr_buffer_slice(buffer));
+    buffer->length = 0;
+    lua_pushlstring(L, result.digits, sizeof result.digits);
 }
 
 static int hash(lua_State *L) {
-    vlr_buffer *out = &clean_workspace(L)->out;
+    vlr_buffer *out = &clean_memory(L)->out;
     for (int i = 1, count = lua_gettop(L); i <= count; i++) {
         if (lua_istable(L, i)) {
             for (lua_Integer n = 1; lua_rawgeti(L, i, n) != LUA_TNIL; n++) {
                 luaL_argcheck(L, lua_type(L, -1) == LUA_TSTRING, i, "a list of strings expected");
-                add_counted(out, vlr_check_slice(L, -1));
+                vlr_hash_add(out, vlr_check_slice(L, -1));
                 lua_pop(L, 1);
             }
             lua_pop(L, 1);
             vlr_buffer_add_char(out, 0);
         } else {
-            add_counted(out, vlr_opt_slice(L, i));
+            vlr_hash_add(out, vlr_opt_slice(L, i));
         }
     }
-    if (out->failed) {
-        return vlr_fail(L, vlr_no_memory);
-    }
-    vlr_hash result = vlr_hash_of(vlr_buffer_slice(out));
-    lua_pushlstring(L, result.digits, sizeof result.digits);
-    return 1;
-}
-
-static int collisions(lua_State *L) {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    lua_settop(L, 1);
-    lua_Integer count = (lua_Integer)lua_rawlen(L, 1);
-    lua_createtable(L, 0, count < 1 << 24 ? (int)count : 0); /* 2: the first index of each key */
-    lua_newtable(L);                                         /* 3: the pairs */
-    for (lua_Integer i = 1, found = 0; i <= count; i++) {
-        luaL_argcheck(L, lua_rawgeti(L, 1, i) == LUA_TSTRING, 1, "a list of strings expected");
-        lua_pushvalue(L, -1);
-        if (lua_rawget(L, 2) == LUA_TNIL) {
-            lua_pop(L, 1);
-            lua_pushinteger(L, i);
-            lua_rawset(L, 2);
-            continue;
-        }
-        lua_createtable(L, 2, 0);
-        lua_insert(L, -2);
-        lua_rawseti(L, -2, 1);
-        lua_pushinteger(L, i);
-        lua_rawseti(L, -2, 2);
-        lua_rawseti(L, 3, ++found);
-        lua_pop(L, 1);
-    }
+    vlr_push_hash(L, out);
     return 1;
 }
 
 VLR_EXPORT int luaopen_vlroute_native_resolver(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"syntax", syntax}, {"parse", parse},           {"split", split},   {"fold", fold},
-        {"key", key},       {"table_name", table_name}, {"suffix", suffix}, {"environment", environment},
-        {"hash", hash},     {"collisions", collisions}, {NULL, NULL},
+        {"syntax", syntax}, {"parse", parse},
+        {"split", split},   {"fold", fold},
+        {"key", key},       {"table_name", table_name},
+        {"suffix", suffix}, {"environment", environment},
+        {"hash", hash},     {NULL, NULL},
     };
     vlr_define_type(L, VLR_DIALECT_TYPE, NULL, NULL);
-    vlr_define_type(L, WORKSPACE_TYPE, release_workspace, NULL);
+    vlr_define_type(L, MEMORY_TYPE, release_memory, NULL);
     luaL_newlibtable(L, functions);
-    vlr_push_owner(L, WORKSPACE_TYPE, sizeof(workspace));
+    vlr_push_owner(L, MEMORY_TYPE, sizeof(memory));
     luaL_setfuncs(L, functions, 1);
+    luaL_setfuncs(L, vlr_set_functions, 0);
     return 1;
 }

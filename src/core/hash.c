@@ -3,6 +3,13 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+void vlr_hash_add(vlr_buffer *out, vlr_slice part) {
+    for (size_t length = part.length + 1; length > 0; length >>= 7) {
+        vlr_buffer_add_char(out, (char)((length & 0x7F) | (length > 0x7F ? 0x80 : 0)));
+    }
+    vlr_buffer_add_slice(out, part);
+}
+
 vlr_hash vlr_hash_of(vlr_slice bytes) {
     static const char hex[] = "0123456789abcdef";
     XXH128_canonical_t canonical;

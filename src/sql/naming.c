@@ -3,6 +3,8 @@
 #include "core/hash.h"
 #include "sql/name.h"
 
+#include <ctype.h>
+
 enum { VERSION_DIGITS = 12 };
 
 void vlr_add_relation_key(vlr_buffer *out, vlr_relation relation, vlr_case letter_case) {
@@ -43,6 +45,15 @@ void vlr_add_suffixed(vlr_buffer *out, vlr_slice part, vlr_slice environment, vl
     vlr_buffer_add_slice(out, part);
     vlr_buffer_add_text(out, "__");
     vlr_text_add_cased(out, environment, letter_case);
+}
+
+void vlr_add_folded(vlr_buffer *out, vlr_slice identifier, const vlr_dialect *dialect) {
+    bool is_bare = true;
+    for (size_t i = 0; i < identifier.length; i++) {
+        unsigned char c = (unsigned char)identifier.data[i];
+        is_bare &= c >= 0x80 || isalpha(c) || c == '_' || (i > 0 && (isdigit(c) || c == '$'));
+    }
+    vlr_text_add_cased(out, identifier, is_bare ? dialect->bare_case : dialect->quoted_case);
 }
 
 void vlr_add_environment_name(vlr_buffer *out, vlr_slice name) {

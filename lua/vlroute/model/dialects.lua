@@ -95,8 +95,7 @@ end
 function dialects.fold(dialect, text)
   local quoted = text:match('^"(.+)"$')
   quoted = quoted and quoted:gsub('""', '"') or text:match("^`(.+)`$") or text:match("^%[(.+)%]$")
-  local needs_quotes = quoted or not text:find("^[%a_\128-\255][%w_$\128-\255]*$")
-  return resolver.fold(quoted or text, needs_quotes and dialect.quoted_case or dialect.bare_case)
+  return resolver.fold(quoted or text, quoted and dialect.quoted_case or dialect.syntax)
 end
 
 local BACKSLASHED = { ["\\"] = "\\\\", ["'"] = "\\'", ["\n"] = "\\n", ["\r"] = "\\r" }
