@@ -97,14 +97,14 @@ function vlroute.apply(options)
   if type(options) == "table" and type(options.saved_plan) == "table" then
     options = require("vlroute.planning.saved").options(options)
   end
-  return require("vlroute.api.plans").apply(checked(options))
+  return require("vlroute.api.plans").change(checked(options), "apply")
 end
 
 ---Goes back to an earlier apply.
 ---@param options vlroute.GivenOptions?
 ---@return vlroute.PlanResult
 function vlroute.rollback(options)
-  return require("vlroute.api.plans").rollback(checked(options))
+  return require("vlroute.api.plans").change(checked(options), "rollback")
 end
 
 ---@class vlroute.EnvironmentSummary
@@ -199,7 +199,7 @@ end
 ---@return table
 function vlroute.parser(description)
   expect("description", description, "string", true)
-  return require("vlroute.api.parser")(description)
+  return require("vlroute.cli.parser")(description)
 end
 
 ---Runs a command line. The host calls this.

@@ -1,8 +1,10 @@
 -- The store's records and their keys. docs/state-format.md is the reference.
 --
--- Each value is canonical JSON. A field that a later release adds must be optional,
--- and records without it must read as before; any other change takes a migration.
+-- A snapshot's fields are in lua/vlroute/model/snapshots.lua. Each value is canonical JSON.
+-- A field that a later release adds must be optional, and records without it must read as before;
+-- any other change takes a migration.
 local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.Format
 local format = {}
@@ -17,16 +19,9 @@ format.VERSION = 1
 ---@field site string # where its catalog is: a DuckDB file, else the same as `connection`
 
 ---@class vlroute.View: vlroute.Object
+---@field key string? # tells it from its model's other views; nil for the one of the model's own name
 ---@field content string? # a hash of what was published; nil if the view is its owner's own
 ---@field statements string[]? # what the publishing policy runs after it
-
----A model as one environment has it. Its `file`, `line` and `variables` are not kept.
----@class vlroute.Snapshot: vlroute.Model
----@field metadata_hash string
----@field table vlroute.Object?
----@field source vlroute.Object?
----@field view vlroute.View?
----@field revision integer? # of the apply that last changed it
 
 ---@class vlroute.StoredProject
 ---@field name string
@@ -43,7 +38,7 @@ format.VERSION = 1
 ---@field projects table<string, vlroute.StoredProject> # by id
 ---@field homes table<string, string>? # by project id: the name of the folder around its own, when it last changed
 ---@field models integer # how many snapshots it has
----@field views integer # how many of those have a view that vlroute publishes
+---@field views integer # how many views vlroute publishes for those
 
 ---A name that a model has left. Its record goes only after its view has gone.
 ---@class vlroute.FormerView: vlroute.View
@@ -56,6 +51,7 @@ format.VERSION = 1
 ---@class vlroute.PendingView
 ---@field holds string[] # ids of the tables that it may still read
 ---@field displaces string? # the id of a model that had this name, and must have its new one first
+---@field key string? # of that model's view
 
 ---Work that has begun. It is written before an apply's first statement.
 ---@class vlroute.Journal
@@ -113,6 +109,25 @@ format.DEFINITIONS = "definition/" -- then a model's digest: vlroute.Definition
 ---@return string
 function format.snapshot(environment, model_id)
   return "snapshot/" .. environment .. "/" .. (model_id and resolver.hash(model_id) or "")
+end
+
+---In a record, a snapshot's first view is `view`, and any others are `more_views`.
+---@param record table # becomes the snapshot
+---@return vlroute.Snapshot
+function format.to_snapshot(record)
+  record.views = { record.view, table.unpack(record.more_views or {}) }
+  record.view, record.more_views = nil, nil
+  return record
+end
+
+---@param snapshot vlroute.Snapshot
+---@param revision integer?
+---@return table
+function format.to_record(snapshot, revision)
+  local record, views = tables.merge(snapshot), snapshot.views
+  record.view, record.more_views = views[1], views[2] and table.move(views, 2, #views, 1, {})
+  record.views, record.revision = nil, revision
+  return record
 end
 
 ---@param environment string

@@ -1,7 +1,7 @@
 -- No store and no environment harms the readers of another, on every engine.
 local Site = require("spec.engines.site")
 local json = require("vlroute.native.json")
-local marks = require("vlroute.engines.marks")
+local marks = require("vlroute.model.marks")
 local model = require("spec.support.projects").model
 
 local LATER = { VLROUTE_NOW = "2030-01-16T00:00:00Z" }

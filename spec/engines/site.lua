@@ -12,8 +12,8 @@
 --   open(site)       readies catalogs that hold no schema of a test's; it may set variables in `site.box.env`
 --   connection(site, catalog)   a connection's settings, with this default catalog; it must see all the others
 --   close(site)      optional: undoes `open`
+local Projects = require("vlroute.api.projects")
 local Sandbox = require("spec.support.sandbox")
-local Workspace = require("vlroute.api.workspace")
 local checked = require("vlroute.api.options")
 local dialects = require("vlroute.model.dialects")
 local engines = require("vlroute.engines")
@@ -81,9 +81,9 @@ function Site:engine()
     config.model_defaults =
       { dialect = require("vlroute.model.engine_facts")[config.gateways.own.connection.type].dialect }
     self.box:write({ [".own/config.yaml"] = json.encode(config) })
-    local workspace = Workspace.open(checked({ projects = { self.box:file(".own") }, env = self.box.env }))
-    self.own_engine = engines.of(workspace.config.gateways.own)
-    self.own_engine.env = workspace.config.env
+    local own = Projects.read_config(checked({ projects = { self.box:file(".own") }, env = self.box.env }))
+    self.own_engine = engines.of(own.gateways.own)
+    self.own_engine.env = own.env
   end
   return self.own_engine
 end

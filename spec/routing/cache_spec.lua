@@ -1,5 +1,5 @@
+local Projects = require("vlroute.api.projects")
 local Sandbox = require("spec.support.sandbox")
-local Workspace = require("vlroute.api.workspace")
 local fs = require("vlroute.base.fs")
 local lfs = require("lfs")
 local options = require("vlroute.api.options")
@@ -11,12 +11,12 @@ describe("the loader's cache", function()
   local box = Sandbox.each()
 
   local function is_cached(env)
-    local workspace = Workspace.open(
+    local opened = Projects.read(
       options({ projects = { box:file("a"), box:file("b") }, cache = box:file("cache"), env = env or {} })
     )
-    local route = spy.on(workspace, "route")
-    workspace:load_models()
-    workspace:settle()
+    local route = spy.on(opened, "route")
+    opened:load()
+    opened.report:raise()
     return #route.calls == 0
   end
 
@@ -91,7 +91,7 @@ describe("the loader's cache", function()
 
   it("answers the first plan after an apply, unless that gave a warning", function()
     local function plans_afresh(folders)
-      local planned = spy.on(planning, "apply")
+      local planned = spy.on(planning, "plan")
       assert(lfs.chdir(box.path))
       local ok, result = pcall(vlroute.plan, { projects = folders, env = box.env, on_warning = function() end })
       assert(lfs.chdir(Sandbox.ROOT))

@@ -25,7 +25,7 @@ describe("a first apply on a full disk", function()
 
   it("leaves no DuckDB file that was cut short", function()
     box:write({
-      ["create.lua"] = [[local config = require("vlroute.api.workspace").open(require("vlroute").options()).config
+      ["create.lua"] = [[local config = require("vlroute.api.projects").read_config(require("vlroute").options())
         local engine = require("vlroute.engines").of(config.gateways.main)
         engine.env = config.env
         engine:create_catalog({ catalog = "store", site = "store.duckdb" })]],

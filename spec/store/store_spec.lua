@@ -1,6 +1,5 @@
 local Sandbox = require("spec.support.sandbox")
 local Store = require("vlroute.store")
-local Workspace = require("vlroute.api.workspace")
 local format = require("vlroute.state.format")
 local migrations = require("vlroute.state.migrations")
 local options = require("vlroute.api.options")
@@ -13,9 +12,8 @@ describe("the store", function()
 
   local function open(purpose)
     return Store.open(
-      Workspace.for_store(
-        options({ projects = { box.path }, state = box:file(".vlroute/state"), env = { USER = "ann" } })
-      ),
+      options({ projects = { box.path }, state = box:file(".vlroute/state"), env = { USER = "ann" } }),
+      nil,
       purpose
     )
   end

@@ -1,12 +1,13 @@
 -- The part of the API that tries each connection. It changes no warehouse.
+local Contexts = require("vlroute.routing.contexts")
+local Projects = require("vlroute.api.projects")
+local Recorder = require("vlroute.routing.snapshots")
 local Store = require("vlroute.store")
 local Views = require("vlroute.routing.views")
-local Workspace = require("vlroute.api.workspace")
 local engines = require("vlroute.engines")
 local gateways = require("vlroute.config.gateways")
+local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
-local routing = require("vlroute.routing")
-local snapshots = require("vlroute.planning.snapshots")
 local tables = require("vlroute.base.tables")
 local wording = require("vlroute.base.wording")
 
@@ -24,7 +25,7 @@ local api = {}
 
 ---A catalog that a gateway must see, by one model that needs it.
 ---@class vlroute.Need
----@field model vlroute.Model
+---@field model vlroute.ResolvedModel
 ---@field relation vlroute.Relation
 ---@field is_written boolean # by an apply, which might therefore make it
 
@@ -43,7 +44,7 @@ local function diagnose(about, examine)
   )
 end
 
----@param loaded vlroute.Model[]
+---@param loaded vlroute.ResolvedModel[]
 ---@param views vlroute.Views
 ---@return table<string, table<string, vlroute.Need>> # by gateway, then catalog
 local function find_needs(loaded, views)
@@ -56,13 +57,15 @@ local function find_needs(loaded, views)
     end
   end
   for _, model in ipairs(loaded) do
-    local is_built = model.built_by == "vlroute"
+    local is_built = models.is_own(model)
     if model.table and is_built then
       need(model.gateway, model, model.table, true)
     end
-    if model.view and not views:is_owners(model, model.view) then
-      need(model.publisher, model, model.source or model.table, is_built)
-      need(model.publisher, model, model.view, true)
+    for _, view in ipairs(model.views) do
+      if not views:is_owners(model, view) then
+        need(model.publisher, model, model.source or model.table, is_built)
+        need(model.publisher, model, view, true)
+      end
     end
   end
   return needs
@@ -70,17 +73,17 @@ end
 
 ---@param engine vlroute.Engine
 ---@param need vlroute.Need
----@param maker vlroute.SnapshotMaker
+---@param recorder vlroute.Recorder
 ---@return string
-local function examine_catalog(engine, need, maker)
+local function examine_catalog(engine, need, recorder)
   local model, gateway = need.model, engine.gateway.name
-  local is_view = need.relation == model.view
-  local beside = is_view and maker:locate(model, assert(model.source or model.table), model.gateway) or nil
-  local object = maker:locate(model, need.relation, gateway, beside)
+  local is_view = need.is_written and need.relation ~= model.table
+  local beside = is_view and recorder:locate(model, assert(model.source or model.table), model.gateway) or nil
+  local object = recorder:locate(model, need.relation, gateway, beside)
   if engine:list(object, { object.schema }) then
     return "found"
   end
-  local suffix = "__" .. maker.views.environment
+  local suffix = "__" .. recorder.views.environment
   local has_suffix = (object.catalog or ""):lower():sub(-#suffix) == suffix
   local is_for_development = is_view and has_suffix and object.catalog ~= model.route
   local reason = "its tables' owner has not made it, or this connection may not see it" ---@type string?
@@ -99,15 +102,15 @@ end
 
 ---@param gateway vlroute.Gateway
 ---@param needs table<string, vlroute.Need>
----@param maker vlroute.SnapshotMaker
+---@param recorder vlroute.Recorder
 ---@return vlroute.Diagnosis[]
-local function examine_gateway(gateway, needs, maker)
+local function examine_gateway(gateway, needs, recorder)
   local engine ---@type vlroute.Engine?
   local found = {
     diagnose({ subject = "connection", gateway = gateway.name }, function()
       gateways.require_usable(gateway)
       engine = engines.of(gateway)
-      engine.env, engine.is_read_only = maker.config.env, true
+      engine.env, engine.is_read_only = recorder.config.env, true
       engine:query("SELECT 1")
       return engine.connection
     end),
@@ -115,7 +118,7 @@ local function examine_gateway(gateway, needs, maker)
   for catalog, need in tables.sorted(found[1].status == "ok" and needs or {}) do
     local about = { subject = "catalog", gateway = gateway.name, catalog = catalog ~= "" and catalog or nil }
     found[#found + 1] = diagnose(about, function()
-      return examine_catalog(assert(engine), need, maker)
+      return examine_catalog(assert(engine), need, recorder)
     end)
   end
   if engine then
@@ -134,11 +137,12 @@ local function excuse(diagnosis)
   end
 end
 
----@param workspace vlroute.Workspace
+---@param options vlroute.Options
+---@param config vlroute.Config
 ---@return string
-local function examine_store(workspace)
-  local store <close> = Store.open(workspace)
-  local shared = workspace.config.state
+local function examine_store(options, config)
+  local store <close> = Store.open(options, config)
+  local shared = config.state
   return ("%s, with %s"):format(
     shared and "shared at " .. shared.place or store.folder,
     wording.count(#store:scan(format.ENVIRONMENTS), "environment")
@@ -148,25 +152,25 @@ end
 ---@param options vlroute.Options
 ---@return {environment: string, checks: vlroute.Diagnosis[]}
 function api.doctor(options)
-  local workspace, needs = Workspace.open(options), {}
+  local needs, config, report = {}, Projects.read_config(options)
   local checks = tables.list({
     diagnose({ subject = "models" }, function()
-      local loaded, _, views = routing.resolve(workspace)
+      local loaded, views = Projects.open(options, config, report):resolve()
       needs = find_needs(loaded, views)
-      workspace:settle()
+      report:raise()
       return wording.count(#loaded, "model")
     end),
   })
-  local maker = snapshots.maker(workspace.config, Views.new(workspace))
-  for name, gateway in tables.sorted(workspace.config.gateways) do
-    local found = examine_gateway(gateway, needs[name] or {}, maker)
-    if checks[1].status == "ok" and not needs[name] and name ~= workspace.config.selected.value then
+  local recorder = Recorder.new(config, Views.new(Contexts.new(config, {}, {}), options.environment))
+  for name, gateway in tables.sorted(config.gateways) do
+    local found = examine_gateway(gateway, needs[name] or {}, recorder)
+    if checks[1].status == "ok" and not needs[name] and name ~= config.selected.value then
       excuse(found[1])
     end
     tables.extend(checks, found)
   end
   checks[#checks + 1] = diagnose({ subject = "store" }, function()
-    return examine_store(workspace)
+    return examine_store(options, config)
   end)
   return { environment = options.environment, checks = checks }
 end

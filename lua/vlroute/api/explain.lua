@@ -1,15 +1,14 @@
 -- Tells why a model's table and view are where they are.
+local Projects = require("vlroute.api.projects")
 local Store = require("vlroute.store")
-local Workspace = require("vlroute.api.workspace")
 local clock = require("vlroute.base.clock")
 local environments = require("vlroute.store.environments")
-local graph = require("vlroute.model.graph")
-local lookup = require("vlroute.routing.lookup")
+local history = require("vlroute.store.history")
+local lookup = require("vlroute.model.lookup")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
 local route_of = require("vlroute.api.routes").route_of
-local routing = require("vlroute.routing")
 local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
@@ -44,7 +43,9 @@ local HOOKS = { "gateway", "physical_catalog", "published_catalog", "environment
 ---@param b vlroute.Snapshot
 ---@return boolean
 local function is_same_route(a, b)
-  return a.gateway == b.gateway and a.route == b.route and tables.equal(relations.of(a.view), relations.of(b.view))
+  return a.gateway == b.gateway
+    and a.route == b.route
+    and tables.equal(tables.map(a.views, relations.of), tables.map(b.views, relations.of))
 end
 
 ---Goes back through the applies that changed a model, as long as they left its route alone.
@@ -55,7 +56,7 @@ end
 local function deciding_apply(store, environment, snapshot)
   local number = snapshot.revision
   while number do
-    local undo = store:get(format.undo(environment, number))
+    local undo = history.undo(store, environment, number)
     local earlier = tables.filter(undo and undo.snapshots or {}, function(other)
       return other.id == snapshot.id and is_same_route(other, snapshot)
     end)[1]
@@ -75,7 +76,7 @@ local function stored_decision(store, environment, snapshot)
   local entry = number and store:get(format.history(environment, number)) or {}
   return {
     environment = environment,
-    view = relations.of(snapshot.view),
+    view = relations.of(snapshot.views[1]),
     apply = number,
     revision = snapshot.revision,
     command = entry.command,
@@ -84,73 +85,73 @@ local function stored_decision(store, environment, snapshot)
   }
 end
 
----@param model vlroute.Model|vlroute.Snapshot
+---@param model vlroute.ResolvedModel|vlroute.Snapshot
 ---@param environment string
+---@param is_stored boolean
 ---@return vlroute.Explanation
-local function explanation_of(model, environment)
+local function explanation_of(model, environment, is_stored)
   local decisions = model.decisions or {}
   return tables.merge(route_of(model), {
     environment = environment,
     origin = models.origin(model),
-    is_remote = not model.file,
+    is_remote = is_stored,
     route = model.route,
     decisions = tables.map(HOOKS, function(hook)
       return decisions[hook] and tables.merge(decisions[hook], { hook = hook })
     end),
-    publisher = model.view and model.publisher,
+    publisher = model.views[1] and model.publisher,
     data_hash = model.data_hash,
-    metadata_hash = model.metadata_hash or graph.metadata_hash(model),
+    metadata_hash = model.metadata_hash or models.metadata_hash(model),
   })
 end
 
----@param workspace vlroute.Workspace
----@param model vlroute.Model
+---@param projects vlroute.Projects
+---@param model vlroute.ResolvedModel
 ---@return vlroute.StoredDecision?
-local function stored_of(workspace, model)
-  local name = workspace.options.environment
-  local store <close> = Store.open(workspace)
-  local snapshot = store:get(format.snapshot(name, model.id))
+local function stored_of(projects, model)
+  local name = projects.options.environment
+  local store <close> = Store.open(projects.options, projects.config)
+  local snapshot = environments.snapshot(store, name, model.id)
   return snapshot and stored_decision(store, name, snapshot)
 end
 
----@param workspace vlroute.Workspace
----@param model vlroute.Model
+---@param projects vlroute.Projects
+---@param model vlroute.ResolvedModel
 ---@return vlroute.Explanation
-local function explain_loaded(workspace, model)
-  local config, environment = workspace.config, workspace.options.environment
-  local explanation = explanation_of(model, environment)
-  if model.view and environment ~= "prod" then
+local function explain_loaded(projects, model)
+  local config, environment = projects.config, projects.options.environment
+  local explanation = explanation_of(model, environment, false)
+  if model.views[1] and environment ~= "prod" then
     local node = not model.naming and config.projects[1].settings:get("environment_suffix_target")
     explanation.suffix = { target = (model.naming or config).suffix_target, origin = node and node:origin() or nil }
   end
   -- The files decide, so a store that cannot be read only leaves this part out.
-  explanation.stored = problems.report():attempt(stored_of, workspace, model)
+  explanation.stored = problems.report():attempt(stored_of, projects, model)
   return explanation
 end
 
 ---Looks among the stored models of projects that are not loaded, too.
----@param workspace vlroute.Workspace
----@param loaded vlroute.Model[]
+---@param projects vlroute.Projects
+---@param loaded vlroute.ResolvedModel[]
 ---@param name string
 ---@return vlroute.Explanation?
-local function explain_remote(workspace, loaded, name)
-  local environment = workspace.options.environment
-  local store <close> = Store.open(workspace)
-  local stored = environments.load(store, environment)
-  local prod = environment == "prod" and stored or environments.load(store, "prod")
+local function explain_stored(projects, loaded, name)
+  local environment = projects.options.environment
+  local store <close> = Store.open(projects.options, projects.config)
+  local stored, prod = environments.load_with_prod(store, environment)
   local candidates = tables.filter(loaded, function(model)
     return not models.is_external(model)
   end)
-  for _, snapshot in tables.sorted(require("vlroute.planning.remote").base(stored, prod).snapshots) do
-    if not workspace.sources[snapshot.project_id] then
+  for _, snapshot in tables.sorted(require("vlroute.routing.stored_models").new(stored, prod, {}, {}).snapshots) do
+    if not projects.sources[snapshot.project_id] then
       table.insert(candidates, snapshot)
     end
   end
   local model = lookup(candidates, name) --[[@as vlroute.Snapshot]]
-  if not model.file then
+  if not projects.sources[model.project_id] then
     local holder = stored.snapshots[model.id] and stored or prod
     local decision = stored_decision(store, holder.name, holder.snapshots[model.id])
-    return tables.merge(explanation_of(model, environment), { stored = decision })
+    return tables.merge(explanation_of(model, environment, true), { stored = decision })
   end
 end
 
@@ -158,18 +159,20 @@ end
 ---@param options vlroute.Options
 ---@return vlroute.Explanation
 function api.explain(name, options)
-  local workspace = Workspace.open(options)
-  workspace.is_explaining = true
-  local loaded = routing.resolve(workspace)
-  workspace:settle()
+  local projects = Projects.read(options)
+  for _, policies in pairs(projects.policies) do
+    policies.answers = {}
+  end
+  local loaded = projects:resolve(projects:route())
+  projects.report:raise()
   local search = problems.report()
   local model = search:attempt(lookup, loaded, name)
   if not model then
-    return explain_remote(workspace, loaded, name) or search:raise()
+    return explain_stored(projects, loaded, name) or search:raise()
   end
   -- An external model may only describe another project's, which is then the one meant.
-  local remote = models.is_external(model) and search:attempt(explain_remote, workspace, loaded, name)
-  return remote or explain_loaded(workspace, model)
+  local stored = models.is_external(model) and search:attempt(explain_stored, projects, loaded, name)
+  return stored or explain_loaded(projects, model)
 end
 
 return api

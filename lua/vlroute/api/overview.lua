@@ -1,13 +1,12 @@
 -- What a report shows: the routes, and the pending plan or why there is none. Names are text for people.
-local Workspace = require("vlroute.api.workspace")
+local Projects = require("vlroute.api.projects")
 local bundle = require("vlroute.native.bundle")
 local changes = require("vlroute.api.changes")
 local clock = require("vlroute.base.clock")
 local models = require("vlroute.model.models")
-local plans = require("vlroute.api.plans")
+local plan_of = require("vlroute.api.plans").plan
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
-local routing = require("vlroute.routing")
 local secrets = require("vlroute.base.secrets")
 local tables = require("vlroute.base.tables")
 
@@ -20,10 +19,10 @@ local tables = require("vlroute.base.tables")
 ---@field plan_errors string[] # why there is no plan
 ---@field warnings string[]
 
----@param model vlroute.Model
+---@param model vlroute.ResolvedModel
 ---@return table
 local function row_of(model)
-  local description = model.description or model.comment
+  local description, view = model.description or model.comment, model.views[1]
   return {
     name = relations.show({ schema = model.schema, name = model.name }),
     kind = model.kind,
@@ -34,9 +33,9 @@ local function row_of(model)
     project = model.project,
     gateway = model.gateway,
     physical = model.table and (model.table.catalog or ""),
-    published = model.view and (model.view.catalog or ""),
+    published = view and (view.catalog or ""),
     table = model.table and relations.show(model.table),
-    view = model.view and relations.show(model.view),
+    view = view and relations.show(view),
   }
 end
 
@@ -66,14 +65,14 @@ return function(options)
     end
   end
   local own_options = tables.merge(options, { on_warning = on_warning })
-  local workspace = Workspace.open(own_options)
-  local loaded = routing.resolve(workspace)
-  workspace:settle()
-  local plan = report:attempt(plans.plan, own_options)
+  local projects = Projects.read(own_options)
+  local loaded = projects:resolve()
+  projects.report:raise()
+  local plan = report:attempt(plan_of, own_options)
   return {
     environment = options.environment,
     version = bundle.version,
-    made_at = clock.format(workspace.now),
+    made_at = clock.format(clock.now(options.env)),
     models = tables.map(loaded, row_of),
     plan = plan and pending(plan),
     plan_errors = tables.map(report.errors, problems.format),

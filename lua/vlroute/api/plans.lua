@@ -1,11 +1,13 @@
 -- The part of the API that plans, applies and rolls back.
+local Projects = require("vlroute.api.projects")
 local Store = require("vlroute.store")
-local Workspace = require("vlroute.api.workspace")
-local cache = require("vlroute.base.cache")
+local cache = require("vlroute.api.cache")
 local clock = require("vlroute.base.clock")
 local environments = require("vlroute.store.environments")
 local json = require("vlroute.native.json")
-local planning = require("vlroute.planning")
+local lock = require("vlroute.store.lock")
+local planner = require("vlroute.api.planner")
+local plans = require("vlroute.model.plans")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
 local removals = require("vlroute.planning.removals")
@@ -40,7 +42,7 @@ local function result_of(plan)
     environment = plan.stored.name,
     to = plan.to,
     changed_models = #plan.changed,
-    actions = tables.map(planning.actions(plan), function(action)
+    actions = tables.map(plans.actions(plan), function(action)
       return {
         op = action.op,
         model = relations.of(action.model),
@@ -59,20 +61,19 @@ local function result_of(plan)
   }
 end
 
----@param workspace vlroute.Workspace
+---@param projects vlroute.Projects
 ---@param store vlroute.Store
 ---@return vlroute.PlanResult
-local function make_plan(workspace, store)
-  local options = workspace.options
-  local plan, definitions = planning.apply(workspace, store)
-  local objection = not options.allow_removals and removals.objection(plan)
+local function make_plan(projects, store)
+  local options = projects.options
+  local plan, definitions = planner.apply(projects, store, clock.now(options.env))
+  local objection = not options.allow_removals and removals.objection(plan, projects.sources)
   if objection then
-    workspace.report:warn(objection)
-    workspace:settle()
+    projects.report:warn(objection)
   end
   local result = result_of(plan)
-  result.sql = options.sql and require("vlroute.applying.preview")(workspace, store, plan, definitions) or nil
-  result.seal = options.save and saved.seal(plan, options, store) or nil
+  result.sql = options.sql and require("vlroute.applying.preview")(plan, definitions, projects.config, store.id) or nil
+  result.seal = options.save and saved.seal(plan, options, store.id) or nil
   return result
 end
 
@@ -80,7 +81,7 @@ end
 ---@param options vlroute.Options
 ---@param store vlroute.Store
 ---@return string[]
-local function premises(options, store)
+local function cache_key_parts(options, store)
   local asked = { options.include_unmodified or false, options.remove_projects or {}, options.rebuild or {} }
   return { options.environment, json.encode(asked), environments.digest(store, options.environment) }
 end
@@ -88,16 +89,15 @@ end
 ---@param options vlroute.Options
 ---@return vlroute.PlanResult
 function api.plan(options)
-  local workspace = Workspace.open(options)
-  local store <close> = Store.open(workspace)
-  if options.save or options.sql then
-    return make_plan(workspace, store)
-  end
-  local result = cache.fetch(workspace, "plan", premises(options, store), function()
-    local made = make_plan(workspace, store)
-    return made, made.actions[1] ~= nil or made.changed_models > 0
-  end)
-  workspace:settle()
+  local config, report = Projects.read_config(options)
+  local store <close> = Store.open(options, config)
+  local projects = Projects.open(options, config, report)
+  local result = (options.save or options.sql) and make_plan(projects, store)
+    or cache.fetch(projects, "plan", cache_key_parts(options, store), function()
+      local made = make_plan(projects, store)
+      return made, made.actions[1] ~= nil or made.changed_models > 0
+    end)
+  report:raise()
   return result
 end
 
@@ -110,69 +110,58 @@ function api.confirm(options, result)
   end
 end
 
----An apply that ends without so much as a warning leaves the same plan nothing to do.
----@param workspace vlroute.Workspace
----@param store vlroute.Store
----@param result vlroute.PlanResult
-local function remember_settled(workspace, store, result)
-  local options = workspace.options
-  local is_repeatable = not next(options.remove_projects or {}) and not next(options.rebuild or {})
-  if is_repeatable and #workspace.report.warnings == 0 then
-    local settled = tables.merge(result, { actions = tables.list(), changed_models = 0 })
-    cache.put(workspace, "plan", premises(options, store), settled)
-  end
-end
-
----@param workspace vlroute.Workspace
----@param store vlroute.Store
----@param plan vlroute.Plan
----@param definitions vlroute.Definitions
----@return vlroute.Plan
----@return table<string, true>? taken # as applying gives it
-local function attempt(workspace, store, plan, definitions)
-  local options = workspace.options
-  if options.saved_plan then
-    saved.require_same(plan, options, store)
-  end
-  local objection = not options.allow_removals and removals.objection(plan)
-  if objection then
-    problems.raise(objection)
-  end
-  local taken = require("vlroute.applying")(workspace, store, plan, definitions, function()
-    api.confirm(options, options.confirm and result_of(plan) or {})
-  end)
-  return plan, taken
+---@param config vlroute.Config
+---@param options vlroute.Options
+---@param store vlroute.Store # locked
+---@param report vlroute.Report
+---@return vlroute.Warehouse
+function api.open_to_write(config, options, store, report)
+  local writing = { on_progress = options.on_progress, sharing = store.sharing }
+  return require("vlroute.engines.warehouse").open(config, report, writing)
 end
 
 ---@param options vlroute.Options
 ---@param command "apply"|"rollback"
 ---@return vlroute.PlanResult
-local function change(options, command)
-  local workspace = Workspace.open(options)
-  local store <close> = Store.open(workspace, command .. " " .. options.environment)
-  local plan, taken
+function api.change(options, command)
+  local config, report = Projects.read_config(options)
+  local store <close> = Store.open(options, config, command .. " " .. options.environment)
+  local projects = command == "apply" and Projects.open(options, config, report)
+  local terms = { now = clock.now(options.env), by = lock.identity(options.env), is_fixed = options.saved_plan ~= nil }
+  function terms.confirm(plan)
+    api.confirm(options, options.confirm and result_of(plan) or {})
+  end
+  local done, taken
   repeat -- a rebuild is planned again when the warehouse shows readers that the store did not know of
-    local more
-    plan, more = attempt(workspace, store, planning[command](workspace, store, taken))
-    taken = tables.merge(taken, more)
-  until not more
-  local result = result_of(plan)
-  if command == "apply" then
-    remember_settled(workspace, store, result)
+    local plan, definitions
+    if projects then
+      plan, definitions = planner.apply(projects, store, terms.now, taken)
+    else
+      plan, definitions = planner.rollback(config, options, store, terms.now, report)
+    end
+    if options.saved_plan then
+      saved.require_same(plan, options, store.id)
+    end
+    local objection = not options.allow_removals and removals.objection(plan, projects and projects.sources or {})
+    if objection then
+      problems.raise(objection)
+    end
+    local warehouse <close> = api.open_to_write(config, options, store, report)
+    done = require("vlroute.applying")(plan, definitions, store, warehouse, terms, report)
+    taken = tables.merge(taken, done.taken)
+  until not next(done.taken)
+  local result = result_of(done)
+  -- An apply that ends without so much as a warning leaves the same plan nothing to do.
+  if
+    projects
+    and not next(options.remove_projects or {})
+    and not next(options.rebuild or {})
+    and not report.warnings[1]
+  then
+    local nothing = tables.merge(result, { actions = tables.list(), changed_models = 0 })
+    cache.put(projects, "plan", cache_key_parts(options, store), nothing)
   end
   return result
-end
-
----@param options vlroute.Options
----@return vlroute.PlanResult
-function api.apply(options)
-  return change(options, "apply")
-end
-
----@param options vlroute.Options
----@return vlroute.PlanResult
-function api.rollback(options)
-  return change(options, "rollback")
 end
 
 return api

@@ -1,6 +1,8 @@
 -- The part of the API that tells which layer supplies each hook.
 local HOOKS = require("vlroute.policy.hooks")
-local Workspace = require("vlroute.api.workspace")
+local Inputs = require("vlroute.base.inputs")
+local Policies = require("vlroute.policy")
+local Projects = require("vlroute.api.projects")
 local tables = require("vlroute.base.tables")
 
 local api = {}
@@ -25,17 +27,19 @@ end
 ---@param options vlroute.Options
 ---@return {hooks: vlroute.HookResult[]}
 function api.list(options)
-  local workspace, hooks = Workspace.open(options), tables.list()
-  for _, project in ipairs(workspace.config.projects) do
+  local config, report = Projects.read_config(options)
+  local extras, hooks = tables.one_or_many(options.policies), tables.list()
+  local policies = report:attempt(Policies.load, config.projects, extras, Inputs.new(config.env))
+  report:raise()
+  for _, project in ipairs(config.projects) do
     local label = project.name ~= "" and project.name or project.path
-    local layers = workspace:policies(project).layers
+    local layers = assert(policies)[project].layers
     for policy, names in tables.sorted(HOOKS) do
       for name in tables.sorted(names) do
         hooks[#hooks + 1] = { project = label, policy = policy, hook = name, layers = suppliers(layers, policy, name) }
       end
     end
   end
-  workspace:settle()
   return { hooks = hooks }
 end
 

@@ -1,6 +1,5 @@
 -- The part of the API that reads or changes only the store.
 local Store = require("vlroute.store")
-local Workspace = require("vlroute.api.workspace")
 local clock = require("vlroute.base.clock")
 local environments = require("vlroute.store.environments")
 local problems = require("vlroute.base.problems")
@@ -14,11 +13,10 @@ local api = {}
 ---@param options vlroute.Options
 ---@return table
 function api.environments(options)
-  local workspace = Workspace.for_store(options)
-  local store <close> = Store.open(workspace)
+  local store <close> = Store.open(options)
   return {
     environments = tables.map(store:scan(format.ENVIRONMENTS), function(header)
-      return environments.summary(store, header, workspace.now)
+      return environments.summary(store, header, clock.now(options.env))
     end),
   }
 end
@@ -26,19 +24,18 @@ end
 ---@param options vlroute.Options
 ---@return table
 function api.show(options)
-  local workspace, name = Workspace.for_store(options), options.environment
-  local store <close> = Store.open(workspace)
+  local name = options.environment
+  local store <close> = Store.open(options)
   local header
   if name == "prod" then -- it always exists, if only empty
     header = store:get(format.ENVIRONMENTS .. name)
   else
     header = environments.require(store, name)
   end
-  local snapshots = environments.load(store, name).snapshots
-  local result = header and environments.summary(store, header, workspace.now) or { status = "empty" }
+  local stored = environments.load(store, name)
+  local result = header and environments.summary(store, header, clock.now(options.env)) or { status = "empty" }
   result.environment, result.name = name, nil
-  result.routes = tables.map(tables.keys(snapshots), function(id)
-    local snapshot = snapshots[id]
+  result.routes = tables.map(tables.values(stored.snapshots), function(snapshot)
     local route = route_of(snapshot) --[[@as table]]
     route.data_hash, route.metadata_hash, route.revision = snapshot.data_hash, snapshot.metadata_hash, snapshot.revision
     return route
@@ -50,7 +47,7 @@ end
 ---@return table
 function api.history(options)
   local name = options.environment
-  local store <close> = Store.open(Workspace.for_store(options))
+  local store <close> = Store.open(options)
   environments.require(store, name)
   local entries = store:scan(format.history(name))
   local oldest = #entries
@@ -68,12 +65,12 @@ end
 ---@param options vlroute.Options
 ---@return table
 function api.invalidate(options)
-  local workspace, name = Workspace.for_store(options), options.environment
+  local name = options.environment
   if name == "prod" then
     problems.raise({ message = "prod never expires", help = "name a development environment" })
   end
-  local store <close> = Store.open(workspace, "invalidate " .. name)
-  local expires_at = workspace.now
+  local store <close> = Store.open(options, nil, "invalidate " .. name)
+  local expires_at = clock.now(options.env)
   local journal, rebuild = format.JOURNALS .. name, format.REBUILDS .. name
   if not store:get(format.ENVIRONMENTS .. name) and (store:get(journal) or store:get(rebuild)) then
     store:commit({ [journal] = false, [rebuild] = false }) -- its first apply was cut short
@@ -89,7 +86,7 @@ end
 ---@param options vlroute.Options
 ---@return vlroute.Export
 function api.export(options)
-  local store <close> = Store.open(Workspace.for_store(options))
+  local store <close> = Store.open(options)
   return require("vlroute.store.transfer").export(store)
 end
 
@@ -97,7 +94,7 @@ end
 ---@param options vlroute.Options
 ---@return table
 function api.import(export, options)
-  local store <close> = Store.open(Workspace.for_store(options), "state import")
+  local store <close> = Store.open(options, nil, "state import")
   require("vlroute.store.transfer").import(store, export)
   return { id = export.id, environments = #store:scan(format.ENVIRONMENTS) }
 end

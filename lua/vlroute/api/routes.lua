@@ -1,8 +1,9 @@
 -- The part of the API that needs only the projects' files.
-local Workspace = require("vlroute.api.workspace")
-local cache = require("vlroute.base.cache")
+local Projects = require("vlroute.api.projects")
+local cache = require("vlroute.api.cache")
+local dialects = require("vlroute.model.dialects")
+local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
-local routing = require("vlroute.routing")
 local tables = require("vlroute.base.tables")
 
 local api = {}
@@ -15,7 +16,7 @@ local api = {}
 ---@field table vlroute.Relation?
 ---@field view vlroute.Relation?
 
----@param model vlroute.Model
+---@param model vlroute.ResolvedModel|vlroute.Snapshot
 ---@return vlroute.RouteResult
 function api.route_of(model)
   return {
@@ -24,28 +25,49 @@ function api.route_of(model)
     kind = model.kind,
     gateway = model.gateway,
     table = relations.of(model.table),
-    view = relations.of(model.view),
+    view = relations.of(model.views[1]),
   }
 end
 
 ---@param options vlroute.Options
 ---@return {environment: string, routes: vlroute.RouteResult[]}
 function api.routes(options)
-  local workspace = Workspace.open(options)
-  local routes = cache.fetch(workspace, "routes", { options.environment }, function()
-    return tables.map(routing.resolve(workspace, workspace:route()), api.route_of)
+  local projects = Projects.read(options)
+  local routes = cache.fetch(projects, "routes", { options.environment }, function()
+    return tables.map(projects:resolve(projects:route()), api.route_of)
   end)
-  workspace:settle()
+  projects.report:raise()
   return { environment = options.environment, routes = routes }
+end
+
+---@param source vlroute.Source
+---@param model vlroute.RoutedModel
+local function read_seed(source, model)
+  require("vlroute.formats.seeds").read(source:definition(model), dialects.get(model.dialect))
+end
+
+---@param options vlroute.Options
+---@param report vlroute.Report
+---@return vlroute.ResolvedModel[]
+local function check_all(options, report)
+  local projects = Projects.read(options, report)
+  local config, loaded, views, linked = projects.config, projects:resolve()
+  require("vlroute.config").check_distinct(config, report)
+  require("vlroute.routing.checks").run(config, loaded, linked, views, report)
+  require("vlroute.routing.unused_routes").warn(config, loaded, report, true)
+  for _, model in ipairs(loaded) do
+    if model.kind == "SEED" and models.is_own(model) then
+      report:attempt(read_seed, projects.sources[model.project_id], model)
+    end
+  end
+  return loaded
 end
 
 ---@param options vlroute.Options
 ---@param report vlroute.Report # what is known to be wrong already
 ---@return {environment: string, models: integer, errors: vlroute.Problem[], warnings: vlroute.Problem[]}
 function api.check(options, report)
-  local loaded = report:attempt(function()
-    return routing.check(Workspace.open(tables.merge(options, { on_warning = false }), report))
-  end)
+  local loaded = report:attempt(check_all, options, report)
   return {
     environment = options.environment,
     models = loaded and #loaded or 0,

@@ -1,9 +1,9 @@
 -- The store as scripts have it: one moment of it, for reading.
 local Store = require("vlroute.store")
-local Workspace = require("vlroute.api.workspace")
 local environments = require("vlroute.store.environments")
 local expect = require("vlroute.base.expect")
 local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
@@ -30,7 +30,7 @@ function Reader:models(environment)
   expect("environment", environment, "string", true)
   local name = resolver.environment(environment or "prod")
   environments.require(store, name)
-  return require("vlroute.api.models").in_order((store:scan(format.snapshot(name))))
+  return require("vlroute.api.models").in_order(tables.map(store:scan(format.snapshot(name)), format.to_snapshot))
 end
 
 ---One record, or nil.
@@ -68,6 +68,6 @@ Reader.__close = Reader.close
 ---@return vlroute.StoreReader
 return function(options)
   local reader = setmetatable({}, Reader)
-  stores[reader] = Store.open(Workspace.for_store(options))
+  stores[reader] = Store.open(options)
   return reader
 end

@@ -1,7 +1,11 @@
 -- The part of the API that looks after a warehouse between applies.
+local Projects = require("vlroute.api.projects")
 local Store = require("vlroute.store")
-local Workspace = require("vlroute.api.workspace")
-local confirm = require("vlroute.api.plans").confirm
+local Warehouse = require("vlroute.engines.warehouse")
+local changing = require("vlroute.api.plans")
+local clock = require("vlroute.base.clock")
+local environments = require("vlroute.store.environments")
+local lock = require("vlroute.store.lock")
 local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
 
@@ -10,44 +14,65 @@ local api = {}
 ---@param options vlroute.Options
 ---@return {environment: string, drift: vlroute.Drift[]}
 function api.drift(options)
-  local workspace = Workspace.open(options)
-  local store <close> = Store.open(workspace)
-  local drift = require("vlroute.applying.upkeep.drift")(workspace, store)
-  workspace:settle()
+  local config, report = Projects.read_config(options)
+  local store <close> = Store.open(options, config)
+  environments.require(store, options.environment)
+  local stored = environments.load(store, options.environment)
+  local has_owner = tables.filter(config.projects, function(project)
+    return not project.owner.is_vlroute
+  end)[1]
+  local projects = has_owner and Projects.open(options, config, report)
+  local loaded = projects and projects:confirm_tables(projects:load()) or {}
+  local warehouse <close> = Warehouse.open(config, report)
+  local drift = require("vlroute.applying.drift")(store, stored, loaded, warehouse, report)
+  report:raise()
   return { environment = options.environment, drift = drift }
 end
 
 ---@param options vlroute.Options
 ---@return {actions: vlroute.Removal[], errors: vlroute.Problem[], dry_run: boolean}
 function api.janitor(options)
-  local sweep = require("vlroute.applying.janitor")
-  local is_dry = options.dry_run or false
-  local workspace = Workspace.open(options)
-  workspace:settle()
-  local store <close> = Store.open(workspace, not is_dry and "janitor" or nil)
-  if options.confirm and not is_dry then
-    local rehearsal = setmetatable(tables.merge(workspace, { report = problems.report() }), Workspace)
-    local due = sweep(rehearsal, store, true)
-    if due[1] then
-      confirm(options, { actions = due, errors = {}, dry_run = true })
-    end
+  local now, is_dry, config, report = clock.now(options.env), options.dry_run or false, Projects.read_config(options)
+  report:raise()
+  local store <close> = Store.open(options, config, not is_dry and "janitor" or nil)
+  ---@param is_rehearsal boolean
+  ---@param found vlroute.Report
+  ---@return vlroute.Removal[]
+  local function sweep(is_rehearsal, found)
+    local warehouse <close> = is_rehearsal and Warehouse.open(config, found)
+      or changing.open_to_write(config, options, store, found)
+    local terms = { now = now, is_dry = is_rehearsal, ignore_ttl = options.ignore_ttl, forget = options.forget or {} }
+    return require("vlroute.applying.janitor")(store, warehouse, terms, found)
   end
-  local actions = sweep(workspace, store, is_dry)
-  -- What was removed is a result even if something else could not be.
-  local errors = workspace.report.errors
-  workspace.report.errors = {}
-  workspace:settle()
+  local due = options.confirm and not is_dry and sweep(true, problems.report()) or {}
+  if due[1] then
+    changing.confirm(options, { actions = due, errors = {}, dry_run = true })
+  end
+  local actions, errors = sweep(is_dry, report), report.errors
+  report.errors = {} -- what was removed is a result even if something else could not be
+  report:raise()
   return { actions = actions, errors = tables.list(errors), dry_run = is_dry }
 end
 
 ---@param options vlroute.Options
 ---@return {environment: string, actions: table[]}
 function api.adopt(options)
-  local workspace = Workspace.open(options)
-  local store <close> = Store.open(workspace, "state adopt " .. options.environment)
-  local actions = require("vlroute.applying.upkeep.adoption")(workspace, store, function(due)
-    confirm(options, { environment = options.environment, actions = due })
-  end)
+  local now, config, report = clock.now(options.env), Projects.read_config(options)
+  local store <close> = Store.open(options, config, "state adopt " .. options.environment)
+  local loaded, views = Projects.open(options, config, report):resolve()
+  report:raise()
+  local recorder = require("vlroute.routing.snapshots").new(config, views)
+  local warehouse <close> = changing.open_to_write(config, options, store, report)
+  local actions = require("vlroute.applying.adoption")(loaded, recorder, store, warehouse, {
+    environment = options.environment,
+    catalogs = options.catalogs or {},
+    now = now,
+    by = lock.identity(options.env),
+    keep_until = options.keep_old and now + options.keep_old,
+    confirm = function(due)
+      changing.confirm(options, { environment = options.environment, actions = due })
+    end,
+  }, report)
   return { environment = options.environment, actions = actions }
 end
 

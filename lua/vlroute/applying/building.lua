@@ -1,10 +1,10 @@
 -- The first half of an apply: makes its schemas and tables. If that fails, the environment's records stay as they were.
+local account_for_rebuild = require("vlroute.applying.rebuilding")
 local environments = require("vlroute.store.environments")
 local health = require("vlroute.applying.health")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
-local settle_rebuild = require("vlroute.applying.rebuilding")
 local steps = require("vlroute.applying.steps")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
@@ -14,7 +14,7 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 ---@param run vlroute.Run
 ---@return boolean
 local function is_going_well(run)
-  return #run.workspace.report.errors == 0 and not system.interrupted()
+  return #run.report.errors == 0 and not system.interrupted()
 end
 
 ---@param run vlroute.Run
@@ -22,7 +22,7 @@ end
 ---@param is_ready boolean
 ---@return vlroute.TableRecord
 local function table_record(run, action, is_ready)
-  local record = tables.merge(action.object, { is_ready = is_ready, touched_at = run.workspace.now })
+  local record = tables.merge(action.object, { is_ready = is_ready, touched_at = run.now })
   if action.snapshot.kind == "VIEW" then
     record.reads = tables.map(steps.reads(action.snapshot, run.definitions), function(read)
       return read.id
@@ -35,7 +35,7 @@ end
 ---@param run vlroute.Run
 local function begin(run)
   local plan, earlier = run.plan, run.plan.stored.journal
-  local journal = environments.journal(run.workspace.now, earlier and earlier.views or {})
+  local journal = environments.journal(run.now, earlier and earlier.views or {})
   local changes = { [format.JOURNALS .. plan.stored.name] = journal } ---@type vlroute.Changes
   for _, action in ipairs(plan.builds) do
     local id = action.object.id
@@ -53,7 +53,7 @@ end
 ---@param changes vlroute.Changes # gets the records of the tables that are ready
 local function build(run, wave, advance, changes)
   local builds = tables.map(wave, function(action)
-    return run.workspace.report:attempt(steps.build, run, action)
+    return run.report:attempt(steps.build, run, action)
   end)
   if not is_going_well(run) then
     return
@@ -124,7 +124,7 @@ end
 ---@param run vlroute.Run
 ---@param changes vlroute.Changes
 local function make_all(run, changes)
-  local report, advance = run.workspace.report, run.warehouse:phase("building", #run.plan.builds)
+  local report, advance = run.report, run.warehouse:phase("building", #run.plan.builds)
   begin(run)
   report:attempt(run.containers.make, run.containers)
   for _, wave in ipairs(steps.build_waves(run.plan)) do
@@ -142,7 +142,7 @@ end
 return function(run)
   local plan, changes = run.plan, {}
   follow_gateways(run, changes)
-  for _, action in ipairs(run.found) do
+  for _, action in ipairs(plan.found) do
     changes[format.TABLES .. action.object.id] = table_record(run, action, true)
   end
   if plan.builds[1] or not run.containers:is_empty() then
@@ -150,7 +150,7 @@ return function(run)
   end
   local has_failed = not is_going_well(run)
   if plan.rebuild or plan.stored.rebuild then
-    settle_rebuild(run, changes, has_failed)
+    account_for_rebuild(run, changes, has_failed)
   end
   if not has_failed then
     return changes
@@ -158,8 +158,7 @@ return function(run)
   if not run.warehouse:is_interrupted(plan.command) then
     -- The tables have records of their own, so an apply that cannot finish leaves no work for the next.
     local unfinished = plan.stored.journal and plan.stored.journal.views or {}
-    changes[format.JOURNALS .. plan.stored.name] = next(unfinished) ~= nil
-      and environments.journal(run.workspace.now, unfinished)
+    changes[format.JOURNALS .. plan.stored.name] = next(unfinished) ~= nil and environments.journal(run.now, unfinished)
   end
   run.store:commit(changes)
 end

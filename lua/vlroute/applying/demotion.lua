@@ -1,6 +1,6 @@
 -- Drops views by their stored names, and only while they bear this store's mark.
-local behind = require("vlroute.applying.behind")
-local health = require("vlroute.applying.health")
+local behind = require("vlroute.planning.behind")
+local marks = require("vlroute.model.marks")
 local relations = require("vlroute.model.relations")
 local tables = require("vlroute.base.tables")
 
@@ -9,7 +9,7 @@ local demotion = {}
 ---@param warehouse vlroute.Warehouse
 ---@param object vlroute.Object
 ---@return vlroute.Problem? # why it is not known whether the object is there
-function demotion.blindness(warehouse, object)
+function demotion.why_unknown(warehouse, object)
   local survey = warehouse:catalog(object)
   if survey.fault or survey.exists or warehouse:engine(object):is_dropped(object) then
     return survey.fault
@@ -22,7 +22,7 @@ function demotion.blindness(warehouse, object)
 end
 
 ---@class vlroute.Demotion
----@field workspace vlroute.Workspace
+---@field report vlroute.Report
 ---@field warehouse vlroute.Warehouse
 ---@field store_id string?
 ---@field environment string
@@ -34,7 +34,7 @@ end
 ---@param views vlroute.FormerView[]
 ---@return vlroute.FormerView[] gone # dropped, or found not to be there
 function demotion.run(context, views)
-  local warehouse, report, gone, steps = context.warehouse, context.workspace.report, {}, {}
+  local warehouse, report, gone, steps = context.warehouse, context.report, {}, {}
   local later = {}
   ---@param view vlroute.View
   local function severity(view)
@@ -43,14 +43,14 @@ function demotion.run(context, views)
   -- Looking again, after the publishes, also shows whether an old name is just a new view seen through another catalog.
   warehouse:survey(views)
   for _, view in ipairs(views) do
-    local unknown, listed = demotion.blindness(warehouse, view), warehouse:find(view)
-    local stranger, detail
+    local unknown, listed = demotion.why_unknown(warehouse, view), warehouse:find(view)
+    local whose_else, detail
     if listed then
-      stranger, detail = health.stranger(listed, context.store_id, context.environment)
+      whose_else, detail = marks.whose_else(listed, context.store_id, context.environment)
     end
     if unknown then
       report:add(tables.merge(unknown, { severity = severity(view) }))
-    elseif listed and not stranger and listed.mark.view == view.id then
+    elseif listed and not whose_else and listed.mark.view == view.id then
       local mark = assert(listed.mark)
       if
         behind.is_later(mark, { id = view.id, revision = view.revision }) and not (context.loaded or {})[mark.project]
@@ -61,8 +61,8 @@ function demotion.run(context, views)
         { object = view, statements = warehouse:engine(view):drop(view, "view"), done = context.dry_run or nil }
     else
       gone[#gone + 1] = view
-      if stranger then
-        report:warn({ message = ("%s is left alone: %s"):format(relations.show(view), detail) })
+      if whose_else then
+        report:add(marks.left_alone(view, detail))
       end
     end
   end

@@ -3,8 +3,10 @@
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
 local fs = require("vlroute.base.fs")
+local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
@@ -38,24 +40,25 @@ local function made_nearby(config, store)
   for _, header in ipairs((store:scan(format.ENVIRONMENTS))) do
     local stored = environments.load(store, header.name)
     for _, snapshot in tables.sorted(stored.snapshots) do
-      add(snapshot.built_by == "vlroute" and snapshot.table or nil)
-      add(environments.published(snapshot))
+      add(models.is_own(snapshot) and snapshot.table or nil)
+      for _, view in ipairs(snapshots.published(snapshot)) do
+        add(view)
+      end
     end
   end
   return objects
 end
 
----@param workspace vlroute.Workspace
 ---@param store vlroute.Store
 ---@param warehouse vlroute.Warehouse
 ---@return vlroute.Object[] # what should be at relative paths, if none of it is
-local function missing(workspace, store, warehouse)
+local function missing(store, warehouse)
   local last = remembered(store)
   local is_own_store = not store.sharing and fs.canonical(store.folder) == fs.canonical(".vlroute/state")
   if last == here() or not last and is_own_store then
     return {}
   end
-  local objects = made_nearby(workspace.config, store)
+  local objects = made_nearby(warehouse.config, store)
   warehouse:survey(objects)
   for _, object in ipairs(objects) do
     if warehouse:catalog(object).fault or (warehouse:find(object) or {}).mark then
@@ -75,11 +78,10 @@ local function refuse(object)
 end
 
 ---Raises if this run is in the wrong folder, and else remembers it.
----@param workspace vlroute.Workspace
 ---@param store vlroute.Store # locked
 ---@param warehouse vlroute.Warehouse
-function folder.require_same(workspace, store, warehouse)
-  local lost = missing(workspace, store, warehouse)[1]
+function folder.require_same(store, warehouse)
+  local lost = missing(store, warehouse)[1]
   if lost then
     refuse(lost)
   elseif remembered(store) ~= here() then
@@ -88,11 +90,10 @@ function folder.require_same(workspace, store, warehouse)
 end
 
 ---Raises if this folder has other files by the same names. Files that are missing the janitor reports by itself.
----@param workspace vlroute.Workspace
 ---@param store vlroute.Store
 ---@param warehouse vlroute.Warehouse
-function folder.refuse_namesakes(workspace, store, warehouse)
-  for _, object in ipairs(missing(workspace, store, warehouse)) do
+function folder.refuse_namesakes(store, warehouse)
+  for _, object in ipairs(missing(store, warehouse)) do
     if warehouse:catalog(object).exists then
       refuse(object)
     end

@@ -1,7 +1,7 @@
 -- Stands before every drop or overwrite of a table. A store may be old or one of several, so this asks the warehouse:
 -- the table must bear this store's mark, no other store may rely on it, and no view may read it.
 local Readers = require("vlroute.applying.readers")
-local marks = require("vlroute.engines.marks")
+local marks = require("vlroute.model.marks")
 local relations = require("vlroute.model.relations")
 local table_names = require("vlroute.model.table_names")
 local tables = require("vlroute.base.tables")
@@ -22,16 +22,16 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 local Guard = {}
 Guard.__index = Guard
 
----@param workspace vlroute.Workspace
 ---@param store vlroute.Store
 ---@param warehouse vlroute.Warehouse
+---@param report vlroute.Report
 ---@param lost string[]? # ids of stores that are gone for good
 ---@return vlroute.Guard
-function Guard.new(workspace, store, warehouse, lost)
+function Guard.new(store, warehouse, report, lost)
   return setmetatable({
     store = store,
     warehouse = warehouse,
-    readers = Readers.new(workspace, store, warehouse),
+    readers = Readers.new(store, warehouse, report),
     own = tables.set(tables.join({ store.id }, lost or {})),
   }, Guard)
 end
@@ -52,8 +52,8 @@ function Guard:check_mark(built, mark)
     return not is_half_built and { kind = "unmarked", detail = "it lacks the mark of a table that vlroute built" }
       or nil
   end
-  local others = marks.holders(mark, self.own)
-  if #others == #marks.holders(mark) then
+  local others = marks.stores(mark, self.own)
+  if #others == #marks.stores(mark) then
     return { kind = "foreign", detail = ("it bears the mark of another store, %s"):format(mark.store) }
   end
   return others[1] and shared_with(others) or nil
@@ -63,7 +63,7 @@ end
 ---@return vlroute.Objection
 function Guard:read_by(reader)
   local mark, detail = reader.mark, relations.show(reader) .. " reads it"
-  local others = mark and marks.holders(mark, self.own) or {}
+  local others = mark and marks.stores(mark, self.own) or {}
   if others[1] then
     return shared_with(others)
   end
@@ -108,7 +108,7 @@ function Guard:against_overwrite(built, listed, environment)
     objection = fault and unknown(fault)
     for _, reader in ipairs(readers) do
       local mark, version = reader.mark, table_names.version(reader)
-      if not mark or marks.holders(mark, self.own)[1] or (mark.environment or environment) ~= environment then
+      if not mark or marks.stores(mark, self.own)[1] or (mark.environment or environment) ~= environment then
         objection = objection or self:read_by(reader)
       elseif not mark.environment and not seen[version] then
         seen[version] = true

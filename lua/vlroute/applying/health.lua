@@ -1,6 +1,7 @@
 -- Judges a published view by what the warehouse lists.
-local marks = require("vlroute.engines.marks")
+local marks = require("vlroute.model.marks")
 local relations = require("vlroute.model.relations")
+local snapshots = require("vlroute.model.snapshots")
 local sql = require("vlroute.native.sql")
 local tables = require("vlroute.base.tables")
 
@@ -8,31 +9,12 @@ local health = {}
 
 ---@alias vlroute.Ailment "missing"|"repointed"|"broken"|"foreign"|"unmarked"
 
----Says whose an object is, unless it is a view that this store published for this environment.
----@param listed vlroute.Listed
----@param store_id string?
----@param environment string
----@return ("foreign"|"unmarked")?
----@return string? detail
-function health.stranger(listed, store_id, environment)
-  local mark = listed.mark
-  if listed.type ~= "view" then
-    return "unmarked", "a table has this name"
-  elseif not mark or not mark.environment then
-    return "unmarked", "a view without vlroute's mark has this name"
-  elseif mark.store ~= store_id then
-    return "foreign", ("it bears the mark of another store, %s"):format(mark.store)
-  elseif mark.environment ~= environment then
-    return "foreign", ("it bears the mark of environment %s"):format(mark.environment)
-  end
-end
-
 ---What a view reads, as the gateway that publishes it sees it. The table's own gateway may not be loaded.
 ---@param snapshot vlroute.Snapshot
 ---@param view vlroute.Object
 ---@return vlroute.Object
 function health.source(snapshot, view)
-  local source = assert(snapshot.source or snapshot.table)
+  local source = snapshots.source(snapshot)
   return source.gateway == view.gateway and source
     or tables.merge(source, { gateway = view.gateway, connection = view.connection })
 end
@@ -60,17 +42,18 @@ end
 ---@return vlroute.Ailment?
 ---@return string? detail
 function health.of_view(warehouse, snapshot, view, store_id, environment)
-  local listed, source = warehouse:find(view), assert(snapshot.source or snapshot.table)
+  local listed, source = warehouse:find(view), snapshots.source(snapshot)
   if not listed then
     return "missing", "the view is gone"
   end
-  local ailment, detail = health.stranger(listed, store_id, environment)
+  local ailment, detail = marks.whose_else(listed, store_id, environment)
   if ailment then
     return ailment, detail
   end
   local mark, beneath = assert(listed.mark), warehouse:find(source)
-  local is_alias = view ~= snapshot.view and mark.view == snapshot.view.id -- two catalogs over one metastore
-  if not is_alias and (mark.view ~= view.id or mark.content ~= view.content) then
+  local own = snapshots.view(snapshot.views, view.key) or view
+  local is_twin = view ~= own and mark.view == own.id -- two catalogs over one metastore
+  if not is_twin and (mark.view ~= view.id or mark.content ~= view.content) then
     return "repointed", "it is not the version that was last published"
   elseif listed.sql and not reads_only(listed.sql, source, warehouse:engine(view)) then
     return "repointed", ("it no longer reads just %s"):format(relations.show(source))

@@ -4,28 +4,31 @@
 -- drops it. The environment's records change in one commit, between the builds and the publishes;
 -- its journal then lists the views yet to be published, so any later apply finishes the work.
 local Containers = require("vlroute.applying.containers")
-local Warehouse = require("vlroute.engines.warehouse")
+local Guard = require("vlroute.applying.guard")
+local amend = require("vlroute.planning.repairs")
 local build = require("vlroute.applying.building")
+local check_builds = require("vlroute.applying.obstacles")
 local demotion = require("vlroute.applying.demotion")
 local environments = require("vlroute.store.environments")
 local folder = require("vlroute.applying.folder")
 local inspect = require("vlroute.applying.inspection")
-local lock = require("vlroute.store.lock")
 local relations = require("vlroute.model.relations")
 local reliance = require("vlroute.applying.reliance")
+local snapshots = require("vlroute.model.snapshots")
 local steps = require("vlroute.applying.steps")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
+local transition = require("vlroute.store.transition")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
 ---@class vlroute.Run: vlroute.Script
----@field workspace vlroute.Workspace
+---@field plan vlroute.AmendedPlan
+---@field report vlroute.Report
+---@field now integer
 ---@field store vlroute.Store
 ---@field warehouse vlroute.Warehouse
----@field found vlroute.Action[] # builds whose tables turned out to be there
 ---@field claims vlroute.Step[] # that mark other stores' tables as shared with this one
----@field taken table<string, true> # versions of the tables that it would rebuild, but that others read
 ---@field containers vlroute.Containers # to be made
 local Run = {}
 Run.__index = Run
@@ -40,8 +43,8 @@ function Run:ready_in(wave, pending)
     together[action.object.id] = true
   end
   return tables.map(wave, function(action)
-    local awaited, is_old_name = steps.awaited(self.plan, action.object.id), action.object ~= action.snapshot.view
-    if not pending[awaited] or together[awaited] or is_old_name then
+    local awaited = steps.awaited(self.plan, action.object.id)
+    if not pending[awaited] or together[awaited] or action.is_old_name then
       return steps.publish(self, action)
     end
   end)
@@ -78,14 +81,14 @@ end
 function Run:demote(pending)
   local environment, views, optional, changes = self.plan.stored.name, {}, {}, {}
   for _, action in ipairs(self.plan.demotions) do
-    local successor = environments.published(action.snapshot)
+    local successor = snapshots.successor(action.snapshot, action.object --[[@as vlroute.View]])
     if not (successor and pending[successor.id]) then
       table.insert(views, action.object)
       optional[action.object] = action.is_optional
     end
   end
   local gone = demotion.run({
-    workspace = self.workspace,
+    report = self.report,
     warehouse = self.warehouse,
     store_id = self.store.id,
     environment = environment,
@@ -107,22 +110,22 @@ end
 function Run:commit(changes, pending)
   local key = format.JOURNALS .. self.plan.stored.name
   if pending then
-    changes[key] = environments.journal(self.workspace.now, pending)
+    changes[key] = environments.journal(self.now, pending)
   elseif self.store:get(key) then
     changes[key] = false
   end
   self.store:commit(changes)
 end
 
-function Run:carry_out()
-  local plan, workspace = self.plan, self.workspace
+---@param by string # who applies
+function Run:carry_out(by)
+  local plan = self.plan
   local built = build(self)
   if not built then
     return
   end
   self.definitions:keep(built)
-  local changes =
-    tables.merge(built, environments.transition(plan, workspace.now, lock.identity(workspace.options.env)))
+  local changes = tables.merge(built, transition(plan, self.now, by))
   if not next(plan.pending) and not plan.demotions[1] then
     return self:commit(changes)
   end
@@ -139,23 +142,33 @@ function Run:carry_out()
   self:commit(demoted, is_unfinished and pending or nil)
 end
 
----@param workspace vlroute.Workspace
----@param store vlroute.Store # locked
----@param plan vlroute.Plan # gains the repairs that the warehouse needs
+---@param given vlroute.Plan
 ---@param definitions vlroute.Definitions
----@param confirm fun() # called before the first change to the warehouse; it raises to refuse
----@return table<string, true>? taken # versions of tables that must not be rebuilt in place; then nothing was done
-return function(workspace, store, plan, definitions, confirm)
-  local warehouse <close> = Warehouse.open(workspace, "write")
+---@param store vlroute.Store # locked
+---@param warehouse vlroute.Warehouse
+---@param terms {now: integer, by: string, is_fixed: boolean, confirm: fun(plan: vlroute.Plan)} # `confirm` raises to refuse
+---@param report vlroute.Report
+---@return vlroute.AmendedPlan # what was done; nothing, if it has any `taken`
+return function(given, definitions, store, warehouse, terms, report)
+  folder.require_same(store, warehouse)
+  local relied_on = reliance.tables(given, warehouse.config)
+  local seen = inspect(given, relied_on, warehouse, Guard.new(store, warehouse, report), store.id)
+  local plan, found = amend(given, seen, terms.is_fixed)
+  check_builds(plan, plan.repairs, warehouse.config, definitions, report)
+  report:add_all(found)
+  if next(plan.taken) then
+    return plan
+  end
   local run = setmetatable({
-    workspace = workspace,
-    store = store,
-    store_id = store.id,
     plan = plan,
     definitions = definitions,
+    store = store,
+    store_id = store.id,
     warehouse = warehouse,
-    found = {},
-    taken = {},
+    report = report,
+    now = terms.now,
+    claims = reliance.steps(warehouse, relied_on, plan.builds, store.id),
+    containers = Containers.missing(plan, warehouse, report),
     engine = function(object)
       return warehouse:engine(object)
     end,
@@ -163,17 +176,12 @@ return function(workspace, store, plan, definitions, confirm)
       return warehouse:find(object)
     end,
   }, Run)
-  folder.require_same(workspace, store, warehouse)
-  inspect(run)
-  if next(run.taken) then
-    return run.taken
-  end
-  run.containers = Containers.missing(plan, warehouse, workspace.report)
-  workspace:settle()
+  report:raise()
   if plan.builds[1] or plan.publishes[1] or plan.demotions[1] then
-    confirm()
+    terms.confirm(plan)
   end
   system.catch_interrupts(true)
-  run:carry_out()
-  workspace:settle()
+  run:carry_out(terms.by)
+  report:raise()
+  return plan
 end

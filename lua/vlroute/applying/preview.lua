@@ -3,16 +3,16 @@ local engines = require("vlroute.engines")
 local steps = require("vlroute.applying.steps")
 local tables = require("vlroute.base.tables")
 
----@param workspace vlroute.Workspace
----@param store vlroute.Store
 ---@param plan vlroute.Plan
 ---@param definitions vlroute.Definitions
+---@param config vlroute.Config
+---@param store_id string?
 ---@return string
-return function(workspace, store, plan, definitions)
+return function(plan, definitions, config, store_id)
   local lines, seen, gateway = {}, {}, nil
-  local script = { plan = plan, definitions = definitions:masked(), store_id = store.id or "(a new store)" }
+  local script = { plan = plan, definitions = definitions:masked(), store_id = store_id or "(a new store)" }
   function script.engine(object)
-    return assert(engines.reach(workspace.config, object))
+    return assert(engines.reach(config, object))
   end
   function script.find(object)
     local earlier = plan.pending[object.id] and plan.pending[object.id].holds[1]

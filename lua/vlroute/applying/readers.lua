@@ -2,10 +2,10 @@
 -- It lists, whole and once each, the catalogs that the store or the config knows and that can see the table.
 local dialects = require("vlroute.model.dialects")
 local engines = require("vlroute.engines")
-local environments = require("vlroute.store.environments")
-local marks = require("vlroute.engines.marks")
+local marks = require("vlroute.model.marks")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
+local snapshots = require("vlroute.model.snapshots")
 local table_names = require("vlroute.model.table_names")
 local tables = require("vlroute.base.tables")
 
@@ -23,7 +23,7 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 ---@field fault vlroute.Problem?
 
 ---@class vlroute.Readers
----@field private workspace vlroute.Workspace
+---@field private report vlroute.Report
 ---@field private store vlroute.Store
 ---@field private warehouse vlroute.Warehouse
 ---@field private places table<string, vlroute.Place> # by site and catalog
@@ -31,17 +31,17 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 local Readers = {}
 Readers.__index = Readers
 
----@param workspace vlroute.Workspace
 ---@param store vlroute.Store
 ---@param warehouse vlroute.Warehouse
+---@param report vlroute.Report
 ---@return vlroute.Readers
-function Readers.new(workspace, store, warehouse)
-  return setmetatable({ workspace = workspace, store = store, warehouse = warehouse, places = {} }, Readers)
+function Readers.new(store, warehouse, report)
+  return setmetatable({ report = report, store = store, warehouse = warehouse, places = {} }, Readers)
 end
 
 ---@param object vlroute.Object?
 function Readers:add_place(object)
-  if object and engines.reach(self.workspace.config, object) then
+  if object and engines.reach(self.warehouse.config, object) then
     local key = object.site .. "\0" .. (object.catalog or "")
     self.places[key] = self.places[key] or { object = object, schemas = {} }
     if object.schema then
@@ -53,7 +53,7 @@ end
 ---@param gateway vlroute.Gateway
 ---@param headers vlroute.Header[]
 function Readers:add_gateway(gateway, headers)
-  local config, engine = self.workspace.config, engines.of(gateway)
+  local config, engine = self.warehouse.config, engines.of(gateway)
   local names = { gateway.catalog and gateway.catalog.value }
   if engine.facts.catalogs == "many" then
     names[#names + 1] = gateway.route and gateway.route.value
@@ -77,8 +77,10 @@ function Readers:find_places()
   local store = self.store
   local headers = store:scan(format.ENVIRONMENTS)
   for _, header in ipairs(headers) do
-    for _, snapshot in ipairs((store:scan(format.snapshot(header.name)))) do
-      self:add_place(environments.published(snapshot))
+    for _, record in ipairs((store:scan(format.snapshot(header.name)))) do
+      for _, view in ipairs(snapshots.published(format.to_snapshot(record))) do
+        self:add_place(view)
+      end
     end
     for _, view in ipairs((store:scan(format.former(header.name)))) do
       self:add_place(view)
@@ -87,8 +89,8 @@ function Readers:find_places()
   for _, record in ipairs((store:scan(format.TABLES))) do
     self:add_place(record)
   end
-  for _, gateway in tables.sorted(self.workspace.config.gateways) do
-    if gateway.facts then -- one that lacks a variable is out of sight
+  for _, gateway in tables.sorted(self.warehouse.config.gateways) do
+    if gateway.facts then -- one that lacks a variable cannot be looked at
       problems.report():attempt(self.add_gateway, self, gateway, headers)
     end
   end
@@ -119,7 +121,7 @@ function Readers:search(place, schemas)
     for version in pairs(listed.type == "view" and versions_read(listed, mark) or {}) do
       local reader =
         { site = object.site, catalog = object.catalog, schema = listed.schema, name = listed.name, mark = mark }
-      place.readers[version] = tables.extend(place.readers[version] or {}, { reader })
+      tables.add_to(place.readers, version, reader)
     end
   end
   return survey, report.errors[1]
@@ -128,7 +130,7 @@ end
 ---@param where {catalog: string?, schema: string?, name: string?}
 ---@param fault vlroute.Problem
 function Readers:warn(where, fault)
-  self.workspace.report:warn({
+  self.report:warn({
     message = ("cannot look in %s for views that read vlroute's tables"):format(relations.show(where)),
     notes = { fault.message },
   })
@@ -167,7 +169,7 @@ function Readers:of(built, version)
   end
   local holder, found = self.warehouse:engine(built), {}
   for _, place in tables.sorted(self.places) do
-    local engine = assert(engines.reach(self.workspace.config, place.object))
+    local engine = assert(engines.reach(self.warehouse.config, place.object))
     if engine.connection == holder.connection or engine:sees(built.catalog, holder) then
       if not place.readers then
         self:list(place)

@@ -55,7 +55,7 @@ return function(run, changes, has_failed)
   changes[key] = left
   if has_failed and left then
     local finished = rebuilds.names(tables.keys(done))
-    run.workspace.report:add({
+    run.report:add({
       message = finished[1] and "the rebuild is half done" or "the rebuild is unfinished, and no view has new rows yet",
       notes = tables.join(
         tables.map(finished, function(name)

@@ -1,7 +1,7 @@
 -- Stores on one warehouse share tables, and learn of each other only there. So a store whose views come to read a
 -- table puts its id in that table's mark, and the others then leave the table alone.
 local engines = require("vlroute.engines")
-local marks = require("vlroute.engines.marks")
+local marks = require("vlroute.model.marks")
 local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
 local tables = require("vlroute.base.tables")
@@ -14,14 +14,14 @@ local reliance = {}
 local function served_by(plan)
   local served = {}
   for _, action in ipairs(plan.publishes) do
-    served[action.snapshot.id] = action.snapshot.built_by == "vlroute" or nil
+    served[action.snapshot.id] = models.is_own(action.snapshot) or nil
   end
   for i = next(served) and #plan.order or 0, 1, -1 do
     local snapshot = plan.order[i]
     local is_see_through = served[snapshot.id] and (snapshot.kind == "VIEW" or not snapshot.table)
     for _, id in ipairs(is_see_through and snapshot.parents or models.NONE) do
       local parent = plan.snapshots[id]
-      if parent and parent.built_by == "vlroute" then
+      if parent and models.is_own(parent) then
         served[parent.id] = true
       end
     end
@@ -43,23 +43,28 @@ end
 ---@param warehouse vlroute.Warehouse
 ---@param built vlroute.Object
 ---@param listed vlroute.Listed # with a table's mark
----@param holders string[]
+---@param stores string[]
 ---@return vlroute.Step
-function reliance.step(warehouse, built, listed, holders)
-  local comment = marks.for_table(holders, listed.mark.data_hash)
+function reliance.step(warehouse, built, listed, stores)
+  local comment = marks.for_table(stores, listed.mark.data_hash)
   return { object = built, statements = warehouse:engine(built):comment(built, listed.type, comment) }
 end
 
 ---@param warehouse vlroute.Warehouse # has surveyed the tables
 ---@param relied_on vlroute.Object[]
+---@param builds vlroute.Action[] # which write their own marks
 ---@param store_id string
 ---@return vlroute.Step[] # that add the store to the marks which lack it
-function reliance.steps(warehouse, relied_on, store_id)
+function reliance.steps(warehouse, relied_on, builds, store_id)
+  local building = {}
+  for _, action in ipairs(builds) do
+    building[action.object.id] = true
+  end
   return tables.map(relied_on, function(built)
-    local listed = warehouse:find(built)
-    local holders = listed and listed.mark and marks.holders(listed.mark)
-    if listed and holders and not tables.set(holders)[store_id] then
-      return reliance.step(warehouse, built, listed, tables.join({ store_id }, holders))
+    local listed = not building[built.id] and warehouse:find(built)
+    local stores = listed and listed.mark and marks.stores(listed.mark)
+    if listed and stores and not tables.set(stores)[store_id] then
+      return reliance.step(warehouse, built, listed, tables.join({ store_id }, stores))
     end
   end)
 end

@@ -1,8 +1,8 @@
 -- The statements for each of a plan's actions, and the order in which they may run.
 local compile = require("vlroute.applying.query")
-local environments = require("vlroute.store.environments")
-local marks = require("vlroute.engines.marks")
+local marks = require("vlroute.model.marks")
 local models = require("vlroute.model.models")
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
 local steps = {}
@@ -53,9 +53,12 @@ end
 ---@return vlroute.ActionStep
 function steps.publish(script, action)
   local snapshot, view = assert(action.snapshot), action.object --[[@as vlroute.View]]
-  local engine, source = script.engine(view), assert(snapshot.source or snapshot.table)
+  local engine, source = script.engine(view), snapshots.source(snapshot)
   local columns = engine.names_columns and (script.find(source) or models.NONE).columns or nil
-  local revision = action.revision or (view == snapshot.view and snapshot or view --[[@as vlroute.FormerView]]).revision
+  local revision = script.plan.revisions[snapshot.id]
+  if action.is_old_name then
+    revision = (view --[[@as vlroute.FormerView]]).revision
+  end
   local publisher = { store = script.store_id, environment = script.plan.stored.name, revision = revision }
   local statements = engine:publish({
     view = view,
@@ -80,12 +83,9 @@ end
 local function by_level(levels, actions)
   local waves = {}
   for _, action in ipairs(actions) do
-    waves[levels[action]] = waves[levels[action]] or {}
-    table.insert(waves[levels[action]], action)
+    tables.add_to(waves, levels[action], action)
   end
-  return tables.map(tables.keys(waves), function(level)
-    return waves[level]
-  end)
+  return tables.values(waves)
 end
 
 ---Groups builds so that each wave reads only what earlier waves built.
@@ -115,8 +115,8 @@ end
 ---@param view_id string
 ---@return string?
 function steps.awaited(plan, view_id)
-  local displaced = plan.pending[view_id] and plan.snapshots[plan.pending[view_id].displaces]
-  local successor = environments.published(displaced)
+  local pending = plan.pending[view_id]
+  local successor = pending and snapshots.successor(plan.snapshots[pending.displaces], pending)
   if successor and successor.id ~= view_id and plan.pending[successor.id] then
     return successor.id
   end
@@ -139,7 +139,7 @@ function steps.publish_waves(plan)
       level = i >= circle_start and 1 or level + 1
       level_of[chain[i]] = level
     end
-    levels[action] = action.object ~= action.snapshot.view and 0 or level_of[action.object.id]
+    levels[action] = action.is_old_name and 0 or level_of[action.object.id]
   end
   return by_level(levels, plan.publishes)
 end

@@ -89,12 +89,15 @@ end
 ---@field errors vlroute.Problem[]
 ---@field warnings vlroute.Problem[]
 ---@field private seen table<string, true>
+---@field private on_warning (fun(problem: vlroute.Problem)|false)?
+---@field private told integer # how many of the warnings it has had
 local Report = {}
 Report.__index = Report
 
+---@param on_warning (fun(problem: vlroute.Problem)|false)?
 ---@return vlroute.Report
-function problems.report()
-  return setmetatable({ errors = {}, warnings = {}, seen = {} }, Report)
+function problems.report(on_warning)
+  return setmetatable({ errors = {}, warnings = {}, seen = {}, on_warning = on_warning, told = 0 }, Report)
 end
 
 ---Adds a problem, as an error unless it says otherwise. A repeat is dropped.
@@ -105,6 +108,13 @@ function Report:add(problem)
   if not self.seen[text] then
     self.seen[text] = true
     table.insert(problem.severity == "error" and self.errors or self.warnings, problem)
+  end
+end
+
+---@param found vlroute.Problem[]
+function Report:add_all(found)
+  for _, problem in ipairs(found) do
+    self:add(problem)
   end
 end
 
@@ -126,16 +136,16 @@ function Report:attempt(work, ...)
   if not problems.is_failure(result) then
     error(result, 0)
   end
-  for _, problem in
-    ipairs((result --[[@as vlroute.Failure]]).problems)
-  do
-    self:add(problem)
-  end
+  self:add_all((result --[[@as vlroute.Failure]]).problems)
 end
 
----Raises the errors, if there are any.
+---Passes on the new warnings, then raises the errors, if there are any.
 ---@return any
 function Report:raise()
+  while self.on_warning and self.told < #self.warnings do
+    self.told = self.told + 1
+    self.on_warning(self.warnings[self.told])
+  end
   if #self.errors > 0 then
     error(setmetatable({ problems = self.errors }, Failure))
   end

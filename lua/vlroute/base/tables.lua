@@ -75,6 +75,36 @@ function tables.set(list)
   return set
 end
 
+---@generic T: {id: string}
+---@param list T[]
+---@return table<string, T>
+function tables.by_id(list)
+  local map = {}
+  for _, item in ipairs(list) do
+    map[item.id] = item
+  end
+  return map
+end
+
+---@generic T
+---@param map table<any, T>
+---@return T[] # in the order of their keys
+function tables.values(map)
+  return tables.map(tables.keys(map), function(key)
+    return map[key]
+  end)
+end
+
+---Adds an item to one of several lists, which it begins if need be.
+---@generic K, T
+---@param lists table<K, T[]>
+---@param key K
+---@param item T
+function tables.add_to(lists, key, item)
+  lists[key] = lists[key] or {}
+  table.insert(lists[key], item)
+end
+
 ---@param text string
 ---@return table<string, true>
 function tables.words(text)

@@ -50,28 +50,20 @@ local function default_catalog(connection, facts)
   return facts.default_catalog and { value = facts.default_catalog, origin = connection:origin() }
 end
 
----@param type string
----@param projects vlroute.Project[]
----@return table? # from the first project that has a file for this type
-local function own_engine(type, projects)
-  if not type:find("^[%w_-]+$") then
-    return nil
-  end
-  for _, project in ipairs(projects) do
-    local file = fs.join(project.path, "engines/" .. type .. ".lua")
-    if fs.is_file(file) then
-      return require("vlroute.engines.own").load(file, type)
-    end
-  end
-end
+---Gives what a project's engines/TYPE.lua defines.
+---@alias vlroute.LoadEngine fun(file: string, type: string): table
 
 ---@param gateway vlroute.Gateway
 ---@param connection vlroute.Node
----@param projects vlroute.Project[]
-local function connect(gateway, connection, projects)
+---@param projects vlroute.Project[] # the first that has a file for the connection's type supplies the engine
+---@param load_engine vlroute.LoadEngine?
+local function connect(gateway, connection, projects, load_engine)
   gateway.connection = connection
   gateway.type = (connection:plain("type") or ""):lower()
-  gateway.own = own_engine(gateway.type, projects)
+  for _, project in ipairs(gateway.type:find("^[%w_-]+$") and projects or {}) do
+    local file = fs.join(project.path, "engines/" .. gateway.type .. ".lua")
+    gateway.own = gateway.own or fs.is_file(file) and assert(load_engine)(file, gateway.type) or nil
+  end
   gateway.facts = gateway.own and gateway.own.facts or engine_facts[gateway.type]
   gateway.catalog = gateway.facts and default_catalog(connection, gateway.facts)
 end
@@ -110,9 +102,10 @@ end
 
 ---The first project that gives a gateway a connection or a route supplies it.
 ---@param projects vlroute.Project[]
+---@param load_engine vlroute.LoadEngine
 ---@return table<string, vlroute.Gateway>
 ---@return string[] names # in the order of their definitions
-function gateways.gather(projects)
+function gateways.gather(projects, load_engine)
   local by_name, names, fallbacks = {}, {}, {}
   for _, project in ipairs(projects) do
     local settings = project.settings
@@ -128,7 +121,7 @@ function gateways.gather(projects)
       end
       local gateway, connection = by_name[name], node:get("connection")
       if connection and not gateway.type and connection:get("type") then
-        connect(gateway, connection, projects)
+        connect(gateway, connection, projects, load_engine)
         gateway.has_own_connection = not connection.lenders
       end
       gateway.route = gateway.route or node:setting("virtual_layer_catalog")
@@ -141,7 +134,7 @@ function gateways.gather(projects)
   end
   for name, gateway in pairs(by_name) do
     if not gateway.type and fallbacks[name] then
-      connect(gateway, fallbacks[name], projects)
+      connect(gateway, fallbacks[name], projects, load_engine)
     end
   end
   return by_name, names

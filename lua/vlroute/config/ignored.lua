@@ -1,5 +1,4 @@
 -- Warns of SQLMesh's settings that decide where something goes, and that vlroute does not act on.
--- Where SQLMesh builds the tables, its state has the outcome of them all.
 local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
@@ -29,18 +28,6 @@ local IGNORED = {
   { "loader_kwargs", "it reads the files under models/" },
 }
 
--- What vlroute follows if it can read it.
-local FOLLOWED = {
-  "environment_suffix_target",
-  "environment_catalog_mapping",
-  "gateway_managed_virtual_layer",
-  "default_gateway",
-  "ignore_patterns",
-  "pinned_environments",
-  "environment_ttl",
-  "snapshot_ttl",
-}
-
 ---Finds a setting in a project's config.py, which is never run.
 ---@param path string # the project's folder
 ---@return fun(key: string): vlroute.Origin?
@@ -66,15 +53,11 @@ local function find(setting, settings)
   return asks and assert(node):origin() or nil
 end
 
----@param path string # the project's folder
 ---@param settings vlroute.Node
----@param owner vlroute.Owner
 ---@param report vlroute.Report
-function ignored.warn(path, settings, owner, report)
-  if owner == "sqlmesh" then
-    return
-  end
-  local in_python = owner == "vlroute" and ignored.python_config(path) or function() end
+---@param in_python fun(key: string): vlroute.Origin?
+---@param reason string? # for all of them, in place of what vlroute does instead
+function ignored.warn(settings, report, in_python, reason)
   local gateways = settings:get("gateways") or {}
   local places = tables.map(gateways.keys or {}, function(name)
     return gateways.children[name]
@@ -85,23 +68,10 @@ function ignored.warn(path, settings, owner, report)
       if origin then
         report:warn({
           origin = origin,
-          message = ("vlroute does not act on %s: %s"):format(
-            setting[1],
-            owner == "dbt" and "dbt builds the tables" or setting[2]
-          ),
+          message = ("vlroute does not act on %s: %s"):format(setting[1], reason or setting[2]),
           help = "remove it, or let SQLMesh build the tables: set tables.owner to sqlmesh in vlroute.yaml",
         })
       end
-    end
-  end
-  for _, key in ipairs(FOLLOWED) do
-    local origin = not settings.children[key] and in_python(key)
-    if origin then
-      report:warn({
-        origin = origin,
-        message = ("vlroute never runs Python, so it does not act on this %s"):format(key),
-        help = "write it in vlroute.yaml too",
-      })
     end
   end
 end

@@ -35,7 +35,7 @@ local WEEK = 7 * 24 * 3600
 local function select_gateway(self, names, options)
   local default = self.projects[1].settings:setting("default_gateway")
   local chosen, reason
-  local from_shell = self.projects[1].owner ~= "dbt" and options.env.SQLMESH_GATEWAY or ""
+  local from_shell = self.projects[1].owner.reads_sqlmesh_config and options.env.SQLMESH_GATEWAY or ""
   self.is_gateway_named = options.gateway ~= nil or from_shell ~= ""
   if options.gateway then
     chosen, reason = { value = options.gateway }, "selected with --gateway"
@@ -88,17 +88,19 @@ end
 
 ---Reads each folder once, and raises only after trying them all.
 ---@param options vlroute.Options
+---@param choose_owner vlroute.ChooseOwner
 ---@param env table<string, string>
 ---@param report vlroute.Report
 ---@return vlroute.Project[]
-local function read_projects(options, env, report)
+local function read_projects(options, choose_owner, env, report)
   local projects, seen = {}, {}
   local has_failed = false
   for i, path in ipairs(options.projects) do
     local folder = fs.canonical(path)
     if not seen[folder] then
       seen[folder] = true
-      local project = report:attempt(Project.read, path, i == 1 and options.config or nil, options, env, report)
+      local own_options = tables.merge(options, { config = i == 1 and options.config })
+      local project = report:attempt(Project.read, path, own_options, choose_owner, env, report)
       projects[#projects + 1] = project
       has_failed = has_failed or not project
     end
@@ -120,18 +122,20 @@ end
 
 ---Raises for what keeps it from making a config; other errors go to the report, so that models can be checked too.
 ---@param options vlroute.Options
+---@param choose_owner vlroute.ChooseOwner
+---@param load_engine vlroute.LoadEngine
 ---@param report vlroute.Report
 ---@return vlroute.Config
-function config.load(options, report)
+function config.load(options, choose_owner, load_engine, report)
   local env = sources.env(options, report)
-  local projects = read_projects(options, env, report)
+  local projects = read_projects(options, choose_owner, env, report)
   local first = projects[1].settings
-  local by_name, names = gateways.gather(projects)
+  local by_name, names = gateways.gather(projects, load_engine)
   local self = {
     projects = projects,
     gateways = by_name,
     gateway_managed = first:plain("gateway_managed_virtual_layer") or false,
-    include_unmodified = projects[1].owner == "vlroute" and first:plain("plan", "include_unmodified") or false,
+    include_unmodified = projects[1].owner.is_vlroute and first:plain("plan", "include_unmodified") or false,
     suffix_target = first:plain("environment_suffix_target") or "schema",
     environment_ttl = environment_ttl(first),
     snapshot_ttl = first:plain("snapshot_ttl") or WEEK,
@@ -143,7 +147,7 @@ function config.load(options, report)
   }
   select_gateway(self, names, options)
   for _, project in ipairs(projects) do
-    Project.settle(project, by_name[self.selected.value])
+    Project.select_gateway(project, by_name[self.selected.value])
     if project.gateway then
       report:attempt(gateways.find, self, project.gateway.value, project.gateway.origin)
     end

@@ -1,16 +1,16 @@
--- One project's settings: its files merged, checked, and put in the form that loaders use.
+-- One project's settings: its files merged, checked, and put in the form that owners use.
 local Node = require("vlroute.formats.node")
 local fs = require("vlroute.base.fs")
-local ignored = require("vlroute.config.ignored")
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local sources = require("vlroute.config.sources")
+local tables = require("vlroute.base.tables")
 local validate = require("vlroute.config.validate")
 local variables = require("vlroute.config.variables")
 
 local project = {}
 
----@alias vlroute.Owner "vlroute"|"sqlmesh"|"dbt"
+---@alias vlroute.ChooseOwner fun(path: string, written: vlroute.Node, options: vlroute.Options): vlroute.Owner
 
 ---@class vlroute.Project
 ---@field path string # its folder, as the user gave it
@@ -23,25 +23,8 @@ local project = {}
 ---@field defaults vlroute.Node # model_defaults, with the selected gateway's over them
 ---@field dialect string
 ---@field gateway vlroute.Setting? # model_defaults.gateway
----@field dbt vlroute.DbtProject? # if dbt owns its tables
-
----@param path string
----@param written vlroute.Node
----@param options vlroute.Options
----@return vlroute.Owner
-local function owner_of(path, written, options)
-  local named = tostring(written:plain("tables", "owner")):lower()
-  if named == "sqlmesh" or named == "dbt" or (named == "vlroute" and not options.sqlmesh_export) then
-    return named --[[@as vlroute.Owner]]
-  end
-  local is_dbt = fs.is_file(fs.join(path, "dbt_project.yml"))
-  if options.dbt_manifest and #options.projects == 1 and not options.sqlmesh_export then
-    return "dbt"
-  elseif options.sqlmesh_export and (not is_dbt or #options.projects == 1) then
-    return "sqlmesh"
-  end
-  return is_dbt and "dbt" or "vlroute"
-end
+---@field facts vlroute.EngineFacts? # of its engine, if its owner knows that better than the selected gateway
+---@field spare_gateways table<string, true>? # that serve its other environments
 
 ---@param path string
 local function fail_without_config(path)
@@ -62,12 +45,12 @@ end
 
 ---Reads a project's settings: config.yaml, then vlroute.yaml, the user's own config and SQLMESH__ variables.
 ---@param path string
----@param config_file string? # stands in for config.yaml
----@param options vlroute.Options
+---@param options vlroute.Options # `config` stands in for its config.yaml
+---@param choose_owner vlroute.ChooseOwner
 ---@param env table<string, string>
 ---@param report vlroute.Report
 ---@return vlroute.Project
-function project.read(path, config_file, options, env, report)
+function project.read(path, options, choose_owner, env, report)
   if not fs.is_folder(path) then
     problems.raise({ origin = { file = path }, message = "no such folder", help = "name a project's folder with -p" })
   end
@@ -76,10 +59,10 @@ function project.read(path, config_file, options, env, report)
   local function read(file)
     return file and sources.read(file, env) or empty
   end
-  local sqlmesh_file, own_file = config_file or sources.sqlmesh_file(path), sources.own_file(path)
+  local sqlmesh_file, own_file = options.config or sources.sqlmesh_file(path), sources.own_file(path)
   local written = empty:merge(read(sqlmesh_file)):merge(read(own_file))
-  local owner = owner_of(path, written, options)
-  if owner ~= "dbt" then
+  local owner = choose_owner(path, written, options)
+  if owner.reads_sqlmesh_config then
     if not sqlmesh_file and not own_file then
       fail_without_config(path)
     end
@@ -87,34 +70,24 @@ function project.read(path, config_file, options, env, report)
   end
   local settings = validate(written:merge(sources.overrides(env)), report, own_file)
   variables.learn_secrets(settings)
-  ignored.warn(path, settings, owner, report)
-  local dbt
-  if owner == "dbt" then
-    dbt, settings = require("vlroute.owners.dbt.settings").read(path, settings, options, env)
-  end
-  local name = settings:plain("project") or dbt and dbt.name or ""
-  local folder = fs.name(fs.canonical(path))
-  return {
-    path = path,
-    name = name,
-    folder = folder,
-    home = fs.name(fs.folder(fs.canonical(path))),
-    id = name ~= "" and name or "./" .. folder,
-    owner = owner,
-    settings = settings,
-    dbt = dbt,
-    defaults = settings:get("model_defaults") or empty,
-    dialect = "", -- see project.settle
-  }
+  local self = tables.merge(
+    { path = path, owner = owner, settings = settings },
+    owner.configure(path, settings, options, env, report)
+  )
+  self.name = self.settings:plain("project") or self.name or ""
+  self.folder, self.home = fs.name(fs.canonical(path)), fs.name(fs.folder(fs.canonical(path)))
+  self.id = self.name ~= "" and self.name or "./" .. self.folder
+  self.defaults = self.settings:get("model_defaults") or empty
+  return self
 end
 
 ---Fills in what depends on the selected gateway.
 ---@param self vlroute.Project
 ---@param selected vlroute.Gateway
-function project.settle(self, selected)
+function project.select_gateway(self, selected)
   local gateway_defaults = self.settings:get("gateways", selected.name, "model_defaults")
   self.defaults = gateway_defaults and self.defaults:merge(gateway_defaults) or self.defaults
-  local facts = self.dbt and self.dbt.facts or selected.facts
+  local facts = self.facts or selected.facts
   self.dialect = self.defaults:plain("dialect") or facts and facts.dialect or "duckdb"
   self.gateway = self.defaults:setting("gateway")
   if self.gateway then

@@ -1,6 +1,6 @@
 -- The warehouses behind a config's gateways, for the length of one command: what they hold, and running steps on them.
 local engines = require("vlroute.engines")
-local marks = require("vlroute.engines.marks")
+local marks = require("vlroute.model.marks")
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local secrets = require("vlroute.base.secrets")
@@ -15,19 +15,26 @@ local tables = require("vlroute.base.tables")
 ---@field objects table<string, vlroute.Listed> # by key
 ---@field compare vlroute.Case
 
+---What changing a warehouse takes.
+---@class vlroute.Writing
+---@field on_progress fun(phase: string, done: integer, total: integer)?
+---@field sharing vlroute.Sharing? # its server holds this run's lock on a shared store, which can be lost
+
 ---@class vlroute.Warehouse
----@field private workspace vlroute.Workspace
----@field private is_read_only boolean
+---@field config vlroute.Config
+---@field private report vlroute.Report
+---@field private writing vlroute.Writing?
 ---@field private used table<vlroute.Engine, true>
 ---@field private surveys table<string, table<string, vlroute.Survey>> # by site, then catalog
 local Warehouse = {}
 Warehouse.__index = Warehouse
 
----@param workspace vlroute.Workspace
----@param mode "read"|"write"
+---@param config vlroute.Config
+---@param report vlroute.Report # is told of steps that fail
+---@param writing vlroute.Writing? # without it the warehouses are only read
 ---@return vlroute.Warehouse
-function Warehouse.open(workspace, mode)
-  return setmetatable({ workspace = workspace, is_read_only = mode == "read", used = {}, surveys = {} }, Warehouse)
+function Warehouse.open(config, report, writing)
+  return setmetatable({ config = config, report = report, writing = writing, used = {}, surveys = {} }, Warehouse)
 end
 
 function Warehouse:close()
@@ -42,7 +49,7 @@ Warehouse.__close = Warehouse.close
 ---@param object vlroute.Object
 ---@return vlroute.Engine
 function Warehouse:engine(object)
-  local engine, reason = engines.reach(self.workspace.config, object)
+  local engine, reason = engines.reach(self.config, object)
   if not engine then
     return problems.raise({
       message = reason --[[@as string]],
@@ -50,7 +57,7 @@ function Warehouse:engine(object)
     })
   elseif not self.used[engine] then
     self.used[engine] = true
-    engine.env, engine.is_read_only = self.workspace.config.env, self.is_read_only
+    engine.env, engine.is_read_only = self.config.env, not self.writing
   end
   return engine
 end
@@ -81,7 +88,7 @@ end
 ---@param sources vlroute.Object[]
 ---@return vlroute.Inquiry[] # one for each catalog
 function Warehouse:inquiries(objects, sources)
-  local inquiries, by_site, config = {}, {}, self.workspace.config
+  local inquiries, by_site = {}, {}
   for i, object in ipairs(tables.join(objects, sources)) do
     by_site[object.site] = by_site[object.site] or {}
     local inquiry = by_site[object.site][object.catalog or ""]
@@ -89,7 +96,7 @@ function Warehouse:inquiries(objects, sources)
       inquiry = { object = object, schemas = {}, is_brief = i > #objects }
       table.insert(inquiries, inquiry)
       by_site[object.site][object.catalog or ""] = inquiry
-    elseif object.gateway ~= inquiry.object.gateway and not engines.reach(config, inquiry.object) then
+    elseif object.gateway ~= inquiry.object.gateway and not engines.reach(self.config, inquiry.object) then
       inquiry.object = object
     end
     if object.schema then
@@ -159,7 +166,7 @@ end
 ---@param total integer
 ---@return fun()
 function Warehouse:phase(name, total)
-  local tell, done = self.workspace.options.on_progress, 0
+  local tell, done = self.writing and self.writing.on_progress, 0
   return function()
     done = done + 1
     if tell then
@@ -192,7 +199,8 @@ end
 ---@param advance fun()?
 ---@param stop_at_error boolean?
 function Warehouse:run(steps, advance, stop_at_error)
-  local server, has_failures = steps[1] and self.workspace.lock_server, false
+  local sharing, has_failures = steps[1] and assert(self.writing).sharing, false
+  local server = sharing and sharing.server
   ---@return boolean
   local function may_go_on()
     return not (stop_at_error and has_failures) and not system.interrupted() and (not server or server:holds_lock())
@@ -232,7 +240,7 @@ function Warehouse:report_failures(steps, describe)
     local problem = describe(group[1])
     problem.message = problem.message .. (#group > 1 and (", nor %d more"):format(#group - 1) or "")
     problem.notes = { group[1].error }
-    self.workspace.report:add(problem)
+    self.report:add(problem)
   end
 end
 
@@ -241,7 +249,7 @@ end
 ---@return boolean
 function Warehouse:is_interrupted(command)
   if system.interrupted() then
-    self.workspace.report:add({ message = "interrupted", help = ("run `vlroute %s` again to finish"):format(command) })
+    self.report:add({ message = "interrupted", help = ("run `vlroute %s` again to finish"):format(command) })
   end
   return system.interrupted()
 end

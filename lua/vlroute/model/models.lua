@@ -1,4 +1,4 @@
--- What a model is, whichever tool's files it came from.
+-- What a model is at each stage, whichever tool's files it came from.
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
@@ -6,15 +6,17 @@ local tables = require("vlroute.base.tables")
 
 local models = {}
 
----A loader gives the first group of fields, routing the second, and linking the third.
----@class vlroute.Model: vlroute.Relation
+---A model as its owner declares it.
+---@class vlroute.DeclaredModel: vlroute.Relation
 ---@field kind string # SQLMesh's kind, or dbt's materialization
+---@field project string # its project's name
 ---@field path string # its file, within its project
 ---@field file string # the same, from the current directory
 ---@field line integer?
----@field gateway string # its own, if any; once routed, its effective gateway
+---@field gateway string # its effective gateway; in the draft that the hook is asked about, its own if any
 ---@field gateway_line integer?
 ---@field gateway_origin vlroute.Origin? # where its gateway is named, if in another file
+---@field decisions table<string, vlroute.Decision>? # by hook; only to explain it, or to blame for an unknown gateway
 ---@field dialect string
 ---@field owner string? # the person or team
 ---@field description string?
@@ -25,28 +27,46 @@ local models = {}
 ---@field references string[]? # keys of the relations that it reads, as written
 ---@field obstacle string? # why vlroute cannot build it
 ---@field variables table<string, any>? # its blueprint's
----@field source vlroute.Relation? # what its published view reads, if not `table`
+---@field table vlroute.Relation? # if its owner builds one
+---@field source vlroute.Relation? # what its published views read, if not `table`
 ---@field own_view vlroute.Relation? # what its owner publishes; vlroute leaves that name alone
+---@field aliases vlroute.Alias[]? # its views after the first, which has the model's own name
 ---@field is_unpromoted boolean? # its owner gives it no view in this environment, but other models may read it
 ---@field naming vlroute.Naming? # where its owner's rules for environments beat the config
 ---@field provenance vlroute.Provenance? # of a dbt model's name
----
+
+---A further view that a model asks for.
+---@class vlroute.Alias
+---@field key string # tells a model's views apart, so that a new name is a move
+---@field name string
+---@field row table? # if hooks and listings treat it like a model: the fields in which it differs from its own
+
+---A model once the hooks have placed it, in no environment yet. It inherits the declared model's fields.
+---@class vlroute.RoutedModel: vlroute.DeclaredModel
 ---@field id string # the key of its catalog, schema and name
----@field project string # its project's name
 ---@field project_id string
----@field built_by vlroute.Owner
+---@field built_by vlroute.OwnerName
 ---@field default_catalog string? # completes the two-part names in its query
 ---@field declared string? # the key of its name as queries know it, if a policy has moved its table
 ---@field route string? # the catalog of its view, before mapping and suffix
----@field publisher string # the gateway that runs its view's DDL
+---@field publisher string # the gateway that runs its views' DDL
 ---@field short_name vlroute.ShortName? # if its table's full name is too long for its engine
----@field decisions table<string, vlroute.Decision>? # by hook; only for `explain`
----
+
+---A model among all the others of one environment. It inherits the fields of a routed model, or of a snapshot.
+---@class vlroute.ResolvedModel: vlroute.RoutedModel
+---@field stored vlroute.Snapshot? # that snapshot, if its project is not loaded
+---@field shares_table boolean? # that snapshot is the row of an alias, so the table is its model's
 ---@field parents (string|false)[]? # for each reference, the id of the model that it names
----@field edition integer? # goes into its data hash, to give it a table apart from the one that others read
+---@field edition (integer|false)? # goes into its data hash, to give it a table apart from the one that others read
 ---@field data_hash string
----@field table vlroute.Relation? # its versioned table; an owner's loader gives it
----@field view vlroute.Relation? # in the environment at hand
+---@field views vlroute.ViewName[]
+
+---@class vlroute.ViewName: vlroute.Relation
+---@field key string? # its alias's; nil for the view of the model's own name
+---@field row vlroute.ResolvedModel? # if its alias has one
+
+---A model as hooks are given it.
+---@class vlroute.Model: vlroute.RoutedModel
 
 ---@class vlroute.Naming
 ---@field suffix_target "schema"|"table"|"catalog"|"route"|"none" # "route" is "catalog" only where a route is set
@@ -57,32 +77,75 @@ local models = {}
 local EXTERNAL = tables.words("EXTERNAL source")
 local WITHOUT_TABLE = tables.words("EXTERNAL source EMBEDDED ephemeral")
 
----Shared by all models that have no tags or no meta. Never written to.
+---The part of a name that gets an environment's suffix, by environment_suffix_target.
+models.SUFFIXED_PARTS = { catalog = "catalog", schema = "schema", table = "name" }
+
+---Shared by all models that have no tags, meta or views. Never written to.
 models.NONE = {}
 
+---Makes the next stage's record, which refers to the earlier one for all other fields.
+---@param earlier table
+---@param fields table
+---@return any
+function models.extend(earlier, fields)
+  return setmetatable(fields, { __index = earlier })
+end
+
+---@param model vlroute.RoutedModel
+---@return table # the record that it extends
+function models.earlier(model)
+  return getmetatable(model).__index
+end
+
+---The models as listings and the store have them: after each, the rows of its aliases, with the views that are theirs.
+---@generic T: vlroute.RoutedModel
+---@param all T[]
+---@return T[]
+function models.rows(all)
+  local rows = {}
+  for _, model in ipairs(all) do
+    local own = model.aliases and models.extend(model, { aliases = {}, views = {} })
+    rows[#rows + 1] = own or model
+    for _, alias in ipairs(model.aliases or models.NONE) do
+      table.insert(alias.row and rows or own.aliases, alias.row or alias)
+    end
+    for _, view in ipairs(own and model.views or models.NONE) do
+      own.views[#own.views + 1] = not view.row and view or nil
+    end
+  end
+  return rows
+end
+
 ---Is it only a description of someone else's table?
----@param model vlroute.Model
+---@param model vlroute.DeclaredModel
 ---@return boolean
 function models.is_external(model)
   return EXTERNAL[model.kind] or false
 end
 
 ---Does it have a table and a view? No policy has a say in this.
----@param model vlroute.Model
+---@param model vlroute.DeclaredModel
 ---@return boolean
 function models.is_routed(model)
   return not WITHOUT_TABLE[model.kind]
 end
 
----Has it a table that vlroute builds, and not SQLMesh or dbt?
----@param model vlroute.Model|vlroute.Snapshot
+---Is it vlroute that builds it, and not SQLMesh or dbt?
+---@param model vlroute.RoutedModel
+---@return boolean
+function models.is_own(model)
+  return model.built_by == "vlroute"
+end
+
+---Has it a table that vlroute builds?
+---@param model vlroute.RoutedModel
 ---@return boolean
 function models.has_own_table(model)
   return model.built_by == "vlroute" and model.table ~= nil
 end
 
 ---One of a model's names as the warehouse spells it, which on Snowflake is not as dbt gives it.
----@param model vlroute.Model
+---@param model vlroute.DeclaredModel
 ---@param relation vlroute.Relation
 ---@return vlroute.Relation
 function models.spelled(model, relation)
@@ -100,18 +163,29 @@ function models.spelled(model, relation)
   return spelled
 end
 
----@param model vlroute.Model
+---@param model vlroute.DeclaredModel|vlroute.Snapshot
 ---@return vlroute.Origin
 function models.origin(model)
   return { file = model.file or ("stored project %s, %s"):format(model.project_id, model.path), line = model.line }
 end
 
 ---A line for a list of models in an error.
----@param model vlroute.Model
+---@param model vlroute.DeclaredModel
 ---@param text string? # its name, by default
 ---@return string
 function models.note(model, text)
   return ("%s: %s"):format(problems.place(models.origin(model)), text or relations.show(model))
+end
+
+---A hash of what can change without a new table. A model without a route has no trace of one in it.
+---@param model vlroute.RoutedModel
+---@return string
+function models.metadata_hash(model)
+  local parts = { model.gateway, model.owner or "", model.description or "" }
+  if model.route and model.route ~= model.catalog then
+    parts[#parts + 1] = model.route
+  end
+  return resolver.hash(parts, next(model.tags) and tables.keys(model.tags) or models.NONE)
 end
 
 ---@param origin vlroute.Origin

@@ -24,7 +24,7 @@ local function cut(text, room, facts)
 end
 
 ---The version is a hash of the model's whole name too, so two names that are cut alike stay apart.
----@param model vlroute.Model
+---@param model vlroute.RoutedModel
 ---@param facts vlroute.EngineFacts?
 ---@return vlroute.ShortName? # nil if the full names fit
 function table_names.shorten(model, facts)
@@ -41,7 +41,7 @@ function table_names.shorten(model, facts)
   return (short.schema ~= schema or short.stem ~= stem) and short or nil
 end
 
----@param model vlroute.Model # with its data hash
+---@param model vlroute.ResolvedModel
 ---@return vlroute.Relation
 function table_names.of(model)
   local schema, name = resolver.table_name(model.schema, model.name, model.data_hash)

@@ -1,103 +1,175 @@
--- Plans an apply or a rollback from the files and the store. Only a project's source may ask a warehouse anything.
-local Definitions = require("vlroute.planning.definitions")
-local difference = require("vlroute.planning.difference")
-local editions = require("vlroute.planning.editions")
-local environments = require("vlroute.store.environments")
-local feasibility = require("vlroute.planning.feasibility")
-local rebuilds = require("vlroute.planning.rebuilds")
-local table_names = require("vlroute.model.table_names")
+-- Compares what an environment should hold with what is stored. It reads nothing, and changes none of its arguments.
+local compare_names = require("vlroute.planning.names")
+local models = require("vlroute.model.models")
+local plans = require("vlroute.model.plans")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
-local target = require("vlroute.planning.target")
 
 local planning = {}
 
-local NEVER = math.maxinteger
+---What a plan depends on beside the environment's own records.
+---@class vlroute.Circumstances
+---@field command ("apply"|"rollback"|"adopt")? # apply, by default
+---@field to integer? # the apply that a rollback goes back to
+---@field rebuilding vlroute.Rebuilding?
+---@field keep_until integer? # for the names that models leave now
+---@field expires_at integer?
+---@field tables table<string, vlroute.TableRecord>? # by id: those that any environment has built
+---@field claims table<string, string>? # by view id: the environment that has it
+---@field why_unreachable (fun(object: vlroute.Object): string?)? # with today's config
 
----An environment that holds only what its owners built lasts as long as they keep it.
----@param workspace vlroute.Workspace
----@return integer?
-local function expiry(workspace)
-  local own, latest = environments.expiry(workspace, workspace.options.environment), 0
-  if not own or not next(workspace.sources) then
-    return own
-  end
-  for _, source in pairs(workspace.sources) do
-    if source.expires_at == nil then
-      return own
+---@param a vlroute.Snapshot
+---@param b vlroute.Snapshot
+---@return boolean # is each field of the first, but for its revision and provenance, the same in the second?
+local function is_within(a, b)
+  for field, value in pairs(a) do
+    if value ~= b[field] and field ~= "revision" and field ~= "provenance" and not tables.equal(value, b[field]) then
+      return false
     end
-    latest = math.max(latest, source.expires_at or NEVER)
   end
-  return latest ~= NEVER and latest or nil
-end
-
----@param workspace vlroute.Workspace
----@param store vlroute.Store
----@param wanted vlroute.Target
----@param stored vlroute.Environment
----@param rebuilding vlroute.Rebuilding?
----@return vlroute.Plan
----@return vlroute.Definitions
-local function compare(workspace, store, wanted, stored, rebuilding)
-  local options = workspace.options
-  local plan = difference.plan(wanted, stored, store, {
-    rebuilding = rebuilding,
-    keep_until = options.keep_old and workspace.now + options.keep_old,
-  })
-  plan.expires_at = expiry(workspace)
-  local definitions = Definitions.new(workspace, store, plan)
-  feasibility.set_aside_unreachable(plan, workspace)
-  feasibility.check_owners(plan, workspace)
-  feasibility.check_builds(plan, plan.builds, workspace, definitions)
-  feasibility.check_claims(plan, store, workspace.report)
-  feasibility.warn_of_recovered(plan, workspace.report)
-  workspace:settle()
-  return plan, definitions
-end
-
----@param workspace vlroute.Workspace
----@param store vlroute.Store
----@param taken table<string, true>? # versions of tables that others read, as the warehouse has told
----@return vlroute.Plan
----@return vlroute.Definitions
-function planning.apply(workspace, store, taken)
-  local name = workspace.options.environment
-  local stored = environments.load(store, name)
-  local prod = name == "prod" and stored or environments.load(store, "prod")
-  local wanted = target.resolve(workspace, stored, prod)
-  local rebuilding = rebuilds.choose(wanted, stored, workspace)
-  if next(rebuilding.models) then
-    local renewal = { models = rebuilding.models, taken = tables.merge(editions.read_by_others(store, name), taken) }
-    local shared = tables.filter(wanted.order, function(snapshot)
-      return renewal.models[snapshot.id] and snapshot.table and renewal.taken[table_names.version(snapshot.table)]
-    end)
-    wanted = shared[1] and target.resolve(workspace, stored, prod, renewal) or wanted
-  end
-  return compare(workspace, store, wanted, stored, rebuilding)
-end
-
----@param workspace vlroute.Workspace
----@param store vlroute.Store
----@return vlroute.Plan
----@return vlroute.Definitions
-function planning.rollback(workspace, store)
-  workspace:settle()
-  local stored = environments.load(store, workspace.options.environment)
-  local wanted, to = require("vlroute.planning.rollback").target(store, stored, workspace.options.to)
-  if stored.rebuild then
-    workspace.report:warn({
-      message = "this gives up the rebuild that is half done, which had yet to reach:",
-      notes = rebuilds.names(stored.rebuild.models),
-    })
-  end
-  local plan, definitions = compare(workspace, store, wanted, stored)
-  plan.command, plan.to = "rollback", to
-  return plan, definitions
+  return true
 end
 
 ---@param plan vlroute.Plan
----@return vlroute.Action[] # in the order in which they are carried out
-function planning.actions(plan)
-  return tables.join(plan.builds, plan.publishes, plan.demotions)
+---@param revision integer # of this apply
+local function compare_records(plan, revision)
+  for _, snapshot in ipairs(plan.order) do
+    local earlier = plan.stored.snapshots[snapshot.id]
+    if earlier and is_within(snapshot, earlier) and is_within(earlier, snapshot) then
+      plan.revisions[snapshot.id] = earlier.revision
+      plan.annotated[#plan.annotated + 1] = not tables.equal(snapshot.provenance, earlier.provenance) and snapshot.id
+        or nil
+    else
+      plan.revisions[snapshot.id] = revision
+      table.insert(plan.changed, snapshot.id)
+    end
+  end
+  for id in pairs(plan.stored.snapshots) do
+    plan.changed[#plan.changed + 1] = not plan.snapshots[id] and id or nil
+  end
+  table.sort(plan.changed)
+end
+
+---@param snapshot vlroute.Snapshot
+---@param earlier vlroute.Snapshot?
+---@return string
+local function why_built(snapshot, earlier)
+  if not earlier then
+    return "new"
+  end
+  local is_upstream = earlier.digest == snapshot.digest and earlier.data_hash ~= snapshot.data_hash
+  return is_upstream and "upstream changed" or "changed"
+end
+
+---@param plan vlroute.Plan
+---@param built table<string, vlroute.TableRecord>
+---@param rebuilding vlroute.Rebuilding
+local function compare_tables(plan, built, rebuilding)
+  for _, snapshot in ipairs(plan.order) do
+    if models.has_own_table(snapshot) then
+      local id, earlier = snapshot.table.id, plan.stored.snapshots[snapshot.id]
+      local is_kept = earlier and earlier.table and earlier.table.id == id
+      local is_missing = not is_kept and not (built[id] or models.NONE).is_ready
+      local is_refresh = rebuilding.models[snapshot.id]
+      if is_missing or is_refresh then
+        local is_same_query = not is_missing or is_refresh and earlier and earlier.digest == snapshot.digest
+        local action = plans.build(snapshot, is_same_query and "rebuild" or why_built(snapshot, earlier))
+        action.is_refresh = is_refresh
+        action.is_optional = is_kept and not rebuilding.asked[snapshot.id] and not plan.loaded[snapshot.project_id]
+        table.insert(plan.builds, action)
+      end
+    end
+  end
+end
+
+---Takes out of the plan what only an unreachable gateway could do and nothing else waits for. Its records stay.
+---@param plan vlroute.Plan
+---@param why_unreachable fun(object: vlroute.Object): string?
+---@param report vlroute.Report
+local function set_aside_unreachable(plan, why_unreachable, report)
+  local stuck = {}
+  for _, list in ipairs({ "builds", "publishes", "demotions" }) do
+    plan[list] = tables.filter(plan[list], function(action)
+      local reason = why_unreachable(action.object)
+      if reason and (action.is_optional or action.op == "demote") then
+        tables.add_to(stuck, reason, action.op .. " " .. relations.show(action.object))
+      elseif reason then
+        report:add(snapshots.needs_project(action.snapshot, action.op == "build" and "built" or "published", reason))
+      end
+      return not reason
+    end)
+  end
+  for reason, notes in tables.sorted(stuck) do
+    report:warn({
+      message = ("%s, so this stays to be done:"):format(reason),
+      notes = notes,
+      help = "run `vlroute apply` or `vlroute janitor` with a config that has the gateway as it was",
+    })
+  end
+end
+
+---@param plan vlroute.Plan
+---@param claims table<string, string>
+---@param report vlroute.Report
+local function check_claims(plan, claims, report)
+  for _, action in ipairs(plan.publishes) do
+    local holder = claims[action.object.id]
+    if holder and holder ~= plan.stored.name then
+      report:add({
+        origin = models.origin(plan.models[action.snapshot.id] or action.snapshot),
+        message = ("the view %s belongs to environment %s"):format(relations.show(action.object), holder),
+        help = ("publish it under another name, or have %s give it up first"):format(holder),
+      })
+    end
+  end
+end
+
+---A model recovered from its mark has no query, so nothing tells that it reads one which has changed.
+---@param plan vlroute.Plan
+---@param report vlroute.Report
+local function warn_of_recovered(plan, report)
+  for _, snapshot in ipairs(plan.builds[1] and plan.order or {}) do
+    if models.has_own_table(snapshot) and not snapshot.digest then
+      report:warn({
+        message = ("project %s was recovered from marks, so its models are not rebuilt"):format(snapshot.project_id),
+        help = "apply it once, with -p",
+      })
+    end
+  end
+end
+
+---@param wanted vlroute.Target
+---@param stored vlroute.Environment
+---@param given vlroute.Circumstances
+---@return vlroute.Plan
+---@return vlroute.Problem[] # errors, which stand in its way, and warnings
+function planning.plan(wanted, stored, given)
+  local plan = tables.merge(wanted, {
+    command = given.command or "apply",
+    to = given.to,
+    stored = stored,
+    snapshots = tables.by_id(wanted.order),
+    changed = {},
+    revisions = {},
+    annotated = {},
+    former = {},
+    pending = {},
+    builds = {},
+    publishes = {},
+    demotions = {},
+    rebuild = given.rebuilding and given.rebuilding.record,
+    expires_at = given.expires_at,
+  })
+  local report, revision = problems.report(), (stored.header and stored.header.revision or 0) + 1
+  compare_records(plan, revision)
+  compare_tables(plan, given.tables or {}, given.rebuilding or { asked = {}, models = {} })
+  compare_names(plan, revision, given.keep_until)
+  set_aside_unreachable(plan, given.why_unreachable or function() end, report)
+  check_claims(plan, given.claims or {}, report)
+  warn_of_recovered(plan, report)
+  return plan, tables.join(report.errors, report.warnings)
 end
 
 return planning

@@ -1,16 +1,16 @@
 -- Compares published names: which to publish, which to keep for readers, and which nobody claims now.
-local actions = require("vlroute.planning.actions")
-local environments = require("vlroute.store.environments")
-local snapshots = require("vlroute.planning.snapshots")
+local models = require("vlroute.model.models")
+local plans = require("vlroute.model.plans")
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
 ---@class vlroute.NameComparison
 ---@field plan vlroute.Plan
----@field holders table<string, vlroute.Snapshot> # the stored models, by the ids of their views
+---@field views table<string, vlroute.View> # the stored ones, by id
+---@field holders table<string, vlroute.Snapshot> # their models, by the same ids
 ---@field unfinished table<string, vlroute.PendingView> # what an earlier apply left in the journal
 ---@field keep_until integer?
----@field changed table<string, true> # ids of the models whose records change
----@field revision integer # that those get
+---@field revision integer # of this apply
 local Comparison = {}
 Comparison.__index = Comparison
 
@@ -22,11 +22,7 @@ function Comparison:present(id)
   if not holder and not former then
     return nil
   end
-  local view = tables.merge(holder and holder.view or former)
-  if holder then
-    view.model, view.project_id, view.holds = holder.id, holder.project_id, { holder.table.id }
-    view.revision = holder.revision
-  end
+  local view = holder and snapshots.former(holder, self.views[id]) or tables.merge(former)
   if self.unfinished[id] then
     view.holds = tables.keys(tables.merge(tables.set(view.holds), tables.set(self.unfinished[id].holds)))
   end
@@ -35,42 +31,35 @@ end
 
 ---@param action vlroute.Action
 function Comparison:publish(action)
-  local id = action.object.id
-  local present, displaces = self:present(id), (self.unfinished[id] or {}).displaces
-  if present and present.model ~= action.snapshot.id then
-    displaces = present.model
+  local view = action.object --[[@as vlroute.View]]
+  local present, before = self:present(view.id), self.unfinished[view.id] or models.NONE
+  local pending = { holds = present and present.holds or tables.list(), displaces = before.displaces, key = before.key }
+  if present and (present.model ~= action.snapshot.id or present.key ~= view.key) then
+    pending.displaces, pending.key = present.model, present.key
   end
   table.insert(self.plan.publishes, action)
-  self.plan.pending[id] = { holds = present and present.holds or tables.list(), displaces = displaces }
+  self.plan.pending[view.id] = pending
 end
 
 ---@param snapshot vlroute.Snapshot
----@param earlier vlroute.Snapshot?
----@return string
-local function why_published(snapshot, earlier)
-  if not earlier or not earlier.view then
-    return "new"
-  elseif earlier.view.id ~= snapshot.view.id then
-    return "moved"
-  elseif earlier.view.content == snapshot.view.content then
-    return "unfinished"
-  elseif (earlier.source or earlier.table).id ~= (snapshot.source or snapshot.table).id then
-    return "new table"
-  end
-  return "metadata changed"
-end
-
----@param snapshot vlroute.Snapshot
----@param view vlroute.View # its own
+---@param view vlroute.View # one of its own
 function Comparison:claim(snapshot, view)
-  local holder = self.holders[view.id]
-  if holder and holder.view.content == view.content and not self.unfinished[view.id] then
+  local held = self.views[view.id]
+  if held and held.content == view.content and not self.unfinished[view.id] then
     return
   end
   local earlier = self.plan.stored.snapshots[snapshot.id]
-  local action = actions.publish(snapshot, view, why_published(snapshot, earlier))
-  action.revision = self.changed[snapshot.id] and self.revision or nil
-  action.moves_from = action.reason == "moved" and earlier.view or nil
+  local before = earlier and snapshots.view(earlier.views, view.key)
+  local action = plans.publish(snapshot, view, "metadata changed")
+  if not before then
+    action.reason = "new"
+  elseif before.id ~= view.id then
+    action.reason, action.moves_from = "moved", before
+  elseif before.content == view.content then
+    action.reason = "unfinished"
+  elseif snapshots.source(earlier).id ~= snapshots.source(snapshot).id then
+    action.reason = "new table"
+  end
   action.is_optional = action.reason == "unfinished" and not self.plan.loaded[snapshot.project_id]
   self:publish(action)
 end
@@ -81,7 +70,7 @@ end
 function Comparison:keep(view, snapshot)
   local content = snapshots.content(snapshot, view.statements)
   if content ~= view.content or self.unfinished[view.id] then
-    self:publish(actions.publish(snapshot, view, "old name kept"))
+    self:publish(plans.publish(snapshot, view, "old name kept"))
   end
   if content ~= view.content then
     view.revision = self.revision
@@ -93,7 +82,8 @@ end
 function Comparison:leave(view)
   local plan = self.plan
   local snapshot, was_former = plan.snapshots[view.model], plan.stored.former[view.id] ~= nil
-  local has_moved = snapshot and snapshot.view and snapshot.view.id ~= view.id -- not if its owner has taken it over
+  local successor = snapshot and snapshots.view(snapshot.views, view.key)
+  local has_moved = successor and successor.id ~= view.id -- not if its owner has taken it over
   if not has_moved then
     view.keep_until = nil
   elseif not was_former then
@@ -103,7 +93,7 @@ function Comparison:leave(view)
   if view.keep_until then
     self:keep(view, snapshot)
   else
-    local action = actions.demote(view, snapshot)
+    local action = plans.demote(view, snapshot)
     action.is_optional = was_former and not plan.loaded[view.project_id]
     table.insert(plan.demotions, action)
   end
@@ -111,22 +101,22 @@ end
 
 ---Fills in the plan's `publishes`, `pending`, `demotions` and `former`.
 ---@param plan vlroute.Plan
+---@param revision integer # of this apply
 ---@param keep_until integer? # for the names that models leave now
-return function(plan, keep_until)
-  local stored, holders = plan.stored, environments.holders(plan.stored)
+return function(plan, revision, keep_until)
+  local stored, views, holders = plan.stored, snapshots.index(plan.stored.snapshots)
   local self = setmetatable({
     plan = plan,
+    views = views,
     holders = holders,
     unfinished = stored.journal and stored.journal.views or {},
     keep_until = keep_until,
-    changed = tables.set(plan.changed),
-    revision = (stored.header and stored.header.revision or 0) + 1,
+    revision = revision,
   }, Comparison)
 
   local unclaimed, left = tables.merge(holders, stored.former), {}
   for _, snapshot in ipairs(plan.order) do
-    local view = environments.published(snapshot)
-    if view then
+    for _, view in ipairs(snapshots.published(snapshot)) do
       unclaimed[view.id] = nil
       self:claim(snapshot, view)
     end

@@ -1,7 +1,6 @@
 -- Which models an apply makes again: those that --rebuild names, those that an earlier one left, and their descendants.
-local engines = require("vlroute.engines")
 local graph = require("vlroute.model.graph")
-local lookup = require("vlroute.routing.lookup")
+local lookup = require("vlroute.model.lookup")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
@@ -39,9 +38,9 @@ end
 ---The models of a project that asked wait for its own files, which may have changed with the request.
 ---@param wanted vlroute.Target
 ---@param unfinished vlroute.Rebuild
----@param config vlroute.Config
+---@param why_unreachable fun(object: vlroute.Object): string?
 ---@return boolean
-local function takes_up(wanted, unfinished, config)
+local function takes_up(wanted, unfinished, why_unreachable)
   for _, id in ipairs(unfinished.projects) do
     if wanted.loaded[id] then
       return true
@@ -50,7 +49,7 @@ local function takes_up(wanted, unfinished, config)
   local left, askers, has_part = tables.set(unfinished.models), tables.set(unfinished.projects), false
   for _, snapshot in ipairs(wanted.order) do
     if left[snapshot.id] and models.has_own_table(snapshot) then
-      if askers[snapshot.project_id] or not engines.reach(config, snapshot.table) then
+      if askers[snapshot.project_id] or why_unreachable(snapshot.table) then
         return false
       end
       has_part = has_part or wanted.loaded[snapshot.project_id] == true
@@ -61,10 +60,12 @@ end
 
 ---@param wanted vlroute.Target
 ---@param stored vlroute.Environment
----@param workspace vlroute.Workspace
+---@param names string[] # of the models that --rebuild names
+---@param now integer
+---@param why_unreachable fun(object: vlroute.Object): string?
 ---@return vlroute.Rebuilding
-function rebuilds.choose(wanted, stored, workspace)
-  local seeds, unfinished = named(wanted, workspace.options.rebuild or {}), stored.rebuild
+function rebuilds.choose(wanted, stored, names, now, why_unreachable)
+  local seeds, unfinished = named(wanted, names), stored.rebuild
   if not next(seeds) and not unfinished then
     return { asked = seeds, models = seeds }
   end
@@ -76,8 +77,8 @@ function rebuilds.choose(wanted, stored, workspace)
   end)
   return {
     asked = asked,
-    models = unfinished and takes_up(wanted, unfinished, workspace.config) and all or asked,
-    record = { started_at = workspace.now, models = ids, projects = tables.keys(projects) },
+    models = unfinished and takes_up(wanted, unfinished, why_unreachable) and all or asked,
+    record = { started_at = now, models = ids, projects = tables.keys(projects) },
   }
 end
 

@@ -1,8 +1,8 @@
 -- The guard against an apply that unpublishes views through a slip, such as a wrong checkout.
-local environments = require("vlroute.store.environments")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local slips = require("vlroute.planning.slips")
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
 local removals = {}
@@ -16,7 +16,7 @@ local function traces(snapshot)
   return {
     resolver.key(nil, snapshot.schema, snapshot.name),
     snapshot.project_id .. "\0" .. snapshot.path,
-    snapshot.view and snapshot.view.id,
+    snapshot.views[1].id,
   }
 end
 
@@ -27,7 +27,7 @@ local function succession(plan)
   local newcomers = {}
   for _, id in ipairs(plan.changed) do
     local after, before = plan.snapshots[id], plan.stored.snapshots[id]
-    if environments.published(after) and not environments.published(before) then
+    if snapshots.published(after)[1] and not snapshots.published(before)[1] then
       for _, trace in ipairs(traces(after)) do
         newcomers[trace] = (newcomers[trace] or 0) + 1
       end
@@ -50,7 +50,7 @@ end
 ---@field has_survivors boolean? # some of its models stay, if only without views, as in a development environment
 
 ---@param plan vlroute.Plan
----@param retargeted table<string, vlroute.Snapshot> # by the ids of the stored models that only a target renames
+---@param retargeted table<string, true> # ids of the stored models that only a slip renames
 ---@return table<string, vlroute.Tally> # by project
 ---@return vlroute.Tally # of all together
 local function count(plan, retargeted)
@@ -59,12 +59,14 @@ local function count(plan, retargeted)
     local project, after = before.project_id, plan.snapshots[id]
     local tally = by_project[project] or { total = 0, lost = {} }
     by_project[project] = tally
-    tally.has_survivors = tally.has_survivors or (after and after.table and after.view == environments.published(after))
-    if environments.published(before) and not plan.dismissed[project] then
+    tally.has_survivors = tally.has_survivors or (after and after.table and #after.views == #snapshots.published(after))
+    local views = plan.dismissed[project] and {} or snapshots.published(before)
+    local is_succeeded = views[1] and not retargeted[id] and not snapshots.published(after)[1] and has_successor(before)
+    for _, view in ipairs(views) do
       tally.total, all.total = tally.total + 1, all.total + 1
-      if retargeted[id] or not environments.published(after) and not has_successor(before) then
-        table.insert(tally.lost, before.view)
-        table.insert(all.lost, before.view)
+      if retargeted[id] or not snapshots.successor(after, view) and not is_succeeded then
+        table.insert(tally.lost, view)
+        table.insert(all.lost, view)
       end
     end
   end
@@ -80,12 +82,13 @@ local function most_of(tally)
 end
 
 ---@param plan vlroute.Plan
+---@param sources table<string, vlroute.Source> # by project id; each may know slips of its own kind
 ---@return vlroute.Problem? # if applying the plan takes --allow-removals
-function removals.objection(plan)
+function removals.objection(plan, sources)
   if not plan.stored.header or not (plan.demotions[1] or plan.changed[1]) then
     return nil
   end
-  local retargeted, slip = slips.of_target(plan)
+  local retargeted, slip = slips.of_owners(plan, sources)
   slip = slip or slips.of_gateway_name(plan)
   if slip or not plan.demotions[1] then
     return slip

@@ -1,8 +1,11 @@
 -- A plan in a file, for review. Applying one plans again, and goes on only if the result is the same.
 local json = require("vlroute.native.json")
+local plans = require("vlroute.model.plans")
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
+
+local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
 local saved = {}
 
@@ -19,16 +22,14 @@ local function fingerprints(plan)
     tables.extend(parts, { id, json.encode(project.routes) })
   end
   for _, id in ipairs(plan.changed) do
-    local snapshot = plan.snapshots[id] and tables.merge(plan.snapshots[id])
-    if snapshot then
-      snapshot.provenance = nil -- it is no part of the outcome
+    local record = plan.snapshots[id] and format.to_record(plan.snapshots[id], (stored.snapshots[id] or {}).revision)
+    if record then
+      record.provenance = nil -- it is no part of the outcome
     end
-    parts[#parts + 1] = json.encode(snapshot or id)
+    parts[#parts + 1] = json.encode(record or id)
   end
-  for _, list in ipairs({ plan.builds, plan.publishes, plan.demotions }) do
-    for _, action in ipairs(list) do
-      parts[#parts + 1] = action.op .. action.object.id
-    end
+  for _, action in ipairs(plans.actions(plan)) do
+    parts[#parts + 1] = action.op .. action.object.id
   end
   local header = stored.header or {}
   local state =
@@ -40,15 +41,15 @@ end
 ---What `apply` needs, beside the plan's result, to recognise it.
 ---@param plan vlroute.Plan
 ---@param options vlroute.Options
----@param store vlroute.Store
+---@param store_id string?
 ---@return table
-function saved.seal(plan, options, store)
+function saved.seal(plan, options, store_id)
   local kept = {}
   for name in pairs(KEPT_OPTIONS) do
     kept[name] = options[name]
   end
   local state, outcome = fingerprints(plan)
-  return { format = FORMAT, options = kept, store = plan.stored.header and store.id, state = state, outcome = outcome }
+  return { format = FORMAT, options = kept, store = plan.stored.header and store_id, state = state, outcome = outcome }
 end
 
 ---The options of a run that applies a saved plan: the plan's own, under any that are given again.
@@ -73,16 +74,13 @@ end
 
 ---@param plan vlroute.Plan
 ---@param options vlroute.Options
----@param store vlroute.Store
-function saved.require_same(plan, options, store)
-  local was, is = options.saved_plan.seal, saved.seal(plan, options, store)
+---@param store_id string?
+function saved.require_same(plan, options, store_id)
+  local was, is = options.saved_plan.seal, saved.seal(plan, options, store_id)
   local change = was.options.environment ~= options.environment
       and "it was made for environment " .. tostring(was.options.environment)
     or (was.store ~= is.store or was.state ~= is.state) and "the stored state has changed since it was made"
-    or (
-        was.outcome ~= is.outcome
-        or #(options.saved_plan.actions or {}) ~= #plan.builds + #plan.publishes + #plan.demotions
-      )
+    or (was.outcome ~= is.outcome or #(options.saved_plan.actions or {}) ~= #plans.actions(plan))
       and "the projects' files, or the tables at hand, have changed since it was made"
   if change then
     problems.raise({

@@ -1,121 +1,25 @@
 -- Knows by their traces the slips whose plans look like a move or a renaming.
-local environments = require("vlroute.store.environments")
 local relations = require("vlroute.model.relations")
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
 local slips = {}
 
-local published = environments.published
-
 local IF_MEANT = "; if this is meant, apply with --allow-removals"
 
----@alias vlroute.Succession {before: vlroute.Snapshot, after: vlroute.Snapshot}
-
----Pairs each stored dbt model that has a view with what its node is now, if its record changes.
 ---@param plan vlroute.Plan
----@return vlroute.Succession[]
-local function dbt_successions(plan)
-  local by_node, by_file, pairings = {}, {}, {}
-  for _, id in ipairs(plan.changed) do
-    local after = plan.models[id] and plan.snapshots[id]
-    if after and after.provenance then
-      by_node[after.project_id .. "\0" .. after.provenance.node] = after
-      by_file[after.project_id .. "\0" .. after.path .. "\0" .. after.name] = after
-    end
-  end
-  for _, id in ipairs(next(by_node) and plan.changed or {}) do
-    local before = plan.stored.snapshots[id]
-    if published(before) and before.built_by == "dbt" then
-      local after = before.provenance and by_node[before.project_id .. "\0" .. before.provenance.node]
-        or by_file[before.project_id .. "\0" .. before.path .. "\0" .. before.name]
-      pairings[#pairings + 1] = after and { before = before, after = after } or nil
-    end
-  end
-  return pairings
-end
-
----@param before vlroute.Snapshot
----@param after vlroute.Snapshot
----@return string? was # the target's name, if it is known to be another now
----@return string? is
-local function change_of_target(before, after)
-  local was, is = (before.provenance or {}).target, assert(after.provenance).target
-  if not before.provenance and before.publisher ~= after.publisher and after.publisher == (is or ""):lower() then
-    was = before.publisher
-  end
-  if was and is and was:lower() ~= is:lower() then
-    return was, is
-  end
-end
-
----Has its view another name only because its table has, though the model's own config is as it was?
----@param before vlroute.Snapshot
----@param after vlroute.Snapshot
----@return boolean
-local function is_retargeted(before, after)
-  local was, is = before.provenance, assert(after.provenance)
-  local has_same_name = after.view and after.view.schema == before.view.schema and after.view.name == before.view.name
-  if has_same_name or relations.key(before.table) == relations.key(after.table or after) then
-    return false
-  elseif not was then -- a record without provenance tells only the gateway that published it
-    return not is.profile and (is.target or ""):lower() ~= before.publisher
-  end
-  return was.config == is.config and (was.profile ~= is.profile or not is.profile)
-end
-
----@param plan vlroute.Plan
----@param project string
----@return integer
-local function views_of(plan, project)
-  local count = 0
-  for _, snapshot in pairs(plan.stored.snapshots) do
-    count = count + (snapshot.project_id == project and published(snapshot) and 1 or 0)
-  end
-  return count
-end
-
----@param pairing vlroute.Succession
----@return string
-local function describe(pairing)
-  local before, after = pairing.before, pairing.after
-  if published(after) and after.view.id == before.view.id then
-    return ("%s would read %s"):format(relations.show(before.view), relations.show(after.table))
-  end
-  local fate = published(after) and "give way to " .. relations.show(after.view) or "go"
-  return ("%s would %s"):format(relations.show(before.view), fate)
-end
-
----The wrong dbt target, or the manifest of another.
----@param plan vlroute.Plan
----@return table<string, vlroute.Snapshot> retargeted # by the ids of the stored models that only that renames
+---@param sources table<string, vlroute.Source>
+---@return table<string, true> # ids of the stored models that only a slip in using their owner renames
 ---@return vlroute.Problem?
-function slips.of_target(plan)
-  local retargeted, problem = {}, nil
-  local by_project = tables.group(dbt_successions(plan), function(pairing)
-    return pairing.before.project_id
-  end)
-  for _, pairings in ipairs(by_project) do
-    local project, cause = pairings[1].before.project_id, nil
-    local affected = tables.filter(pairings, function(pairing)
-      local before, after = pairing.before, pairing.after
-      local was, is = change_of_target(before, after)
-      local is_same = published(after) and after.view.id == before.view.id and after.table.id == before.table.id
-      if was and not is_same then
-        cause = ("was published from dbt's target %q, and this is target %q"):format(was, is)
-      end
-      retargeted[before.id] = is_retargeted(before, after) and after or nil
-      return retargeted[before.id] or was and not is_same
-    end)
-    if cause or #affected * 2 > views_of(plan, project) then
-      problem = problem
-        or {
-          message = ("project %s %s"):format(project, cause or "has other names only by its dbt target or manifest"),
-          notes = tables.map(affected, describe),
-          help = ("use the target and the manifest of %s"):format(plan.stored.name) .. IF_MEANT,
-        }
+function slips.of_owners(plan, sources)
+  local all, first = {}, nil
+  for _, source in tables.sorted(sources) do
+    if source.find_slip then
+      local renamed, problem = source:find_slip(plan)
+      all, first = tables.merge(all, renamed), first or problem
     end
   end
-  return retargeted, problem
+  return all, first and tables.merge(first, { help = first.help .. IF_MEANT })
 end
 
 ---A route under a mistyped name: its models lose it, and a gateway that no model uses has it.
@@ -126,10 +30,11 @@ function slips.of_gateway_name(plan)
     local route, gateway = assert(stray.route).value:lower(), nil
     local lost = tables.map(plan.changed, function(id)
       local before, after = plan.stored.snapshots[id], plan.snapshots[id]
-      local had_route = published(before) and before.route ~= before.catalog and (before.route or ""):lower() == route
+      local view = snapshots.published(before)[1]
+      local had_route = view and before.route ~= before.catalog and (before.route or ""):lower() == route
       if had_route and after and after.gateway == before.gateway and after.route == after.catalog then
         gateway = after.gateway
-        return relations.show(before.view)
+        return relations.show(view)
       end
     end)
     if gateway then

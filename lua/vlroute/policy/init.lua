@@ -34,7 +34,7 @@ Policies.__index = Policies
 ---@param projects vlroute.Project[]
 ---@param extras string[] # the folders of --policies, lowest first
 ---@param inputs vlroute.Inputs
----@return table<vlroute.Project|"remote", vlroute.Policies> # "remote" is for models of projects that are not loaded
+---@return table<vlroute.Project|"stored", vlroute.Policies> # "stored" is for models of projects that are not loaded
 function Policies.load(projects, extras, inputs)
   for _, extra in ipairs(extras) do
     if not fs.is_folder(extra) then
@@ -59,7 +59,7 @@ function Policies.load(projects, extras, inputs)
     end
     return setmetatable({ layers = layers, context = make_context(path, inputs) }, Policies)
   end
-  local all = { remote = stack(".") }
+  local all = { stored = stack(".") }
   for _, project in ipairs(projects) do
     all[project] = stack(project.path, fs.join(project.path, "policies"))
   end

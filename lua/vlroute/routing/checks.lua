@@ -9,7 +9,7 @@ local checks = {}
 
 ---What the hooks `check` and `statements` are asked about.
 ---@class vlroute.Route
----@field model vlroute.Model
+---@field model vlroute.ResolvedModel
 ---@field project string
 ---@field kind string
 ---@field gateway string
@@ -32,18 +32,19 @@ function Route:__index(key)
   end
 end
 
----@param model vlroute.Model
+---@param model vlroute.ResolvedModel
+---@param view vlroute.ViewName?
 ---@param views vlroute.Views
 ---@return vlroute.Route
-function checks.route(model, views)
+function checks.route(model, view, views)
   return setmetatable({
     model = model,
     project = model.project,
     kind = model.kind,
     gateway = model.gateway,
     table = model.table and models.spelled(model, model.table),
-    view = model.view and models.spelled(model, model.view),
-    is_published = model.view ~= nil and not views:is_owners(model, model.view),
+    view = view and relations.of(models.spelled(model, view)),
+    is_published = view ~= nil and not views:is_owners(model, view),
   }, Route)
 end
 
@@ -60,15 +61,15 @@ local function is_problem(value)
 end
 
 ---@param route vlroute.Route
----@param situation vlroute.Situation
+---@param group vlroute.ViewGroup
 ---@param report vlroute.Report
-local function run_policy(route, situation, report)
-  situation.checks = situation.checks or situation.policies:each("checks", "check")
+local function run_policy(route, group, report)
+  group.checks = group.checks or group.policies:each("checks", "check")
   -- No user's hook runs on a model of a project that is not loaded, but its engine's limits still hold.
-  for _, check in ipairs(route.model.file and situation.checks or { situation.checks[1] }) do
-    local found = check(route, situation.ctx) or models.NONE
+  for _, check in ipairs(route.model.stored and { group.checks[1] } or group.checks) do
+    local found = check(route, group.ctx) or models.NONE
     if not tables.is_list_of(found, is_problem) then
-      situation.policies:reject("check", route, "a list of problems: strings, or tables with a message")
+      group.policies:reject("check", route, "a list of problems: strings, or tables with a message")
     end
     for _, problem in ipairs(found) do
       problem = type(problem) == "string" and { message = problem } or problem
@@ -85,8 +86,8 @@ end
 ---Tells, once for each pair of gateways and catalog, if one gateway cannot see the other's tables.
 ---@param config vlroute.Config
 ---@param report vlroute.Report
----@return fun(reader: string, model: vlroute.Model, purpose: "publish"|"read"|"build")
-function checks.sight(config, report)
+---@return fun(reader: string, model: vlroute.RoutedModel, purpose: "publish"|"read"|"build")
+function checks.access(config, report)
   local asked = {}
   return function(reader, model, purpose)
     local catalog = (model.source or model.table).catalog or model.default_catalog
@@ -120,27 +121,27 @@ function checks.sight(config, report)
   end
 end
 
----@param workspace vlroute.Workspace
----@param loaded vlroute.Model[] # with their views
+---@param config vlroute.Config
+---@param rows vlroute.ResolvedModel[] # with their views
 ---@param linked vlroute.Graph
 ---@param views vlroute.Views
-function checks.run(workspace, loaded, linked, views)
-  local report, gateways_by_name = workspace.report, workspace.config.gateways
-  local require_sight = checks.sight(workspace.config, report)
+---@param report vlroute.Report
+function checks.run(config, rows, linked, views, report)
+  local require_access = checks.access(config, report)
   if linked.cycle then
     local notes = tables.map(linked.cycle, models.note)
     report:add({ message = "these models read each other in a circle", notes = notes, help = "break the circle" })
   end
-  for _, model in ipairs(loaded) do
-    local is_known = model.file or (gateways_by_name[model.gateway] and gateways_by_name[model.publisher])
-    if is_known and not models.is_external(model) then
-      local route = checks.route(model, views)
-      report:attempt(run_policy, route, views:situation(model), report)
+  for _, model in ipairs(rows) do
+    local is_known = not model.stored or (config.gateways[model.gateway] and config.gateways[model.publisher])
+    for i = 1, is_known and not models.is_external(model) and math.max(#model.views, 1) or 0 do
+      local route = checks.route(model, model.views[i], views)
+      report:attempt(run_policy, route, views:group(model), report)
       if models.has_own_table(model) then
-        require_sight(model.gateway, model, "build")
+        require_access(model.gateway, model, "build")
       end
       if route.is_published then
-        require_sight(model.publisher, model, "publish")
+        require_access(model.publisher, model, "publish")
       end
     end
   end

@@ -16,23 +16,26 @@ local function conflict(report, message, notes, help)
 end
 
 ---Keeps one model of each name. An external model gives way to any other, since it only describes a table.
----@param all vlroute.Model[]
+---@generic T: vlroute.RoutedModel
+---@param all T[]
 ---@param config vlroute.Config
 ---@param report vlroute.Report
----@return vlroute.Model[]
+---@return T[]
 function collisions.distinct(all, config, report)
-  local keys = {}
-  for i, model in ipairs(all) do
-    local facts = (config.gateways[model.gateway] or models.NONE).facts
-    keys[i] = facts and resolver.fold(model.id, facts.compare) or model.id
-  end
-  local clashes = resolver.collisions(keys)
+  local rows = models.rows(all)
+  local clashes = resolver.collisions(
+    rows,
+    tables.map(rows, function(model)
+      local facts = (config.gateways[model.gateway] or models.NONE).facts
+      return facts and facts.compare or "keep"
+    end)
+  )
   if #clashes == 0 then
     return all
   end
   local kept, dropped = {}, {}
   for _, clash in ipairs(clashes) do
-    local first, second = kept[clash[1]] or all[clash[1]], all[clash[2]]
+    local first, second = kept[clash[1]] or rows[clash[1]], rows[clash[2]]
     if not models.is_external(first) and not models.is_external(second) then
       conflict(
         report,
@@ -52,34 +55,39 @@ function collisions.distinct(all, config, report)
 end
 
 ---Reports two views of one name, and a view that would land on another model's table.
----@param all vlroute.Model[]
+---@param all vlroute.ResolvedModel[]
 ---@param views vlroute.Views
 ---@param report vlroute.Report
 function collisions.check_views(all, views, report)
-  local keys, holders, count = {}, {}, 0
-  ---@param model vlroute.Model
-  ---@param relation vlroute.Relation?
-  local function claim(model, relation)
-    if relation then
-      count = count + 1
-      keys[count] = relations.key(models.spelled(model, relation), views:situation(model).compare)
-      holders[count] = model
+  local names, cases, holders, given = {}, {}, {}, {}
+  ---@param model vlroute.ResolvedModel
+  ---@param name (vlroute.Relation|vlroute.ViewName)?
+  ---@param row vlroute.ResolvedModel?
+  local function claim(model, name, row)
+    if name then
+      local count, subject = #names + 1, row or model
+      names[count], cases[count] = models.spelled(subject, name), views:group(subject).compare
+      holders[count], given[count] = model, name
     end
   end
   for _, model in ipairs(all) do
-    claim(model, model.view)
+    for _, view in ipairs(model.views) do
+      claim(model, view, view.row)
+    end
   end
-  local view_count = count
+  local view_count = #names
   for _, model in ipairs(all) do
-    claim(model, model.table)
+    claim(model, not model.shares_table and model.table or nil)
     claim(model, model.own_view)
+    for _, alias in ipairs(model.aliases or models.NONE) do
+      claim(model, alias.row and alias.row.own_view)
+    end
   end
-  for _, clash in ipairs(resolver.collisions(keys)) do
-    local first, second = holders[clash[1]], holders[clash[2]]
+  for _, clash in ipairs(resolver.collisions(names, cases)) do
     local on_table = clash[2] > view_count
-    -- dbt's pointer to a model's latest version is a second model on the same table.
-    if first ~= second and clash[1] <= view_count and not (on_table and first.table == second.table) then
-      local name = relations.show(first.view)
+    if clash[1] <= view_count and not (on_table and holders[clash[1]] == holders[clash[2]]) then
+      local first, second = given[clash[1]].row or holders[clash[1]], given[clash[2]].row or holders[clash[2]]
+      local name = relations.show(given[clash[1]])
       conflict(
         report,
         on_table and ("the view %s would land on what another model's owner keeps there"):format(name)

@@ -6,7 +6,12 @@ local secrets = require("vlroute.base.secrets")
 local tables = require("vlroute.base.tables")
 local variables = require("vlroute.config.variables")
 
-local contexts = {}
+---@class vlroute.Contexts
+---@field config vlroute.Config
+---@field policies table<vlroute.Project|"stored", vlroute.Policies>
+---@field private kept_routes table<string, vlroute.Setting>
+local Contexts = {}
+Contexts.__index = Contexts
 
 ---@class vlroute.PublicGateway
 ---@field name string
@@ -16,7 +21,7 @@ local contexts = {}
 ---@field virtual_layer_catalog vlroute.Setting? # folded
 
 ---@class vlroute.ProjectContext: vlroute.Context
----@field project {name: string, owner: vlroute.Owner, gateway: vlroute.Setting?, variables: table<string, any>}
+---@field project {name: string, owner: vlroute.OwnerName, gateway: vlroute.Setting?, variables: table<string, any>}
 ---@field selected_gateway {value: string, origin: vlroute.Origin?, reason: string}
 ---@field gateways table<string, vlroute.PublicGateway>
 
@@ -27,10 +32,18 @@ local contexts = {}
 ---@field environment {name: string, is_prod: boolean, catalog_mapping: vlroute.Setting?}
 ---@field publisher vlroute.PublicGateway # the gateway that runs the view's DDL
 
+---@param config vlroute.Config
+---@param policies table<vlroute.Project|"stored", vlroute.Policies>
+---@param kept_routes table<string, vlroute.Setting> # by gateway: routes that projects which are not loaded supplied
+---@return vlroute.Contexts
+function Contexts.new(config, policies, kept_routes)
+  return setmetatable({ config = config, policies = policies, kept_routes = kept_routes }, Contexts)
+end
+
 ---@param setting vlroute.Setting?
 ---@param dialect vlroute.Dialect
 ---@return vlroute.Setting?
-function contexts.folded(setting, dialect)
+function Contexts.folded(setting, dialect)
   return setting and { value = dialects.fold(dialect, setting.value), origin = setting.origin }
 end
 
@@ -53,35 +66,36 @@ local function public_variables(project, gateway)
   })
 end
 
----@param workspace vlroute.Workspace
 ---@param project vlroute.Project? # nil for a model of a project that is not loaded
 ---@param dialect vlroute.Dialect # folds the catalogs
 ---@return vlroute.ProjectContext
-function contexts.project(workspace, project, dialect)
-  local config, gateways = workspace.config, {}
+function Contexts:project(project, dialect)
+  local config, gateways = self.config, {}
   for name, gateway in pairs(config.gateways) do
     gateways[name] = {
       name = name,
       type = gateway.type,
       engine = gateway.facts,
-      catalog = contexts.folded(gateway.catalog, dialect),
-      virtual_layer_catalog = contexts.folded(gateway.route or workspace.kept_routes[name], dialect),
+      catalog = Contexts.folded(gateway.catalog, dialect),
+      virtual_layer_catalog = Contexts.folded(gateway.route or self.kept_routes[name], dialect),
     }
   end
   local visible = project and public_variables(project, config.selected.value) or {}
-  local own = project or { name = "" }
-  return tables.merge(workspace:policies(project).context, {
-    project = { name = own.name, owner = own.owner, gateway = own.gateway, variables = visible },
+  local own = project or { name = "", owner = {} }
+  return tables.merge(self.policies[project or "stored"].context, {
+    project = { name = own.name, owner = own.owner.name, gateway = own.gateway, variables = visible },
     selected_gateway = tables.merge(config.selected, { reason = config.selected_reason }),
     gateways = gateways,
   })
 end
 
----@param base vlroute.ProjectContext
----@param gateway string
----@return vlroute.RouteContext
-function contexts.route(base, gateway)
-  return tables.merge(base, { gateway = base.gateways[gateway] or { name = gateway } })
+---@param project vlroute.Project?
+---@param model vlroute.DeclaredModel
+---@return vlroute.RouteContext # of all that share its dialect and gateway
+function Contexts:route(project, model)
+  local ctx = self:project(project, dialects.get(model.dialect)) --[[@as table]]
+  ctx.gateway = ctx.gateways[model.gateway] or { name = model.gateway }
+  return ctx
 end
 
-return contexts
+return Contexts

@@ -1,4 +1,5 @@
 -- Asks a hook of precedence.lua, and keeps its reasons when `explain` wants them.
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.Decision
 ---@field value string?
@@ -8,13 +9,13 @@
 
 ---@param policies vlroute.Policies
 ---@param name string
----@return fun(model: vlroute.Model, ctx: table): string?, string?, vlroute.Origin?
+---@return fun(model: table, ctx: table, notes: table?): string?, string?, vlroute.Origin? # `notes`, else the model, gets `decisions`
 return function(policies, name)
   local hook, is_overridden = policies:hook("precedence", name)
   if not is_overridden and not policies.answers then
     return hook
   end
-  return function(model, ctx)
+  return function(model, ctx, notes)
     policies.answers = policies.answers and {}
     local value, reason, origin = hook(model, ctx)
     local is_name = type(value) == "string" and not value:find("%c") and (name == "gateway" or value:find("%S"))
@@ -22,8 +23,9 @@ return function(policies, name)
       policies:reject(name, model, name == "gateway" and "a gateway's name" or "a catalog's name")
     end
     if policies.answers then
-      model.decisions = model.decisions or {}
-      model.decisions[name] = { value = value, reason = reason, origin = origin, answers = policies.answers }
+      local decision = { value = value, reason = reason, origin = origin, answers = policies.answers }
+      notes = notes or model
+      notes.decisions = tables.merge(notes.decisions, { [name] = decision })
     end
     return value, reason, origin
   end

@@ -1,54 +1,29 @@
--- Routes from files alone: what `routes`, `check` and `explain` share.
-local Config = require("vlroute.config")
+-- Routes from files alone: what `routes`, `check` and `explain` share. target.lua does the same beside stored models.
 local Views = require("vlroute.routing.views")
 local collisions = require("vlroute.routing.collisions")
-local dialects = require("vlroute.model.dialects")
-local graph = require("vlroute.model.graph")
+local linking = require("vlroute.routing.linking")
 local models = require("vlroute.model.models")
 local tables = require("vlroute.base.tables")
 
 local routing = {}
 
----Gives every loaded model its table and its view. Errors wait in the workspace's report.
----@param workspace vlroute.Workspace
----@param loaded vlroute.Model[]? # if they have been loaded already
----@return vlroute.Model[]
----@return vlroute.Graph
+---Gives every loaded model its table and its views.
+---@param loaded vlroute.RoutedModel[]
+---@param contexts vlroute.Contexts
+---@param environment string
+---@param report vlroute.Report
+---@return vlroute.ResolvedModel[] rows
 ---@return vlroute.Views
-function routing.resolve(workspace, loaded)
-  loaded = loaded or workspace:load_models()
-  local linked, views = graph.link(loaded), Views.new(workspace)
-  loaded = tables.filter(loaded, function(model)
+---@return vlroute.Graph
+function routing.resolve(loaded, contexts, environment, report)
+  local all, views = linking.begin(loaded), Views.new(contexts, environment)
+  local linked = linking.link(all)
+  all = tables.filter(all, function(model)
     return not model.is_unpromoted
   end)
-  for _, model in ipairs(loaded) do
-    if models.is_routed(model) then
-      model.view = workspace.report:attempt(views.name, views, model)
-    end
-  end
-  collisions.check_views(loaded, views, workspace.report)
-  return loaded, linked, views
-end
-
----@param source vlroute.Source
----@param model vlroute.Model
-local function read_seed(source, model)
-  require("vlroute.formats.seeds").read(source:definition(model), dialects.get(model.dialect))
-end
-
----@param workspace vlroute.Workspace
----@return vlroute.Model[]
-function routing.check(workspace)
-  local loaded, linked, views = routing.resolve(workspace)
-  Config.check_distinct(workspace.config, workspace.report)
-  require("vlroute.routing.checks").run(workspace, loaded, linked, views)
-  require("vlroute.routing.unused_routes").warn(workspace.config, loaded, workspace.report, true)
-  for _, model in ipairs(loaded) do
-    if model.kind == "SEED" and model.built_by == "vlroute" then
-      workspace.report:attempt(read_seed, workspace.sources[model.project_id], model)
-    end
-  end
-  return loaded
+  views:name(all, report)
+  collisions.check_views(all, views, report)
+  return models.rows(all), views, linked
 end
 
 return routing

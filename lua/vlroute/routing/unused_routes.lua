@@ -6,7 +6,7 @@ local wording = require("vlroute.base.wording")
 local unused_routes = {}
 
 ---@param config vlroute.Config
----@param all vlroute.Model[]
+---@param all vlroute.RoutedModel[]
 ---@param report vlroute.Report
 ---@param is_thorough boolean? # where no model has a route at all, also gateways with connections of their own
 ---@return vlroute.Gateway[] # that have such a route, and no connection of their own
@@ -17,15 +17,13 @@ function unused_routes.warn(config, all, report, is_thorough)
       used[model.gateway], has_routes = true, has_routes or model.route ~= model.catalog
     end
   end
-  local targets = {}
+  local spare = {}
   for _, project in ipairs(config.projects) do
-    for _, target in ipairs(project.dbt and project.dbt.targets or {}) do
-      targets[target.name:lower()] = true -- each serves another environment
-    end
+    spare = tables.merge(spare, project.spare_gateways)
   end
   local stray = {}
   for name, gateway in tables.sorted(next(used) and config.gateways or {}) do
-    local is_unused = gateway.route and not used[name] and not targets[name]
+    local is_unused = gateway.route and not used[name] and not spare[name]
     stray[#stray + 1] = is_unused and not gateway.has_own_connection and gateway or nil
     -- Reading the config has warned of a gateway without any connection.
     if is_unused and gateway.connection and (not gateway.has_own_connection or is_thorough and not has_routes) then

@@ -1,5 +1,4 @@
--- Names each model's view in one environment.
-local contexts = require("vlroute.routing.contexts")
+-- Names each model's views in one environment.
 local decision = require("vlroute.routing.decisions")
 local dialects = require("vlroute.model.dialects")
 local models = require("vlroute.model.models")
@@ -8,7 +7,7 @@ local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
 
 ---What models of one project, gateway and publisher have in common.
----@class vlroute.Situation
+---@class vlroute.ViewGroup
 ---@field ctx vlroute.EnvironmentContext
 ---@field policies vlroute.Policies
 ---@field decide function
@@ -19,46 +18,47 @@ local tables = require("vlroute.base.tables")
 
 ---@class vlroute.Views
 ---@field environment string
----@field private workspace vlroute.Workspace
+---@field private contexts vlroute.Contexts
 ---@field private projects table<string, vlroute.Project> # by id
----@field private situations table<string, table<string, vlroute.Situation>>
+---@field private groups table<string, table<string, vlroute.ViewGroup>>
 ---@field private naming vlroute.Naming
 local Views = {}
 Views.__index = Views
 
----@param workspace vlroute.Workspace
+---@param contexts vlroute.Contexts
+---@param environment string
 ---@return vlroute.Views
-function Views.new(workspace)
+function Views.new(contexts, environment)
   local projects = {}
-  for _, project in ipairs(workspace.config.projects) do
+  for _, project in ipairs(contexts.config.projects) do
     projects[project.id] = projects[project.id] or project
   end
   return setmetatable({
-    environment = workspace.options.environment,
-    workspace = workspace,
+    environment = environment,
+    contexts = contexts,
     projects = projects,
-    situations = {},
-    naming = { suffix_target = workspace.config.suffix_target },
+    groups = {},
+    naming = { suffix_target = contexts.config.suffix_target },
   }, Views)
 end
 
----@param model vlroute.Model
----@return vlroute.Situation
-function Views:make_situation(model)
-  local workspace, config = self.workspace, self.workspace.config
-  local project = model.file and self.projects[model.project_id] or nil
+---@param model vlroute.ResolvedModel
+---@return vlroute.ViewGroup
+function Views:make_group(model)
+  local config = self.contexts.config
+  local project = not model.stored and self.projects[model.project_id] or nil
   local facts = (config.gateways[model.publisher] or {}).facts or (config.gateways[model.gateway] or {}).facts
   -- The engine's dialect folds what an environment adds, with the options that the config gives that dialect.
   local dialect = dialects.get(config.projects[1].dialect)
   dialect = facts and facts.dialect ~= dialect.base and dialects.get(facts.dialect) or dialect
-  local ctx = contexts.route(contexts.project(workspace, project, dialects.get(model.dialect)), model.gateway) --[[@as table]]
+  local ctx = self.contexts:route(project, model) --[[@as table]]
   ctx.publisher = ctx.gateways[model.publisher] or { name = model.publisher }
   ctx.environment = {
     name = self.environment,
     is_prod = self.environment == "prod",
-    catalog_mapping = contexts.folded(config.catalog_mapping, dialect),
+    catalog_mapping = self.contexts.folded(config.catalog_mapping, dialect),
   }
-  local policies = workspace:policies(project)
+  local policies = self.contexts.policies[project or "stored"]
   return {
     ctx = ctx,
     policies = policies,
@@ -68,64 +68,83 @@ function Views:make_situation(model)
   }
 end
 
----@param model vlroute.Model
----@return vlroute.Situation
-function Views:situation(model)
-  local group = model.file and model.project_id or model.publisher .. "\0"
-  local by_gateway = self.situations[group] or {}
-  local situation = by_gateway[model.gateway]
-  if not situation then
-    situation = self:make_situation(model)
-    self.situations[group], by_gateway[model.gateway] = by_gateway, situation
+---@param model vlroute.ResolvedModel
+---@return vlroute.ViewGroup
+function Views:group(model)
+  local key = model.stored and model.publisher .. "\0" or model.project_id
+  local by_gateway = self.groups[key] or {}
+  local group = by_gateway[model.gateway]
+  if not group then
+    group = self:make_group(model)
+    self.groups[key], by_gateway[model.gateway] = by_gateway, group
   end
-  return situation
+  return group
 end
 
----@param model vlroute.Model
----@param situation vlroute.Situation
+---@param model vlroute.ResolvedModel
+---@param group vlroute.ViewGroup
 ---@return string?
-local function catalog_of(model, situation)
-  local ctx, naming = situation.ctx, model.naming
+local function catalog_of(model, group)
+  local ctx, naming = group.ctx, model.naming
   if naming and naming.suffix_target ~= "none" and naming.suffix_target ~= "route" then
     local mapping = naming.catalog and { value = naming.catalog }
     ctx = tables.merge(ctx, { environment = tables.merge(ctx.environment) })
     ctx.environment.catalog_mapping = mapping
   end
-  local catalog, mapping = situation.decide(model, ctx), ctx.environment.catalog_mapping
+  local catalog, mapping = group.decide(model, ctx), ctx.environment.catalog_mapping
   if catalog == model.route or catalog == model.catalog or (mapping and catalog == mapping.value) then
     return catalog
   end
-  return dialects.fold(situation.dialect, catalog)
+  return dialects.fold(group.dialect, catalog)
 end
 
----@param model vlroute.Model # one that is routed
----@return vlroute.Relation
-function Views:name(model)
-  local situation, naming = self:situation(model), model.naming or self.naming
-  local catalog, schema, name = catalog_of(model, situation), model.schema, model.name
-  local case = naming.keep_case and "keep" or situation.dialect.bare_case
-  local target = self.environment ~= "prod" and naming.suffix_target
-  schema = schema or resolver.fold("default", case)
-  if target == "table" then
-    name = resolver.suffix(name, self.environment, case)
-  elseif catalog and (target == "catalog" or (target == "route" and catalog ~= model.catalog)) then
-    catalog = resolver.suffix(catalog, self.environment, "keep")
-    catalog = naming.keep_case and catalog or dialects.fold(situation.dialect, catalog)
-  elseif target == "schema" or target == "catalog" then -- without a catalog, it must not land on prod's name
-    schema = resolver.suffix(schema, self.environment, case)
+---Asks for the catalog of each of a model's views, and gives it those views.
+---@param model vlroute.ResolvedModel
+---@param named vlroute.ViewName[] # gets them too
+---@param rules vlroute.SuffixRule[] # gets how to complete their names
+function Views:add(model, named, rules)
+  local views, aliases = {}, {}
+  for i = 0, #(model.aliases or models.NONE) do
+    local alias = i > 0 and model.aliases[i] or models.NONE
+    local row = alias.row and models.extend(alias.row, { data_hash = model.data_hash })
+    local subject, naming = row or model, model.naming or self.naming
+    local group = self:group(subject)
+    local view =
+      { catalog = catalog_of(subject, group), schema = model.schema, name = alias.name or model.name, key = alias.key }
+    local target = self.environment ~= "prod" and naming.suffix_target
+    target = target == "route" and view.catalog and view.catalog ~= model.catalog and "catalog" or target
+    views[i + 1], named[#named + 1] = view, view
+    rules[#named] = { suffixed = models.SUFFIXED_PARTS[target], syntax = not naming.keep_case and group.dialect.syntax }
+    if row then
+      view.row, row.views = row, { view }
+    end
+    aliases[i] = i > 0 and tables.merge(alias, { row = row }) or nil
   end
-  return { catalog = catalog, schema = schema, name = name }
+  model.views, model.aliases = views, aliases[1] and aliases
+end
+
+---Gives each of these models its views, unless it is of a kind that has none.
+---@param all vlroute.ResolvedModel[]
+---@param report vlroute.Report
+function Views:name(all, report)
+  local named, rules = {}, {}
+  for _, model in ipairs(all) do
+    if models.is_routed(model) then
+      report:attempt(self.add, self, model, named, rules)
+    end
+  end
+  resolver.name_views(named, rules, self.environment)
 end
 
 ---Is this name the owner's own view or table, so that there is nothing to publish?
----@param model vlroute.Model
+---@param model vlroute.ResolvedModel
 ---@param view vlroute.Relation
 ---@return boolean
 function Views:is_owners(model, view)
-  if model.built_by == "vlroute" then
+  if models.is_own(model) then
     return false
   end
-  local compare = self:situation(model).compare
+  local compare = self:group(model).compare
   local key = relations.key(models.spelled(model, view), compare)
   for _, own in ipairs({ model.table, model.own_view }) do
     if key == relations.key(models.spelled(model, own), compare) then

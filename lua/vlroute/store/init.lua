@@ -19,7 +19,7 @@ local shapes = require("vlroute.state.shapes") --[[@as vlroute.Shapes]]
 ---@field disk vlroute.Disk
 ---@field lock file*?
 ---@field sharing vlroute.Sharing?
----@field private held table<string, any>? # all the records, where those on disk are stale or of an older format
+---@field held vlroute.Texts? # all the records, where those on disk are stale or of an older format
 local Store = {}
 Store.__index = Store
 
@@ -37,30 +37,38 @@ end
 ---@param key string
 ---@return any
 function Store:get(key)
-  if self.held then
-    return self.held[key]
-  end
-  local text = self.disk:get(key)
-  return text and self:decode(key, text)
+  local text = self.held and self.held[key] or not self.held and self.disk:get(key)
+  return text and self:decode(key, text) or nil
 end
 
 ---@param prefix string
 ---@return any[] records # in the order of their keys
 ---@return string[] keys
 function Store:scan(prefix)
+  local keys, records
   if self.held then
-    local keys = tables.filter(tables.keys(self.held), function(key)
-      return key:sub(1, #prefix) == prefix
+    keys = tables.filter(tables.keys(self.held), function(key)
+      return self.held[key] and key:sub(1, #prefix) == prefix
     end)
-    return tables.map(keys, function(key)
-      return self.held[key]
-    end), keys
+  else
+    keys, records = self.disk:scan(prefix)
   end
-  local keys, records = self.disk:scan(prefix)
+  records = tables.list(records)
   for i, key in ipairs(keys) do
-    records[i] = self:decode(key, records[i])
+    records[i] = self:decode(key, records[i] or self.held[key])
   end
-  return tables.list(records), keys
+  return records, keys
+end
+
+---The records under a prefix by the rest of their keys, each read when it is asked for.
+---@param prefix string
+---@return table<string, any>
+function Store:under(prefix)
+  return setmetatable({}, {
+    __index = function(_, key)
+      return self:get(prefix .. key)
+    end,
+  })
 end
 
 ---A hash of the records under a prefix, which is quicker to get than they are.
@@ -98,15 +106,6 @@ function Store:holds_records()
   local texts = self:texts()
   texts[format.META] = nil
   return next(texts) ~= nil
-end
-
----Reads these records from now on, in place of those on disk.
----@param texts vlroute.Texts
-function Store:hold(texts)
-  self.held = {}
-  for key, text in pairs(texts) do
-    self.held[key] = text and self:decode(key, text) or nil
-  end
 end
 
 ---Refuses a store that this release does not understand, before anything can write to it.
@@ -149,7 +148,10 @@ function Store:identify()
   if meta and meta.format < format.VERSION then
     local records = self:all()
     require("vlroute.state.migrations").upgrade(records, format.VERSION)
-    self.held = records
+    self.held = {}
+    for key, record in pairs(records) do
+      self.held[key] = json.encode(record)
+    end
   end
 end
 
@@ -175,16 +177,10 @@ function Store:open_alone(purpose, options)
   end
 end
 
----@param workspace vlroute.Workspace
+---@param options vlroute.Options
+---@param shared vlroute.SharedState?
 ---@param purpose string?
-function Store:begin(workspace, purpose)
-  local options, config = workspace.options, workspace.config
-  local shared
-  if config then
-    shared = config.state
-  else
-    shared = require("vlroute.config").load_state(options)
-  end
+function Store:begin(options, shared, purpose)
   if purpose then
     local lock = require("vlroute.store.lock")
     self.lock = lock.take(self.folder, "lock", lock.holder(purpose, options.env), options)
@@ -195,19 +191,20 @@ function Store:begin(workspace, purpose)
     self:open_alone(purpose, options)
   elseif purpose then
     self.sharing:open_to_write(purpose, options)
-    workspace.lock_server = self.sharing.server
   else
     self.sharing:open_to_read()
   end
   self:identify()
 end
 
----@param workspace vlroute.Workspace
+---@param options vlroute.Options
+---@param config vlroute.Config? # without it only the `state` setting is read, so that a fault in a project stops nothing
 ---@param purpose string? # what the lock is wanted for; without it the store is only read
 ---@return vlroute.Store
-function Store.open(workspace, purpose)
-  local self = setmetatable({ folder = workspace.options.state, disk = Disk.new(workspace.options.state) }, Store)
-  local ok, fault = xpcall(self.begin, problems.trace, self, workspace, purpose)
+function Store.open(options, config, purpose)
+  local shared = config and config.state or not config and require("vlroute.config").load_state(options) or nil
+  local self = setmetatable({ folder = options.state, disk = Disk.new(options.state) }, Store)
+  local ok, fault = xpcall(self.begin, problems.trace, self, options, shared, purpose)
   if not ok then
     self:close()
     error(fault, 0)
@@ -225,7 +222,7 @@ function Store:commit(changes)
     for key in pairs(self:texts()) do
       texts[key] = false
     end
-    changes, self.held = tables.merge(self.held, changes), nil
+    texts, self.held = tables.merge(texts, self.held), nil
   elseif not self.disk.database then
     texts[format.META] = json.encode({ format = format.VERSION, id = self.id })
   end

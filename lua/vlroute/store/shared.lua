@@ -143,7 +143,7 @@ function Sharing:open_to_read()
       store.disk:transaction() -- this moment stays in view once a writer has the guard
     else
       local texts = store:texts()
-      store:hold(tables.merge(texts, self.server:difference(texts)))
+      store.held = tables.merge(texts, self.server:difference(texts))
     end
   end
   self:close()

@@ -30,7 +30,7 @@ local function sweep_schemas(sweep, schemas)
   local idle = tables.filter(schemas, function(schema)
     local survey = warehouse:catalog(schema)
     occupied[survey] = occupied[survey] or occupied_schemas(sweep, schema)
-    return not demotion.blindness(warehouse, schema)
+    return not demotion.why_unknown(warehouse, schema)
       and not occupied[survey][resolver.fold(schema.schema, survey.compare)]
   end)
   local changes = {}
@@ -56,7 +56,7 @@ local function is_bare(sweep, catalog)
       return false
     end
   end
-  return not demotion.blindness(sweep.warehouse, catalog) and not next(occupied_schemas(sweep, catalog))
+  return not demotion.why_unknown(sweep.warehouse, catalog) and not next(occupied_schemas(sweep, catalog))
 end
 
 ---@param sweep vlroute.Sweep
@@ -67,7 +67,7 @@ local function drop_catalog(sweep, catalog)
     return true
   end
   local engine = sweep.warehouse:engine(catalog)
-  return sweep.workspace.report:attempt(engine.drop_catalog, engine, catalog)
+  return sweep.report:attempt(engine.drop_catalog, engine, catalog)
 end
 
 ---@param sweep vlroute.Sweep
@@ -89,7 +89,7 @@ function containers.sweep(sweep)
   for _, container in ipairs((sweep.store:scan(format.CONTAINERS))) do
     if sweep:forgets(container) then
       forgotten[format.CONTAINERS .. container.id] = false
-    elseif engines.reach(sweep.workspace.config, container) then
+    elseif engines.reach(sweep.warehouse.config, container) then
       table.insert(container.schema and schemas or catalogs, container)
     end
   end

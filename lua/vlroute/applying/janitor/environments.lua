@@ -1,6 +1,7 @@
 -- The janitor's work on environments: demoting the views that are due, and removing those that have expired.
 local demotion = require("vlroute.applying.demotion")
 local retention = require("vlroute.applying.janitor.retention")
+local snapshots = require("vlroute.model.snapshots")
 local stored_environments = require("vlroute.store.environments")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
@@ -8,8 +9,6 @@ local tables = require("vlroute.base.tables")
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
 local environments = {}
-
-local published = stored_environments.published
 
 ---@param stored vlroute.Environment
 ---@param now integer
@@ -19,7 +18,7 @@ local function due_views(stored, now)
   local pending = stored.journal and stored.journal.views or {}
   local due = {}
   for _, view in tables.sorted(stored.former) do
-    local successor = published(stored.snapshots[view.model])
+    local successor = snapshots.successor(stored.snapshots[view.model], view)
     local is_needed = (view.keep_until or 0) > now or (successor and pending[successor.id])
     if is_expired or not is_needed then
       table.insert(due, view)
@@ -28,9 +27,9 @@ local function due_views(stored, now)
   if not is_expired then
     return due
   end
-  for id, snapshot in tables.sorted(stored.snapshots) do
-    if published(snapshot) then
-      table.insert(due, tables.merge(snapshot.view, { model = id, revision = snapshot.revision }))
+  for _, snapshot in tables.sorted(stored.snapshots) do
+    for _, view in ipairs(snapshots.published(snapshot)) do
+      table.insert(due, snapshots.former(snapshot, view))
     end
   end
   return due
@@ -47,9 +46,10 @@ local function strike(stored, view, changes)
     changes[format.former(stored.name, view.id)] = false
     return
   end
-  stored.snapshots[view.model].view = nil
+  local snapshot = snapshots.without(stored.snapshots[view.model], view)
+  stored.snapshots[view.model] = snapshot
   stored.header.views = stored.header.views - 1
-  changes[format.snapshot(stored.name, view.model)] = stored.snapshots[view.model]
+  changes[format.snapshot(stored.name, view.model)] = format.to_record(snapshot, snapshot.revision)
   changes[format.ENVIRONMENTS .. stored.name] = stored.header
 end
 
@@ -117,10 +117,10 @@ end
 ---@param name string
 local function sweep_one(sweep, name)
   local stored = stored_environments.load(sweep.store, name)
-  local now = sweep.workspace.now
+  local now = sweep.now
   local reachable, forgotten = sweep:triage(due_views(stored, now))
   local gone = demotion.run({
-    workspace = sweep.workspace,
+    report = sweep.report,
     warehouse = sweep.warehouse,
     store_id = sweep.store.id,
     environment = name,
@@ -149,7 +149,7 @@ end
 ---@return table[] # such work that is recent, and stays
 local function sweep_abandoned(sweep, prefix)
   local records, keys = sweep.store:scan(prefix)
-  local abandoned_before, recent = sweep.workspace.now - sweep.workspace.config.snapshot_ttl, {}
+  local abandoned_before, recent = sweep.now - sweep.warehouse.config.snapshot_ttl, {}
   for i, record in ipairs(records) do
     local is_alone = not sweep.store:get(format.ENVIRONMENTS .. keys[i]:sub(#prefix + 1))
     if is_alone and record.started_at <= abandoned_before then

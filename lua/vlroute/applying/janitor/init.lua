@@ -1,6 +1,5 @@
 -- Removes what has expired, by stored names only: views, then tables, then the schemas and catalogs that vlroute made.
 local Sweep = require("vlroute.applying.janitor.sweep")
-local Warehouse = require("vlroute.engines.warehouse")
 local containers = require("vlroute.applying.janitor.containers")
 local environments = require("vlroute.applying.janitor.environments")
 local folder = require("vlroute.applying.folder")
@@ -23,16 +22,16 @@ end
 -- The environments go first, and say what the survivors need; only then is anything else known to be unused.
 local STAGES = { environments.sweep, sweep_tables, containers.sweep, sweep_definitions }
 
----Errors wait in the workspace's report: what one stops does not stop the rest.
----@param workspace vlroute.Workspace
+---Errors wait in the report: what one stops does not stop the rest.
 ---@param store vlroute.Store
----@param is_dry boolean
+---@param warehouse vlroute.Warehouse
+---@param terms {now: integer, is_dry: boolean, ignore_ttl: boolean?, forget: string[]}
+---@param report vlroute.Report
 ---@return vlroute.Removal[]
-return function(workspace, store, is_dry)
-  local warehouse <close> = Warehouse.open(workspace, is_dry and "read" or "write")
-  local sweep = Sweep.new(workspace, store, warehouse, is_dry)
-  folder.refuse_namesakes(workspace, store, warehouse)
-  system.catch_interrupts(not is_dry)
+return function(store, warehouse, terms, report)
+  local sweep = Sweep.new(store, warehouse, terms, report)
+  folder.refuse_namesakes(store, warehouse)
+  system.catch_interrupts(not terms.is_dry)
   for _, stage in ipairs(STAGES) do
     stage(sweep)
     if warehouse:is_interrupted("janitor") then

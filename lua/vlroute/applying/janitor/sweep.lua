@@ -13,7 +13,9 @@ local tables = require("vlroute.base.tables")
 ---@field relation {catalog: string?, schema: string?, name: string?}?
 
 ---@class vlroute.Sweep
----@field workspace vlroute.Workspace
+---@field report vlroute.Report
+---@field now integer
+---@field forget string[] # gateways, catalogs and stores that are gone for good
 ---@field store vlroute.Store
 ---@field warehouse vlroute.Warehouse
 ---@field is_dry boolean
@@ -25,19 +27,20 @@ local tables = require("vlroute.base.tables")
 local Sweep = {}
 Sweep.__index = Sweep
 
----@param workspace vlroute.Workspace
 ---@param store vlroute.Store
 ---@param warehouse vlroute.Warehouse
----@param is_dry boolean
+---@param terms {now: integer, is_dry: boolean, ignore_ttl: boolean?, forget: string[]}
+---@param report vlroute.Report
 ---@return vlroute.Sweep
-function Sweep.new(workspace, store, warehouse, is_dry)
-  local options = workspace.options
+function Sweep.new(store, warehouse, terms, report)
   return setmetatable({
-    workspace = workspace,
+    report = report,
+    now = terms.now,
+    forget = terms.forget,
     store = store,
     warehouse = warehouse,
-    is_dry = is_dry,
-    cutoff = options.ignore_ttl and math.maxinteger or workspace.now - workspace.config.snapshot_ttl,
+    is_dry = terms.is_dry,
+    cutoff = terms.ignore_ttl and math.maxinteger or terms.now - warehouse.config.snapshot_ttl,
     needs = retention.needs(),
     touched = {},
     removals = tables.list(),
@@ -109,9 +112,9 @@ end
 ---@param object vlroute.Object
 ---@return boolean
 function Sweep:forgets(object)
-  for _, name in ipairs(self.workspace.options.forget or {}) do
+  for _, name in ipairs(self.forget) do
     if
-      name == object.catalog or name:lower() == object.gateway and not engines.reach(self.workspace.config, object)
+      name == object.catalog or name:lower() == object.gateway and not engines.reach(self.warehouse.config, object)
     then
       return true
     end
@@ -127,18 +130,17 @@ end
 function Sweep:triage(objects)
   local reachable, forgotten, stuck = {}, {}, {}
   for _, object in ipairs(objects) do
-    local _, reason = engines.reach(self.workspace.config, object)
+    local _, reason = engines.reach(self.warehouse.config, object)
     if self:forgets(object) then
       table.insert(forgotten, object)
     elseif reason then
-      stuck[reason] = stuck[reason] or {}
-      table.insert(stuck[reason], object)
+      tables.add_to(stuck, reason, object)
     else
       table.insert(reachable, object)
     end
   end
   for reason, group in tables.sorted(stuck) do
-    self.workspace.report:add({
+    self.report:add({
       message = reason .. ", so these and their records stay:",
       notes = tables.map(group, relations.show),
       help = "use a config that has the gateway as it was; if it is gone for good, pass --forget " .. group[1].gateway,

@@ -1,7 +1,8 @@
 -- The janitor's work on tables. The store says which it needs no more, and the guard which of those may go.
 local Guard = require("vlroute.applying.guard")
-local behind = require("vlroute.applying.behind")
+local behind = require("vlroute.planning.behind")
 local demotion = require("vlroute.applying.demotion")
+local marks = require("vlroute.model.marks")
 local relations = require("vlroute.model.relations")
 local reliance = require("vlroute.applying.reliance")
 local tables = require("vlroute.base.tables")
@@ -49,16 +50,15 @@ function TableSweep:decide(record, listed, fates)
     )
     fates.changes[key] = tables.merge(record, { is_ready = false }) -- from here on no plan may count on it
   elseif objection.fault then
-    sweep.workspace.report:add(objection.fault)
+    sweep.report:add(objection.fault)
   elseif objection.kind == "shared" and listed.mark then
     table.insert(fates.handovers, reliance.step(sweep.warehouse, record, listed, objection.stores))
   elseif objection.kind == "foreign" then -- the record of one that was left serves --forget
     fates.changes[key] = record.is_left and record or false
   elseif REFUSALS[objection.kind] then
-    local note = relations.show(record) .. ": " .. objection.detail
-    self.refusals[objection.kind] = tables.extend(self.refusals[objection.kind] or {}, { note })
+    tables.add_to(self.refusals, objection.kind, relations.show(record) .. ": " .. objection.detail)
   else
-    sweep.workspace.report:warn({ message = ("%s is left alone: %s"):format(relations.show(record), objection.detail) })
+    sweep.report:add(marks.left_alone(record, objection.detail))
     fates.changes[key] = false
   end
 end
@@ -75,9 +75,9 @@ function TableSweep:drop(records)
   end
   warehouse:survey(reachable)
   for _, record in ipairs(reachable) do
-    local unknown, listed = demotion.blindness(warehouse, record), warehouse:find(record)
+    local unknown, listed = demotion.why_unknown(warehouse, record), warehouse:find(record)
     if unknown then
-      sweep.workspace.report:add(unknown)
+      sweep.report:add(unknown)
     elseif listed then
       self:decide(record, listed, fates)
     else
@@ -98,7 +98,7 @@ end
 
 ---@param sweep vlroute.Sweep
 return function(sweep)
-  local guard = Guard.new(sweep.workspace, sweep.store, sweep.warehouse, sweep.workspace.options.forget)
+  local guard = Guard.new(sweep.store, sweep.warehouse, sweep.report, sweep.forget)
   local self = setmetatable({ sweep = sweep, guard = guard, dropped = {}, refusals = {} }, TableSweep)
   local records, spared = sweep.store:scan(format.TABLES), {}
   for _, record in ipairs(records) do
@@ -116,6 +116,6 @@ return function(sweep)
     end
   end
   for kind, notes in tables.sorted(self.refusals) do
-    sweep.workspace.report:add(tables.merge(REFUSALS[kind], { notes = notes }))
+    sweep.report:add(tables.merge(REFUSALS[kind], { notes = notes }))
   end
 end

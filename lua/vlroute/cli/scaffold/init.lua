@@ -1,5 +1,5 @@
 -- Looks at a project, and writes its first vlroute.yaml.
-local Workspace = require("vlroute.api.workspace")
+local Projects = require("vlroute.api.projects")
 local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
 local sources = require("vlroute.config.sources")
@@ -9,16 +9,9 @@ local text = require("vlroute.cli.scaffold.text")
 ---@class vlroute.Scaffold
 ---@field project string # its folder
 ---@field file string
----@field owner vlroute.Owner
+---@field owner vlroute.OwnerName
 ---@field gaps string[] # settings that the user must fill in
 ---@field text string?
-
----@param path string
----@param options vlroute.Options
----@return vlroute.Workspace
-local function open_alone(path, options)
-  return Workspace.open(tables.merge(options, { projects = { path }, cache = false, on_warning = false }))
-end
 
 ---@param project vlroute.Project
 ---@return string[]
@@ -38,48 +31,51 @@ local function has_own_keys(project)
 end
 
 ---It connects to no server: a project whose state may be on one is taken to be SQLMesh's.
----@param workspace vlroute.Workspace
+---@param config vlroute.Config
+---@param options vlroute.Options
 ---@return boolean
-local function may_have_state(workspace)
+local function may_have_state(config, options)
   local places = require("vlroute.owners.sqlmesh.places")
-  for _, place in ipairs(places.of(workspace.config.projects[1], workspace)) do
+  for _, place in ipairs(places.of(config.projects[1], config, options)) do
     local report = problems.report()
     if place.export or place.is_apart or place.gateway.type ~= "duckdb" then
       return true
-    elseif report:attempt(places.open, place, workspace) or report.errors[1] then
+    elseif report:attempt(places.open, place, config) or report.errors[1] then
       return true
     end
   end
   return false
 end
 
----@param workspace vlroute.Workspace
+---@param options vlroute.Options
 ---@return boolean
-local function can_build_all(workspace)
-  local loaded = workspace.report:attempt(workspace.load_models, workspace) or {}
+local function can_build_all(options)
+  local report = problems.report()
+  local loaded = report:attempt(function()
+    return Projects.read(options, report):route()
+  end) or {}
   local blocked = tables.filter(loaded, function(model)
     return model.obstacle
   end)
-  return not blocked[1] and not workspace.report.errors[1]
+  return not blocked[1] and not report.errors[1]
 end
 
----@param path string
 ---@param options vlroute.Options
----@return vlroute.Owner
+---@return vlroute.OwnerName
 ---@return string yaml
 ---@return string[] gaps
-local function for_sqlmesh(path, options)
-  local workspace = open_alone(path, options)
-  local project = workspace.config.projects[1]
-  local is_own = project.owner == "vlroute"
-    and (has_own_keys(project) or not may_have_state(workspace))
-    and can_build_all(workspace)
+local function for_sqlmesh(options)
+  local config = Projects.read_config(options)
+  local project = config.projects[1]
+  local is_own = project.owner.is_vlroute
+    and (has_own_keys(project) or not may_have_state(config, options))
+    and can_build_all(options)
   local head = "# vlroute's settings. They are merged over SQLMesh's config; SQLMesh ignores this file.\n\n"
   return is_own and "vlroute" or "sqlmesh", head .. text.gateways(gateway_names(project)), {}
 end
 
 ---@param path string
----@return vlroute.Owner
+---@return vlroute.OwnerName
 ---@return string yaml
 ---@return string[] gaps
 local function for_python(path)
@@ -88,13 +84,12 @@ local function for_python(path)
   return "sqlmesh", head .. "# Check the copy, and keep it in step.\n\n" .. restated:gsub("^\n", ""), gaps
 end
 
----@param path string
 ---@param options vlroute.Options
----@return vlroute.Owner
+---@return vlroute.OwnerName
 ---@return string yaml
 ---@return string[] gaps
-local function for_dbt(path, options)
-  local project = open_alone(path, options).config.projects[1]
+local function for_dbt(options)
+  local project = Projects.read_config(options).projects[1]
   local head = "# vlroute's settings. Each target of dbt's profile is a gateway; dbt ignores this file.\n\n"
   if project.settings:get("gateways") then
     return "dbt", head .. text.gateways(gateway_names(project)), {}
@@ -119,9 +114,9 @@ local function draft(path, options)
       help = "edit it, or remove it first",
     })
   elseif fs.is_file(fs.join(path, "dbt_project.yml")) then
-    owner, yaml, gaps = for_dbt(path, options)
+    owner, yaml, gaps = for_dbt(options)
   elseif options.config or sources.sqlmesh_file(path) then
-    owner, yaml, gaps = for_sqlmesh(path, options)
+    owner, yaml, gaps = for_sqlmesh(options)
   elseif fs.is_file(fs.join(path, "config.py")) then
     owner, yaml, gaps = for_python(path)
   else
@@ -146,7 +141,10 @@ end
 return function(options)
   local files = {}
   for i, path in ipairs(options.projects) do
-    files[i] = draft(path, tables.merge(options, { config = i == 1 and options.config or false }))
+    files[i] = draft(
+      path,
+      tables.merge(options, { projects = { path }, config = i == 1 and options.config or false, on_warning = false })
+    )
   end
   for _, file in ipairs(files) do
     fs.write(file.file, file.text --[[@as string]])

@@ -37,7 +37,7 @@ local function scope_of(importer)
     end
   end
   local scope = scopes.new({
-    env = importer.workspace.config.env,
+    env = importer.config.env,
     variables = tables.merge(variables, dbt.variables),
     special = dbt.special,
     target = importer.ctx.target,

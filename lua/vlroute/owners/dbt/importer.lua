@@ -1,4 +1,4 @@
--- Hands dbt's nodes to the hooks `import` and `import_other`, and their models to the router.
+-- Hands dbt's nodes to the hooks `import` and `import_other`, and makes models of their answers.
 -- What no policy may change is decided here.
 local fs = require("vlroute.base.fs")
 local models = require("vlroute.model.models")
@@ -29,8 +29,9 @@ local tables = require("vlroute.base.tables")
 ---@class vlroute.DbtImporter
 ---@field project vlroute.Project
 ---@field dbt vlroute.DbtProject
----@field workspace vlroute.Workspace
----@field router vlroute.Router
+---@field config vlroute.Config
+---@field policies vlroute.Policies
+---@field choose_gateway fun(draft: vlroute.DeclaredModel): string, table?
 ---@field ctx vlroute.DbtContext
 ---@field scope vlroute.Scope # of dbt_project.yml
 ---@field hooks table<string, vlroute.Hook>
@@ -54,29 +55,29 @@ local function map_of(value)
 end
 
 ---@param project vlroute.Project
----@param workspace vlroute.Workspace
----@param router vlroute.Router
+---@param config vlroute.Config
+---@param given vlroute.ProjectHooks
 ---@return vlroute.DbtImporter
-function Importer.new(project, workspace, router)
+function Importer.new(project, config, given)
   local dbt = assert(project.dbt)
   local target = dbt.target and dbt.target.visible or {}
-  local scope =
-    scopes.new({ env = workspace.config.env, variables = dbt.variables, special = dbt.special, target = target })
+  local scope = scopes.new({ env = config.env, variables = dbt.variables, special = dbt.special, target = target })
   local flags = map_of(scopes.value(dbt.file:get("flags"), scope))
   local hooks, overridden = {}, {}
   for _, name in ipairs({ "import", "import_other" }) do
-    hooks[name], overridden[name] = router.policies:hook("dbt", name)
+    hooks[name], overridden[name] = given.policies:hook("dbt", name)
   end
   return setmetatable({
     project = project,
     dbt = dbt,
-    workspace = workspace,
-    router = router,
-    ctx = tables.merge(router.context, { root_package = dbt.name, target = target, flags = flags }),
+    config = config,
+    policies = given.policies,
+    choose_gateway = given.choose_gateway,
+    ctx = tables.merge(given.context, { root_package = dbt.name, target = target, flags = flags }),
     scope = scope,
     hooks = hooks,
     overridden = overridden,
-    naming = { suffix_target = workspace.config.suffix_target == "catalog" and "route" or "none" },
+    naming = { suffix_target = config.suffix_target == "catalog" and "route" or "none" },
     named_by = dbt.target and { target = dbt.target.name, profile = provenance.profile(dbt.target) } or {},
     quoting = map_of(scopes.value(dbt.file:get("quoting"), scope)),
   }, Importer)
@@ -147,16 +148,17 @@ end
 
 ---@param node vlroute.DbtNode
 ---@param given vlroute.DbtModel
----@return vlroute.Model
-function Importer:model(node, given)
+---@return vlroute.DeclaredModel
+function Importer:draft(node, given)
   local is_routed = Importer.ROUTED[node.resource_type]
   local kind = is_routed and node.config.materialized or "source"
   local has_table = is_routed and kind ~= "ephemeral"
-  local model = {
+  return {
     catalog = given.catalog,
     schema = given.schema,
     name = given.name,
     kind = has_table and given.kind or kind,
+    project = self.project.name,
     path = node.original_file_path,
     file = fs.join(self.project.path, node.original_file_path),
     gateway = given.gateway,
@@ -169,28 +171,30 @@ function Importer:model(node, given)
     naming = self.naming,
     provenance = has_table and provenance.of(node, nil, self.named_by) or nil,
     table = has_table and { catalog = node.database, schema = node.schema, name = node.alias } or nil,
-  }
-  return model --[[@as vlroute.Model]]
+  } --[[@as table]]
 end
 
----@param model vlroute.Model
 ---@param node vlroute.DbtNode
-function Importer:route(model, node)
-  local gateway = self.workspace.config.gateways[self.router:choose_gateway(model)]
+---@param given vlroute.DbtModel
+---@return vlroute.DeclaredModel
+function Importer:model(node, given)
+  local model = self:draft(node, given)
+  model.gateway, model.decisions = self.choose_gateway(model)
   if not models.is_routed(model) then
     model.table = nil
-  elseif gateway and gateway.type == "snowflake" then
+  elseif (self.config.gateways[model.gateway] or models.NONE).type == "snowflake" then
     model.naming = self:naming_on_snowflake(node)
     model.source = models.spelled(model, model.table)
   end
-  self.router:add(model)
+  return model
 end
 
----The latest version again, under a name that stays. From dbt 1.12 on, that name beside the table is dbt's own view.
+---The latest version's second view, under a name that stays. From dbt 1.12 on, that name beside the table is dbt's
+---own view, which dbt lists like a model.
 ---@param node vlroute.DbtNode
 ---@param given vlroute.DbtModel
----@param latest vlroute.Model
-function Importer:add_pointer(node, given, latest)
+---@return vlroute.Alias
+function Importer:pointer(node, given)
   if not is_name(given.pointer) then
     problems.raise({
       origin = self:origin(node, "latest_version_pointer"),
@@ -198,15 +202,20 @@ function Importer:add_pointer(node, given, latest)
       help = "leave it out to use the model's name",
     })
   end
-  local pointer = self:model(node, tables.merge(given, { name = given.pointer, kind = "view" }))
-  pointer.table, pointer.provenance = latest.table, provenance.of(node, given.pointer, self.named_by)
-  pointer.own_view = { catalog = node.database, schema = node.schema, name = pointer.name }
-  self:route(pointer, node)
+  local row = {
+    name = given.pointer,
+    kind = "view",
+    own_view = { catalog = node.database, schema = node.schema, name = given.pointer },
+    provenance = provenance.of(node, given.pointer, self.named_by),
+  }
+  row.gateway, row.decisions = self.choose_gateway(tables.merge(self:draft(node, given), row))
+  return { key = "pointer", name = given.pointer, row = row }
 end
 
 ---@param node vlroute.DbtNode # enabled, and named
 ---@param report vlroute.Report
-function Importer:add(node, report)
+---@return vlroute.DeclaredModel?
+function Importer:declare(node, report)
   local hook = Importer.ROUTED[node.resource_type] and "import" or "import_other"
   local given = self.hooks[hook](node, self.ctx)
   if not given then
@@ -215,13 +224,13 @@ function Importer:add(node, report)
     self:check_config(node, report)
   end
   if self.overridden[hook] and not is_model(given) then
-    self.router.policies:reject(hook, node, "false, or a model with a schema and a name, whose tags are a set")
+    self.policies:reject(hook, node, "false, or a model with a schema and a name, whose tags are a set")
   end
   local model = self:model(node, given)
-  self:route(model, node)
   if given.pointer and given.pointer ~= model.name and model.table then
-    self:add_pointer(node, given, model)
+    model.aliases = { self:pointer(node, given) }
   end
+  return model
 end
 
 return Importer

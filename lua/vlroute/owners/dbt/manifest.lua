@@ -164,7 +164,7 @@ end
 ---@param path string
 ---@param importer vlroute.DbtImporter
 ---@param named any # by the manifest
-local function settle_root(path, importer, named)
+local function find_root_package(path, importer, named)
   local own = importer.dbt.name
   if own and type(named) == "string" and own ~= named then
     fail(path, ("this is the manifest of project %s, not of %s"):format(named, own), "name this project's manifest")
@@ -185,7 +185,7 @@ function manifest.read(path, importer, report)
   if type(root.nodes) ~= "table" then
     fail(path, "this manifest has no nodes", PARSE)
   end
-  settle_root(path, importer, root.metadata.project_name)
+  find_root_package(path, importer, root.metadata.project_name)
   warn_if_stale(path, importer, report)
 
   local routed = {}

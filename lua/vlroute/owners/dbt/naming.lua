@@ -31,7 +31,7 @@ local TYPES = {
 function Namer.new(importer, macros)
   local hooks = {}
   for _, part in ipairs(PARTS) do
-    hooks[part] = importer.router.policies:hook("dbt", part .. "_name")
+    hooks[part] = importer.policies:hook("dbt", part .. "_name")
   end
   return setmetatable({ importer = importer, macros = macros, hooks = hooks }, Namer)
 end
@@ -101,7 +101,7 @@ function Namer:part(node, config, part)
       return config.values["target_" .. part]
     end
   end
-  local policies = self.importer.router.policies
+  local policies = self.importer.policies
   policies.blame = nil
   local name = self.hooks[part](node, self.importer.ctx)
   if not policies.blame then

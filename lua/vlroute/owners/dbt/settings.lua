@@ -3,6 +3,7 @@ local Node = require("vlroute.formats.node")
 local config_variables = require("vlroute.config.variables")
 local engine_facts = require("vlroute.model.engine_facts")
 local fs = require("vlroute.base.fs")
+local ignored = require("vlroute.config.ignored")
 local problems = require("vlroute.base.problems")
 local profiles = require("vlroute.owners.dbt.profile")
 local resolver = require("vlroute.native.resolver")
@@ -11,7 +12,8 @@ local tables = require("vlroute.base.tables")
 local wording = require("vlroute.base.wording")
 local yaml = require("vlroute.formats.yaml")
 
-local dbt = {}
+---@class vlroute.Project
+---@field dbt vlroute.DbtProject? # if dbt owns its tables
 
 ---@class vlroute.DbtProject
 ---@field name string? # nil without a dbt_project.yml
@@ -22,7 +24,6 @@ local dbt = {}
 ---@field target vlroute.DbtTarget? # the environment's
 ---@field targets vlroute.DbtTarget[]? # all of the profile's
 ---@field fallback vlroute.DbtTarget? # lends its connection where the environment has no target
----@field facts vlroute.EngineFacts? # of that target's engine
 ---@field lacks vlroute.Problem? # why there is no target. Only loading models fails for it, not the janitor.
 
 ---@param path string
@@ -169,9 +170,10 @@ end
 ---@param settings vlroute.Node # vlroute's own, checked
 ---@param options vlroute.Options
 ---@param env table<string, string>
----@return vlroute.DbtProject
----@return vlroute.Node settings # with the targets as gateways
-function dbt.read(path, settings, options, env)
+---@param report vlroute.Report
+---@return table # fields of the project; its settings have the targets as gateways
+return function(path, settings, options, env, report)
+  ignored.warn(settings, report, function() end, "dbt builds the tables")
   local file = read_file(path)
   local entry = entry_of(settings, options.environment)
   local manifest = entry:plain("manifest")
@@ -189,7 +191,7 @@ function dbt.read(path, settings, options, env)
   local profile, lacks = profiles.read(env.DBT_PROFILE or text_of(file:get("profile"), scope), path, scope, env)
   if not profile then
     project.lacks = lacks
-    return project, settings
+    return { dbt = project, name = project.name }
   end
   project.targets = profile.targets
   project.target, project.lacks = choose_target(profile, entry:setting("target"), options)
@@ -200,8 +202,13 @@ function dbt.read(path, settings, options, env)
   if selected.fault then
     problems.raise(selected.fault)
   end
-  project.facts = engine_facts[selected.connection:plain("type")]
-  return project, with_gateways(settings, profile, selected)
+  return {
+    dbt = project,
+    name = project.name,
+    settings = with_gateways(settings, profile, selected),
+    facts = engine_facts[selected.connection:plain("type")],
+    spare_gateways = tables.set(tables.map(profile.targets, function(target)
+      return target.name:lower()
+    end)),
+  }
 end
-
-return dbt

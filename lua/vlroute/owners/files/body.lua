@@ -76,7 +76,7 @@ function Bodies:hash_seed(file, kind)
 end
 
 ---Sets a model's digest, references and obstacle.
----@param model vlroute.Model
+---@param model vlroute.DeclaredModel
 ---@param file vlroute.ModelFile
 ---@param properties table<string, string>
 ---@param scope table<string, any>
@@ -100,13 +100,13 @@ function Bodies:describe(model, file, properties, scope)
 end
 
 ---Reads again, for a model that is about to be built or stored, what loading only hashed.
----@param model vlroute.Model
+---@param model vlroute.DeclaredModel
 ---@param file vlroute.ModelFile
 ---@param scope table<string, any>
 ---@return vlroute.Definition
 function Bodies:definition(model, file, scope)
   local properties, again = header.render(file, scope), { kind = model.kind }
-  local body = self:describe(again --[[@as vlroute.Model]], file, properties, scope)
+  local body = self:describe(again --[[@as vlroute.DeclaredModel]], file, properties, scope)
   if again.digest ~= model.digest then
     problems.raise({ origin = models.origin(model), message = "it changed while vlroute ran", help = "run it again" })
   end

@@ -26,7 +26,7 @@ end
 ---@param entry vlroute.Node
 ---@param path string
 ---@param project vlroute.Project
----@return vlroute.Model
+---@return vlroute.DeclaredModel
 local function read_entry(entry, path, project)
   local name, gateway, route = entry:get("name"), entry:get("gateway"), entry:get("virtual_layer_catalog")
   local dialect = dialects.find(tostring(entry:plain("dialect"))) or dialects.get(project.dialect)
@@ -46,6 +46,7 @@ local function read_entry(entry, path, project)
     schema = schema,
     name = table_name,
     kind = "EXTERNAL",
+    project = project.name,
     path = path,
     file = entry.file,
     line = entry.line,
@@ -60,8 +61,8 @@ end
 ---@param text string
 ---@param path string
 ---@param project vlroute.Project
----@param router vlroute.Router
-function external.read(text, path, project, router)
+---@param loading vlroute.Loading
+function external.read(text, path, project, loading)
   local root = yaml.parse(text, fs.join(project.path, path))
   if root.type ~= "list" and not root:is_null() then
     problems.raise({
@@ -73,9 +74,9 @@ function external.read(text, path, project, router)
   local own = project.gateway and project.gateway.value
   for _, entry in root:entries() do
     local model = read_entry(entry, path, project)
-    if not model.gateway or model.gateway == router.selected or model.gateway == own then
-      router:choose_gateway(model)
-      router:add(model)
+    if not model.gateway or model.gateway == loading.context.selected_gateway.value or model.gateway == own then
+      model.gateway, model.decisions = loading.choose_gateway(model)
+      table.insert(loading.models, model)
     end
   end
 end

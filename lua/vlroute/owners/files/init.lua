@@ -1,109 +1,36 @@
--- Loads a project whose tables vlroute builds, from its SQLMesh model files.
-local Maker = require("vlroute.owners.files.model")
-local dialects = require("vlroute.model.dialects")
-local external = require("vlroute.owners.files.external")
-local files = require("vlroute.native.files")
-local fs = require("vlroute.base.fs")
-local ignore = require("vlroute.formats.ignore_patterns")
-local limits = require("vlroute.base.limits")
-local sql = require("vlroute.owners.files.sql")
+-- vlroute builds the tables, from model files in SQLMesh's form.
+local ignored = require("vlroute.config.ignored")
 
----@class vlroute.FileSource: vlroute.Source
----@field project vlroute.Project
----@field workspace vlroute.Workspace
----@field maker vlroute.ModelMaker
----@field paths string[] # within the project
----@field displayed string[] # from the current directory
----@field batch vlroute.FileBatch
----@field first_external integer
----@field indexes table<string, integer>? # of `paths`
-local Source = {}
-Source.__index = Source
+-- What vlroute follows if it can read it.
+local FOLLOWED = {
+  "environment_suffix_target",
+  "environment_catalog_mapping",
+  "gateway_managed_virtual_layer",
+  "default_gateway",
+  "ignore_patterns",
+  "pinned_environments",
+  "environment_ttl",
+  "snapshot_ttl",
+}
 
----@param project vlroute.Project
----@return string[]
-local function model_paths(project)
-  local paths, is_ignored = {}, ignore(project.settings:plain("ignore_patterns"))
-  for _, path in ipairs(fs.list(fs.join(project.path, "models"))) do
-    local ending = path:sub(-4):lower()
-    path = "models/" .. path
-    -- A name that starts with .# or ._ is an editor's lock or macOS's metadata.
-    if (ending == ".sql" or ending:sub(2) == ".py") and not is_ignored(path) and not path:find("/%.[#_]") then
-      paths[#paths + 1] = path
+---@type vlroute.Owner
+return {
+  name = "vlroute",
+  is_vlroute = true,
+  reads_sqlmesh_config = true,
+  source = "vlroute.owners.files.source",
+  configure = function(path, settings, _, _, report)
+    local in_python = ignored.python_config(path)
+    ignored.warn(settings, report, in_python)
+    for _, key in ipairs(FOLLOWED) do
+      local origin = not settings.children[key] and in_python(key)
+      if origin then
+        report:warn({
+          origin = origin,
+          message = ("vlroute never runs Python, so it does not act on this %s"):format(key),
+          help = "write it in vlroute.yaml too",
+        })
+      end
     end
-  end
-  return paths
-end
-
----@param project vlroute.Project
----@param workspace vlroute.Workspace
----@return vlroute.Source
-function Source.open(project, workspace)
-  local paths = model_paths(project)
-  local first_external = #paths + 1
-  local externals = external.files(project)
-  table.move(externals, 1, #externals, first_external, paths)
-  local displayed, prefix = {}, fs.join(project.path, "")
-  for i, path in ipairs(paths) do
-    displayed[i] = prefix .. path
-  end
-  local batch = files.read(displayed, limits.file_bytes)
-  return setmetatable({
-    project = project,
-    workspace = workspace,
-    maker = Maker.new(project, workspace.inputs),
-    paths = paths,
-    displayed = displayed,
-    batch = batch,
-    first_external = first_external,
-    digest = batch:digest(),
-  }, Source)
-end
-
----@param index integer
----@param router vlroute.Router
-function Source:load_file(index, router)
-  local path, displayed = self.paths[index], self.displayed[index]
-  local text, dialect = fs.expect(displayed, self.batch:text(index)), dialects.get(self.project.dialect)
-  if index >= self.first_external then
-    external.read(text, path, self.project, router)
-  elseif path:sub(-3):lower() == ".py" then
-    for _, file in ipairs(require("vlroute.owners.files.python").read(text, path, displayed, dialect)) do
-      self.maker:add(file, router)
-    end
-  else
-    local file = sql.read(text, path, displayed, dialect)
-    if next(file.properties) or file.statements > 0 or file.fault then -- else it holds only comments
-      self.maker:add(file, router)
-    end
-  end
-end
-
----@param router vlroute.Router
----@param report vlroute.Report
-function Source:load(router, report)
-  for index = 1, #self.paths do
-    report:attempt(self.load_file, self, index, router)
-  end
-end
-
----@param models vlroute.Model[]
----@param report vlroute.Report
-function Source:check_builds(models, report)
-  require("vlroute.owners.sqlmesh.guard")(self.project, models, self.workspace, report)
-end
-
----@param model vlroute.Model
----@return vlroute.Definition
-function Source:definition(model)
-  if not self.indexes then
-    self.indexes = {}
-    for index, path in ipairs(self.paths) do
-      self.indexes[path] = index
-    end
-  end
-  local text = assert(self.batch:text(self.indexes[model.path]))
-  return self.maker:definition(model, sql.read(text, model.path, model.file, dialects.get(self.project.dialect)))
-end
-
-return Source
+  end,
+}

@@ -21,18 +21,18 @@ local variables = require("vlroute.owners.files.variables")
 
 local GATEWAY_ONLY = { gateway = true }
 
----@class vlroute.ModelMaker
+---@class vlroute.Declarer
 ---@field project vlroute.Project
 ---@field bodies vlroute.Bodies
 ---@field scopes table<string, vlroute.ModelVariables> # by gateway
 ---@field defaults {kind: string?, owner: string?, enabled: string?}
-local Maker = {}
-Maker.__index = Maker
+local Declarer = {}
+Declarer.__index = Declarer
 
 ---@param project vlroute.Project
 ---@param inputs vlroute.Inputs
----@return vlroute.ModelMaker
-function Maker.new(project, inputs)
+---@return vlroute.Declarer
+function Declarer.new(project, inputs)
   local defaults = project.defaults
   local kind, enabled = defaults:get("kind", "name") or defaults:get("kind"), defaults:get("enabled")
   return setmetatable({
@@ -40,13 +40,13 @@ function Maker.new(project, inputs)
     bodies = Bodies.new(project.path, inputs),
     scopes = {},
     defaults = { kind = kind and kind.text, owner = defaults:plain("owner"), enabled = enabled and enabled.text },
-  }, Maker)
+  }, Declarer)
 end
 
 ---@param gateway string
 ---@param blueprint table<string, any>?
 ---@return vlroute.ModelVariables
-function Maker:scope(gateway, blueprint)
+function Declarer:scope(gateway, blueprint)
   if not self.scopes[gateway] then
     local values, special = config_variables.of_gateway(self.project.settings, gateway)
     self.scopes[gateway] = { values = values, special = special }
@@ -65,8 +65,8 @@ end
 ---@param file vlroute.ModelFile
 ---@param properties table<string, string>
 ---@param blueprint table<string, any>?
----@return vlroute.Model
-function Maker:draft(file, properties, blueprint)
+---@return vlroute.DeclaredModel
+function Declarer:draft(file, properties, blueprint)
   local dialect = properties.dialect and header.dialect(file, properties.dialect) or file.dialect
   local catalog, schema, name = header.name(file, properties.name, dialect, self.project)
   -- SQLMesh gives model_defaults.kind to Python models only.
@@ -97,7 +97,7 @@ end
 ---@param written string?
 ---@param scope vlroute.ModelVariables
 ---@return boolean
-function Maker:is_enabled(file, written, scope)
+function Declarer:is_enabled(file, written, scope)
   written = written or self.defaults.enabled
   if not written then
     return true
@@ -110,10 +110,10 @@ end
 ---a draft that has the selected gateway's variables, and leaves out what those cannot fill in.
 ---@param file vlroute.ModelFile
 ---@param blueprint table<string, any>?
----@param router vlroute.Router
----@return vlroute.Model
-function Maker:provisional(file, blueprint, router)
-  local scope = self:scope(router.selected, blueprint)
+---@param loading vlroute.Loading
+---@return vlroute.DeclaredModel
+function Declarer:provisional(file, blueprint, loading)
+  local scope = self:scope(loading.context.selected_gateway.value, blueprint)
   special_variables.check_properties(file, { gateway = file.properties.gateway }, scope)
   local properties = header.render(file, special_variables.plain_values(scope), GATEWAY_ONLY)
   if properties.name and not header.parse_name(properties.name, file.dialect) then
@@ -129,33 +129,48 @@ end
 
 ---@param file vlroute.ModelFile
 ---@param blueprint table<string, any>?
----@param router vlroute.Router
-function Maker:make(file, blueprint, router)
+---@param loading vlroute.Loading
+function Declarer:make(file, blueprint, loading)
   local properties = file.properties
   local is_variable = file.block_has_variables
-  local model = is_variable and self:provisional(file, blueprint, router) or self:draft(file, properties, blueprint)
-  local gateway = router:choose_gateway(model)
+  local model = is_variable and self:provisional(file, blueprint, loading) or self:draft(file, properties, blueprint)
+  local gateway, decisions = loading.choose_gateway(model)
   local scope = self:scope(gateway, blueprint)
   if not self:is_enabled(file, properties.enabled, scope) then
     return
   elseif is_variable then
     special_variables.check_properties(file, properties, scope)
     properties = header.render(file, scope.values)
-    model = tables.merge(self:draft(file, properties, blueprint), { gateway = gateway, decisions = model.decisions })
+    model = self:draft(file, properties, blueprint)
   end
+  model.gateway, model.decisions = gateway, decisions
   self.bodies:describe(model, file, properties, scope.values)
   if file.has_variables then
     special_variables.check_query(model, file, scope)
   end
-  router:add(model)
+  table.insert(loading.models, model)
+end
+
+---@param set any
+---@return boolean
+local function is_variable_set(set)
+  if type(set) ~= "table" then
+    return false
+  end
+  for name, value in pairs(set) do
+    if type(name) ~= "string" or type(value) == "function" then
+      return false
+    end
+  end
+  return true
 end
 
 ---@param file vlroute.ModelFile
----@param router vlroute.Router
+---@param loading vlroute.Loading
 ---@return table<string, any>[]? # nil for a model without blueprints
-function Maker:expand(file, router)
+function Declarer:expand(file, loading)
   local written = file.properties.blueprints
-  if not written and not router.expands_all then
+  if not written and not loading.expands_all then
     return nil
   end
   local template = {
@@ -165,8 +180,10 @@ function Maker:expand(file, router)
     properties = file.properties,
     blueprints = type(written) == "string" and terms.parse(written, file.dialect) or written,
   }
-  local sets = router:expand(template)
-  if not sets and written then
+  local sets = loading.expand(template, loading.context)
+  if sets ~= nil and not tables.is_list_of(sets, is_variable_set) then
+    loading.policies:reject("expand", template, "a list of tables of variables by name")
+  elseif not sets and written then
     terms.require_shallow(template.blueprints, header.origin(file, "blueprints"))
     header.fail_computed(file, "blueprints", "the list of blueprints")
   elseif sets and #sets > limits.blueprints then
@@ -180,34 +197,34 @@ function Maker:expand(file, router)
     and tables.map(sets, function(set)
       local blueprint = {}
       for name, value in pairs(set) do
-        blueprint[name:lower()] = variables.settle(value, file.dialect)
+        blueprint[name:lower()] = variables.evaluate(value, file.dialect)
       end
       return blueprint
     end)
 end
 
----Gives the router each enabled model of the file.
+---Adds each enabled model of the file.
 ---@param file vlroute.ModelFile
----@param router vlroute.Router
-function Maker:add(file, router)
+---@param loading vlroute.Loading
+function Declarer:add(file, loading)
   header.check(file)
-  local blueprints = self:expand(file, router)
+  local blueprints = self:expand(file, loading)
   if not blueprints then
-    return self:make(file, nil, router)
+    return self:make(file, nil, loading)
   end
   for _, blueprint in ipairs(blueprints) do
-    self:make(file, blueprint, router)
+    self:make(file, blueprint, loading)
   end
 end
 
----@param model vlroute.Model
+---@param model vlroute.DeclaredModel
 ---@param file vlroute.ModelFile
 ---@return vlroute.Definition
-function Maker:definition(model, file)
+function Declarer:definition(model, file)
   local scope = self:scope(model.gateway, model.variables)
   local definition = self.bodies:definition(model, file, scope.values)
   definition.masked_query = definition.query and special_variables.masked_query(file, scope)
   return definition
 end
 
-return Maker
+return Declarer

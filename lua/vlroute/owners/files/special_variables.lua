@@ -83,7 +83,7 @@ local function trace_query(file, seen)
 end
 
 ---What a query reads is stored, and may be a URL with a password.
----@param model vlroute.Model
+---@param model vlroute.DeclaredModel
 ---@param file vlroute.ModelFile
 ---@param seen vlroute.ModelVariables
 ---@param masked string
@@ -97,7 +97,7 @@ local function drop_secret_references(model, file, seen, masked)
 end
 
 ---A model can be routed without its secrets, so one that is missing only keeps it from being built.
----@param model vlroute.Model # described; its obstacle and its references may change
+---@param model vlroute.DeclaredModel # described; its obstacle and its references may change
 ---@param file vlroute.ModelFile
 ---@param seen vlroute.ModelVariables
 function special_variables.check_query(model, file, seen)

@@ -232,23 +232,23 @@ end
 ---@param value any
 ---@param dialect vlroute.Dialect
 ---@return any
-function variables.settle(value, dialect)
+function variables.evaluate(value, dialect)
   if type(value) ~= "table" then
     return value
   elseif type(value.sql) == "string" then
     local scope = setmetatable({}, {
       __index = function(_, name)
-        return variables.settle((value.scope or {})[name], dialect)
+        return variables.evaluate((value.scope or {})[name], dialect)
       end,
     })
     local text, unresolved = variables.render_property(value.sql, dialect, scope)
     return { sql = text, unresolved = unresolved or value.unresolved }
   end
-  local settled = tables.is_list(value) and tables.list() or {}
+  local evaluated = tables.is_list(value) and tables.list() or {}
   for key, inner in pairs(value) do
-    settled[key] = variables.settle(inner, dialect)
+    evaluated[key] = variables.evaluate(inner, dialect)
   end
-  return settled
+  return evaluated
 end
 
 return variables

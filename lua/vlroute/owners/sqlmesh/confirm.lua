@@ -6,32 +6,31 @@ local sql = require("vlroute.native.sql")
 local tables = require("vlroute.base.tables")
 
 ---@class vlroute.SqlmeshClaim
----@field model vlroute.Model
+---@field model vlroute.RoutedModel
 ---@field candidates vlroute.Relation[] # the tables that the state allows for
 ---@field object vlroute.Object? # SQLMesh's view; its table, where there is no view
 
----How much depends on the answer: with "hint" only what is shown, with "check" what published views read,
----and with "proof" whether the state was understood at all.
----@alias vlroute.Rigour "hint"|"check"|"proof"
+---What depends on the answer: only what a listing shows, what published views read, or whether the state was understood.
+---@alias vlroute.AtStake "listing"|"views"|"state"
 
 ---What can stand in the way of an answer, and how grave that is.
 local OUTCOMES = {
   unreachable = {
-    check = "error",
-    proof = "error",
+    views = "error",
+    state = "error",
     message = "SQLMesh's own views cannot be read, and its state alone does not settle which tables they are on",
     help = "let vlroute connect to the warehouse",
   },
   unseen = {
-    check = "warning",
-    proof = "error",
+    views = "warning",
+    state = "error",
     message = "SQLMesh's own views do not confirm these tables, so each is only the likelier of two",
     help = "run vlroute against the warehouse that this state describes",
   },
   contradicted = {
-    hint = "warning",
-    check = "error",
-    proof = "error",
+    listing = "warning",
+    views = "error",
+    state = "error",
     message = "SQLMesh's own views are on other tables than its state says",
     help = "if the state is an export, make it again",
   },
@@ -39,9 +38,10 @@ local OUTCOMES = {
 
 ---@param claim vlroute.SqlmeshClaim
 ---@param warehouse vlroute.Warehouse
----@return string? outcome # nil once the model has the right table
+---@param confirmed table<string, vlroute.Relation> # gets the model's table
+---@return string? outcome # nil if the table is known
 ---@return string? note
-local function settle(claim, warehouse)
+local function examine(claim, warehouse, confirmed)
   local object, model = assert(claim.object), claim.model
   local fault, listed = warehouse:catalog(object).fault, warehouse:find(object)
   if fault then
@@ -58,33 +58,34 @@ local function settle(claim, warehouse)
     -- An engine may leave out the parts of a name that go without saying.
     local whole = tables.merge(candidate, read)
     if relations.key(whole, "lower") == relations.key(candidate, "lower") then
-      model.table = candidate
+      confirmed[model.id] = candidate
       return nil
     end
   end
   return "contradicted", ("%s reads %s"):format(relations.show(object), relations.show(read))
 end
 
----Corrects each model's `table`, with one request for each catalog.
+---It takes one request for each catalog.
 ---@param claims vlroute.SqlmeshClaim[]
----@param rigour vlroute.Rigour
----@param workspace vlroute.Workspace
+---@param at_stake vlroute.AtStake
+---@param config vlroute.Config
 ---@param report vlroute.Report
-return function(claims, rigour, workspace, report)
-  local warehouse <close> = Warehouse.open(workspace, "read")
+---@return table<string, vlroute.Relation> # the tables, by model id
+return function(claims, at_stake, config, report)
+  local warehouse <close> = Warehouse.open(config, report)
   warehouse:survey(tables.map(claims, function(claim)
     local model = claim.model
-    local engine = engines.of(workspace.config.gateways[model.gateway])
+    local engine = engines.of(config.gateways[model.gateway])
     local stored = assert(model.table)
     local beside = engines.object(engine, stored, engine:site(stored.catalog))
     local relation = model.own_view or stored
     claim.object = engines.object(engine, relation, engine:site(relation.catalog, beside))
     return claim.object
   end))
-  local notes = {}
+  local notes, confirmed = {}, {}
   for _, claim in ipairs(claims) do
-    local outcome, note = settle(claim, warehouse)
-    if outcome and note and OUTCOMES[outcome][rigour] then
+    local outcome, note = examine(claim, warehouse, confirmed)
+    if outcome and note and OUTCOMES[outcome][at_stake] then
       notes[outcome] = notes[outcome] or {}
       notes[outcome][note] = true
     end
@@ -92,10 +93,11 @@ return function(claims, rigour, workspace, report)
   for name, lines in tables.sorted(notes) do
     local outcome = OUTCOMES[name]
     report:add({
-      severity = outcome[rigour],
+      severity = outcome[at_stake],
       message = outcome.message,
       notes = tables.keys(lines),
       help = outcome.help,
     })
   end
+  return confirmed
 end

@@ -7,6 +7,9 @@ local wording = require("vlroute.base.wording")
 
 local deployment = {}
 
+---@class vlroute.SqlmeshState
+---@field projects vlroute.Project[] # the loaded ones that take their tables from it
+
 ---@param environment vlroute.SqlmeshEnvironment?
 ---@return table<string, true>
 local function project_names(environment)
@@ -35,15 +38,16 @@ end
 
 ---The first state that has the project, else the first that there is.
 ---@param project vlroute.Project
----@param workspace vlroute.Workspace
+---@param config vlroute.Config
+---@param options vlroute.Options
 ---@return vlroute.SqlmeshState
-function deployment.state(project, workspace)
-  local candidates, first = places.of(project, workspace), nil
+function deployment.state(project, config, options)
+  local candidates, first = places.of(project, config, options), nil
   for _, place in ipairs(candidates) do
-    local state = places.open(place, workspace)
+    local state = places.open(place, config)
     if state then
       require_current(state)
-      local name = workspace.options.environment
+      local name = options.environment
       if #candidates == 1 or project_names(state:environment(name) or state:environment("prod"))[project.name] then
         return state
       end
@@ -79,21 +83,22 @@ local function refuse_absent(state, name)
 end
 
 ---@param state vlroute.SqlmeshState
----@param workspace vlroute.Workspace
+---@param name string
+---@param now integer
 ---@return vlroute.SqlmeshEnvironment? # nil if SQLMesh has expired or removed it
-function deployment.environment(state, workspace)
-  local name = workspace.options.environment
+---@return vlroute.Problem? warning # which says so
+function deployment.environment(state, name, now)
   local environment = state:environment(name)
   if not environment and (name == "prod" or not state.is_whole) then
     refuse_absent(state, name)
-  elseif not environment or records.is_expired(environment, workspace.now) then
-    workspace.report:warn({
-      origin = { file = state.title },
-      message = (environment and "environment %s has expired" or "it has no environment %s"):format(name)
-        .. ", so SQLMesh's models have no views there",
-      help = ("`sqlmesh plan %s` makes it anew"):format(name),
-    })
-    return nil
+  elseif not environment or records.is_expired(environment, now) then
+    return nil,
+      {
+        origin = { file = state.title },
+        message = (environment and "environment %s has expired" or "it has no environment %s"):format(name)
+          .. ", so SQLMesh's models have no views there",
+        help = ("`sqlmesh plan %s` makes it anew"):format(name),
+      }
   elseif not environment.finalized_ts then
     problems.raise({
       origin = { file = state.title },
@@ -104,21 +109,11 @@ function deployment.environment(state, workspace)
   return environment
 end
 
----The loaded projects that take their tables from a state.
----@param state vlroute.SqlmeshState
----@param workspace vlroute.Workspace
----@return vlroute.Project[]
-local function sharers(state, workspace)
-  return tables.filter(workspace.config.projects, function(project)
-    return (workspace.sources[project.id] --[[@as table]]).state == state
-  end)
-end
-
 ---@param project vlroute.Project
 ---@param known string[]
 ---@param state vlroute.SqlmeshState
 ---@return vlroute.Problem
-local function stranger(project, known, state)
+local function unknown_project(project, known, state)
   local quoted = tables.map(known, function(name)
     return name == "" and "one without a name" or ("%q"):format(name)
   end)
@@ -134,15 +129,15 @@ end
 ---@param project vlroute.Project
 ---@param environment vlroute.SqlmeshEnvironment
 ---@param state vlroute.SqlmeshState
----@param workspace vlroute.Workspace
+---@param report vlroute.Report
 ---@return string? # nil if no model is this project's
-function deployment.project_name(project, environment, state, workspace)
-  local names, others = project_names(environment), sharers(state, workspace)
+function deployment.project_name(project, environment, state, report)
+  local names, others = project_names(environment), state.projects
   local first = tables.filter(others, function(other)
     return other.name == project.name
   end)[1]
   if first and first ~= project then
-    workspace.report:warn({
+    report:warn({
       message = ("SQLMesh's state does not tell %s from %s, whose models they all count as"):format(
         project.path,
         first.path
@@ -157,7 +152,7 @@ function deployment.project_name(project, environment, state, workspace)
   elseif #known == 1 and #others == 1 and (known[1] == "" or project.name == "") then
     return known[1] -- the name stands only in config.py, or only in vlroute.yaml
   end
-  workspace.report:add(stranger(project, known, state))
+  report:add(unknown_project(project, known, state))
   return nil
 end
 

@@ -1,4 +1,5 @@
 -- Keeps vlroute from building a project that SQLMesh runs: its readers would get a second, diverging copy.
+local clock = require("vlroute.base.clock")
 local models = require("vlroute.model.models")
 local names = require("vlroute.owners.sqlmesh.names")
 local places = require("vlroute.owners.sqlmesh.places")
@@ -10,14 +11,14 @@ local tables = require("vlroute.base.tables")
 ---@param state vlroute.SqlmeshState
 ---@param project vlroute.Project
 ---@param ids table<string, true> # of its models
----@param workspace vlroute.Workspace
+---@param options vlroute.Options
 ---@return string? # where the state has the project, by its name or by a model's
-local function trace(state, project, ids, workspace)
+local function trace(state, project, ids, options)
   -- A team may have a hundred environments, nearly all copies of prod.
-  local searched = state:environment("prod") and { "prod", workspace.options.environment } or state:names()
+  local searched = state:environment("prod") and { "prod", options.environment } or state:names()
   for _, name in ipairs(searched) do
     local environment = state:environment(name)
-    local is_live = environment and not records.is_expired(environment, workspace.now)
+    local is_live = environment and not records.is_expired(environment, clock.now(options.env))
     for _, entry in ipairs(is_live and assert(environment).snapshots or {}) do
       local key = records.has_table(entry) and names.key(entry.name)
       if key and (ids[key] or (project.name ~= "" and records.project(entry) == project.name)) then
@@ -28,18 +29,19 @@ local function trace(state, project, ids, workspace)
 end
 
 ---@param project vlroute.Project
----@param loaded vlroute.Model[] # its models
----@param workspace vlroute.Workspace
+---@param loaded vlroute.RoutedModel[] # its models
+---@param config vlroute.Config
+---@param options vlroute.Options
 ---@param report vlroute.Report
-return function(project, loaded, workspace, report)
+return function(project, loaded, config, options, report)
   local ids = tables.set(tables.map(loaded, function(model)
     return models.is_routed(model) and model.id or nil
   end))
-  for _, place in ipairs(tables.filter(places.of(project, workspace), places.is_readable)) do
+  for _, place in ipairs(tables.filter(places.of(project, config, options), places.is_readable)) do
     local faults = problems.report()
     local found = faults:attempt(function()
-      local state = places.open(place, workspace)
-      return state and trace(state, project, ids, workspace)
+      local state = places.open(place, config)
+      return state and trace(state, project, ids, options)
     end)
     if found then
       problems.raise({

@@ -1,6 +1,7 @@
 -- The names that SQLMesh gives a model's tables and its view.
 local checksums = require("vlroute.owners.sqlmesh.checksums")
 local dialects = require("vlroute.model.dialects")
+local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 
@@ -81,22 +82,14 @@ end
 ---@param dialect vlroute.Dialect # the engine's
 ---@return vlroute.Relation
 function names.view(model, environment, dialect)
-  local is_folded = environment.normalize_name ~= false
-  local case = is_folded and dialect.bare_case or "keep"
-  local view = {
-    catalog = names.mapped_catalog(environment, dialect) or model.catalog,
-    schema = model.schema or resolver.fold("default", case),
-    name = model.name,
-  }
+  local view = relations.of(model)
+  view.catalog = names.mapped_catalog(environment, dialect) or model.catalog
   local target = environment.name ~= "prod" and (environment.suffix_target or "schema")
-  if target == "schema" then
-    view.schema = resolver.suffix(view.schema, environment.name, case)
-  elseif target == "table" then
-    view.name = resolver.suffix(view.name, environment.name, case)
-  elseif target == "catalog" and view.catalog then
-    view.catalog = resolver.suffix(view.catalog, environment.name, "keep")
-    view.catalog = is_folded and dialects.fold(dialect, view.catalog) or view.catalog
-  end
+  local rule = {
+    suffixed = (view.catalog or target ~= "catalog") and models.SUFFIXED_PARTS[target] or nil,
+    syntax = environment.normalize_name ~= false and dialect.syntax or nil,
+  }
+  resolver.name_views({ view }, { rule }, environment.name)
   return view
 end
 

@@ -18,7 +18,7 @@ local places = {}
 ---@field schema string?
 ---@field is_apart boolean? # from the warehouse
 
----@type table<vlroute.Workspace, table<string, vlroute.SqlmeshState|false>>
+---@type table<vlroute.Config, table<string, vlroute.SqlmeshState|false>>
 local opened = setmetatable({}, { __mode = "k" })
 
 ---@param project vlroute.Project
@@ -48,11 +48,11 @@ end
 
 ---The gateway that SQLMesh selects when it runs this project alone.
 ---@param project vlroute.Project
----@param workspace vlroute.Workspace
+---@param config vlroute.Config
 ---@return string
-local function own_gateway(project, workspace)
-  local defined, selected = project.settings:get("gateways"), workspace.config.selected.value
-  if not defined or not defined.keys[1] or (workspace.config.is_gateway_named and defined.children[selected]) then
+local function own_gateway(project, config)
+  local defined, selected = project.settings:get("gateways"), config.selected.value
+  if not defined or not defined.keys[1] or (config.is_gateway_named and defined.children[selected]) then
     return selected
   end
   local default = project.settings:plain("default_gateway") or ""
@@ -60,27 +60,29 @@ local function own_gateway(project, workspace)
 end
 
 ---@param project vlroute.Project
----@param workspace vlroute.Workspace
+---@param config vlroute.Config
+---@param options vlroute.Options
 ---@return vlroute.SqlmeshPlace?
-local function own_place(project, workspace)
+local function own_place(project, config, options)
   local written = project.settings:plain("tables", "export")
-  local export = workspace.options.sqlmesh_export or written and fs.join(project.path, written)
+  local export = options.sqlmesh_export or written and fs.join(project.path, written)
   if export then
     return { id = fs.canonical(export), where = export, export = export }
   end
-  return behind(project, own_gateway(project, workspace), workspace.config)
+  return behind(project, own_gateway(project, config), config)
 end
 
 ---SQLMesh keeps the state of composed projects where the first one says, but each may also be run alone.
 ---@param project vlroute.Project
----@param workspace vlroute.Workspace
+---@param config vlroute.Config
+---@param options vlroute.Options
 ---@return vlroute.SqlmeshPlace[] # the likeliest first
-function places.of(project, workspace)
-  local own = own_place(project, workspace)
-  local first = tables.filter(workspace.config.projects, function(other)
-    return other.owner == "sqlmesh"
-  end)[1] or workspace.config.projects[1]
-  local shared = first ~= project and first.owner ~= "dbt" and own_place(first, workspace)
+function places.of(project, config, options)
+  local own = own_place(project, config, options)
+  local first = tables.filter(config.projects, function(other)
+    return other.owner.name == "sqlmesh"
+  end)[1] or config.projects[1]
+  local shared = first ~= project and first.owner.reads_sqlmesh_config and own_place(first, config, options)
   if not own then
     return { shared or nil }
   elseif not shared or shared.id == own.id or own.export then
@@ -97,9 +99,9 @@ function places.is_readable(place)
 end
 
 ---@param place vlroute.SqlmeshPlace
----@param workspace vlroute.Workspace
+---@param config vlroute.Config
 ---@return vlroute.SqlmeshState?
-local function open(place, workspace)
+local function open(place, config)
   if place.export then
     return require("vlroute.owners.sqlmesh.export").open(place.export)
   end
@@ -114,18 +116,18 @@ local function open(place, workspace)
       help = "run `sqlmesh state export -o state.json --no-confirm`, and set tables.export to that file",
     })
   end
-  return Database.open(gateway, assert(place.schema), "SQLMesh's state at " .. place.where, workspace.config.env)
+  return Database.open(gateway, assert(place.schema), "SQLMesh's state at " .. place.where, config.env)
 end
 
 ---Opens a state once in a run, however many projects share it.
 ---@param place vlroute.SqlmeshPlace
----@param workspace vlroute.Workspace
+---@param config vlroute.Config
 ---@return vlroute.SqlmeshState? # nil if SQLMesh has no state there
-function places.open(place, workspace)
-  opened[workspace] = opened[workspace] or {}
-  local states = opened[workspace]
+function places.open(place, config)
+  opened[config] = opened[config] or {}
+  local states = opened[config]
   if states[place.id] == nil then
-    states[place.id] = open(place, workspace) or false
+    states[place.id] = open(place, config) or false
   end
   return states[place.id] or nil
 end

@@ -1,7 +1,7 @@
 -- Works out which models of a development environment read a preview table rather than their main one.
 -- SQLMesh decides that when it plans and does not store it, so today's state can give the other answer.
 local clock = require("vlroute.base.clock")
-local graph = require("vlroute.model.graph")
+local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
 
 local FORWARD_ONLY, INDIRECT_NON_BREAKING, METADATA = 3, 5, 6
@@ -59,8 +59,7 @@ local function sorted(environment)
     by_name[entry.name] = { entry = entry, parents = parents }
     return by_name[entry.name]
   end)
-  local order = graph.sort(nodes, by_name) --[[@as table]]
-  return order, by_name
+  return resolver.sort(nodes, by_name), by_name
 end
 
 ---@param environment vlroute.SqlmeshEnvironment

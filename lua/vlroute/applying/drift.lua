@@ -1,10 +1,10 @@
 -- Holds the warehouse against a stored environment. It changes neither.
-local Warehouse = require("vlroute.engines.warehouse")
 local engines = require("vlroute.engines")
-local environments = require("vlroute.store.environments")
 local health = require("vlroute.applying.health")
+local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
 local secrets = require("vlroute.base.secrets")
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
@@ -22,53 +22,39 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 ---@field model string # the model's id
 ---@field snapshot vlroute.Snapshot? # what it should serve; nil if it only waits to be demoted
 
----Finds models whose owner has moved on since the last apply.
----@param workspace vlroute.Workspace
----@return fun(snapshot: vlroute.Snapshot): string?
-local function staleness(workspace)
-  local owners, current = {}, {}
-  for _, project in ipairs(workspace.config.projects) do
-    if project.owner ~= "vlroute" then
-      owners[project.id] = project.owner
-    end
-  end
-  local loaded = next(owners) and workspace:load_models() or {}
-  workspace:ask_owners("review", loaded)
-  for _, model in ipairs(loaded) do
-    if not model.is_unpromoted then
-      current[model.id] = model
-    end
-  end
-  return function(snapshot)
-    local owner, model = owners[snapshot.project_id], current[snapshot.id]
-    if owner and not (model and model.table) then
-      return ("%s no longer has this model"):format(owner)
-    elseif owner and relations.key(model.table) ~= relations.key(assert(snapshot.table)) then
-      return ("%s has moved on to %s"):format(owner, relations.show(model.table))
-    end
+---Says whether a model's owner has moved on since the last apply.
+---@param snapshot vlroute.Snapshot
+---@param project vlroute.Project? # its own, if that is loaded
+---@param model vlroute.RoutedModel? # as its owner has it now
+---@return string?
+local function why_stale(snapshot, project, model)
+  if not project or project.owner.is_vlroute then
+    return nil
+  elseif not model or not model.table or model.is_unpromoted then
+    return ("%s no longer has this model"):format(project.owner.name)
+  elseif relations.key(model.table) ~= relations.key(assert(snapshot.table)) then
+    return ("%s has moved on to %s"):format(project.owner.name, relations.show(model.table))
   end
 end
 
----@param workspace vlroute.Workspace
 ---@param stored vlroute.Environment
+---@param config vlroute.Config
+---@param report vlroute.Report
 ---@return vlroute.RecordedView[]
-local function reachable_views(workspace, stored)
+local function reachable_views(stored, config, report)
   local all = {}
   for id, snapshot in tables.sorted(stored.snapshots) do
-    if environments.published(snapshot) then
-      table.insert(all, { view = snapshot.view, model = id, snapshot = snapshot })
+    for _, view in ipairs(snapshots.published(snapshot)) do
+      table.insert(all, { view = view, model = id, snapshot = snapshot })
     end
   end
   for _, view in tables.sorted(stored.former) do
     table.insert(all, { view = view, model = view.model, snapshot = view.keep_until and stored.snapshots[view.model] })
   end
   return tables.filter(all, function(entry)
-    local _, reason = engines.reach(workspace.config, entry.view)
+    local _, reason = engines.reach(config, entry.view)
     if reason then
-      workspace.report:warn({
-        message = reason .. ", so its views were not checked",
-        help = "load its project too, with -p",
-      })
+      report:warn({ message = reason .. ", so its views were not checked", help = "load its project too, with -p" })
     end
     return not reason
   end)
@@ -92,7 +78,7 @@ end
 ---@return boolean # whether the query of a view that vlroute built was kept out of the store
 local function holds_secret(store, stored)
   for _, snapshot in pairs(stored.snapshots) do
-    local is_query = snapshot.built_by == "vlroute" and (snapshot.kind == "VIEW" or snapshot.kind == "EMBEDDED")
+    local is_query = models.is_own(snapshot) and (snapshot.kind == "VIEW" or snapshot.kind == "EMBEDDED")
     if is_query and not store:get(format.DEFINITIONS .. (snapshot.digest or "")) then
       return true
     end
@@ -100,18 +86,16 @@ local function holds_secret(store, stored)
   return false
 end
 
----@param workspace vlroute.Workspace
 ---@param store vlroute.Store
+---@param stored vlroute.Environment
+---@param loaded vlroute.RoutedModel[] # at least those whose tables vlroute does not build
+---@param warehouse vlroute.Warehouse
+---@param report vlroute.Report
 ---@return vlroute.Drift[]
-return function(workspace, store)
-  local name = workspace.options.environment
-  environments.require(store, name)
-  local stored = environments.load(store, name)
-  local entries = reachable_views(workspace, stored)
-  local why_stale = staleness(workspace)
-  workspace:settle()
-
-  local warehouse <close> = Warehouse.open(workspace, "read")
+return function(store, stored, loaded, warehouse, report)
+  local entries = reachable_views(stored, warehouse.config, report)
+  local projects, current = tables.by_id(warehouse.config.projects), tables.by_id(models.rows(loaded))
+  report:raise()
   warehouse:survey(objects_of(entries))
 
   local has_secret -- looked up for the first broken view
@@ -124,7 +108,7 @@ return function(workspace, store)
     if not snapshot then
       return warehouse:find(view) and "leftover", "its demotion is pending"
     end
-    local ailment, detail = health.of_view(warehouse, snapshot, view, store.id, name)
+    local ailment, detail = health.of_view(warehouse, snapshot, view, store.id, stored.name)
     if ailment then
       return ailment, detail
     end
@@ -136,7 +120,7 @@ return function(workspace, store)
       end
       return "broken", has_secret and secrets.withhold(failure) or failure
     end
-    local reason = why_stale(snapshot)
+    local reason = why_stale(snapshot, projects[snapshot.project_id], current[snapshot.id])
     return reason and "stale", reason
   end
 
@@ -144,7 +128,7 @@ return function(workspace, store)
     local view = entry.view
     local fault = warehouse:catalog(view).fault
     if fault then
-      workspace.report:add(fault)
+      report:add(fault)
       return nil
     end
     local status, detail = judge(view, entry.snapshot)

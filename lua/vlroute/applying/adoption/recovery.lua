@@ -1,10 +1,11 @@
 -- Makes an environment's records from what the marks on its views tell.
-local difference = require("vlroute.planning.difference")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
-local marks = require("vlroute.engines.marks")
+local marks = require("vlroute.model.marks")
+local planning = require("vlroute.planning")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
 local recovery = {}
@@ -77,61 +78,60 @@ function recovery.snapshot(mark, view, description, engine)
     metadata_hash = "",
     table = locate(mark.table),
     source = locate(mark.source),
-    view = view,
+    views = { view },
   })
 end
 
 ---@param store vlroute.Store
 ---@param name string
----@param adoptees vlroute.Adoptee[] # of a model with several views the first is its own; the others become former names
+---@param adoptees vlroute.Adoptee[] # of several that stand for one of a model's views, the first is that view, and the others former names
 ---@param keep_until integer? # for those
 ---@return vlroute.Plan
 function recovery.plan(store, name, adoptees, keep_until)
   local stored, loaded = environments.load(store, name), {}
   local all, former = tables.merge(stored.snapshots), tables.merge(stored.former)
   local projects = tables.merge(stored.header and stored.header.projects)
-  local adopted, by_view = {}, {} -- ids of models
-  ---@param snapshot vlroute.Snapshot # whose view becomes a former name
-  local function leave(snapshot)
-    local left = { model = snapshot.id, project_id = snapshot.project_id, holds = { snapshot.table.id } }
-    former[snapshot.view.id] = tables.merge(snapshot.view, left, { keep_until = keep_until })
+  local adopted, by_view = {}, {} -- the ids of models with their views' keys; by view id, the ids of models
+  ---@param snapshot vlroute.Snapshot
+  ---@param view vlroute.View # becomes a former name
+  local function leave(snapshot, view)
+    former[view.id] = tables.merge(snapshots.former(snapshot, view), { keep_until = keep_until })
   end
   for _, adoptee in ipairs(adoptees) do
     local snapshot, view = adoptee.snapshot, adoptee.view
-    local own, project = environments.published(all[snapshot.id]), snapshot.project_id
+    local known, project, which = all[snapshot.id], snapshot.project_id, snapshot.id .. "\0" .. (view.key or "")
+    local own = snapshots.successor(known, view)
     local is_elsewhere = own and own.id ~= view.id
-    if is_elsewhere and (adopted[snapshot.id] or not adoptee.is_later) then
-      leave(snapshot)
+    if is_elsewhere and (adopted[which] or not adoptee.is_later) then
+      leave(snapshot, view)
     elseif not own or is_elsewhere or own.content ~= view.content then
       if own and is_elsewhere and not by_view[own.id] then
-        leave(all[snapshot.id])
+        leave(known, own)
       end
-      all[snapshot.id], former[view.id] = snapshot, nil
+      local others = tables.filter(snapshots.published(known), function(other)
+        return other.key ~= view.key
+      end)
+      local views = view.key and tables.join(others, { view }) or tables.join({ view }, others)
+      all[snapshot.id], former[view.id] = tables.merge(snapshot, { views = views }), nil
     end
-    adopted[snapshot.id], by_view[view.id] = true, snapshot.id
-    loaded[project] = true
+    adopted[which], by_view[view.id], loaded[project] = true, snapshot.id, true
     projects[project] = projects[project] or { name = snapshot.project, folder = project:gsub("^%./", ""), routes = {} }
   end
   for id, snapshot in pairs(all) do -- an old record of a name that another model has by now
-    if snapshot.view and (by_view[snapshot.view.id] or id) ~= id then
-      all[id] = tables.merge(snapshot)
-      all[id].view = nil
+    for _, view in ipairs(snapshot.views) do
+      all[id] = (by_view[view.id] or id) ~= id and snapshots.without(all[id], view) or all[id]
     end
   end
   if name ~= "prod" and not stored.header then
     -- A development environment has views for only some of its models; the others are prod's.
     local prod = environments.load(store, "prod")
     for id, snapshot in pairs(prod.snapshots) do
-      snapshot.view = nil
-      all[id] = all[id] or snapshot
+      all[id] = all[id] or snapshots.without(snapshot)
       projects[snapshot.project_id] = projects[snapshot.project_id] or prod.header.projects[snapshot.project_id]
     end
   end
-  local order = tables.map(tables.keys(all), function(id)
-    return tables.merge(all[id])
-  end)
-  local wanted = { order = order, projects = projects, loaded = loaded, dismissed = {}, models = {} }
-  return tables.merge(difference.plan(wanted, stored, store, {}), { command = "adopt", former = former })
+  local wanted = { order = tables.values(all), projects = projects, loaded = loaded, dismissed = {}, models = {} }
+  return tables.merge(planning.plan(wanted, stored, { command = "adopt" }), { former = former })
 end
 
 return recovery

@@ -1,21 +1,28 @@
 -- Finds marked views that the store has no record of, or an older one, and takes them over from whichever store made them.
 -- Adopting prod adopts every environment that it finds; adopting another, just that one.
-local Warehouse = require("vlroute.engines.warehouse")
-local behind = require("vlroute.applying.behind")
+local behind = require("vlroute.planning.behind")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
-local lock = require("vlroute.store.lock")
-local marks = require("vlroute.engines.marks")
-local recovery = require("vlroute.applying.upkeep.recovery")
+local marks = require("vlroute.model.marks")
+local models = require("vlroute.model.models")
+local recovery = require("vlroute.applying.adoption.recovery")
 local relations = require("vlroute.model.relations")
-local routing = require("vlroute.routing")
-local snapshots = require("vlroute.planning.snapshots")
 local tables = require("vlroute.base.tables")
+local transition = require("vlroute.store.transition")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
+---@class vlroute.AdoptionTerms
+---@field environment string
+---@field catalogs string[] # to search beside those of the loaded models
+---@field now integer
+---@field by string
+---@field keep_until integer? # for the names that models have left
+---@field confirm fun(adopted: table[]) # called before the first change; it raises to refuse
+
 ---@class vlroute.Adoption
----@field workspace vlroute.Workspace
+---@field terms vlroute.AdoptionTerms
+---@field report vlroute.Report
 ---@field store vlroute.Store
 ---@field warehouse vlroute.Warehouse
 ---@field current table<string, true> # ids of the views that the files ask for
@@ -24,21 +31,20 @@ local Adoption = {}
 Adoption.__index = Adoption
 
 ---One object in each catalog where the loaded models' views are or could have been, and in those of --catalog.
+---@param loaded vlroute.ResolvedModel[]
+---@param recorder vlroute.Recorder
 ---@return table<string, vlroute.Object>
-function Adoption:places()
-  local workspace, places = self.workspace, {}
-  local loaded, _, views = routing.resolve(workspace)
-  workspace:settle()
-  local maker = snapshots.maker(workspace.config, views)
+function Adoption:places(loaded, recorder)
+  local places = {}
   for _, model in ipairs(loaded) do
-    if model.view then
-      local built = maker:locate(model, assert(model.table), model.gateway)
-      local view = maker:locate(model, model.view, model.publisher, built)
+    for _, name in ipairs(model.views) do
+      local built = recorder:locate(model, assert(model.table), model.gateway)
+      local view = recorder:locate(model, name, model.publisher, built)
       self.current[view.id] = true
       local catalogs = { view.catalog or false, model.route or false, built.catalog or false }
-      for _, catalog in ipairs(tables.extend(catalogs, workspace.options.catalogs or {})) do
+      for _, catalog in ipairs(tables.extend(catalogs, self.terms.catalogs)) do
         -- On an engine without catalogs, the one place has no name.
-        local place = maker:locate(model, { catalog = catalog or view.catalog, name = "" }, model.publisher, built)
+        local place = recorder:locate(model, { catalog = catalog or view.catalog, name = "" }, model.publisher, built)
         places[place.id] = places[place.id] or place
       end
     end
@@ -63,7 +69,7 @@ function Adoption:consider(place, listed)
   if not mark or listed.type ~= "view" or not recovery.is_sound(mark) then
     return nil
   end
-  local wanted = self.workspace.options.environment
+  local wanted = self.terms.environment
   if wanted ~= "prod" and mark.environment ~= wanted then
     return nil
   end
@@ -74,8 +80,8 @@ function Adoption:consider(place, listed)
   if is_own and not is_later and self.store:get(format.CLAIMS .. view.id) then
     return nil
   end
-  view.content = mark.content
-  local gateway = self.workspace.config.gateways[mark.gateway]
+  view.content, view.key = mark.content, mark.key
+  local gateway = self.warehouse.config.gateways[mark.gateway]
   local builder = gateway and gateway.facts and engines.of(gateway) or engine
   local snapshot = recovery.snapshot(mark, view, description, builder)
   return { view = view, mark = mark, description = description, snapshot = snapshot, is_later = is_later }
@@ -93,14 +99,15 @@ function Adoption:rank(adoptee)
   )
 end
 
+---@param places table<string, vlroute.Object>
 ---@return vlroute.Adoptee[] # by rank
-function Adoption:search()
-  local places, found = self:places(), {}
+function Adoption:search(places)
+  local found = {}
   for _, place in tables.sorted(places) do
     self.warehouse:survey_catalogs({ place })
     local survey = self.warehouse:catalog(place)
     if survey.fault then
-      self.workspace.report:add(survey.fault)
+      self.report:add(survey.fault)
     end
     for _, listed in pairs(survey.objects) do
       local adoptee = self:consider(place, listed)
@@ -109,10 +116,8 @@ function Adoption:search()
       end
     end
   end
-  self.workspace:settle()
-  return tables.map(tables.keys(found), function(key)
-    return found[key]
-  end)
+  self.report:raise()
+  return tables.values(found)
 end
 
 ---Gives each view this store's mark, and likewise the table under it.
@@ -131,7 +136,7 @@ function Adoption:mark(adoptees)
     local mark = tables.merge(adoptee.mark, { store = id, view = adoptee.view.id })
     mark.revision, replaced[adoptee.mark.store] = nil, true -- the records count afresh
     add(adoptee.view, "view", marks.comment(adoptee.description, mark))
-    if adoptee.snapshot.built_by == "vlroute" then
+    if models.is_own(adoptee.snapshot) then
       table.insert(built, adoptee.snapshot.table)
     end
   end
@@ -139,9 +144,9 @@ function Adoption:mark(adoptees)
   for _, object in ipairs(built) do
     local key, listed = format.TABLES .. object.id, warehouse:find(object)
     if listed and listed.mark and not changes[key] then
-      local holders = tables.join({ id }, marks.holders(listed.mark, replaced))
-      add(object, listed.type, marks.for_table(holders, listed.mark.data_hash))
-      changes[key] = tables.merge(object, self.store:get(key), { is_ready = true, touched_at = self.workspace.now })
+      local stores = tables.join({ id }, marks.stores(listed.mark, replaced))
+      add(object, listed.type, marks.for_table(stores, listed.mark.data_hash))
+      changes[key] = tables.merge(object, self.store:get(key), { is_ready = true, touched_at = self.terms.now })
     end
   end
   self.store:commit({}) -- the store's id must last before any mark bears it
@@ -152,32 +157,35 @@ function Adoption:mark(adoptees)
       help = "remove the cause, and adopt again",
     }
   end)
-  self.workspace:settle()
+  self.report:raise()
   return changes
 end
 
 ---@param adoptees vlroute.Adoptee[] # of one environment
 function Adoption:record(adoptees)
-  local workspace, name = self.workspace, assert(adoptees[1].mark.environment)
-  local keep_old = workspace.options.keep_old
-  local plan = recovery.plan(self.store, name, adoptees, keep_old and workspace.now + keep_old)
-  plan.expires_at = environments.expiry(workspace, name)
-  local changes = environments.transition(plan, workspace.now, lock.identity(workspace.options.env))
+  local terms, name = self.terms, assert(adoptees[1].mark.environment)
+  local plan = recovery.plan(self.store, name, adoptees, terms.keep_until)
+  plan.expires_at = environments.expiry(self.warehouse.config, name, terms.now)
+  local changes = transition(plan, terms.now, terms.by)
   for _, adoptee in ipairs(adoptees) do
     changes[format.CLAIMS .. adoptee.view.id] = name
   end
   self.store:commit(changes)
 end
 
----@param workspace vlroute.Workspace
+---@param loaded vlroute.ResolvedModel[]
+---@param recorder vlroute.Recorder
 ---@param store vlroute.Store
----@param confirm fun(adopted: table[]) # called before the first change; it raises to refuse
+---@param warehouse vlroute.Warehouse
+---@param terms vlroute.AdoptionTerms
+---@param report vlroute.Report
 ---@return table[] adopted
-return function(workspace, store, confirm)
-  local warehouse <close> = Warehouse.open(workspace, "write")
-  local self =
-    setmetatable({ workspace = workspace, store = store, warehouse = warehouse, current = {}, judges = {} }, Adoption)
-  local adoptees = self:search()
+return function(loaded, recorder, store, warehouse, terms, report)
+  local self = setmetatable(
+    { terms = terms, report = report, store = store, warehouse = warehouse, current = {}, judges = {} },
+    Adoption
+  )
+  local adoptees = self:search(self:places(loaded, recorder))
   local adopted = tables.map(adoptees, function(adoptee)
     local view, mark = adoptee.view, adoptee.mark
     return {
@@ -190,7 +198,7 @@ return function(workspace, store, confirm)
     }
   end)
   if adoptees[1] then
-    confirm(adopted)
+    terms.confirm(adopted)
     store:commit(self:mark(adoptees))
     local by_environment = tables.group(adoptees, function(adoptee)
       return adoptee.mark.environment

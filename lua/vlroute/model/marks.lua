@@ -1,6 +1,8 @@
 -- The mark that makes a view or table vlroute's own: the last line of its comment.
 -- A view's mark also holds enough to recover its record, should the store be lost.
 local json = require("vlroute.native.json")
+local models = require("vlroute.model.models")
+local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
 
@@ -15,6 +17,7 @@ local LONGEST_DESCRIPTION = 4000 -- characters; some engines limit comments
 ---@field others string[]? # on a table: more stores that rely on it
 ---@field environment string? # this and the rest only on a published view
 ---@field view string # the id under which it was published
+---@field key string? # among its model's views
 ---@field content string
 ---@field revision integer? # of the record that it was published from
 ---@field edition integer?
@@ -26,7 +29,7 @@ local LONGEST_DESCRIPTION = 4000 -- characters; some engines limit comments
 ---@field kind string
 ---@field gateway string
 ---@field route string?
----@field built_by vlroute.Owner?
+---@field built_by vlroute.OwnerName?
 
 ---@param relation vlroute.Relation?
 ---@return string[]?
@@ -52,18 +55,18 @@ function marks.columns(columns)
   return resolver.hash(texts):sub(1, 12)
 end
 
----@param holders string[] # ids of the stores that rely on the table, the latest to come first
+---@param stores string[] # ids of the stores that rely on the table, the latest to come first
 ---@param data_hash string
 ---@return string
-function marks.for_table(holders, data_hash)
-  local others = holders[2] and table.move(holders, 2, #holders, 1, {})
-  return PREFIX .. json.encode({ store = holders[1], others = others, data_hash = data_hash })
+function marks.for_table(stores, data_hash)
+  local others = stores[2] and table.move(stores, 2, #stores, 1, {})
+  return PREFIX .. json.encode({ store = stores[1], others = others, data_hash = data_hash })
 end
 
 ---@param mark vlroute.Mark # a table's
 ---@param except table<string, true>?
 ---@return string[] # ids of the stores that rely on it
-function marks.holders(mark, except)
+function marks.stores(mark, except)
   return tables.filter(tables.join({ mark.store }, tables.is_list(mark.others) and mark.others or {}), function(id)
     return type(id) == "string" and not (except and except[id])
   end)
@@ -95,6 +98,7 @@ function marks.for_view(publisher, snapshot, view, columns)
     revision = publisher.revision,
     edition = snapshot.edition,
     view = view.id,
+    key = view.key,
     content = view.content,
     columns = marks.columns(columns),
     model = parts(snapshot),
@@ -104,7 +108,7 @@ function marks.for_view(publisher, snapshot, view, columns)
     kind = snapshot.kind,
     gateway = snapshot.gateway,
     route = snapshot.route ~= snapshot.catalog and snapshot.route or nil,
-    built_by = snapshot.built_by ~= "vlroute" and snapshot.built_by or nil,
+    built_by = not models.is_own(snapshot) and snapshot.built_by or nil,
     data_hash = snapshot.data_hash,
   })
 end
@@ -134,6 +138,33 @@ function marks.read(comment)
   if type(mark) == "table" and type(mark.store) == "string" then
     return mark, start > 3 and comment:sub(1, start - 3) or nil
   end
+end
+
+---Says whose an object is, unless it is a view that this store published for this environment.
+---@param listed vlroute.Listed
+---@param store_id string?
+---@param environment string
+---@return ("foreign"|"unmarked")?
+---@return string? detail
+function marks.whose_else(listed, store_id, environment)
+  local mark = listed.mark
+  if listed.type ~= "view" then
+    return "unmarked", "a table has this name"
+  elseif not mark or not mark.environment then
+    return "unmarked", "a view without vlroute's mark has this name"
+  elseif mark.store ~= store_id then
+    return "foreign", ("it bears the mark of another store, %s"):format(mark.store)
+  elseif mark.environment ~= environment then
+    return "foreign", ("it bears the mark of environment %s"):format(mark.environment)
+  end
+end
+
+---The warning that an object is not touched, since it is not what vlroute made.
+---@param object vlroute.Relation
+---@param reason string?
+---@return vlroute.Problem
+function marks.left_alone(object, reason)
+  return { severity = "warning", message = ("%s is left alone: %s"):format(relations.show(object), reason) }
 end
 
 return marks

@@ -29,14 +29,14 @@ local function add_settings(node, parts)
 end
 
 ---A hash of the program, every composed project's settings and policies, all the routes, and the models' files.
----@param workspace vlroute.Workspace
+---@param projects vlroute.Projects
 ---@param more string[]
 ---@return string? # nil if this run cannot be cached
-local function key_of(workspace, more)
-  if not workspace.options.cache or workspace.is_explaining or #workspace.report.errors > 0 then
+local function key_of(projects, more)
+  if not projects.options.cache or #projects.report.errors > 0 then
     return nil
   end
-  local config, sources = workspace.config, workspace:open_sources()
+  local config, sources = projects.config, projects.opened
   local parts = { bundle.digest, config.selected.value }
   for name, gateway in tables.sorted(config.gateways) do
     local decisive = { facts = gateway.facts, catalog = gateway.catalog, route = gateway.route }
@@ -46,8 +46,8 @@ local function key_of(workspace, more)
     if not sources[i].digest then
       return nil
     end
-    tables.extend(parts, { project.path, project.id, project.owner, sources[i].digest })
-    parts[#parts + 1] = workspace:policies(project):digest()
+    tables.extend(parts, { project.path, project.id, project.owner.name, sources[i].digest })
+    parts[#parts + 1] = projects.policies[project]:digest()
     add_settings(project.settings, parts)
   end
   return resolver.hash(parts, more)
@@ -88,39 +88,39 @@ end
 
 ---Gives what `compute` would. A result that came with a problem is not kept, since the problem must be told again.
 ---@generic T
----@param workspace vlroute.Workspace
+---@param projects vlroute.Projects
 ---@param name string
 ---@param depends_on string[] # what the result depends on beyond the projects
 ---@param compute fun(): T, boolean? # gives plain data, and true if that is not to be kept
 ---@return T
-function cache.fetch(workspace, name, depends_on, compute)
-  local report, key = workspace.report, key_of(workspace, depends_on)
+function cache.fetch(projects, name, depends_on, compute)
+  local report, key = projects.report, key_of(projects, depends_on)
   if not key then
     return (compute())
   end
-  local path = path_of(workspace.options, name)
+  local path = path_of(projects.options, name)
   local entry = read(path, key)
-  if entry and workspace.inputs:match(entry.inputs) then
-    workspace.inputs.record = entry.inputs
+  if entry and projects.inputs:match(entry.inputs) then
+    projects.inputs.record = entry.inputs
     return entry.value
   end
   local warnings = #report.warnings
   local value, is_transient = compute()
   if not is_transient and #report.errors == 0 and #report.warnings == warnings then
-    write(path, key, { inputs = workspace.inputs.record, value = value })
+    write(path, key, { inputs = projects.inputs.record, value = value })
   end
   return value
 end
 
 ---Keeps a result that is known without computing it, for a later `fetch`.
----@param workspace vlroute.Workspace
+---@param projects vlroute.Projects
 ---@param name string
 ---@param depends_on string[]
 ---@param value any
-function cache.put(workspace, name, depends_on, value)
-  local key = key_of(workspace, depends_on)
+function cache.put(projects, name, depends_on, value)
+  local key = key_of(projects, depends_on)
   if key then
-    write(path_of(workspace.options, name), key, { inputs = workspace.inputs.record, value = value })
+    write(path_of(projects.options, name), key, { inputs = projects.inputs.record, value = value })
   end
 end
 

@@ -1,6 +1,6 @@
 -- Tells a store that is behind the warehouse: an old copy, or one from a backup, finds views that it never published.
-local environments = require("vlroute.store.environments")
 local relations = require("vlroute.model.relations")
+local snapshots = require("vlroute.model.snapshots")
 
 local behind = {}
 
@@ -27,13 +27,14 @@ end
 ---@param stored vlroute.Environment
 ---@return fun(mark: vlroute.Mark, view: vlroute.Object): boolean is_later # than the environment's record, or it has none
 function behind.judge(stored)
-  local holders, pending = environments.holders(stored), stored.journal and stored.journal.views or {}
+  local views, holders = snapshots.index(stored.snapshots)
+  local pending = stored.journal and stored.journal.views or {}
   return function(mark, view)
     local holder, former = holders[view.id], stored.former[view.id]
     if not holder and not former then
       return mark.view == view.id
     end
-    local content = holder and not pending[view.id] and holder.view.content or nil
+    local content = holder and not pending[view.id] and views[view.id].content or nil
     return behind.is_later(mark, { id = view.id, revision = (holder or former).revision, content = content })
   end
 end

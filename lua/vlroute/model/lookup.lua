@@ -1,4 +1,4 @@
--- Finds the model that a user means by a name: all of it or its end, or its view's name.
+-- Finds the model that a user means by a name: all of it or its end, or a view's name.
 local dialects = require("vlroute.model.dialects")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
@@ -6,17 +6,16 @@ local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
 local wording = require("vlroute.base.wording")
 
----@param relation vlroute.Relation?
+---@param relation vlroute.Relation
 ---@param wanted vlroute.Relation
 ---@param case vlroute.Case
 ---@return boolean
 local function matches(relation, wanted, case)
-  return relation ~= nil
-    and resolver.key(wanted.catalog and relation.catalog, wanted.schema and relation.schema, relation.name, case)
-      == relations.key(wanted, case)
+  return resolver.key(wanted.catalog and relation.catalog, wanted.schema and relation.schema, relation.name, case)
+    == relations.key(wanted, case)
 end
 
----@generic T: vlroute.Model
+---@generic T: vlroute.ResolvedModel|vlroute.Snapshot
 ---@param all T[]
 ---@param name string
 ---@return T
@@ -28,7 +27,9 @@ return function(all, name)
   for _, attempt in ipairs({ { "keep" }, { "lower" }, { "lower", "view" } }) do
     found = found[1] and found
       or tables.filter(all, function(model)
-        return matches(not attempt[2] and model or model.view, wanted, attempt[1])
+        return tables.filter(attempt[2] and model.views or { model }, function(relation)
+          return matches(relation, wanted, attempt[1])
+        end)[1]
       end)
   end
   if #found > 1 then

@@ -7,7 +7,7 @@ local tables = require("vlroute.base.tables")
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
 ---@class vlroute.Definitions
----@field private workspace vlroute.Workspace
+---@field private sources table<string, vlroute.Source>
 ---@field private store vlroute.Store
 ---@field private plan vlroute.Plan
 ---@field private known table<string, vlroute.Definition?> # by model id
@@ -15,12 +15,12 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 local Definitions = {}
 Definitions.__index = Definitions
 
----@param workspace vlroute.Workspace
+---@param sources table<string, vlroute.Source> # by project id
 ---@param store vlroute.Store
 ---@param plan vlroute.Plan
 ---@return vlroute.Definitions
-function Definitions.new(workspace, store, plan)
-  return setmetatable({ workspace = workspace, store = store, plan = plan, known = {}, seeds = {} }, Definitions)
+function Definitions.new(sources, store, plan)
+  return setmetatable({ sources = sources, store = store, plan = plan, known = {}, seeds = {} }, Definitions)
 end
 
 ---@param snapshot vlroute.Snapshot
@@ -28,7 +28,7 @@ end
 function Definitions:of(snapshot)
   if not self.known[snapshot.id] then
     local model = self.plan.models[snapshot.id]
-    self.known[snapshot.id] = model and self.workspace.sources[model.project_id]:definition(model)
+    self.known[snapshot.id] = model and self.sources[model.project_id]:definition(model)
       or snapshot.digest and self.store:get(format.DEFINITIONS .. snapshot.digest)
   end
   return self.known[snapshot.id]
@@ -66,7 +66,7 @@ end
 ---@param snapshot vlroute.Snapshot
 ---@return boolean # true if vlroute builds it from a query
 local function has_query(snapshot)
-  return snapshot.built_by == "vlroute" and snapshot.kind ~= "SEED" and snapshot.digest ~= nil and not snapshot.obstacle
+  return models.is_own(snapshot) and snapshot.kind ~= "SEED" and snapshot.digest ~= nil and not snapshot.obstacle
 end
 
 ---A secret in one query can reach the errors of all that read its table.

@@ -1,0 +1,142 @@
+-- Reads what a plan is made from, and has it made.
+local Config = require("vlroute.config")
+local Definitions = require("vlroute.applying.definitions")
+local StoredModels = require("vlroute.routing.stored_models")
+local check_builds = require("vlroute.applying.obstacles")
+local engines = require("vlroute.engines")
+local environments = require("vlroute.store.environments")
+local history = require("vlroute.store.history")
+local planning = require("vlroute.planning")
+local rebuilds = require("vlroute.planning.rebuilds")
+local resolve_target = require("vlroute.routing.target")
+local table_names = require("vlroute.model.table_names")
+local tables = require("vlroute.base.tables")
+
+local format = require("vlroute.state.format") --[[@as vlroute.Format]]
+
+local planner = {}
+
+local NEVER = math.maxinteger
+
+---An environment that holds only what its owners built lasts as long as they keep it.
+---@param own integer? # when it would expire by the config
+---@param sources table<string, vlroute.Source>
+---@return integer?
+local function expiry(own, sources)
+  local latest = 0
+  for _, source in pairs(sources) do
+    if not own or source.expires_at == nil then
+      return own
+    end
+    latest = math.max(latest, source.expires_at or NEVER)
+  end
+  return latest ~= NEVER and latest or nil
+end
+
+---@param config vlroute.Config
+---@param options vlroute.Options
+---@param store vlroute.Store
+---@param now integer
+---@return vlroute.Circumstances
+local function circumstances(config, options, store, now)
+  return {
+    keep_until = options.keep_old and now + options.keep_old,
+    expires_at = environments.expiry(config, options.environment, now),
+    tables = store:under(format.TABLES),
+    claims = store:under(format.CLAIMS),
+    why_unreachable = function(object)
+      return select(2, engines.reach(config, object))
+    end,
+  }
+end
+
+---Loads the models under the routes that absent projects supplied.
+---@param projects vlroute.Projects
+---@param stored vlroute.Environment
+---@param prod vlroute.Environment
+---@return fun(renewal: vlroute.Renewal?): vlroute.Target
+local function load(projects, stored, prod)
+  local config, options, report = projects.config, projects.options, projects.report
+  Config.check_distinct(config, report)
+  local base = StoredModels.new(stored, prod, config.projects, options.remove_projects or {})
+  local routes = base:kept_routes()
+  local loaded = projects:load(routes)
+  base = base:after_renaming(loaded)
+  if not tables.equal(base:kept_routes(), routes) then
+    -- A project was renamed, so the routes stored under its old name no longer count. Load again without them.
+    routes = base:kept_routes()
+    loaded = projects:load(routes)
+  end
+  report:raise()
+  loaded = projects:confirm_tables(loaded)
+  return function(renewal)
+    local asked = { include_unmodified = options.include_unmodified, renewal = renewal }
+    local wanted = resolve_target(loaded, base, projects:contexts(routes), asked, report)
+    for id, source in pairs(projects.sources) do
+      wanted.dismissed = tables.merge(wanted.dismissed, { [id] = source.is_retired or nil })
+    end
+    return wanted
+  end
+end
+
+---@param projects vlroute.Projects
+---@param store vlroute.Store
+---@param now integer
+---@param taken table<string, true>? # versions of tables that others read, as the warehouse has told
+---@return vlroute.Plan
+---@return vlroute.Definitions
+function planner.apply(projects, store, now, taken)
+  local config, options, report = projects.config, projects.options, projects.report
+  local stored, prod = environments.load_with_prod(store, options.environment)
+  local resolve, given = load(projects, stored, prod), circumstances(config, options, store, now)
+  local wanted = resolve()
+  given.expires_at = expiry(given.expires_at, projects.sources)
+  given.rebuilding = rebuilds.choose(wanted, stored, options.rebuild or {}, now, given.why_unreachable)
+  if next(given.rebuilding.models) then
+    local renewal =
+      { models = given.rebuilding.models, taken = tables.merge(history.read_by_others(store, stored.name), taken) }
+    local shared = tables.filter(wanted.order, function(snapshot)
+      return renewal.models[snapshot.id] and snapshot.table and renewal.taken[table_names.version(snapshot.table)]
+    end)
+    wanted = shared[1] and resolve(renewal) or wanted
+  end
+  local plan, found = planning.plan(wanted, stored, given)
+  report:add_all(found)
+  local definitions, building = Definitions.new(projects.sources, store, plan), {}
+  for _, action in ipairs(plan.builds) do
+    building[action.project_id] = true
+  end
+  projects:ask_owners("check_builds", tables.values(plan.builds[1] and plan.models or {}), building)
+  check_builds(plan, plan.builds, config, definitions, report)
+  report:raise()
+  return plan, definitions
+end
+
+---It reads no model, so a fault in one does not stop it.
+---@param config vlroute.Config
+---@param options vlroute.Options
+---@param store vlroute.Store
+---@param now integer
+---@param report vlroute.Report
+---@return vlroute.Plan
+---@return vlroute.Definitions
+function planner.rollback(config, options, store, now, report)
+  report:raise()
+  local stored = environments.load(store, options.environment)
+  local wanted, to = history.target(store, stored, options.to)
+  if stored.rebuild then
+    report:warn({
+      message = "this gives up the rebuild that is half done, which had yet to reach:",
+      notes = rebuilds.names(stored.rebuild.models),
+    })
+  end
+  local given = tables.merge(circumstances(config, options, store, now), { command = "rollback", to = to })
+  local plan, found = planning.plan(wanted, stored, given)
+  local definitions = Definitions.new({}, store, plan)
+  report:add_all(found)
+  check_builds(plan, plan.builds, config, definitions, report)
+  report:raise()
+  return plan, definitions
+end
+
+return planner

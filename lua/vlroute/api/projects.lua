@@ -1,0 +1,136 @@
+-- Reads the user's projects for one call of the API, and hands the results from stage to stage.
+local Config = require("vlroute.config")
+local Contexts = require("vlroute.routing.contexts")
+local Inputs = require("vlroute.base.inputs")
+local Policies = require("vlroute.policy")
+local Router = require("vlroute.routing.router")
+local cache = require("vlroute.api.cache")
+local collisions = require("vlroute.routing.collisions")
+local json = require("vlroute.native.json")
+local models = require("vlroute.model.models")
+local owners = require("vlroute.owners")
+local problems = require("vlroute.base.problems")
+local routing = require("vlroute.routing")
+local tables = require("vlroute.base.tables")
+
+---@class vlroute.Projects
+---@field options vlroute.Options
+---@field config vlroute.Config
+---@field report vlroute.Report
+---@field inputs vlroute.Inputs
+---@field sources table<string, vlroute.Source> # by project id
+---@field opened vlroute.Source[] # the same, in the order of the projects
+---@field policies table<vlroute.Project|"stored", vlroute.Policies>
+local Projects = {}
+Projects.__index = Projects
+
+---@type vlroute.LoadEngine
+local function load_engine(file, type)
+  return require("vlroute.engines.own").load(file, type)
+end
+
+---Errors that leave the config usable wait in the report.
+---@param options vlroute.Options
+---@param report vlroute.Report? # by default a new one, which tells the caller of warnings
+---@return vlroute.Config
+---@return vlroute.Report
+function Projects.read_config(options, report)
+  report = report or problems.report(options.on_warning)
+  return report:attempt(Config.load, options, owners.choose, load_engine, report) or report:raise(), report
+end
+
+---Has each project's owner open it, and loads the policies. It reads no model yet.
+---@param options vlroute.Options
+---@param config vlroute.Config
+---@param report vlroute.Report
+---@return vlroute.Projects
+function Projects.open(options, config, report)
+  local self = { options = options, config = config, report = report, inputs = Inputs.new(config.env), sources = {} }
+  self.opened = tables.map(config.projects, function(project)
+    self.sources[project.id] = report:attempt(require(project.owner.source).open, project, config, options, self.inputs)
+    return self.sources[project.id]
+  end)
+  self.policies = #self.opened == #config.projects
+      and report:attempt(Policies.load, config.projects, tables.one_or_many(options.policies), self.inputs)
+    or report:raise()
+  return setmetatable(self, Projects)
+end
+
+---@param options vlroute.Options
+---@param report vlroute.Report?
+---@return vlroute.Projects
+function Projects.read(options, report)
+  return Projects.open(options, Projects.read_config(options, report))
+end
+
+---@param kept_routes table<string, vlroute.Setting>? # by gateway: routes that projects which are not loaded supplied
+---@return vlroute.Contexts
+function Projects:contexts(kept_routes)
+  return Contexts.new(self.config, self.policies, kept_routes or {})
+end
+
+---Loads every project's models, each with its gateway, its catalog and its base route.
+---@param kept_routes table<string, vlroute.Setting>?
+---@return vlroute.RoutedModel[]
+function Projects:route(kept_routes)
+  local routed, report = {}, self.report
+  for i, source in ipairs(self.opened) do
+    local router = Router.new(self:contexts(kept_routes), self.config.projects[i])
+    for _, declared in ipairs(report:attempt(source.load, source, router:for_owner(), report) or {}) do
+      routed[#routed + 1] = report:attempt(router.route, router, declared)
+    end
+  end
+  return collisions.distinct(routed, self.config, report)
+end
+
+---The same as `route`, through the cache.
+---@param kept_routes table<string, vlroute.Setting>?
+---@return vlroute.RoutedModel[]
+function Projects:load(kept_routes)
+  local loaded = cache.fetch(self, "models", { json.encode(kept_routes or {}) }, function()
+    local routed = self:route(kept_routes)
+    return { routed = routed, declared = tables.map(routed, models.earlier) }
+  end)
+  for i, model in ipairs(getmetatable(loaded.routed[1]) and {} or loaded.routed) do
+    models.extend(loaded.declared[i], model)
+  end
+  return loaded.routed
+end
+
+---The models with their tables and views, from the files alone. Errors wait in the report.
+---@param loaded vlroute.RoutedModel[]? # if they have been loaded already
+---@return vlroute.ResolvedModel[]
+---@return vlroute.Views
+---@return vlroute.Graph
+function Projects:resolve(loaded)
+  return routing.resolve(loaded or self:load(), self:contexts(), self.options.environment, self.report)
+end
+
+---Puts a question to each source that has an answer to it, about its own models.
+---@param question "confirm_tables"|"check_builds"
+---@param loaded vlroute.RoutedModel[]
+---@param asked table<string, true>? # ids of the projects to ask; all by default
+---@return table # the answers, merged
+function Projects:ask_owners(question, loaded, asked)
+  local answers = {}
+  for id, source in tables.sorted(self.sources) do
+    if source[question] and (not asked or asked[id]) then
+      local own = tables.filter(loaded, function(model)
+        return model.project_id == id
+      end)
+      answers = tables.merge(answers, self.report:attempt(source[question], source, own, self.report))
+    end
+  end
+  return answers
+end
+
+---@param loaded vlroute.RoutedModel[]
+---@return vlroute.RoutedModel[] # with the tables that the warehouse shows, where their owner's state leaves doubt
+function Projects:confirm_tables(loaded)
+  local confirmed = self:ask_owners("confirm_tables", loaded)
+  return tables.map(loaded, function(model)
+    return confirmed[model.id] and models.extend(model, { table = confirmed[model.id] }) or model
+  end)
+end
+
+return Projects

@@ -1,0 +1,111 @@
+-- Looks at the warehouse before an apply's first statement, for planning/repairs.lua. It changes nothing.
+local engines = require("vlroute.engines")
+local health = require("vlroute.applying.health")
+local models = require("vlroute.model.models")
+local plans = require("vlroute.model.plans")
+local tables = require("vlroute.base.tables")
+
+---@class vlroute.Inspection
+---@field plan vlroute.Plan
+---@field warehouse vlroute.Warehouse
+---@field planned table<string, true> # ids of the tables to build
+---@field tended table<string, true> # ids of unloaded projects' models whose tables the plan needs
+local Inspection = {}
+Inspection.__index = Inspection
+
+---Does it have a table that this apply would build again, were it gone?
+---@param snapshot vlroute.Snapshot
+---@return boolean
+function Inspection:is_tended(snapshot)
+  return models.has_own_table(snapshot) and (self.plan.loaded[snapshot.project_id] or self.tended[snapshot.id])
+end
+
+---@param snapshot vlroute.Snapshot
+---@return boolean
+function Inspection:has_lost_table(snapshot)
+  local warehouse, built = self.warehouse, snapshot.table --[[@as vlroute.Object]]
+  return self:is_tended(snapshot) and not warehouse:catalog(built).fault and not warehouse:find(built)
+end
+
+---Another store may have dropped a table that this one has a record of. So those of unloaded projects are tended
+---too, where this apply reads them.
+---@param surveyed table<string, true>? # what was tended at the last survey; nil before the first
+---@return boolean has_grown
+function Inspection:tend_sources(surveyed)
+  local plan, read, has_grown = self.plan, {}, false
+  for _, action in ipairs(plan.publishes) do
+    read[action.snapshot.id] = true
+  end
+  for i = #plan.order, 1, -1 do
+    local snapshot = plan.order[i]
+    local built, is_read = snapshot.table, read[snapshot.id]
+    if is_read and built and models.is_own(snapshot) and not self:is_tended(snapshot) then
+      self.tended[snapshot.id] = engines.reach(self.warehouse.config, built) and true or nil
+      has_grown = has_grown or self.tended[snapshot.id] == true
+    end
+    local is_known = surveyed and (plan.loaded[snapshot.project_id] or surveyed[snapshot.id])
+    local is_built = built and (self.planned[built.id] or is_known and self:has_lost_table(snapshot))
+    local reads_parents = is_built or is_read and (not built or snapshot.kind == "VIEW")
+    for _, id in ipairs(reads_parents and snapshot.parents or models.NONE) do
+      read[id or ""] = true
+    end
+  end
+  return has_grown
+end
+
+---@param objects vlroute.Object[]
+---@param sources vlroute.Object[] # of which only the names and columns matter
+function Inspection:survey(objects, sources)
+  self:tend_sources()
+  repeat
+    local tended = tables.map(self.plan.order, function(snapshot)
+      return self:is_tended(snapshot) and snapshot.table or nil
+    end)
+    self.warehouse:survey(objects, tables.join(tended, sources))
+  until not self:tend_sources(tables.merge(self.tended))
+end
+
+---@param plan vlroute.Plan
+---@param relied_on vlroute.Object[] # further tables whose marks are needed
+---@param warehouse vlroute.Warehouse
+---@param guard vlroute.Guard
+---@param store_id string
+---@return vlroute.Seen
+return function(plan, relied_on, warehouse, guard, store_id)
+  local self = setmetatable({ plan = plan, warehouse = warehouse, planned = {}, tended = {} }, Inspection)
+  local seen = { store_id = store_id, listed = {}, faults = {}, lost = {}, objections = {}, kept = {} }
+  local objects, sources, kept = tables.join(relied_on), {}, {}
+  for _, action in ipairs(tables.join(plan.builds, plan.publishes)) do
+    objects[#objects + 1], self.planned[action.object.id] = action.object, true
+    sources[#sources + 1] = action.op == "publish" and health.source(assert(action.snapshot), action.object) or nil
+  end
+  plans.each_kept_view(plan, function(snapshot, view)
+    if engines.reach(warehouse.config, view) then
+      objects[#objects + 1], sources[#sources + 1], kept[view] = view, health.source(snapshot, view), snapshot
+    end
+  end)
+  self:survey(objects, sources)
+
+  for _, object in ipairs(tables.join(objects, sources)) do
+    seen.listed[object.id], seen.faults[object.id] = warehouse:find(object), warehouse:catalog(object).fault
+  end
+  for _, snapshot in ipairs(plan.order) do
+    if self:has_lost_table(snapshot) then
+      seen.lost[snapshot.table.id] = true
+    end
+  end
+  for _, build in ipairs(plan.builds) do
+    local listed = seen.listed[build.object.id]
+    if listed and not plans.is_built(build, listed) then
+      seen.objections[build.object.id] = guard:against_overwrite(build.object, listed, plan.stored.name)
+    end
+  end
+  for view, snapshot in pairs(kept) do
+    local found = { names_columns = warehouse:engine(view).names_columns }
+    if not seen.faults[view.id] then
+      found.ailment, found.detail = health.of_view(warehouse, snapshot, view, store_id, plan.stored.name)
+    end
+    seen.kept[view.id] = found
+  end
+  return seen
+end

@@ -1,0 +1,132 @@
+-- A plan: what an environment should hold, and the three things that are done to a warehouse to get there.
+local relations = require("vlroute.model.relations")
+local snapshots = require("vlroute.model.snapshots")
+local tables = require("vlroute.base.tables")
+
+local plans = {}
+
+---What an environment should hold.
+---@class vlroute.Target
+---@field order vlroute.Snapshot[] # parents first
+---@field projects table<string, vlroute.StoredProject>
+---@field loaded table<string, true> # ids of the projects that are loaded
+---@field models table<string, vlroute.ResolvedModel> # of those, by id
+---@field homes table<string, string>? # of those, by id
+---@field dismissed table<string, true> # ids of projects whose views are meant to go
+---@field stray_routes vlroute.Gateway[]? # that have only a route, which no model uses
+
+---Plain data: what changes in the warehouse, and what the environment's records become.
+---@class vlroute.Plan: vlroute.Target
+---@field command "apply"|"rollback"|"adopt"
+---@field to integer?
+---@field stored vlroute.Environment
+---@field snapshots table<string, vlroute.Snapshot> # by model id
+---@field changed string[] # ids of the models whose records change, come or go
+---@field revisions table<string, integer> # by model id: the one that its record will have
+---@field annotated string[] # ids of the models whose provenance alone changes, which is no change to the environment
+---@field former table<string, vlroute.FormerView>
+---@field pending table<string, vlroute.PendingView> # by view id, for the journal
+---@field builds vlroute.Action[] # parents first
+---@field publishes vlroute.Action[]
+---@field demotions vlroute.Action[]
+---@field rebuild vlroute.Rebuild? # the models to be made again, by this apply or a later one
+---@field expires_at integer?
+
+---@class vlroute.Action
+---@field op "build"|"publish"|"demote"
+---@field object vlroute.Object # the table that is built, or the view that is published or demoted
+---@field snapshot vlroute.Snapshot? # nil for the demotion of a model that is no more
+---@field model vlroute.Relation
+---@field project_id string
+---@field reason string
+---@field moves_from vlroute.Relation? # the name that a published view leaves
+---@field moves_to vlroute.Relation? # the name that takes a demoted view's place
+---@field is_old_name boolean? # the view is one that its model has left, and that is kept for readers
+---@field is_refresh boolean? # the table is made again if it exists
+---@field is_optional boolean? # left over from another project's apply, or an old name: it must not stop this one
+
+---@param op "build"|"publish"|"demote"
+---@param object vlroute.Object
+---@param snapshot vlroute.Snapshot
+---@param reason string
+---@return vlroute.Action
+local function action(op, object, snapshot, reason)
+  return {
+    op = op,
+    object = object,
+    snapshot = snapshot,
+    model = snapshot,
+    project_id = snapshot.project_id,
+    reason = reason,
+  }
+end
+
+---@param snapshot vlroute.Snapshot
+---@param reason string
+---@return vlroute.Action
+function plans.build(snapshot, reason)
+  return action("build", assert(snapshot.table), snapshot, reason)
+end
+
+---@param snapshot vlroute.Snapshot
+---@param view vlroute.View # one of its own, or an old name of it
+---@param reason string
+---@return vlroute.Action
+function plans.publish(snapshot, view, reason)
+  local publish = action("publish", view, snapshot, reason)
+  if view ~= snapshots.view(snapshot.views, view.key) then
+    publish.is_old_name, publish.is_optional = true, true
+  end
+  return publish
+end
+
+---@param view vlroute.FormerView
+---@param snapshot vlroute.Snapshot?
+---@return vlroute.Action
+function plans.demote(view, snapshot)
+  local successor = snapshot and snapshots.view(snapshot.views, view.key)
+  return {
+    op = "demote",
+    object = view,
+    snapshot = snapshot,
+    model = snapshot or relations.from_key(view.model),
+    project_id = view.project_id,
+    reason = successor and "moved" or "removed",
+    moves_to = successor,
+  }
+end
+
+---@param plan vlroute.Plan
+---@return vlroute.Action[] # in the order in which they are carried out
+function plans.actions(plan)
+  return tables.join(plan.builds, plan.publishes, plan.demotions)
+end
+
+---Is a build's table there already, whole? Another store may have built it, or an apply that was cut short.
+---@param build vlroute.Action
+---@param listed vlroute.Listed? # what has its name
+---@return boolean?
+function plans.is_built(build, listed)
+  return listed and listed.mark and listed.mark.data_hash == build.snapshot.data_hash and not build.is_refresh
+end
+
+---Visits the loaded projects' views that the plan leaves as they are, old names included.
+---@param plan vlroute.Plan
+---@param visit fun(snapshot: vlroute.Snapshot, view: vlroute.View)
+function plans.each_kept_view(plan, visit)
+  for _, snapshot in ipairs(plan.order) do
+    for _, view in ipairs(snapshots.published(plan.loaded[snapshot.project_id] and snapshot or nil)) do
+      if not plan.pending[view.id] then
+        visit(snapshot, view)
+      end
+    end
+  end
+  for id, view in tables.sorted(plan.former) do
+    local snapshot = plan.snapshots[view.model]
+    if view.keep_until and plan.loaded[snapshot.project_id] and not plan.pending[id] then
+      visit(snapshot, view)
+    end
+  end
+end
+
+return plans

@@ -1,0 +1,92 @@
+-- Loads a project whose tables dbt builds: from a manifest if the environment has one, else from the project's files.
+local Importer = require("vlroute.owners.dbt.importer")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
+
+---A model, source or any other node, under the names that manifest.json uses. From there it has all its fields.
+---@class vlroute.DbtNode
+---@field unique_id string
+---@field resource_type string
+---@field package_name string
+---@field name string
+---@field fqn string[]?
+---@field database string?
+---@field schema string
+---@field alias string
+---@field identifier string? # a source's table
+---@field original_file_path string
+---@field config table<string, any> # with `meta` always
+---@field tags string[]
+---@field description string?
+---@field version (string|number)?
+---@field latest_version (string|number)?
+---@field origins table<string, vlroute.Origin>? # from files: where each key of config, and meta.KEY, was set
+
+---@class vlroute.DbtSource: vlroute.Source
+---@field project vlroute.Project
+---@field config vlroute.Config
+---@field options vlroute.Options
+local Source = {}
+Source.__index = Source
+
+---@param project vlroute.Project
+---@param config vlroute.Config
+---@param options vlroute.Options
+---@return vlroute.Source
+function Source.open(project, config, options)
+  local dbt = assert(project.dbt)
+  local has_manifest = dbt.manifest or options.dbt_manifest
+  local is_misnamed = project.facts and not dbt.fallback -- there is a profile, without the target that vlroute.yaml names
+  local needs_no_target = has_manifest and not is_misnamed and config.gateways[config.selected.value].connection
+  if dbt.lacks and not needs_no_target then
+    problems.raise(dbt.lacks)
+  end
+  return setmetatable({ project = project, config = config, options = options }, Source)
+end
+
+---The manifest of --dbt-manifest, if it is this project's. With several dbt projects, it says whose it is.
+---@return string?
+function Source:given_manifest()
+  local given = self.options.dbt_manifest
+  local names = tables.map(self.config.projects, function(project)
+    return project.dbt and (project.dbt.name or "")
+  end)
+  if not given or #names == 1 then
+    return given
+  end
+  local owner = require("vlroute.owners.dbt.manifest").project_name(given)
+  if not tables.set(names)[owner] then
+    problems.raise({
+      origin = { file = given },
+      message = "this manifest is of none of the dbt projects that are loaded",
+      help = "name each project's manifest in its vlroute.yaml, under tables.environments",
+    })
+  end
+  return owner == self.project.dbt.name and given or nil
+end
+
+---@param hooks vlroute.ProjectHooks
+---@param report vlroute.Report
+---@return vlroute.DeclaredModel[]
+function Source:load(hooks, report)
+  local importer = Importer.new(self.project, self.config, hooks)
+  local manifest = self:given_manifest() or self.project.dbt.manifest
+  local nodes
+  if manifest then
+    nodes = require("vlroute.owners.dbt.manifest").read(manifest, importer, report)
+  else
+    nodes = require("vlroute.owners.dbt.files").read(importer, report)
+  end
+  return tables.map(nodes, function(node)
+    return report:attempt(importer.declare, importer, node, report)
+  end)
+end
+
+---@param plan vlroute.Plan
+---@return table<string, true>
+---@return vlroute.Problem?
+function Source:find_slip(plan)
+  return require("vlroute.owners.dbt.wrong_target")(plan, self.project.id)
+end
+
+return Source

@@ -1,0 +1,124 @@
+-- Loads a project whose tables vlroute builds, from its SQLMesh model files.
+local Declarer = require("vlroute.owners.files.model")
+local dialects = require("vlroute.model.dialects")
+local external = require("vlroute.owners.files.external")
+local files = require("vlroute.native.files")
+local fs = require("vlroute.base.fs")
+local ignore = require("vlroute.formats.ignore_patterns")
+local limits = require("vlroute.base.limits")
+local sql = require("vlroute.owners.files.sql")
+local tables = require("vlroute.base.tables")
+
+---One pass over a project's files.
+---@class vlroute.Loading: vlroute.ProjectHooks
+---@field models vlroute.DeclaredModel[] # so far
+---@field expand vlroute.Hook
+---@field expands_all boolean # a user's policy may give any model blueprints
+
+---@class vlroute.FileSource: vlroute.Source
+---@field project vlroute.Project
+---@field config vlroute.Config
+---@field options vlroute.Options
+---@field declarer vlroute.Declarer
+---@field paths string[] # within the project
+---@field displayed string[] # from the current directory
+---@field batch vlroute.FileBatch
+---@field first_external integer
+---@field indexes table<string, integer>? # of `paths`
+local Source = {}
+Source.__index = Source
+
+---@param project vlroute.Project
+---@return string[]
+local function model_paths(project)
+  local paths, is_ignored = {}, ignore(project.settings:plain("ignore_patterns"))
+  for _, path in ipairs(fs.list(fs.join(project.path, "models"))) do
+    local ending = path:sub(-4):lower()
+    path = "models/" .. path
+    -- A name that starts with .# or ._ is an editor's lock or macOS's metadata.
+    if (ending == ".sql" or ending:sub(2) == ".py") and not is_ignored(path) and not path:find("/%.[#_]") then
+      paths[#paths + 1] = path
+    end
+  end
+  return paths
+end
+
+---@param project vlroute.Project
+---@param config vlroute.Config
+---@param options vlroute.Options
+---@param inputs vlroute.Inputs
+---@return vlroute.Source
+function Source.open(project, config, options, inputs)
+  local paths = model_paths(project)
+  local first_external = #paths + 1
+  local externals = external.files(project)
+  table.move(externals, 1, #externals, first_external, paths)
+  local displayed, prefix = {}, fs.join(project.path, "")
+  for i, path in ipairs(paths) do
+    displayed[i] = prefix .. path
+  end
+  local batch = files.read(displayed, limits.file_bytes)
+  return setmetatable({
+    project = project,
+    config = config,
+    options = options,
+    declarer = Declarer.new(project, inputs),
+    paths = paths,
+    displayed = displayed,
+    batch = batch,
+    first_external = first_external,
+    digest = batch:digest(),
+  }, Source)
+end
+
+---@param index integer
+---@param loading vlroute.Loading
+function Source:load_file(index, loading)
+  local path, displayed = self.paths[index], self.displayed[index]
+  local text, dialect = fs.expect(displayed, self.batch:text(index)), dialects.get(self.project.dialect)
+  if index >= self.first_external then
+    external.read(text, path, self.project, loading)
+  elseif path:sub(-3):lower() == ".py" then
+    for _, file in ipairs(require("vlroute.owners.files.python").read(text, path, displayed, dialect)) do
+      self.declarer:add(file, loading)
+    end
+  else
+    local file = sql.read(text, path, displayed, dialect)
+    if next(file.properties) or file.statements > 0 or file.fault then -- else it holds only comments
+      self.declarer:add(file, loading)
+    end
+  end
+end
+
+---@param hooks vlroute.ProjectHooks
+---@param report vlroute.Report
+---@return vlroute.DeclaredModel[]
+function Source:load(hooks, report)
+  local loading = tables.merge(hooks, { models = {} })
+  loading.expand, loading.expands_all = hooks.policies:hook("blueprints", "expand")
+  for index = 1, #self.paths do
+    report:attempt(self.load_file, self, index, loading)
+  end
+  return loading.models
+end
+
+---@param models vlroute.RoutedModel[]
+---@param report vlroute.Report
+function Source:check_builds(models, report)
+  require("vlroute.owners.sqlmesh.guard")(self.project, models, self.config, self.options, report)
+end
+
+---@param model vlroute.RoutedModel
+---@return vlroute.Definition
+function Source:definition(model)
+  if not self.indexes then
+    self.indexes = {}
+    for index, path in ipairs(self.paths) do
+      self.indexes[path] = index
+    end
+  end
+  local text = assert(self.batch:text(self.indexes[model.path]))
+  return self.declarer:definition(model, sql.read(text, model.path, model.file, dialects.get(self.project.dialect)))
+end
+
+return Source

@@ -1,0 +1,240 @@
+-- Amends a plan by what was seen in the warehouse: adds repairs, leaves out what is done already, and objects to
+-- whatever would touch anything that is not vlroute's own. It reads nothing, and changes none of its arguments.
+local behind = require("vlroute.planning.behind")
+local marks = require("vlroute.model.marks")
+local plans = require("vlroute.model.plans")
+local problems = require("vlroute.base.problems")
+local relations = require("vlroute.model.relations")
+local snapshots = require("vlroute.model.snapshots")
+local table_names = require("vlroute.model.table_names")
+local tables = require("vlroute.base.tables")
+
+---What an inspection saw of a plan's objects, by their ids.
+---@class vlroute.Seen
+---@field store_id string # of the store that looked
+---@field listed table<string, vlroute.Listed> # what has its name
+---@field faults table<string, vlroute.Problem> # why its catalog could not be listed
+---@field lost table<string, true> # tables that are needed, and have gone
+---@field objections table<string, vlroute.Objection> # to overwriting a table
+---@field kept table<string, vlroute.KeptView> # views that the plan leaves as they are, as far as they can be reached
+
+---@class vlroute.KeptView
+---@field ailment vlroute.Ailment?
+---@field detail string?
+---@field names_columns boolean # so it must be published again when its table is made again
+
+---@class vlroute.AmendedPlan: vlroute.Plan
+---@field found vlroute.Action[] # builds whose tables turned out to be there
+---@field repairs vlroute.Action[] # the builds that were added
+---@field taken table<string, true> # versions of the tables that it would rebuild, but that others read
+
+---@class vlroute.Amendment
+---@field plan vlroute.AmendedPlan
+---@field seen vlroute.Seen
+---@field is_fixed boolean # the plan was reviewed, so nothing may be added
+---@field report vlroute.Report
+---@field building table<string, vlroute.Action> # by table id
+---@field is_later fun(mark: vlroute.Mark, view: vlroute.Object): boolean # than the store's record of it
+---@field obstructions table<string, string[]> # notes, by kind
+local Amendment = {}
+Amendment.__index = Amendment
+
+local LATER = "it was published later than the store knows"
+
+local OBSTRUCTIONS = {
+  foreign = {
+    message = "views that another store or environment published are in the way",
+    help = "use the store that published them (--state), or take them over with `vlroute state adopt`",
+  },
+  unmarked = {
+    message = "objects that vlroute did not make are in the way",
+    help = "vlroute replaces only what bears its mark: rename or drop them, or publish elsewhere",
+  },
+  in_use = {
+    message = "tables that others rely on would be overwritten",
+    help = "finish the apply that began on them; or apply with --rebuild and no saved plan, to get tables of your own",
+  },
+  behind = {
+    message = "the store is behind the warehouse, and would put back old views of projects that are not loaded",
+    help = behind.HELP,
+  },
+  absent = {
+    message = "tables that their owner should have built are missing",
+    help = "run SQLMesh or dbt first, for this environment",
+  },
+}
+
+---@param kind "foreign"|"unmarked"|"in_use"|"behind"|"absent"
+---@param object vlroute.Object
+---@param detail string?
+---@param is_optional boolean? # then the action gives way with a warning
+---@return false
+function Amendment:obstruct(kind, object, detail, is_optional)
+  if is_optional then
+    self.report:add(marks.left_alone(object, detail))
+  else
+    tables.add_to(self.obstructions, kind, relations.show(object) .. ": " .. detail)
+  end
+  return false
+end
+
+---Can work on this object go on? An optional action gives way with a warning.
+---@param object vlroute.Object
+---@param is_optional boolean?
+---@return boolean
+function Amendment:is_visible(object, is_optional)
+  local fault = self.seen.faults[object.id]
+  if fault then
+    self.report:add(tables.merge(fault, { severity = is_optional and "warning" or "error" }))
+  end
+  return not fault
+end
+
+---@param action vlroute.Action
+---@return boolean is_needed
+function Amendment:check_build(action)
+  local built, objection = action.object, self.seen.objections[action.object.id]
+  if plans.is_built(action, self.seen.listed[built.id]) then
+    table.insert(self.plan.found, action)
+    return false
+  elseif objection and objection.fault then
+    self.report:add(objection.fault)
+  elseif objection and action.is_refresh and action.snapshot.digest and not self.is_fixed then
+    self.plan.taken[table_names.version(built)] = true
+  elseif objection and objection.kind == "unmarked" then
+    self:obstruct("unmarked", built, "vlroute would build a table here")
+  elseif objection then
+    self:obstruct("in_use", built, objection.detail)
+  end
+  return self:is_visible(built, action.is_optional)
+end
+
+---Plans the builds again, parents first, with those of tables that have gone.
+---@param planned vlroute.Action[]
+function Amendment:review_builds(planned)
+  local plan, by_snapshot = self.plan, {}
+  for _, action in ipairs(planned) do
+    by_snapshot[action.snapshot] = action
+  end
+  for _, snapshot in ipairs(plan.order) do
+    local action = by_snapshot[snapshot]
+    if not action and not self.is_fixed and snapshot.table and self.seen.lost[snapshot.table.id] then
+      action = plans.build(snapshot, "repair: missing")
+      table.insert(plan.repairs, action)
+    end
+    if action and self:check_build(action) then
+      plan.builds[#plan.builds + 1], self.building[action.object.id] = action, action
+    end
+  end
+end
+
+---@param view vlroute.Object
+---@return vlroute.Mark? # if it is this environment's own view, but a later one than the store knows
+function Amendment:finds_later(view)
+  local listed = self.seen.listed[view.id]
+  local mark = listed and not marks.whose_else(listed, self.seen.store_id, self.plan.stored.name) and listed.mark
+  return mark and self.is_later(mark, view) and mark or nil
+end
+
+---@param snapshot vlroute.Snapshot
+---@param view vlroute.View # that the plan leaves as it is
+function Amendment:repair(snapshot, view)
+  local kept = self.seen.kept[view.id]
+  if not kept then
+    return
+  end
+  local ailment, detail = kept.ailment, kept.detail
+  if
+    self:is_visible(view, view ~= snapshots.view(snapshot.views, view.key))
+    and not ailment
+    and self:finds_later(view)
+  then
+    ailment, detail = "repointed", LATER
+  end
+  if ailment == "foreign" or (ailment and self.is_fixed) then
+    self.report:add(marks.left_alone(view, detail))
+  elseif ailment or (kept.names_columns and self.building[snapshot.table.id]) then
+    table.insert(self.plan.publishes, plans.publish(snapshot, view, ailment and "repair: " .. ailment or "rebuild"))
+    self.plan.pending[view.id] = { holds = tables.list() }
+  end
+end
+
+---Do this run's files say what a view should be, whatever the store has missed?
+---@param snapshot vlroute.Snapshot
+---@param mark vlroute.Mark # of the view that it replaces
+---@return boolean
+function Amendment:has_files(snapshot, mark)
+  local is_same_model = type(mark.model) == "table" and relations.key(marks.relation(mark.model)) == snapshot.id
+  return self.plan.models[snapshot.id] ~= nil and (is_same_model or self.plan.loaded[mark.project] == true)
+end
+
+---@param action vlroute.Action
+---@param wanted table<string, vlroute.View> # by id
+---@return boolean may_publish
+function Amendment:check_publish(action, wanted)
+  local view, snapshot, is_optional = action.object, assert(action.snapshot), action.is_optional
+  local source, listed = snapshots.source(snapshot), self.seen.listed[view.id]
+  if not self:is_visible(view, is_optional) or not self:is_visible(source, is_optional) then
+    return false
+  elseif listed then
+    local kind, detail = marks.whose_else(listed, self.seen.store_id, self.plan.stored.name)
+    local twin = not kind and listed.mark.view ~= view.id and wanted[listed.mark.view]
+    if
+      twin
+      and not (
+        action.is_old_name and twin == snapshots.successor(snapshot, view --[[@as vlroute.View]])
+      )
+    then
+      kind, detail = "foreign", "it is the same view as " .. relations.show(twin)
+    end
+    if kind then
+      return self:obstruct(kind, view, detail, is_optional)
+    end
+  end
+  local later = self:finds_later(view)
+  if later and not self:has_files(snapshot, later) then
+    return self:obstruct("behind", view, LATER, is_optional)
+  elseif later then
+    self.report:warn({
+      message = "the store is behind the warehouse; the loaded projects' views are published as their files have them",
+      help = behind.HELP,
+    })
+  end
+  if not self.building[snapshot.table.id] and not self.seen.listed[source.id] then
+    return self:obstruct("absent", source, relations.show(view) .. " is to be published on it", is_optional)
+  end
+  return true
+end
+
+---@param given vlroute.Plan
+---@param seen vlroute.Seen
+---@param is_fixed boolean
+---@return vlroute.AmendedPlan # if it has any `taken`, the rebuild must be planned again
+---@return vlroute.Problem[]
+return function(given, seen, is_fixed)
+  local plan = tables.merge(given, { builds = {}, found = {}, repairs = {}, taken = {} })
+  plan.publishes, plan.pending = tables.join(given.publishes), tables.merge(given.pending)
+  local self = setmetatable({
+    plan = plan,
+    seen = seen,
+    is_fixed = is_fixed,
+    report = problems.report(),
+    building = {},
+    is_later = behind.judge(plan.stored),
+    obstructions = {},
+  }, Amendment)
+  self:review_builds(given.builds)
+  if not next(plan.taken) then
+    plans.each_kept_view(given, function(snapshot, view)
+      self:repair(snapshot, view)
+    end)
+    local wanted = plan.publishes[1] and snapshots.index(plan.order) or {}
+    plan.publishes = tables.filter(plan.publishes, function(action)
+      return self:check_publish(action, wanted)
+    end)
+    for kind, notes in tables.sorted(self.obstructions) do
+      self.report:add(tables.merge(OBSTRUCTIONS[kind], { notes = notes }))
+    end
+  end
+  return plan, tables.join(self.report.errors, self.report.warnings)
+end

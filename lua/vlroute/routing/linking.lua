@@ -1,0 +1,96 @@
+-- Links models to those they read, and from that gives each its data hash and its versioned table.
+local graph = require("vlroute.model.graph")
+local models = require("vlroute.model.models")
+local resolver = require("vlroute.native.resolver")
+local table_names = require("vlroute.model.table_names")
+local tables = require("vlroute.base.tables")
+
+local linking = {}
+
+---@param all vlroute.ResolvedModel[]
+---@return table<string, string> # ids, by the keys of their published names and, above those, their declared ones
+local function other_names(all)
+  local ids, rows = {}, models.rows(all)
+  for _, model in ipairs(rows) do
+    if model.route then
+      ids[resolver.key(model.route, model.schema, model.name)] = model.id
+    end
+  end
+  for _, model in ipairs(rows) do
+    if model.declared then
+      ids[model.declared] = model.id
+    end
+  end
+  return ids
+end
+
+---A model is known by its name and, so that a reader of its view depends on it, by its published name.
+---@param all vlroute.ResolvedModel[]
+---@param by_id table<string, vlroute.ResolvedModel>
+---@param earlier table<string, vlroute.Snapshot>
+local function find_parents(all, by_id, earlier)
+  local others
+  ---@param id string?
+  ---@return string?
+  local function as_id(id)
+    return by_id[id] and not models.is_external(by_id[id]) and id or nil
+  end
+  ---@param key string
+  ---@return string?
+  local function find(key)
+    others = others or not as_id(key) and other_names(all)
+    return as_id(key) or others[key]
+  end
+  for _, model in ipairs(all) do
+    local references, before, parents = model.references or models.NONE, earlier[model.id], nil
+    -- A query that names a view which has since moved still means the same model.
+    local known = before and before.digest == model.digest and before.parents or models.NONE
+    for i, reference in ipairs(references) do
+      parents = parents or table.move(references, 1, #references, 1, {})
+      parents[i] = find(graph.qualify(model, reference)) or find(reference) or as_id(known[i]) or false
+      if parents[i] == model.id and model.digest then
+        model.obstacle = model.obstacle or "it reads its own table"
+      end
+    end
+    model.parents = parents
+  end
+end
+
+---Sets the data hashes, and the tables that vlroute builds. A model without a digest keeps those that it has.
+---@param order vlroute.ResolvedModel[] # parents first
+---@param by_id table<string, vlroute.ResolvedModel>
+function linking.version(order, by_id)
+  resolver.hash_models(order, by_id)
+  for _, model in ipairs(order) do
+    if model.digest and models.is_own(model) and models.is_routed(model) then
+      model.table = table_names.of(model)
+    end
+  end
+end
+
+---Begins each model's resolved record. It has no views yet, but for those that are stored.
+---@param loaded vlroute.RoutedModel[]
+---@return vlroute.ResolvedModel[]
+function linking.begin(loaded)
+  return tables.map(loaded, function(model)
+    return models.extend(model, { views = models.NONE, parents = nil, data_hash = nil, table = nil })
+  end)
+end
+
+---@param all vlroute.ResolvedModel[] # with distinct ids; they get `parents`, `data_hash` and `table`
+---@param earlier table<string, vlroute.Snapshot>? # the same models as they were stored
+---@return vlroute.Graph
+function linking.link(all, earlier)
+  local by_id = tables.by_id(all)
+  for _, model in ipairs(all) do
+    for _, alias in ipairs(model.aliases or models.NONE) do
+      by_id[(alias.row or model).id] = model
+    end
+  end
+  find_parents(all, by_id, earlier or models.NONE)
+  local order, cycle = resolver.sort(all, by_id)
+  linking.version(order, by_id)
+  return { by_id = by_id, order = order, cycle = cycle }
+end
+
+return linking

@@ -1,0 +1,174 @@
+-- Makes the record that the store keeps of a model: its hashes, and exactly where its table and view are.
+local checks = require("vlroute.routing.checks")
+local engines = require("vlroute.engines")
+local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
+local snapshots = require("vlroute.model.snapshots")
+local tables = require("vlroute.base.tables")
+
+---@class vlroute.Recorder
+---@field config vlroute.Config
+---@field views vlroute.Views
+---@field private sites table<string, string> # by gateway, catalog and neighbour
+local Recorder = {}
+Recorder.__index = Recorder
+
+---@param config vlroute.Config
+---@param views vlroute.Views
+---@return vlroute.Recorder
+function Recorder.new(config, views)
+  return setmetatable({ config = config, views = views, sites = {} }, Recorder)
+end
+
+---@param model vlroute.ResolvedModel
+---@param relation vlroute.Relation
+---@param gateway string
+---@param beside vlroute.Object?
+---@return vlroute.Object
+function Recorder:locate(model, relation, gateway, beside)
+  local engine = engines.of(self.config.gateways[gateway])
+  if not relation.catalog and model.default_catalog then -- a name of one part
+    relation = { catalog = model.default_catalog, schema = relation.schema, name = relation.name }
+  end
+  local key = gateway .. "\0" .. (relation.catalog or "") .. "\0" .. (beside and beside.site or "")
+  self.sites[key] = self.sites[key] or engine:site(relation.catalog, beside)
+  return engines.object(engine, relation, self.sites[key])
+end
+
+---The hook writes SQL, so its context can quote for the engine that will run it.
+---@param hook vlroute.Hook
+---@param base vlroute.EnvironmentContext
+---@param engine vlroute.Engine
+---@return fun(route: vlroute.Route): any
+local function with_quoting(hook, base, engine)
+  local ctx = tables.merge(base)
+  for _, name in ipairs({ "quote", "literal", "name" }) do
+    ctx[name] = function(subject)
+      return engine[name](engine, subject)
+    end
+  end
+  return function(route)
+    return hook(route, ctx)
+  end
+end
+
+---@param value any
+---@return boolean
+local function is_statement(value)
+  return type(value) == "string" and not value:find("\0", 1, true)
+end
+
+---@param model vlroute.ResolvedModel
+---@param view vlroute.ViewName
+---@return string[]?
+function Recorder:statements(model, view)
+  local group = self.views:group(model)
+  if group.statements == nil then
+    local hook, is_overridden = group.policies:hook("publishing", "statements")
+    group.statements = is_overridden
+      and with_quoting(hook, group.ctx, engines.of(self.config.gateways[model.publisher]))
+  end
+  local statements = group.statements and group.statements(checks.route(model, view, self.views))
+  if not statements then
+    return nil
+  elseif not tables.is_list_of(statements, is_statement) then
+    group.policies:reject("statements", model, "a list of SQL statements")
+  end
+  return statements[1] and tables.join(statements)
+end
+
+---@param snapshot vlroute.Snapshot
+---@param model vlroute.ResolvedModel
+---@return vlroute.View[]
+function Recorder:place_views(snapshot, model)
+  local views = {}
+  for i, name in ipairs(model.views) do
+    local is_published = not self.views:is_owners(model, name)
+    local view = self:locate(
+      model,
+      is_published and models.spelled(model, name) or name,
+      model.publisher,
+      snapshots.source(snapshot)
+    ) --[[@as vlroute.View]]
+    if is_published then
+      view.statements = not model.stored and self:statements(model, name) or nil
+      view.content = snapshots.content(snapshot, view.statements)
+    end
+    views[i], view.key = view, not name.row and name.key or nil
+  end
+  return views
+end
+
+---@param model vlroute.ResolvedModel # of a loaded project
+---@return vlroute.Snapshot
+function Recorder:of_loaded(model)
+  local snapshot = {
+    id = model.id,
+    catalog = model.catalog,
+    schema = model.schema,
+    name = model.name,
+    kind = model.kind,
+    project = model.project,
+    project_id = model.project_id,
+    path = model.path,
+    built_by = model.built_by,
+    gateway = model.gateway,
+    publisher = model.publisher,
+    dialect = model.dialect,
+    owner = model.owner,
+    description = model.description,
+    comment = model.comment,
+    tags = model.tags,
+    meta = model.meta,
+    route = model.route,
+    naming = model.naming,
+    provenance = model.provenance,
+    own_view = model.own_view,
+    aliases = model.aliases and model.aliases[1] and model.aliases,
+    declared = model.declared,
+    default_catalog = model.default_catalog,
+    digest = model.digest,
+    references = model.parents and model.references,
+    parents = model.parents,
+    obstacle = model.obstacle,
+    short_name = model.short_name,
+    edition = model.edition or nil,
+    data_hash = model.data_hash,
+    metadata_hash = models.metadata_hash(model),
+    table = model.table and self:locate(model, model.table, model.gateway),
+  } --[[@as table]]
+  snapshot.source = model.source and self:locate(model, model.source, model.gateway, snapshot.table)
+  snapshot.views = self:place_views(snapshot, model)
+  return snapshot
+end
+
+---A stored model stays where it is, whatever today's config says. Only a change upstream gives it a new table.
+---@param model vlroute.ResolvedModel
+---@return vlroute.Snapshot
+function Recorder:of_stored(model)
+  local earlier = assert(model.stored)
+  local snapshot =
+    tables.merge(earlier, { parents = model.parents, obstacle = model.obstacle, data_hash = model.data_hash })
+  snapshot.edition = model.edition or nil
+  if model.data_hash ~= earlier.data_hash and earlier.table then
+    local engine, reason = engines.reach(self.config, earlier.table)
+    if not engine then
+      local work = "rebuilt, since a model that it reads has changed"
+      problems.raise(snapshots.needs_project(model, work, reason --[[@as string]]))
+    end
+    snapshot.table = engines.object(assert(engine), tables.merge(earlier.table, model.table), earlier.table.site)
+  end
+  if earlier.views[1] or not model.views[1] then
+    snapshot.views = tables.map(earlier.views, function(view)
+      return tables.merge(view, { content = view.content and snapshots.content(snapshot, view.statements) })
+    end)
+  elseif (self.config.gateways[model.publisher] or {}).facts then
+    snapshot.views = self:place_views(snapshot, model)
+  else
+    local reason = ("gateway %q is missing from the config"):format(model.publisher)
+    problems.raise(snapshots.needs_project(model, "published here", reason))
+  end
+  return snapshot
+end
+
+return Recorder
