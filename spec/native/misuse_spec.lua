@@ -54,7 +54,7 @@ describe("misusing a native module", function()
 
     local values, objects = arguments()
     local calls = { json.encode, json.decode, files.read, files.decode, files.convert, files.list, files.real_path }
-    for _, module in ipairs(tables.extend({ regex, resolver, sql, yaml }, tables.map(objects, methods_of))) do
+    for _, module in ipairs(tables.extend({ codes, regex, resolver, sql, yaml }, tables.map(objects, methods_of))) do
       for _, call in tables.sorted(module) do
         calls[#calls + 1] = call
       end

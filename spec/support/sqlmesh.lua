@@ -5,7 +5,7 @@
 --
 -- A model is its name, with any fields of an environment's entry, and `node`, `live`, `filled`, `reads`,
 -- `hidden` (not promoted) and `preview` (its view is on the dev table). Its one row holds its table's name.
-local checksums = require("vlroute.owners.sqlmesh.checksums")
+local checksums = require("vlroute.native.codes")
 local json = require("vlroute.native.json")
 local tables = require("vlroute.base.tables")
 

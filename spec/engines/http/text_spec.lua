@@ -32,11 +32,8 @@ describe("http.text", function()
     assert.is_false(text.is_loopback("127.0.0.1.example.test"))
   end)
 
-  it("encodes forms and Base64", function()
+  it("encodes forms", function()
     assert.equal("a%20b=%26%3D%C3%A9&n=1", text.form({ n = 1, ["a b"] = "&=é" }))
-    for plain, encoded in pairs({ [""] = "", f = "Zg==", fo = "Zm8=", foobar = "Zm9vYmFy", ["\255\0\254"] = "/wD+" }) do
-      assert.equal(encoded, text.base64(plain))
-    end
   end)
 
   it("reads Retry-After as seconds or as a date", function()

@@ -1,10 +1,10 @@
 -- The ways of proving who is asking: a ready token, one from an OAuth server, or a JWT signed with an RSA key.
+local codes = require("vlroute.native.codes")
 local crypto = require("vlroute.native.crypto")
 local json = require("vlroute.native.json")
 local problems = require("vlroute.base.problems")
 local secrets = require("vlroute.base.secrets")
 local tables = require("vlroute.base.tables")
-local text = require("vlroute.engines.http.text")
 
 local credentials = {}
 
@@ -32,7 +32,7 @@ end
 ---@param secret string
 ---@return table<string, string> headers
 function credentials.basic(id, secret)
-  local encoded = text.base64(id .. ":" .. secret)
+  local encoded = codes.base64(id .. ":" .. secret)
   secrets.add({ secret, encoded })
   return { Authorization = "Basic " .. encoded }
 end
@@ -68,7 +68,7 @@ local function as_pem(key)
   if key:find("-----BEGIN", 1, true) then
     return { (key:gsub("\\n", "\n")) }
   end
-  local digits = key:find("^[%w+/=%s]*$") and key:gsub("%s", "") or text.base64(key)
+  local digits = key:find("^[%w+/=%s]*$") and key:gsub("%s", "") or codes.base64(key)
   local lines = digits:gsub(("."):rep(64), "%0\n"):gsub("\n$", "")
   return tables.map(DER_LABELS, function(label)
     return ("-----BEGIN %s-----\n%s\n-----END %s-----\n"):format(label, lines, label)
@@ -101,7 +101,7 @@ end
 ---@param bytes string
 ---@return string
 local function base64_url(bytes)
-  return (text.base64(bytes):gsub("[+/=]", BASE64_URL))
+  return (codes.base64(bytes):gsub("[+/=]", BASE64_URL))
 end
 
 ---Signs claims with RS256. It goes by the real clock, as the server does.

@@ -1,4 +1,4 @@
--- The small formats of HTTP: URLs, headers, forms and Base64.
+-- The small formats of HTTP: URLs, headers and forms.
 local clock = require("vlroute.base.clock")
 local tables = require("vlroute.base.tables")
 
@@ -6,7 +6,6 @@ local text = {}
 
 local PORTS = { http = 80, https = 443 }
 local MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
-local DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
 ---@class vlroute.Url
 ---@field origin string # scheme, host and port, written in one way only
@@ -55,21 +54,6 @@ function text.form(fields)
       return text.escape(name) .. "=" .. text.escape(fields[name])
     end),
     "&"
-  )
-end
-
----@param bytes string
----@return string
-function text.base64(bytes)
-  return (
-    bytes:gsub("..?.?", function(group)
-      local bits, digits = string.unpack(">I3", group .. "\0\0"), {}
-      for i = 1, 4 do
-        local at = (bits >> 24 - 6 * i & 63) + 1
-        digits[i] = i > #group + 1 and "=" or DIGITS:sub(at, at)
-      end
-      return table.concat(digits)
-    end)
   )
 end
 

@@ -1,6 +1,6 @@
 -- Signs in to Snowflake as a connection's settings say: with a key pair, a refresh token or a ready token.
+local codes = require("vlroute.native.codes")
 local credentials = require("vlroute.engines.cloud.credentials")
-local text = require("vlroute.engines.http.text")
 
 local TOKEN_TYPES = { oauth = "OAUTH", programmatic_access_token = "PROGRAMMATIC_ACCESS_TOKEN" }
 
@@ -22,7 +22,7 @@ local function key_pair(engine, written, setting)
     return engine:misconfigured(setting, ("%s cannot be used: %s"):format(setting, reason), help)
   end
   local subject = (bare_account(engine:required("account")) .. "." .. engine:required("user")):upper()
-  local claims = { sub = subject, iss = subject .. ".SHA256:" .. text.base64(key:fingerprint()) }
+  local claims = { sub = subject, iss = subject .. ".SHA256:" .. codes.base64(key:fingerprint()) }
   return function()
     return { Authorization = "Bearer " .. credentials.jwt(key, claims) }, credentials.JWT_LIFETIME
   end

@@ -1,5 +1,6 @@
 -- Turns a Trino connection's settings, under SQLMesh's and dbt's keys, into an HTTP client.
 local Client = require("vlroute.engines.http.client")
+local codes = require("vlroute.native.codes")
 local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
@@ -130,7 +131,7 @@ end
 function Settings:credentials(method)
   local authorization
   if method == "basic" or method == "ldap" then
-    authorization = "Basic " .. text.base64(self:text("user") .. ":" .. self:text("password"))
+    authorization = "Basic " .. codes.base64(self:text("user") .. ":" .. self:text("password"))
   elseif method == "jwt" then
     authorization = "Bearer " .. assert(self:text("jwt_token")):match("^%s*(.-)%s*$")
   end

@@ -1,5 +1,5 @@
 -- SQLMesh's state, from its own tables. It only reads, and holds a connection no longer than one call.
-local checksums = require("vlroute.owners.sqlmesh.checksums")
+local checksums = require("vlroute.native.codes")
 local engines = require("vlroute.engines")
 local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")

@@ -1,5 +1,5 @@
 -- The names that SQLMesh gives a model's tables and its view.
-local checksums = require("vlroute.owners.sqlmesh.checksums")
+local checksums = require("vlroute.native.codes")
 local dialects = require("vlroute.model.dialects")
 local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
