@@ -48,7 +48,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 For DuckDB, also run vlroute-install-duckdb.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # No program is linked with these: they load on first use.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "lua-lpeg, libpq5, libcurl4, libssl3, libstdc++6")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "lua-lpeg, libpq5, libcurl4, libssl3, libstdc++6, zlib1g, libmd0")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, lua-busted")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "lua5.4, npm")
 set(CPACK_VERBATIM_VARIABLES ON)
