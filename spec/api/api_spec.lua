@@ -77,6 +77,13 @@ describe("the API", function()
     end, "line 2: a quote is never closed")
   end)
 
+  it("keeps in CSV what a seed would drop or refuse", function()
+    assert.same({ { a = "", b = " " }, { a = "x y", b = "" } }, (vlroute.csv.decode('a,b\n, \n"x" y,\n')))
+    assert.error_matches(function()
+      vlroute.csv.decode('a,b\n"1\n",2\n3\n')
+    end, "at its line 4: 1 values, where the header has 2")
+  end)
+
   describe("in a stock interpreter", function()
     local function stock(command)
       if box:shell("command -v lua5.4 && command -v busted").status ~= 0 then

@@ -1,54 +1,85 @@
--- Cuts CSV into rows for vlroute.csv. Seeds, with their settings and stricter quotes, have a reader of their own.
-local line_counter = require("vlroute.formats.lines")
+-- Cuts CSV text into rows of values, for seeds and for vlroute.csv.
+local lpeg = require("lpeg")
 
 local csv = {}
 
----@param text string
----@param at integer # the opening quote
----@return string? value # nil if the quote is never closed
----@return integer after
-local function quoted(text, at)
-  local after = at
-  repeat
-    local closing = text:find('"', after + 1, true)
-    if not closing then
-      return nil, at
-    end
-    after = closing + 1
-  until text:sub(after, after) ~= '"'
-  return text:sub(at + 1, after - 2):gsub('""', '"'), after
+local P, S, C, Cc, Cs, Ct, Cp = lpeg.P, lpeg.S, lpeg.C, lpeg.Cc, lpeg.Cs, lpeg.Ct, lpeg.Cp
+
+---@class vlroute.CsvSyntax
+---@field quotechar string
+---@field doublequote boolean
+---@field escapechar string?
+---@field skipinitialspace boolean?
+---@field lineterminator string
+---@field keeps_all boolean? # text after a closing quote joins its value, and only an empty line is blank
+
+---@class vlroute.CsvRows
+---@field rows any[][] # without those that are blank
+---@field starts integer[] # where in the text each row starts
+---@field follows_blank table<integer, true> # by row
+---@field fault integer? # where a value starts whose quotes do not close, or have text after them
+
+---@param settings vlroute.CsvSyntax
+---@param delimiter string
+---@return any # a pattern that gives a row and what follows it, or nil and where a value cannot be read
+local function row_pattern(settings, delimiter)
+  local separator = delimiter == "\\s+" and S(" \t") ^ 1 or P(delimiter)
+  local quote, line_end = P(settings.quotechar), P(settings.lineterminator)
+  local escape = settings.escapechar ~= settings.quotechar and settings.escapechar
+  local escaped = escape and P(escape) / "" * 1 or P(false)
+  local special = escape and quote + escape or quote
+  local doubled = settings.doublequote and quote / "" * quote or P(false)
+  local padding = (P(" ") - separator) ^ 0
+  local ordinary = 1 - separator - line_end
+
+  local quoted = quote * Cs(((1 - special) ^ 1 + doubled + escaped) ^ 0) * quote
+  quoted = settings.keeps_all and quoted * C(ordinary ^ 0) / "%1%2" or quoted * padding
+  local bare = -quote * (escape and Cs((escaped + ordinary) ^ 0) or C(ordinary ^ 0))
+  local value = (settings.skipinitialspace and P(" ") ^ 0 or P(true)) * (quoted * -ordinary + bare)
+  local row = Ct(value * (separator * value) ^ 0) * (line_end + -P(1)) * Cp()
+  return row + Cc(nil) * ((value * separator) ^ 0 / 0) * Cp()
 end
 
----Blank lines are left out.
----@param text string # with "\n" line ends
----@param delimiter string
----@return table[]? rows # each with its `line`
----@return integer? line # of a quote that is never closed
-function csv.split(text, delimiter)
-  local unquoted = "^[^\n" .. delimiter:gsub("%W", "%%%0") .. "]*"
-  local line_at = line_counter(text)
-  local rows, row = {}, { line = 1 }
-  local at = 1
-  while at <= #text + 1 do
-    local value = "" ---@type string?
-    if text:sub(at, at) == '"' then
-      value, at = quoted(text, at)
+---@param row string[]
+---@return boolean
+local function is_blank(row)
+  for i = 1, #row do
+    if row[i]:find("%S") then
+      return false
     end
-    if not value then
-      return nil, line_at(at)
-    end
-    local rest = text:match(unquoted, at)
-    row[#row + 1] = value .. rest
-    at = at + #rest
-    if text:sub(at, at) ~= delimiter then
-      if #row > 1 or row[1] ~= "" then
-        rows[#rows + 1] = row
-      end
-      row = { line = line_at(at + 1) }
-    end
-    at = at + 1
   end
-  return rows
+  return true
+end
+
+---@param text string
+---@param at integer # where to start
+---@param settings vlroute.CsvSyntax
+---@param delimiter string
+---@param most integer? # rows
+---@return vlroute.CsvRows
+function csv.split(text, at, settings, delimiter, most)
+  local pattern, quotechar = row_pattern(settings, delimiter), settings.quotechar
+  local rows, starts, follows_blank, count = {}, {}, {}, 0
+  while at <= #text and count ~= most do
+    local row, after = pattern:match(text, at)
+    if not row then
+      return { rows = rows, starts = starts, follows_blank = follows_blank, fault = after }
+    end
+    local is_kept
+    if settings.keeps_all then
+      is_kept = #row > 1 or row[1] ~= ""
+    else -- in a file of one column, "" is how a missing value is told from a blank line
+      is_kept = not is_blank(row) or #row == 1 and count > 0 and #rows[1] == 1 and text:sub(at, at) == quotechar
+    end
+    if is_kept then
+      count = count + 1
+      rows[count], starts[count] = row, at
+    else
+      follows_blank[count + 1] = true
+    end
+    at = after
+  end
+  return { rows = rows, starts = starts, follows_blank = follows_blank }
 end
 
 return csv

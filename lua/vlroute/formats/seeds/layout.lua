@@ -1,5 +1,5 @@
 -- Finds a seed's delimiter and its header, from its first rows. Where they could be read in two ways, it says so.
-local csv = require("vlroute.formats.seeds.csv")
+local csv = require("vlroute.formats.csv")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
 

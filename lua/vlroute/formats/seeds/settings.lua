@@ -7,13 +7,8 @@ local wording = require("vlroute.base.wording")
 
 local settings = {}
 
----@class vlroute.CsvSettings
+---@class vlroute.CsvSettings: vlroute.CsvSyntax
 ---@field delimiter string? # found from the file if it is not set
----@field quotechar string
----@field doublequote boolean
----@field escapechar string?
----@field skipinitialspace boolean
----@field lineterminator string
 ---@field encoding string?
 ---@field na_values table<string|true, string[]> # by column in lower case; `true` stands for all columns
 ---@field keep_default_na boolean

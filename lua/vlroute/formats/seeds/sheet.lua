@@ -1,5 +1,5 @@
 -- A seed's file as a header and rows of text, which can say on what line a value stands.
-local csv = require("vlroute.formats.seeds.csv")
+local csv = require("vlroute.formats.csv")
 local layout = require("vlroute.formats.seeds.layout")
 local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")

@@ -1,9 +1,13 @@
 -- CSV for scripts and policies, as vlroute.csv.
 local expect = require("vlroute.base.expect")
+local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
 
 ---@class vlroute.Csv
 local csv = {}
+
+local SYNTAX = { quotechar = '"', doublequote = true, lineterminator = "\n", keeps_all = true }
+local INVALID = "not valid CSV, at its line %d: %s"
 
 ---Reads CSV with a header line. Raises for an open quote, or a row that does not fit the header.
 ---@param text string
@@ -17,15 +21,16 @@ function csv.decode(text, delimiter)
     error("delimiter should be one character", 2)
   end
   text = text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n")
-  local lines, open_line = require("vlroute.formats.csv").split(text, delimiter or ",")
-  if not lines then
-    error(("not valid CSV, at its line %d: a quote is never closed"):format(open_line), 2)
+  local split = require("vlroute.formats.csv").split(text, 1, SYNTAX, delimiter or ",")
+  if split.fault then
+    error(INVALID:format(problems.line_at(text, split.fault), "a quote is never closed"), 2)
   end
-  local columns, rows = tables.join(lines[1] or {}), tables.list()
-  for i = 2, #lines do
-    local line, row = lines[i], {}
+  local columns, rows = tables.join(split.rows[1] or {}), tables.list()
+  for i = 2, #split.rows do
+    local line, row = split.rows[i], {}
     if #line ~= #columns then
-      error(("not valid CSV, at its line %d: %d values, where the header has %d"):format(line.line, #line, #columns), 2)
+      local fault = ("%d values, where the header has %d"):format(#line, #columns)
+      error(INVALID:format(problems.line_at(text, split.starts[i]), fault), 2)
     end
     for at, column in ipairs(columns) do
       row[column] = line[at]
