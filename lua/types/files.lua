@@ -34,19 +34,12 @@ function files.read(paths, limit) end
 
 ---Does to bytes what `Batch:text` does to a file.
 ---@param bytes string
+---@param encoding string? # as iconv names it; by default, a form of Unicode
 ---@return string?
 ---@return string? reason
 ---@return nil
 ---@return integer? line
-function files.decode(bytes) end
-
----Gives bytes in an encoding that iconv knows as UTF-8.
----@param bytes string
----@param encoding string
----@return string?
----@return string? reason
----@return integer? line # if the encoding is known, but the bytes are not in it
-function files.convert(bytes, encoding) end
+function files.decode(bytes, encoding) end
 
 ---The sorted paths, relative to `root`, of all files under it. Links are followed, and their loops are not.
 ---@param root string

@@ -83,7 +83,7 @@ local function use_files()
     assert(batch:text(1)),
     assert(batch:bytes(2)),
     batch:digest(),
-    assert(files.convert(("a"):rep(5000), "ASCII")),
+    assert(files.decode(("a"):rep(5000), "ASCII")),
     assert(files.decode("\255\254" .. ("a\0\r\0\n\0"):rep(50)))
   )
 end

@@ -42,7 +42,7 @@ static int decode_exactly(lua_State *L) {
     (void)L;
     vlr_buffer scratch = {0};
     vlr_slice text;
-    vlr_text_decode(input, &scratch, &text);
+    vlr_text_decode(input, NULL, &scratch, &text);
     vlr_json_add_string(&scratch, input);
     vlr_json_skip(&(vlr_json_reader){input.data, input.data + input.length, NULL});
     vlr_json_read_key(&(vlr_json_reader){input.data, input.data + input.length, NULL}, &scratch, &text);

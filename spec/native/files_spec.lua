@@ -9,6 +9,7 @@ describe("decoding text", function()
       "\255\254" .. string.pack("<I2I2I2I2I2I2", 97, 0xD83D, 0xDE00, 13, 10, 10),
       "\254\255" .. string.pack(">I2I2I2I2I2", 97, 0xD83D, 0xDE00, 10, 10),
       string.pack("<I2I2I2I2I2", 97, 0xD83D, 0xDE00, 10, 10),
+      string.pack("<I4I4I4I4I4", 0xFEFF, 97, 0x1F600, 13, 13),
       string.pack(">I4I4I4I4I4", 0xFEFF, 97, 0x1F600, 10, 10),
     }) do
       assert.equal("a😀\n\n", files.decode(bytes))
@@ -22,9 +23,9 @@ describe("decoding text", function()
   end)
 
   it("converts from an encoding that is named", function()
-    assert.equal(("€"):rep(5000), files.convert(("\128"):rep(5000), "CP1252"))
-    assert.same({ nil, "the bytes are not in that encoding", 2 }, { files.convert("a\n\128", "ASCII") })
-    assert.same({ nil, "there is no such encoding" }, { files.convert("a", "none") })
+    assert.equal(("€"):rep(5000), files.decode(("\128"):rep(5000), "CP1252"))
+    assert.same({ nil, "the bytes are not in that encoding", nil, 2 }, { files.decode("a\n\128", "ASCII") })
+    assert.same({ nil, "there is no such encoding", nil, 1 }, { files.decode("a", "none") })
   end)
 end)
 

@@ -55,11 +55,11 @@ static const vlr_file *check_file(lua_State *L) {
     return &read->files[index - 1];
 }
 
-static int push_decoded(lua_State *L, vlr_slice bytes, vlr_buffer *scratch) {
+static int push_decoded(lua_State *L, vlr_slice bytes, const char *encoding, vlr_buffer *scratch) {
     vlr_slice text;
     scratch->length = 0;
     scratch->failed = false;
-    const char *reason = vlr_text_decode(bytes, scratch, &text);
+    const char *reason = vlr_text_decode(bytes, encoding, scratch, &text);
     if (reason) {
         vlr_fail(L, reason);
         lua_pushnil(L);
@@ -74,7 +74,7 @@ static int batch_text(lua_State *L) {
     const vlr_file *file = check_file(L);
     batch *read = lua_touserdata(L, 1);
     return file->error ? vlr_fail_errno(L, file->error)
-                       : push_decoded(L, vlr_buffer_slice(&file->bytes), &read->scratch);
+                       : push_decoded(L, vlr_buffer_slice(&file->bytes), NULL, &read->scratch);
 }
 
 static int batch_bytes(lua_State *L) {
@@ -104,24 +104,8 @@ static int batch_digest(lua_State *L) {
 
 static int decode(lua_State *L) {
     vlr_slice bytes = vlr_check_slice(L, 1);
-    return push_decoded(L, bytes, vlr_push_scratch(L));
-}
-
-static int convert(lua_State *L) {
-    vlr_slice bytes = vlr_check_slice(L, 1);
-    const char *encoding = vlr_check_text(L, 2);
-    vlr_buffer *text = vlr_push_scratch(L);
-    int error = vlr_text_convert(text, bytes, encoding);
-    if (error == EILSEQ) {
-        vlr_fail(L, "the bytes are not in that encoding");
-        lua_pushinteger(L, (lua_Integer)vlr_text_line(text->data, text->length));
-        return 3;
-    }
-    if (error) {
-        return vlr_fail(L, error == ENOMEM ? vlr_no_memory : "there is no such encoding");
-    }
-    vlr_push_buffer(L, text);
-    return 1;
+    const char *encoding = lua_isnoneornil(L, 2) ? NULL : vlr_check_text(L, 2);
+    return push_decoded(L, bytes, encoding, vlr_push_scratch(L));
 }
 
 static int compare_paths(const void *left, const void *right) {
@@ -195,8 +179,8 @@ VLR_EXPORT int luaopen_vlroute_native_files(lua_State *L) {
         {"text", batch_text}, {"bytes", batch_bytes}, {"digest", batch_digest}, {"close", release_batch}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
-        {"read", read_files}, {"decode", decode},           {"convert", convert},     {"list", list},
-        {"status", status},   {"make_folder", make_folder}, {"real_path", real_path}, {NULL, NULL},
+        {"read", read_files},         {"decode", decode},       {"list", list}, {"status", status},
+        {"make_folder", make_folder}, {"real_path", real_path}, {NULL, NULL},
     };
     vlr_define_type(L, BATCH_TYPE, release_batch, methods);
     luaL_newlib(L, functions);

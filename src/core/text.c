@@ -8,61 +8,16 @@
 #include <unictype.h>
 #include <unistr.h>
 
-typedef struct {
-    size_t width; /* bytes in a code unit */
-    bool big_endian;
-    size_t mark; /* bytes in the byte-order mark */
-} encoding;
-
-static bool starts_with(vlr_slice bytes, const char *prefix, size_t length) {
-    return bytes.length >= length && memcmp(bytes.data, prefix, length) == 0;
-}
-
-static encoding detect(vlr_slice bytes) {
-    if (starts_with(bytes, "\xEF\xBB\xBF", 3)) {
-        return (encoding){1, false, 3};
+/* UTF-16 and UTF-32 show by their mark, or UTF-16 by the zero half of its first character. NULL stands for UTF-8. */
+static const char *wide_encoding(vlr_slice bytes) {
+    const char *first = bytes.data;
+    if (bytes.length >= 4 && (memcmp(first, "\xFF\xFE\0\0", 4) == 0 || memcmp(first, "\0\0\xFE\xFF", 4) == 0)) {
+        return first[0] ? "UTF-32LE" : "UTF-32BE";
     }
-    if (starts_with(bytes, "\xFF\xFE\0\0", 4) || starts_with(bytes, "\0\0\xFE\xFF", 4)) {
-        return (encoding){4, bytes.data[0] == 0, 4};
+    if (bytes.length >= 2 && (memcmp(first, "\xFF\xFE", 2) == 0 || (first[0] && !first[1]))) {
+        return "UTF-16LE";
     }
-    if (starts_with(bytes, "\xFF\xFE", 2) || starts_with(bytes, "\xFE\xFF", 2)) {
-        return (encoding){2, bytes.data[0] == '\xFE', 2};
-    }
-    /* Without a mark, UTF-16 shows by the zero half of its first character. */
-    if (bytes.length >= 2 && (bytes.data[0] == 0) != (bytes.data[1] == 0)) {
-        return (encoding){2, bytes.data[0] == 0, 0};
-    }
-    return (encoding){1, false, 0};
-}
-
-static ucs4_t unit_at(const char *bytes, encoding form) {
-    ucs4_t unit = 0;
-    for (size_t i = 0; i < form.width; i++) {
-        unit = unit << 8 | (uint8_t)bytes[form.big_endian ? i : form.width - 1 - i];
-    }
-    return unit;
-}
-
-static bool add_wide(vlr_buffer *out, vlr_slice bytes, encoding form) {
-    size_t at = 0;
-    while (at + form.width <= bytes.length) {
-        ucs4_t c = unit_at(bytes.data + at, form);
-        at += form.width;
-        if (form.width == 2 && c >> 10 == 0xD800 >> 10 && at + 2 <= bytes.length) {
-            ucs4_t low = unit_at(bytes.data + at, form);
-            if (low >> 10 == 0xDC00 >> 10) {
-                c = 0x10000 + ((c & 0x3FF) << 10 | (low & 0x3FF));
-                at += 2;
-            }
-        }
-        uint8_t encoded[4];
-        int length = u8_uctomb(encoded, c, sizeof encoded);
-        if (length < 0) {
-            return false;
-        }
-        vlr_buffer_add(out, encoded, (size_t)length);
-    }
-    return at == bytes.length;
+    return bytes.length >= 2 && (memcmp(first, "\xFE\xFF", 2) == 0 || (!first[0] && first[1])) ? "UTF-16BE" : NULL;
 }
 
 static void unify_line_ends(vlr_buffer *text) {
@@ -91,36 +46,9 @@ static bool is_ascii(vlr_slice text) {
     return (seen & 0x8080808080808080U) == 0;
 }
 
-const char *vlr_text_decode(vlr_slice bytes, vlr_buffer *scratch, vlr_slice *text) {
-    encoding form = detect(bytes);
-    bool whole = true;
-    *text = (vlr_slice){bytes.data + form.mark, bytes.length - form.mark};
-    if (form.width > 1 || memchr(text->data, '\r', text->length)) {
-        if (form.width > 1) {
-            whole = add_wide(scratch, *text, form);
-        } else {
-            vlr_buffer_add_slice(scratch, *text);
-        }
-        unify_line_ends(scratch);
-        *text = vlr_buffer_slice(scratch);
-    }
-    if (scratch->failed) {
-        return vlr_no_memory;
-    }
-    const char *zero = memchr(text->data, 0, text->length);
-    if (zero) {
-        text->length = (size_t)(zero - text->data);
-        return "the file holds a zero byte, so it is not text";
-    }
-    const uint8_t *bad = is_ascii(*text) ? NULL : u8_check((const uint8_t *)text->data, text->length);
-    if (bad) {
-        text->length = (size_t)((const char *)bad - text->data);
-    }
-    return bad || !whole ? "the file is neither UTF-8 nor UTF-16" : NULL;
-}
-
-int vlr_text_convert(vlr_buffer *out, vlr_slice bytes, const char *encoding_name) {
-    iconv_t converter = iconv_open("UTF-8", encoding_name);
+/* Returns 0, EINVAL if there is no such encoding, or another errno, and then `out` holds what came before the fault. */
+static int convert(vlr_buffer *out, vlr_slice bytes, const char *encoding) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1) {
         return errno;
     }
@@ -138,7 +66,32 @@ int vlr_text_convert(vlr_buffer *out, vlr_slice bytes, const char *encoding_name
         vlr_buffer_add(out, chunk, sizeof chunk - room);
     }
     iconv_close(converter);
-    return out->failed ? ENOMEM : error;
+    return error;
+}
+
+const char *vlr_text_decode(vlr_slice bytes, const char *named, vlr_buffer *scratch, vlr_slice *text) {
+    const char *encoding = named ? named : wide_encoding(bytes);
+    int error = encoding ? convert(scratch, bytes, encoding) : 0;
+    if (!encoding && memchr(bytes.data, '\r', bytes.length)) {
+        vlr_buffer_add_slice(scratch, bytes);
+    }
+    unify_line_ends(scratch);
+    *text = encoding || scratch->length > 0 ? vlr_buffer_slice(scratch) : bytes;
+    if (scratch->failed || (error && error != EILSEQ)) {
+        return error == EINVAL ? "there is no such encoding" : vlr_no_memory;
+    }
+    if (text->length >= 3 && memcmp(text->data, "\xEF\xBB\xBF", 3) == 0) {
+        *text = (vlr_slice){text->data + 3, text->length - 3};
+    }
+    const char *zero = memchr(text->data, 0, text->length);
+    const char *bad =
+        zero || is_ascii(*text) ? zero : (const char *)u8_check((const uint8_t *)text->data, text->length);
+    text->length = bad ? (size_t)(bad - text->data) : text->length;
+    if (zero) {
+        return "the file holds a zero byte, so it is not text";
+    }
+    const char *reason = named ? "the bytes are not in that encoding" : "the file is neither UTF-8 nor UTF-16";
+    return bad || error ? reason : NULL;
 }
 
 static void add_cased_unicode(vlr_buffer *out, vlr_slice text, vlr_case letter_case) {

@@ -6,15 +6,11 @@
 
 typedef enum { VLR_KEEP_CASE, VLR_LOWER, VLR_UPPER, VLR_LOWER_ASCII } vlr_case;
 
-/* Gives a file's bytes as UTF-8 with "\n" line ends and no byte-order mark.
- * Reads UTF-8, and UTF-16 and UTF-32 of either order. `text` points into `bytes`
- * or into `scratch`. Returns NULL, or a static reason, and then `text` holds
- * what came before the fault. */
-const char *vlr_text_decode(vlr_slice bytes, vlr_buffer *scratch, vlr_slice *text);
-
-/* Appends `bytes`, which are in an encoding that iconv knows, as UTF-8. Returns 0;
- * EILSEQ, and then `out` holds what came before the fault; or another errno. */
-int vlr_text_convert(vlr_buffer *out, vlr_slice bytes, const char *encoding_name);
+/* Gives a file's bytes as UTF-8 with "\n" line ends and no byte-order mark. They are
+ * in the encoding `named` for iconv or, if that is NULL, in UTF-8, UTF-16 or UTF-32.
+ * `text` points into `bytes` or into `scratch`, which must be empty. Returns NULL, or
+ * a static reason, and then `text` holds what came before the fault. */
+const char *vlr_text_decode(vlr_slice bytes, const char *named, vlr_buffer *scratch, vlr_slice *text);
 
 /* Appends `text` in the given case. Whole strings are mapped, so ß gives SS. */
 void vlr_text_add_cased(vlr_buffer *out, vlr_slice text, vlr_case letter_case);

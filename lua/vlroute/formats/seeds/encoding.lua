@@ -11,6 +11,11 @@ local ICONV_NAMES = {
   utf16le = "UTF-16LE",
   utf16be = "UTF-16BE",
 }
+-- The decoder's reasons, with a place for the encoding's name.
+local MESSAGES = {
+  ["the bytes are not in that encoding"] = "this line is not in the encoding %s",
+  ["there is no such encoding"] = "%s is no encoding that is known here",
+}
 
 ---@param encoding string
 ---@return string
@@ -34,62 +39,29 @@ local function first_bad_word(bytes)
 end
 
 ---@param bytes string
----@param encoding string
----@param file string
----@return string
-local function convert(bytes, encoding, file)
-  local converted, _, line = files.convert(bytes, iconv_name(encoding))
-  if not converted then
-    problems.raise({
-      origin = { file = file, line = line },
-      message = (line and "this line is not in the encoding %s" or "%s is no encoding that is known here"):format(
-        encoding
-      ),
-      help = "save the file as UTF-8, or correct the encoding in its model's csv_settings",
-    })
-  end
-  return converted --[[@as string]]
-end
-
----A declared encoding is the one used, but the forms of Unicode tell themselves apart.
----@param bytes string
----@param encoding string?
----@param file string
----@return string # in a form of Unicode
-local function as_unicode(bytes, encoding, file)
-  local is_unicode = not encoding or encoding:lower():find("^utf")
-  if not encoding or (is_unicode and files.decode(bytes)) then
-    return bytes
-  elseif not is_unicode and (bytes:find("^\239\187\191") or bytes:find("^\255\254") or bytes:find("^\254\255")) then
-    problems.raise({
-      origin = { file = file, line = 1 },
-      message = ("the file starts with the byte order mark of Unicode, but its model says %s"):format(encoding),
-      help = "remove the encoding from the model's csv_settings",
-    })
-  end
-  return convert(bytes, encoding, file)
-end
-
----@param bytes string
----@param encoding string?
+---@param encoding string? # as its model declares it
 ---@param file string
 ---@return string # UTF-8, with "\n" line ends
 return function(bytes, encoding, file)
-  if bytes:find("^PK\3\4") or bytes:find("^\208\207\17\224") then
-    problems.raise({
-      origin = { file = file },
-      message = "this is a workbook or an archive, not a CSV file",
-      help = 'save the sheet as "CSV UTF-8"',
-    })
+  local function refuse(line, message, help)
+    return problems.raise({ origin = { file = file, line = line }, message = message, help = help })
   end
-  local text, reason, _, line = files.decode(as_unicode(bytes, encoding, file))
+  if bytes:find("^PK\3\4") or bytes:find("^\208\207\17\224") then
+    refuse(nil, "this is a workbook or an archive, not a CSV file", 'save the sheet as "CSV UTF-8"')
+  elseif encoding and encoding:lower():find("^utf") then -- the forms of Unicode tell themselves apart
+    encoding = not files.decode(bytes) and encoding or nil
+  elseif encoding and (bytes:find("^\239\187\191") or bytes:find("^\255\254") or bytes:find("^\254\255")) then
+    local message = "the file starts with the byte order mark of Unicode, but its model says " .. encoding
+    refuse(1, message, "remove the encoding from the model's csv_settings")
+  end
+  local text, reason, _, line = files.decode(bytes, encoding and iconv_name(encoding))
   if text then
     return text:byte(-1) == 26 and text:sub(1, -2) or text -- DOS's mark for the end of a file
+  elseif MESSAGES[reason] then
+    local help = "save the file as UTF-8, or correct the encoding in its model's csv_settings"
+    refuse(line, MESSAGES[reason]:format(encoding), help)
   end
   local word = first_bad_word(bytes)
-  return problems.raise({
-    origin = { file = file, line = line },
-    message = word and ('"%s" is not UTF-8, and the seed names no other encoding'):format(word) or reason --[[@as string]],
-    help = "save it as UTF-8, or name its encoding in its model, as in csv_settings (encoding = 'cp1252')",
-  })
+  local help = "save it as UTF-8, or name its encoding in its model, as in csv_settings (encoding = 'cp1252')"
+  return refuse(line, word and ('"%s" is not UTF-8, and the seed names no other encoding'):format(word) or reason, help)
 end
