@@ -1,6 +1,7 @@
 #include "core/pattern_cost.h"
 
 #include <ctype.h>
+#include <setjmp.h>
 
 enum { MOST_CAPTURES = 32, MOST_CHOICES = 250, BYTES_A_STEP = 16 };
 
@@ -8,7 +9,7 @@ typedef struct {
     vlr_slice text;
     vlr_slice pattern;
     int64_t steps_left;
-    bool is_malformed;
+    jmp_buf over;                 /* the rehearsal owns nothing, so it can end from anywhere */
     size_t opened[MOST_CAPTURES]; /* where each capture starts in the text */
     size_t closed[MOST_CAPTURES];
 } rehearsal;
@@ -22,17 +23,15 @@ typedef struct {
     int choices;
 } progress;
 
-static bool is_over(const rehearsal *run) {
-    return run->is_malformed || run->steps_left < 0;
-}
-
-static bool malformed(rehearsal *run) {
-    run->is_malformed = true;
-    return false;
+static void stop_if(rehearsal *run, bool is_over) {
+    if (is_over) {
+        longjmp(run->over, 1);
+    }
 }
 
 static void spend(rehearsal *run, size_t bytes) {
     run->steps_left -= 1 + (int64_t)(bytes / BYTES_A_STEP);
+    stop_if(run, run->steps_left < 0);
 }
 
 /* Zero beyond either end, as for Lua. */
@@ -78,52 +77,45 @@ static bool takes(vlr_slice pattern, size_t first, size_t end, int byte) {
     return found != is_negated;
 }
 
-/* Where an item that stands for one byte ends. It is past the pattern's end if the item is cut short. */
+/* Where an item that stands for one byte ends. */
 static size_t item_end(rehearsal *run, size_t first) {
     int head = byte_at(run->pattern, first);
-    if (head != '[') {
-        return first + (head == '%' ? 2 : 1);
+    size_t end = first + (head == '%' ? 2 : 1);
+    if (head == '[') {
+        end += byte_at(run->pattern, end) == '^';
+        do {
+            end += byte_at(run->pattern, end) == '%' ? 2 : 1;
+        } while (end < run->pattern.length && byte_at(run->pattern, end) != ']');
+        spend(run, end++ - first);
     }
-    size_t i = first + 1 + (byte_at(run->pattern, first + 1) == '^');
-    do {
-        i += byte_at(run->pattern, i) == '%' ? 2 : 1;
-    } while (i < run->pattern.length && byte_at(run->pattern, i) != ']');
-    spend(run, i - first);
-    return i + 1;
+    stop_if(run, end > run->pattern.length);
+    return end;
 }
 
 static bool takes_next(rehearsal *run, size_t first, size_t end, size_t at) {
     spend(run, end - first);
-    return !is_over(run) && at < run->text.length && takes(run->pattern, first, end, byte_at(run->text, at));
+    return at < run->text.length && takes(run->pattern, first, end, byte_at(run->text, at));
 }
 
-static bool pass_bracket(rehearsal *run, progress *now) {
+static void pass_bracket(rehearsal *run, progress *now) {
     if (byte_at(run->pattern, now->item++) == '(') {
-        if (now->captures == MOST_CAPTURES) {
-            return malformed(run);
-        }
+        stop_if(run, now->captures == MOST_CAPTURES);
         run->opened[now->captures] = now->at;
         now->unclosed |= 1U << now->captures++;
-        return true;
+        return;
     }
-    for (int i = now->captures - 1; i >= 0; i--) {
-        if (now->unclosed & (1U << i)) {
-            now->unclosed ^= 1U << i;
-            bool is_position = byte_at(run->pattern, now->item - 2) == '(' && run->opened[i] == now->at;
-            run->closed[i] = is_position ? SIZE_MAX : now->at; /* no text repeats a position */
-            return true;
-        }
-    }
-    return malformed(run);
+    stop_if(run, now->unclosed == 0);
+    int i = MOST_CAPTURES - 1 - __builtin_clz(now->unclosed); /* the last to be opened */
+    now->unclosed ^= 1U << i;
+    bool is_position = byte_at(run->pattern, now->item - 2) == '(' && run->opened[i] == now->at;
+    run->closed[i] = is_position ? SIZE_MAX : now->at; /* no text repeats a position */
 }
 
 static bool pass_balanced(rehearsal *run, progress *now) {
     int opener = byte_at(run->pattern, now->item + 2);
     int closer = byte_at(run->pattern, now->item + 3);
     now->item += 4;
-    if (now->item > run->pattern.length) {
-        return malformed(run);
-    }
+    stop_if(run, now->item > run->pattern.length);
     if (byte_at(run->text, now->at++) != opener) {
         return false;
     }
@@ -138,9 +130,7 @@ static bool pass_balanced(rehearsal *run, progress *now) {
 static bool pass_frontier(rehearsal *run, progress *now) {
     size_t first = now->item + 2;
     now->item = item_end(run, first);
-    if (byte_at(run->pattern, first) != '[' || now->item > run->pattern.length) {
-        return malformed(run);
-    }
+    stop_if(run, byte_at(run->pattern, first) != '[');
     return !takes(run->pattern, first, now->item, byte_at(run->text, now->at - 1)) &&
            takes(run->pattern, first, now->item, byte_at(run->text, now->at));
 }
@@ -161,9 +151,7 @@ static bool pass_text(rehearsal *run, progress *now, vlr_slice wanted) {
 static bool pass_repeat(rehearsal *run, progress *now) {
     int i = byte_at(run->pattern, now->item + 1) - '1';
     now->item += 2;
-    if (i < 0 || i >= now->captures || (now->unclosed & (1U << i))) {
-        return malformed(run);
-    }
+    stop_if(run, i < 0 || i >= now->captures || (now->unclosed & (1U << i)));
     return pass_text(run, now, (vlr_slice){run->text.data + run->opened[i], run->closed[i] - run->opened[i]});
 }
 
@@ -177,10 +165,7 @@ static bool choose(rehearsal *run, progress now, size_t quantifier_at, size_t *e
     size_t least = now.at + (quantifier == '+');
     size_t most = quantifier == '?' ? now.at + 1 : SIZE_MAX;
     now.item = quantifier_at + 1;
-    if (++now.choices > MOST_CHOICES) {
-        run->steps_left = -1;
-        return false;
-    }
+    run->steps_left = ++now.choices > MOST_CHOICES ? -1 : run->steps_left;
     if (quantifier == '-') {
         while (!attempt(run, now, end)) {
             if (!takes_next(run, first, quantifier_at, now.at++)) {
@@ -192,7 +177,7 @@ static bool choose(rehearsal *run, progress now, size_t quantifier_at, size_t *e
     while (now.at < most && takes_next(run, first, quantifier_at, now.at)) {
         now.at++;
     }
-    for (; now.at > least && !is_over(run); now.at--) {
+    for (; now.at > least; now.at--) {
         if (attempt(run, now, end)) {
             return true;
         }
@@ -207,11 +192,8 @@ static bool attempt(rehearsal *run, progress now, size_t *end) {
         int head = byte_at(run->pattern, now.item);
         int escaped = head == '%' ? byte_at(run->pattern, now.item + 1) : 0;
         spend(run, 0);
-        if (is_over(run)) {
-            return false;
-        }
         if (head == '(' || head == ')') {
-            goes_on = pass_bracket(run, &now);
+            pass_bracket(run, &now);
         } else if (head == '$' && now.item + 1 == run->pattern.length) {
             goes_on = now.at == run->text.length;
             now.item++;
@@ -223,7 +205,7 @@ static bool attempt(rehearsal *run, progress now, size_t *end) {
             size_t after = item_end(run, now.item);
             int quantifier = byte_at(run->pattern, after);
             bool is_optional = quantifier == '*' || quantifier == '-' || quantifier == '?';
-            bool is_taken = after <= run->pattern.length ? takes_next(run, now.item, after, now.at) : malformed(run);
+            bool is_taken = takes_next(run, now.item, after, now.at);
             if (is_taken && (is_optional || quantifier == '+')) {
                 return choose(run, now, after, end);
             }
@@ -236,23 +218,28 @@ static bool attempt(rehearsal *run, progress now, size_t *end) {
     return goes_on;
 }
 
-int64_t vlr_pattern_cost(const vlr_search *search, int64_t limit) {
-    rehearsal run = {.text = search->text, .pattern = search->pattern, .steps_left = limit};
+static void rehearse(rehearsal *run, const vlr_search *search) {
+    if (setjmp(run->over) != 0) {
+        return;
+    }
     size_t last_end = SIZE_MAX;
+    size_t last_start = search->is_anchored && search->start < run->text.length ? search->start : run->text.length;
     size_t at = search->start;
-    for (int64_t found = 0; found < search->matches && at <= run.text.length && !is_over(&run);) {
+    for (int64_t found = 0; found < search->matches && at <= last_start;) {
         progress now = {.at = at};
         size_t end = 0;
-        bool matches = search->is_plain ? pass_text(&run, &now, run.pattern) : attempt(&run, now, &end);
+        bool matches = search->is_plain ? pass_text(run, &now, run->pattern) : attempt(run, now, &end);
         if (matches && end != last_end) {
             found++;
             at = last_end = end;
         } else {
             at++;
         }
-        if (search->is_anchored) {
-            break;
-        }
     }
+}
+
+int64_t vlr_pattern_cost(const vlr_search *search, int64_t limit) {
+    rehearsal run = {.text = search->text, .pattern = search->pattern, .steps_left = limit};
+    rehearse(&run, search);
     return limit - run.steps_left;
 }

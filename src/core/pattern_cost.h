@@ -1,7 +1,9 @@
 /* Tells how much work a search with one of Lua's string patterns takes.
  *
  * Nothing can interrupt Lua's own matcher, and a short pattern can backtrack for
- * years. So a policy's search is first rehearsed here, where steps are counted. */
+ * years. So a policy's search is first rehearsed here, where steps are counted.
+ * A bound from the lengths alone would refuse ordinary searches of long texts, and a
+ * signal could not leave gsub safely. */
 #ifndef VLR_PATTERN_COST_H
 #define VLR_PATTERN_COST_H
 
