@@ -67,4 +67,9 @@ function files.make_folder(path) end
 ---@return string? reason
 function files.real_path(path) end
 
+---@param glob string # with *, ? and [], as in a shell
+---@param name string
+---@return boolean
+function files.matches(glob, name) end
+
 return files

@@ -7,6 +7,8 @@ describe("ignore_patterns", function()
     { "draft/*", ignores = "models/draft/a.sql", keeps = "models/draft/deep/a.sql" },
     { "**/x?.sql", ignores = "models/x1.sql", keeps = "models/x12.sql" },
     { "[!a-c].sql", ignores = "models/d.sql", keeps = "models/b.sql" },
+    { "[^a].sql", ignores = "models/a.sql", keeps = "models/b.sql" },
+    { "a/b/**/c/*.sql", ignores = "models/a/b/b/c/c/x.sql", keeps = "models/a/c/b/c/x.sql" },
     { "a+(%).sql", ignores = "models/a+(%).sql", keeps = "models/aa.sql" },
   }) do
     it(case[1] .. " ignores " .. case.ignores, function()

@@ -4,6 +4,7 @@
 #include "core/text.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -174,13 +175,18 @@ static int real_path(lua_State *L) {
     return 1;
 }
 
+static int matches(lua_State *L) {
+    lua_pushboolean(L, fnmatch(luaL_checkstring(L, 1), luaL_checkstring(L, 2), FNM_NOESCAPE) == 0);
+    return 1;
+}
+
 VLR_EXPORT int luaopen_vlroute_native_files(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"text", batch_text}, {"bytes", batch_bytes}, {"digest", batch_digest}, {"close", release_batch}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
-        {"read", read_files},         {"decode", decode},       {"list", list}, {"status", status},
-        {"make_folder", make_folder}, {"real_path", real_path}, {NULL, NULL},
+        {"read", read_files},         {"decode", decode},       {"list", list},       {"status", status},
+        {"make_folder", make_folder}, {"real_path", real_path}, {"matches", matches}, {NULL, NULL},
     };
     vlr_define_type(L, BATCH_TYPE, release_batch, methods);
     luaL_newlib(L, functions);

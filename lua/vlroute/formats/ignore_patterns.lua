@@ -1,6 +1,8 @@
 -- SQLMesh's ignore_patterns. A pattern counts from the project's root, where ** spans
 -- folders, and also against the end of a path.
+local files = require("vlroute.native.files")
 local fs = require("vlroute.base.fs")
+local tables = require("vlroute.base.tables")
 
 ---@param path string
 ---@return string[]
@@ -12,51 +14,26 @@ local function split(path)
   return parts
 end
 
----A part of a glob as a list of one-character Lua patterns, with true for each *.
----@param glob string
----@return (string|true)[]
-local function compile(glob)
-  local steps, at = {}, 1
-  while at <= #glob do
-    local negated, class, after = glob:match("^%[(!?)([^%]]+)%]()", at)
-    local character = glob:sub(at, at)
-    if class then
-      steps[#steps + 1] = "^[" .. (negated == "!" and "^" or "") .. class:gsub("[%%^]", "%%%0") .. "]"
-    elseif character == "*" then
-      steps[#steps + 1] = true
-    else
-      steps[#steps + 1] = character == "?" and "^." or "^" .. character:gsub("%W", "%%%0")
-    end
-    at = after or at + 1
-  end
-  return steps
-end
-
----Matches `count` items against steps, of which `true` spans any number. It never backtracks far.
----@param steps any[]
----@param count integer
----@param fits fun(step: any, item: integer): any
----@return boolean
-local function wildcard(steps, count, fits)
-  local step, item = 1, 1
-  local star, resume = nil, 0 -- the last `true`, and the first item that it has not taken
-  while item <= count do
-    if steps[step] == true then
-      star, resume = step, item
-      step = step + 1
-    elseif steps[step] and fits(steps[step], item) then
-      step, item = step + 1, item + 1
-    elseif star then
-      resume = resume + 1
-      step, item = star + 1, resume
+---@param globs string[] # one for each part of a path, or ** for any number of parts
+---@param parts string[]
+---@return boolean # whether the globs match the last of the parts
+local function matches_end(globs, parts)
+  local i, at = #globs, #parts
+  local retry_glob, retry_at -- the glob before the latest **, and where it was last tried
+  while i > 0 do
+    if globs[i] == "**" then
+      i = i - 1
+      retry_glob, retry_at = i, at
+    elseif at > 0 and files.matches(globs[i], parts[at]) then
+      i, at = i - 1, at - 1
+    elseif retry_glob and retry_at > 0 then
+      retry_at = retry_at - 1
+      i, at = retry_glob, retry_at
     else
       return false
     end
   end
-  while steps[step] == true do
-    step = step + 1
-  end
-  return steps[step] == nil
+  return true
 end
 
 ---@param patterns string[]?
@@ -67,24 +44,13 @@ return function(patterns)
       return path:find("/.ipynb_checkpoints/", 1, true) ~= nil
     end
   end
-  local globs = {}
-  for _, pattern in ipairs(patterns) do
-    ---@type any[]
-    local steps = { true } -- any folders may come first
-    for _, part in ipairs(split(fs.normalize(pattern))) do
-      steps[#steps + 1] = part == "**" or compile(part)
-    end
-    globs[#globs + 1] = steps
-  end
+  local all_globs = tables.map(patterns, function(pattern)
+    return split(fs.normalize(pattern):gsub("%[%^([^%]/]*%])", "[[.^.]%1")) -- for Python, only ! negates a set
+  end)
   return function(path)
     local parts = split(path)
-    for _, steps in ipairs(globs) do
-      local matches = wildcard(steps, #parts, function(step, part)
-        return wildcard(step, #parts[part], function(character, at)
-          return parts[part]:find(character, at)
-        end)
-      end)
-      if matches then
+    for _, globs in ipairs(all_globs) do
+      if matches_end(globs, parts) then
         return true
       end
     end
