@@ -114,7 +114,7 @@ local function read(value)
   return date
 end
 
----Settles whether days come first, by a value such as 31/01/2030 that can be read in one way only.
+---Tells whether days come first, by a value such as 31/01/2030 that can be read in one way only.
 ---@param sheet vlroute.Sheet
 ---@param column integer
 ---@param spelled table<string, vlroute.SpelledDate>
@@ -177,28 +177,20 @@ function dates.rewrite(sheet, column, family)
     end
   end
   local days_first = are_days_first(sheet, column, spelled)
-  for i, row in ipairs(sheet.rows) do
-    local value = row[column]
-    if value then
-      written[value] = written[value]
-        or write(spelled[value], days_first, family)
-        or sheet:fail_value(i, column, "is no day of the calendar", ADVICE)
-      row[column] = written[value]
-    end
-  end
+  sheet:rewrite(column, function(value)
+    written[value] = written[value] or write(spelled[value], days_first, family)
+    return written[value]
+  end, "is no day of the calendar", ADVICE)
 end
 
 ---Rewrites a column of times of day.
 ---@param sheet vlroute.Sheet
 ---@param column integer
 function dates.rewrite_times(sheet, column)
-  for i, row in ipairs(sheet.rows) do
-    if row[column] then
-      local time = read_time(row[column]:lower():match("^%s*(.*)"))
-        or sheet:fail_value(i, column, "is not a time of day", "write it as in 17:45:00")
-      row[column] = time.clock .. time.fraction .. time.offset
-    end
-  end
+  sheet:rewrite(column, function(value)
+    local time = read_time(value:lower():match("^%s*(.*)"))
+    return time and time.clock .. time.fraction .. time.offset
+  end, "is not a time of day", "write it as in 17:45:00")
 end
 
 return dates

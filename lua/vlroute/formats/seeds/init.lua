@@ -90,7 +90,7 @@ function seeds.parse(bytes, definition, dialect)
   for _, column in ipairs(columns) do
     values.mark_nulls(sheet, column, settings.nulls(csv, sheet.names[column.position]))
   end
-  values.settle(sheet, columns)
+  values.apply_types(sheet, columns)
   return { columns = columns, rows = declared[1] and select_columns(sheet.rows, columns) or sheet.rows }
 end
 

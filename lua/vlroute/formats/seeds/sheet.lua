@@ -48,6 +48,17 @@ function Sheet:fail_value(row, column, fault, help)
   return self:fail(self.starts[row], ("%s in column %s %s"):format(value, name, fault), help)
 end
 
+---Replaces each value of a column but its NULLs, and fails at the first for which `convert` gives nothing.
+---@param column integer
+---@param convert fun(value: string): string?
+---@param fault string # as for `fail_value`
+---@param help string
+function Sheet:rewrite(column, convert, fault, help)
+  for i, row in ipairs(self.rows) do
+    row[column] = row[column] and (convert(row[column]) or self:fail_value(i, column, fault, help))
+  end
+end
+
 ---@param at integer
 ---@return string
 function Sheet:rest_of_line(at)

@@ -75,27 +75,18 @@ end
 ---@param sheet vlroute.Sheet
 ---@param column integer
 local function rewrite_booleans(sheet, column)
-  for i, row in ipairs(sheet.rows) do
-    local value = row[column]
-    if value then
-      row[column] = TRUTHS[value]
-        or TRUTHS[value:lower():match("^%s*(%S+)%s*$")]
-        or sheet:fail_value(i, column, "is neither true nor false", "write true or false, yes or no, or 1 or 0")
-    end
-  end
+  sheet:rewrite(column, function(value)
+    return TRUTHS[value] or TRUTHS[value:lower():match("^%s*(%S+)%s*$")]
+  end, "is neither true nor false", "write true or false, yes or no, or 1 or 0")
 end
 
 ---An engine would round a fraction without a word.
 ---@param sheet vlroute.Sheet
 ---@param column integer
 local function rewrite_integers(sheet, column)
-  for i, row in ipairs(sheet.rows) do
-    if row[column] then
-      row[column] = row[column]:match("^%-?%d+$")
-        or row[column]:match("^(%-?%d+)%.0*$")
-        or sheet:fail_value(i, column, "is not a whole number in digits", "correct it, or declare another type")
-    end
-  end
+  sheet:rewrite(column, function(value)
+    return value:match("^%-?%d+$") or value:match("^(%-?%d+)%.0*$")
+  end, "is not a whole number in digits", "correct it, or declare another type")
 end
 
 ---@param value string
@@ -185,7 +176,7 @@ end
 
 ---@param sheet vlroute.Sheet
 ---@param columns vlroute.SeedColumn[]
-function values.settle(sheet, columns)
+function values.apply_types(sheet, columns)
   local surveys, file_mark = survey_numbers(sheet, columns)
   for _, column in ipairs(columns) do
     local position, survey = column.position, surveys[column]
