@@ -151,7 +151,7 @@ function Databricks:rows(chunk)
   return self:as_text(rows)
 end
 
----A CREATE VIEW that was sent twice finds its own view in the way. The mark tells that from a stranger's.
+---A CREATE VIEW that was sent twice finds its own view in the way. The mark tells that from someone else's.
 ---@param sql string
 ---@param view vlroute.Object
 ---@return boolean

@@ -197,21 +197,26 @@ function Engine:inserts(seed, target)
   return statements
 end
 
----@param seed vlroute.Seed
----@return string # in brackets
-function Engine:column_list(seed)
+---Statements that make a build's table or view under the name `target`, with its rows but without its mark.
+---@param verb "CREATE"|"CREATE OR REPLACE"
+---@param build vlroute.Build
+---@param target vlroute.Relation
+---@return string[]
+function Engine:create_unmarked(verb, build, target)
+  local head, seed = ("%s %s %s "):format(verb, build.type:upper(), self:name(target)), build.seed
+  if not seed then
+    return { head .. "AS\n" .. build.query }
+  end
   local columns = tables.map(seed.columns, function(column)
     return self:quote(column.name) .. " " .. (column.type or self.types[column.inferred])
   end)
-  return "(" .. table.concat(columns, ", ") .. ")"
+  return tables.extend({ head .. "(" .. table.concat(columns, ", ") .. ")" }, self:inserts(seed, target))
 end
 
 ---@param build vlroute.Build
 ---@return string[]
 function Engine:build(build)
-  local head = ("CREATE OR REPLACE %s %s "):format(build.type:upper(), self:name(build.table))
-  local statements = { head .. (build.seed and self:column_list(build.seed) or "AS\n" .. build.query) }
-  tables.extend(statements, build.seed and self:inserts(build.seed, build.table) or {})
+  local statements = self:create_unmarked("CREATE OR REPLACE", build, build.table)
   return tables.extend(statements, self:comment(build.table, build.type, build.comment))
 end
 
@@ -253,7 +258,7 @@ function Engine:drop_catalog(_catalog)
   return self:refuse()
 end
 
----Is a catalog that `list` does not find known to be gone, and not just out of this connection's sight?
+---Is a catalog that `list` does not find known to be gone, and not just hidden from this connection?
 ---@param _catalog vlroute.Object # any object that was in it
 ---@return boolean
 function Engine:is_dropped(_catalog)

@@ -180,11 +180,7 @@ function Postgres:build(build)
   if build.existing then
     target = { schema = build.table.schema, name = "vlroute_next_" .. build.table.id }
   end
-  local head = ("CREATE %s %s "):format(build.type:upper(), self:name(target))
-  local statements = { head .. (build.seed and self:column_list(build.seed) or "AS\n" .. build.query) }
-  if build.seed then
-    tables.extend(statements, self:inserts(build.seed, target))
-  end
+  local statements = self:create_unmarked("CREATE", build, target)
   if build.existing then
     statements[#statements + 1] = blocks.take_over(self:name(build.table), build.table.name, self:name(target))
   end

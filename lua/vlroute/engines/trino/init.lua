@@ -172,10 +172,7 @@ end
 ---@param target vlroute.Relation
 ---@return string[]
 function Trino:fill(build, target)
-  local head = "CREATE TABLE " .. self:name(target) .. " "
-  local statements = { head .. (build.seed and self:column_list(build.seed) or "AS\n" .. build.query) }
-  tables.extend(statements, build.seed and self:inserts(build.seed, target) or {})
-  return tables.extend(statements, self:comment(target, "table", build.comment))
+  return tables.extend(self:create_unmarked("CREATE", build, target), self:comment(target, "table", build.comment))
 end
 
 ---The old table is renamed rather than dropped, so that a connector which cannot rename fails with it whole.
