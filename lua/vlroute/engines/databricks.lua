@@ -1,6 +1,6 @@
 -- Databricks with Unity Catalog, through a SQL warehouse's Statement Execution API.
 local Cloud = require("vlroute.engines.cloud")
-local credentials = require("vlroute.engines.cloud.credentials")
+local credentials = require("vlroute.engines.http.credentials")
 local listing = require("vlroute.engines.cloud.listing")
 local problems = require("vlroute.base.problems")
 local standard = require("vlroute.engines.standard")

@@ -1,5 +1,5 @@
 -- Signs in to Google as a connection's `method` says. It reads files, and asks no metadata server.
-local credentials = require("vlroute.engines.cloud.credentials")
+local credentials = require("vlroute.engines.http.credentials")
 local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local secrets = require("vlroute.base.secrets")

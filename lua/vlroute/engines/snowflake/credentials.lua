@@ -1,6 +1,6 @@
 -- Signs in to Snowflake as a connection's settings say: with a key pair, a refresh token or a ready token.
 local codes = require("vlroute.native.codes")
-local credentials = require("vlroute.engines.cloud.credentials")
+local credentials = require("vlroute.engines.http.credentials")
 
 local TOKEN_TYPES = { oauth = "OAUTH", programmatic_access_token = "PROGRAMMATIC_ACCESS_TOKEN" }
 

@@ -1,8 +1,9 @@
 -- Turns a Trino connection's settings, under SQLMesh's and dbt's keys, into an HTTP client.
 local Client = require("vlroute.engines.http.client")
-local codes = require("vlroute.native.codes")
+local credentials = require("vlroute.engines.http.credentials")
 local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
+local setting = require("vlroute.engines.setting")
 local tables = require("vlroute.base.tables")
 local text = require("vlroute.engines.http.text")
 local wording = require("vlroute.base.wording")
@@ -37,15 +38,14 @@ function Settings:refuse(key, complaint, help)
 end
 
 ---@param key string
----@return string? # as it was written, so that a password such as 007 stays whole
+---@return string?
 function Settings:text(key)
-  local node = assert(self.gateway.connection):get(key)
+  local connection = assert(self.gateway.connection)
+  local node = connection:get(key)
   if node and node.unset then
     self:refuse(key, ("needs the environment variable %s, which is not set"):format(node.unset), "set it")
-  elseif type(self.values[key]) == "table" then
-    self:refuse(key, "must be a single value")
   end
-  return node and self.values[key] ~= nil and node.text ~= "" and node.text or nil
+  return setting(connection, key)
 end
 
 ---@param key string
@@ -129,15 +129,13 @@ end
 ---@param method string
 ---@return (fun(): table<string, string>)?
 function Settings:credentials(method)
-  local authorization
   if method == "basic" or method == "ldap" then
-    authorization = "Basic " .. codes.base64(self:text("user") .. ":" .. self:text("password"))
-  elseif method == "jwt" then
-    authorization = "Bearer " .. assert(self:text("jwt_token")):match("^%s*(.-)%s*$")
+    local headers = credentials.basic(assert(self:text("user")), (assert(self:text("password"))))
+    return function()
+      return headers
+    end
   end
-  return authorization and function()
-    return { Authorization = authorization }
-  end
+  return method == "jwt" and credentials.token((assert(self:text("jwt_token")))) or nil
 end
 
 ---@return integer?
