@@ -16,15 +16,12 @@ local ESCAPES = {
 ---@return string? value
 ---@return integer? after
 local function quoted(text, at)
-  local quote, position = text:sub(at, at), at + 1
-  while true do
-    local found = text:find("[\\" .. quote .. "]", position)
-    if not found then
-      return nil
-    elseif text:sub(found, found) == quote then
-      return text:sub(at + 1, found - 1):gsub("\\(.)", ESCAPES[quote]), found + 1
+  local quote = text:sub(at, at)
+  local marks = text:gmatch("()(\\?[\\" .. quote .. "])", at + 1) --[[@as fun(): integer, string]]
+  for position, mark in marks do
+    if mark == quote then
+      return text:sub(at + 1, position - 1):gsub("\\(.)", ESCAPES[quote]), position + 1
     end
-    position = found + 2
   end
 end
 

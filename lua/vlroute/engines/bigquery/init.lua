@@ -14,17 +14,8 @@ local BigQuery = tables.merge(Cloud)
 
 ---@alias vlroute.BigQueryJob {projectId: string, jobId: string, location: string?}
 
-BigQuery.needed_settings = tables.set({
-  "api_endpoint",
-  "execution_project",
-  "impersonate_service_account",
-  "impersonated_service_account",
-  "keyfile_json",
-  "location",
-  "maximum_bytes_billed",
-  "method",
-  "token_uri",
-})
+BigQuery.needed_settings = tables.words([[api_endpoint execution_project impersonate_service_account
+  impersonated_service_account keyfile_json location maximum_bytes_billed method token_uri]])
 BigQuery.built_in_schemas = {}
 BigQuery.types = {
   text = "STRING",

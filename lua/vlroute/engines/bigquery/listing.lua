@@ -10,19 +10,18 @@ local COLUMNS = "SELECT table_schema, table_name, ordinal_position, column_name,
 local LETTERS = { a = "\a", b = "\b", f = "\f", n = "\n", r = "\r", t = "\t", v = "\v" }
 local HEX_DIGITS = { x = 2, X = 2, u = 4, U = 8 }
 
----@param literal string
----@param at integer # just after a backslash
----@return string character
----@return integer after
-local function read_escape(literal, at)
-  local letter, octal = literal:sub(at, at), literal:match("^[0-3][0-7][0-7]", at)
-  local hex = HEX_DIGITS[letter] and literal:match("^" .. ("%x"):rep(HEX_DIGITS[letter]), at + 1)
+---@param letter string # just after a backslash
+---@param digits string # the hexadecimal ones after that, which need not belong to the escape
+---@return string
+local function read_escape(letter, digits)
+  local octal, length = (letter .. digits):match("^[0-3][0-7][0-7]"), HEX_DIGITS[letter]
+  local code = length and #digits >= length and tonumber(digits:sub(1, length), 16)
   if octal then
-    return utf8.char(tonumber(octal, 8)), at + 3
-  elseif hex and tonumber(hex, 16) <= 0x10FFFF then
-    return utf8.char(tonumber(hex, 16)), at + 1 + #hex
+    return utf8.char(tonumber(octal, 8)) .. digits:sub(3)
+  elseif code and code <= 0x10FFFF then
+    return utf8.char(code) .. digits:sub(length + 1)
   end
-  return LETTERS[letter] or letter, at + 1
+  return (LETTERS[letter] or letter) .. digits
 end
 
 ---An option's value is listed as it would be written in SQL.
@@ -30,15 +29,7 @@ end
 ---@return string
 local function read_string(literal)
   local inner = literal:match('^"""(.*)"""$') or select(2, literal:match("^([\"'])(.*)%1$")) or literal
-  local pieces, from = {}, 1
-  local backslash = inner:find("\\", 1, true)
-  while backslash do
-    local character, after = read_escape(inner, backslash + 1)
-    pieces[#pieces + 1] = inner:sub(from, backslash - 1) .. character
-    from = after
-    backslash = inner:find("\\", from, true)
-  end
-  return table.concat(pieces) .. inner:sub(from)
+  return (inner:gsub("\\(.?)(%x*)", read_escape))
 end
 
 ---@param engine vlroute.BigQueryEngine
