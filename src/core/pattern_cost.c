@@ -23,15 +23,12 @@ typedef struct {
     int choices;
 } progress;
 
-static void stop_if(rehearsal *run, bool is_over) {
-    if (is_over) {
-        longjmp(run->over, 1);
-    }
-}
+/* A macro, so that the static analyser always sees the jump. */
+#define STOP_IF(run, is_over) ((is_over) ? longjmp((run)->over, 1) : (void)0)
 
 static void spend(rehearsal *run, size_t bytes) {
     run->steps_left -= 1 + (int64_t)(bytes / BYTES_A_STEP);
-    stop_if(run, run->steps_left < 0);
+    STOP_IF(run, run->steps_left < 0);
 }
 
 /* Zero beyond either end, as for Lua. */
@@ -88,7 +85,7 @@ static size_t item_end(rehearsal *run, size_t first) {
         } while (end < run->pattern.length && byte_at(run->pattern, end) != ']');
         spend(run, end++ - first);
     }
-    stop_if(run, end > run->pattern.length);
+    STOP_IF(run, end > run->pattern.length);
     return end;
 }
 
@@ -99,12 +96,12 @@ static bool takes_next(rehearsal *run, size_t first, size_t end, size_t at) {
 
 static void pass_bracket(rehearsal *run, progress *now) {
     if (byte_at(run->pattern, now->item++) == '(') {
-        stop_if(run, now->captures == MOST_CAPTURES);
+        STOP_IF(run, now->captures == MOST_CAPTURES);
         run->opened[now->captures] = now->at;
         now->unclosed |= 1U << now->captures++;
         return;
     }
-    stop_if(run, now->unclosed == 0);
+    STOP_IF(run, now->unclosed == 0);
     int i = MOST_CAPTURES - 1 - __builtin_clz(now->unclosed); /* the last to be opened */
     now->unclosed ^= 1U << i;
     bool is_position = byte_at(run->pattern, now->item - 2) == '(' && run->opened[i] == now->at;
@@ -115,7 +112,7 @@ static bool pass_balanced(rehearsal *run, progress *now) {
     int opener = byte_at(run->pattern, now->item + 2);
     int closer = byte_at(run->pattern, now->item + 3);
     now->item += 4;
-    stop_if(run, now->item > run->pattern.length);
+    STOP_IF(run, now->item > run->pattern.length);
     if (byte_at(run->text, now->at++) != opener) {
         return false;
     }
@@ -130,7 +127,7 @@ static bool pass_balanced(rehearsal *run, progress *now) {
 static bool pass_frontier(rehearsal *run, progress *now) {
     size_t first = now->item + 2;
     now->item = item_end(run, first);
-    stop_if(run, byte_at(run->pattern, first) != '[');
+    STOP_IF(run, byte_at(run->pattern, first) != '[');
     return !takes(run->pattern, first, now->item, byte_at(run->text, now->at - 1)) &&
            takes(run->pattern, first, now->item, byte_at(run->text, now->at));
 }
@@ -151,7 +148,7 @@ static bool pass_text(rehearsal *run, progress *now, vlr_slice wanted) {
 static bool pass_repeat(rehearsal *run, progress *now) {
     int i = byte_at(run->pattern, now->item + 1) - '1';
     now->item += 2;
-    stop_if(run, i < 0 || i >= now->captures || (now->unclosed & (1U << i)));
+    STOP_IF(run, i < 0 || i >= now->captures || (now->unclosed & (1U << i)));
     return pass_text(run, now, (vlr_slice){run->text.data + run->opened[i], run->closed[i] - run->opened[i]});
 }
 
