@@ -5,6 +5,7 @@ local marks = require("vlroute.model.marks")
 local planning = require("vlroute.planning")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
+local shape = require("vlroute.base.shape")
 local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
@@ -17,31 +18,27 @@ local recovery = {}
 ---@field snapshot vlroute.Snapshot
 ---@field is_later boolean? # this store published it, after the copy at hand was made
 
-local TEXT_FIELDS = { "environment", "project", "kind", "gateway", "data_hash", "content", "view" }
-
----@param parts any
----@return boolean
-local function is_relation(parts)
-  return type(parts) == "table"
-    and type(parts[1]) == "string"
-    and type(parts[2]) == "string"
-    and type(parts[3]) == "string"
-end
+local RELATION = { "string", "string", "string" }
+local MARK = {
+  environment = "string",
+  project = "string",
+  kind = "string",
+  gateway = "string",
+  data_hash = "string",
+  content = "string",
+  view = "string",
+  model = RELATION,
+  table = RELATION,
+  ["source?"] = RELATION,
+  ["route?"] = "string",
+  ["built_by?"] = "string",
+}
 
 ---A mark may have been edited, or cut short by its engine.
 ---@param mark table
 ---@return boolean
 function recovery.is_sound(mark)
-  for _, field in ipairs(TEXT_FIELDS) do
-    if type(mark[field]) ~= "string" then
-      return false
-    end
-  end
-  return is_relation(mark.model)
-    and is_relation(mark.table)
-    and (mark.source == nil or is_relation(mark.source))
-    and (mark.route == nil or type(mark.route) == "string")
-    and (mark.built_by == nil or type(mark.built_by) == "string")
+  return not shape.misfit(MARK, mark)
     and mark.environment ~= ""
     and mark.environment == resolver.environment(mark.environment)
 end

@@ -4,6 +4,7 @@ local engines = require("vlroute.engines")
 local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local records = require("vlroute.owners.sqlmesh.records")
+local shape = require("vlroute.base.shape")
 local tables = require("vlroute.base.tables")
 
 ---@class vlroute.SqlmeshDatabase: vlroute.SqlmeshState
@@ -18,8 +19,8 @@ Database.__index = Database
 Database.DEFAULT_SCHEMAS = { duckdb = "main", postgres = "public" }
 
 local VALUES_PER_QUERY = 2000
-local ENVIRONMENT_FIELDS = records.only(records.ENVIRONMENT)
-local SNAPSHOT_FIELDS = { only = records.only(records.SNAPSHOT) }
+local ENVIRONMENT_FIELDS = shape.only(records.ENVIRONMENT)
+local SNAPSHOT_FIELDS = { only = shape.only(records.SNAPSHOT) }
 
 ---Closing is what lets SQLMesh, or an apply, write DuckDB's files again.
 function Database:__close()

@@ -3,6 +3,7 @@ local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
 local read_json = require("vlroute.formats.json_file")
 local records = require("vlroute.owners.sqlmesh.records")
+local shape = require("vlroute.base.shape")
 local tables = require("vlroute.base.tables")
 
 ---@class vlroute.SqlmeshExport: vlroute.SqlmeshState
@@ -14,8 +15,8 @@ Export.__index = Export
 local FIELDS = {
   metadata = true,
   versions = true,
-  snapshots = records.only(records.SNAPSHOT),
-  environments = { ["*"] = { environment = records.only(records.ENVIRONMENT) } },
+  snapshots = shape.only(records.SNAPSHOT),
+  environments = { ["*"] = { environment = shape.only(records.ENVIRONMENT) } },
 }
 
 ---@param record {name: string, fingerprint: table<string, string>}

@@ -1,7 +1,6 @@
 -- The records of SQLMesh's state, as far as vlroute reads them. They are checked once; later code trusts them.
-local json = require("vlroute.native.json")
 local problems = require("vlroute.base.problems")
-local tables = require("vlroute.base.tables")
+local shape = require("vlroute.base.shape")
 
 local records = {}
 
@@ -51,8 +50,7 @@ records.SCHEMA_VERSION = 100
 ---@field has_intervals boolean
 ---@field node table
 
--- A shape is the JSON types that a value may have, or a table of fields, or a list of one shape.
--- A field whose name ends in ? may be absent.
+-- Only the fields of these shapes are decoded. State holds every model's source, which is thus never copied.
 local ID = { name = "string" }
 local FINGERPRINT = {
   data_hash = "string",
@@ -107,77 +105,6 @@ records.SNAPSHOT = {
   },
 }
 
----The fields of a shape, for json.decode to keep. State holds every model's source, which is thus never copied.
----@param shape any
----@return any
-function records.only(shape)
-  if type(shape) == "string" then
-    return true
-  elseif shape[1] then
-    return records.only(shape[1])
-  end
-  local only = {}
-  for field, inner in pairs(shape) do
-    only[field:match("[^?]*")] = records.only(inner)
-  end
-  return only
-end
-
----@alias vlroute.ShapeCheck fun(value: any): string? # gives the path of the first field that does not fit
-
----@param check_item vlroute.ShapeCheck
----@return vlroute.ShapeCheck
-local function list_checker(check_item)
-  return function(value)
-    if getmetatable(value) ~= json.array then
-      return ""
-    end
-    for i = 1, #value do
-      local path = check_item(value[i])
-      if path then
-        return ("[%d]%s"):format(i - 1, path)
-      end
-    end
-  end
-end
-
----@param fields {name: string, is_optional: boolean, check: vlroute.ShapeCheck}[]
----@return vlroute.ShapeCheck
-local function record_checker(fields)
-  return function(value)
-    if type(value) ~= "table" or getmetatable(value) == json.array then
-      return ""
-    end
-    for _, field in ipairs(fields) do
-      local inner = value[field.name]
-      local path = (inner ~= nil or not field.is_optional) and field.check(inner)
-      if path then
-        return "." .. field.name .. path
-      end
-    end
-  end
-end
-
----@param shape any
----@return vlroute.ShapeCheck
-local function checker(shape)
-  if type(shape) == "string" then
-    local types = tables.words(shape)
-    return function(value)
-      return not types[type(value)] and "" or nil
-    end
-  elseif shape[1] then
-    return list_checker(checker(shape[1]))
-  end
-  local fields = {}
-  for field, inner in tables.sorted(shape) do
-    fields[#fields + 1] = { name = field:match("[^?]*"), is_optional = field:sub(-1) == "?", check = checker(inner) }
-  end
-  return record_checker(fields)
-end
-
-local CHECKERS = { environment = checker(records.ENVIRONMENT), snapshot = checker(records.SNAPSHOT) }
-
 ---@param title string # where the state is
 ---@param fault string
 ---@return any
@@ -194,7 +121,7 @@ end
 ---@param title string # where the state is
 ---@return any record
 function records.checked(kind, record, title)
-  local path = CHECKERS[kind](record)
+  local path = shape.misfit(kind == "snapshot" and records.SNAPSHOT or records.ENVIRONMENT, record)
   return path and records.fail(title, ("%s%s is missing or has the wrong type"):format(kind, path)) or record
 end
 
