@@ -1,12 +1,16 @@
 ---@meta vlroute.native.bundle
--- Files that are built into the program, by their paths in the source tree.
+-- Files that are built into the program, or those of VLROUTE_RUNTIME, by their paths in the source tree.
 
 local bundle = {}
 
 ---@type string
 bundle.version = nil
 
----A hash of all the program's sources.
+---The folder that VLROUTE_RUNTIME names, if it is set.
+---@type string?
+bundle.runtime = nil
+
+---A hash of all the program's sources, and of that folder's.
 ---@type string
 bundle.digest = nil
 

@@ -15,7 +15,8 @@ Sandbox.__index = Sandbox
 Sandbox.PROGRAM = fs.canonical("/proc/self/exe")
 Sandbox.ROOT = fs.canonical(".")
 
-local PASSED_ON = { "PATH", "LD_LIBRARY_PATH", "VLROUTE_DUCKDB", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS" }
+local PASSED_ON =
+  { "PATH", "VLROUTE_RUNTIME", "LD_LIBRARY_PATH", "VLROUTE_DUCKDB", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS" }
 
 function Sandbox.quote(word)
   return "'" .. word:gsub("'", "'\\''") .. "'"

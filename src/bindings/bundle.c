@@ -2,6 +2,8 @@
 #include "host/bundle.h"
 #include "bindings/binding.h"
 
+#include <stdlib.h>
+
 static const vlr_bundled *find(const vlr_bundled *table, const char *name) {
     while (table->name && strcmp(table->name, name) != 0) {
         table++;
@@ -24,16 +26,37 @@ static int search(lua_State *L) {
     return 0;
 }
 
-void vlr_bundle_install(lua_State *L) {
+/* Replaces the searcher at the top of the stack with the module that it finds. */
+static void load_module(lua_State *L, const char *name) {
+    lua_pushstring(L, name);
+    lua_call(L, 1, 1);
+    lua_call(L, 0, 1);
+}
+
+/* Leaves the searcher on the stack too. */
+static void install(lua_State *L) {
+    const char *runtime = getenv("VLROUTE_RUNTIME");
+    lua_pushcfunction(L, search);
+    if (runtime && *runtime) {
+        load_module(L, "vlroute.runtime");
+        lua_pushstring(L, runtime);
+        lua_pushcfunction(L, search);
+        lua_call(L, 2, 1);
+    }
     lua_getglobal(L, "package");
     lua_getfield(L, -1, "searchers");
     for (lua_Integer i = luaL_len(L, -1); i >= 2; i--) {
         lua_rawgeti(L, -1, i);
         lua_rawseti(L, -2, i + 1);
     }
-    lua_pushcfunction(L, search);
+    lua_pushvalue(L, -3);
     lua_rawseti(L, -2, 2); /* after package.preload */
     lua_pop(L, 2);
+}
+
+void vlr_bundle_install(lua_State *L) {
+    install(L);
+    lua_pop(L, 1);
 }
 
 static int read_asset(lua_State *L) {
@@ -80,10 +103,14 @@ VLR_EXPORT int luaopen_vlroute_native_bundle(lua_State *L) {
 
 /* What `require "vlroute"` runs in a stock interpreter that finds vlroute.so. */
 VLR_EXPORT int luaopen_vlroute(lua_State *L) {
-    vlr_bundle_install(L);
-    lua_settop(L, 0);
-    lua_pushliteral(L, "vlroute");
-    search(L);
-    lua_call(L, 0, 1);
+    install(L);
+    load_module(L, "vlroute");
+    return 1;
+}
+
+/* The same for `require "vlroute.resolver"`, if that comes first. */
+VLR_EXPORT int luaopen_vlroute_resolver(lua_State *L) {
+    install(L);
+    load_module(L, "vlroute.resolver");
     return 1;
 }

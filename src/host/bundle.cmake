@@ -5,6 +5,8 @@
 #   state/a.lua                         module vlroute.state.a
 #   policies/, lua/scripts/, lua/assets/   assets, by their paths
 #   src/bindings/a.c with a luaopen     module vlroute.native.a
+#
+# runtime.lua names the files of VLROUTE_RUNTIME by the same rules.
 set(root ${PROJECT_SOURCE_DIR})
 set(bundle_entries module argparse ${ARGPARSE_FILE})
 set(bundle_files)
@@ -21,6 +23,8 @@ foreach(file lua/vlroute.lua ${modules})
   string(REPLACE "/" "." name ${name})
   bundle(module ${name} ${file})
 endforeach()
+
+bundle(module vlroute.runtime src/host/runtime.lua)
 
 file(GLOB_RECURSE assets RELATIVE ${root} CONFIGURE_DEPENDS policies/* lua/scripts/* lua/assets/*)
 foreach(file ${assets})

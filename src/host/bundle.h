@@ -23,7 +23,8 @@ extern const vlr_native vlr_native_modules[];
 /* Changes with any source file, so that no build takes the cache of another. */
 extern const char vlr_bundle_digest[];
 
-/* Makes `require` find the bundled and the native modules before any on disk. */
+/* Makes `require` find the bundled and the native modules before any on disk. With VLROUTE_RUNTIME
+ * set, that folder stands in for the bundled ones, and this raises if it cannot. */
 void vlr_bundle_install(lua_State *L);
 
 #endif

@@ -27,8 +27,8 @@ install(PROGRAMS tools/install-duckdb DESTINATION bin RENAME vlroute-install-duc
 set_target_properties(vlroute_module PROPERTIES INSTALL_RPATH "$ORIGIN/../../vlroute")
 install(TARGETS vlroute_module LIBRARY DESTINATION lib/lua/5.4)
 
-# Copies for people and editors to read. They are off Lua's path: what runs is built into the two files above.
-install(DIRECTORY lua policies DESTINATION share/vlroute)
+# Copies for people, editors and VLROUTE_RUNTIME. They are off Lua's path: what runs is built into the two files above.
+install(DIRECTORY lua policies state DESTINATION share/vlroute PATTERN format-* EXCLUDE)
 install(DIRECTORY examples DESTINATION share/vlroute PATTERN .vlroute EXCLUDE PATTERN *.duckdb* EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/vlroute)
 install(FILES README.md LICENSE ${packaging}/NOTICE DESTINATION share/doc/vlroute)
@@ -48,7 +48,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 For DuckDB, also run vlroute-install-duckdb.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # No program is linked with these: they load on first use.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "lua-lpeg, libpq5, libcurl4, libssl3, libstdc++6, zlib1g, libmd0")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "lua-cjson, lua-lpeg, libpq5, libcurl4, libssl3, libstdc++6, zlib1g, libmd0")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, lua-busted")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "lua5.4, npm")
 set(CPACK_VERBATIM_VARIABLES ON)

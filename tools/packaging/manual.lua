@@ -45,6 +45,9 @@ has run.
 .B VLROUTE_NOW
 Fixes the clock (ISO 8601).
 .TP
+.B VLROUTE_RUNTIME
+A folder whose lua, policies and state run in place of those that are built in.
+.TP
 .B NO_COLOR
 Switches colour off.
 .SH EXIT STATUS

@@ -1,5 +1,6 @@
 -- Hands dbt's nodes to the hooks `import` and `import_other`, and makes models of their answers.
 -- What no policy may change is decided here.
+local bundle = require("vlroute.native.bundle")
 local fs = require("vlroute.base.fs")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
@@ -66,6 +67,7 @@ function Importer.new(project, config, given)
   local hooks, overridden = {}, {}
   for _, name in ipairs({ "import", "import_other" }) do
     hooks[name], overridden[name] = given.policies:hook("dbt", name)
+    overridden[name] = overridden[name] or bundle.runtime ~= nil -- there the bundled policy may have been edited
   end
   return setmetatable({
     project = project,
