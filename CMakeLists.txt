@@ -30,6 +30,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET lmdb yaml-0.1 libpcre2-8)
 pkg_check_modules(XXHASH REQUIRED libxxhash)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 find_file(ARGPARSE_FILE argparse.lua PATHS /usr/local/share /usr/share PATH_SUFFIXES lua/5.4 REQUIRED)
+find_library(CJSON_MODULE cjson.so PATH_SUFFIXES lua/5.4 REQUIRED) # not linked: scripts and policies require it
 include_directories(src)
 include_directories(SYSTEM ${LUA_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIRS})
 

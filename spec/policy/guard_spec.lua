@@ -137,6 +137,39 @@ describe("the guard", function()
     assert.equal("2 4 500 1 3", value_of("table.concat({ t[1], t[2], t[250], t[251], t[252] }, ' ')", sort))
   end)
 
+  it("gives the resolver as a module of its own", function()
+    assert.equal("SALES", value_of("require('vlroute.resolver').fold('sales', 'snowflake')"))
+  end)
+
+  describe("with cjson", function()
+    local CJSON = "local cjson = require('cjson') "
+
+    it("encodes inputs, with keys in order, and all else as cjson does", function()
+      assert.equal('{"daily":true,"pii":true}', value_of("cjson.encode(model.tags)", CJSON))
+      local mixed = "cjson.encode({ e = 1, d = { c = 1, b = 2, a = 3 }, c = 1, b = 1, a = 1, [2] = 1 })"
+      assert.equal('{"2":1,"a":1,"b":1,"c":1,"d":{"a":3,"b":2,"c":1},"e":1}', value_of(mixed, CJSON))
+      local list = "{ 'true/%1', false, nil, {}, { [1.5] = cjson.null }, 1 / 3, { { true } } }"
+      local expected = load("local cjson = ... return cjson.encode(" .. list .. ")")(require("cjson"))
+      assert.equal(expected, value_of("cjson.encode(" .. list .. ")", CJSON))
+      assert.equal("a", value_of([=[cjson.decode('{"k": ["a"]}').k[1]]=], CJSON))
+      fails(CJSON .. "cjson.decode('{')", "Expected object key")
+      fails(CJSON .. "local t = {} t[1] = t cjson.encode(t)", "holds itself")
+    end)
+
+    it("gives each file an instance of its own", function()
+      box:write({ ["policies/lib/coarse.lua"] = CJSON .. "cjson.encode_number_precision(2) return cjson" })
+      local both = "require('lib.coarse').encode(1.125) .. ' ' .. cjson.encode(1.125)"
+      assert.equal("1.1 1.125", value_of(both, CJSON .. "assert(cjson == require('cjson'))"))
+    end)
+
+    it("counts its work, and lets no setting lift a limit", function()
+      fails(CJSON .. "local s = (' '):rep(1e7) .. 1 for _ = 1, 11 do cjson.decode(s) end", "ran for too long")
+      fails(CJSON .. "local s, t = ('x'):rep(1e7), {} for i = 1, 1e4 do t[i] = s end cjson.encode(t)", "was stopped")
+      fails(CJSON .. "cjson.encode_sparse_array(false, 0) cjson.encode({ [1e6] = 1 })", "excessively sparse")
+      assert.equal("nil", value_of("cjson.new().decode_max_depth", CJSON))
+    end)
+  end)
+
   it("lets pcall catch ordinary errors", function()
     assert.equal("no!", value_of("select(2, xpcall(error, function(m) return m .. '!' end, 'no'))"))
   end)

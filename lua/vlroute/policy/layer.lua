@@ -79,6 +79,8 @@ function Layer:require(name)
   if name == "vlroute" then
     self.modules[name] = self.modules[name] or sandbox.api()
     return self.modules[name]
+  elseif name == "vlroute.resolver" then
+    return self:require("vlroute").resolver
   elseif type(name) ~= "string" or (name .. "."):gsub("[%w_-]+[./]", "") ~= "" then
     error('require takes the name of a file below the policies\' folder, such as "lib.names"', 0)
   elseif guard.running and self.loading[name] == guard.running then
@@ -92,7 +94,12 @@ end
 ---@return function
 function Layer:compile(name, text)
   local file = self:file(name)
+  local cjson
   local globals = sandbox.globals(function(wanted)
+    if wanted == "cjson" then
+      cjson = cjson or require("vlroute.policy.library.cjson")()
+      return cjson
+    end
     return self:require(wanted)
   end)
   local chunk, fault = load(text, (self.folder and "@" or "=") .. file, "t", globals)
