@@ -38,10 +38,14 @@ function vlroute.options(options)
 end
 
 ---The loaded models with their routes, each after those that it reads. It needs no store, connection or secret.
+---With the option `stored`, it gives the store's models instead.
 ---@param options vlroute.GivenOptions?
 ---@return {environment: string, models: vlroute.ModelResult[]}
 function vlroute.load(options)
-  return require("vlroute.api.models").load(checked(options))
+  local complete = checked(options)
+  local store <close> = complete.stored and require("vlroute.api.store")(complete) or nil
+  return store and { environment = complete.environment, models = store:models(complete.environment) }
+    or require("vlroute.api.models").load(complete)
 end
 
 ---Where each loaded model is stored and published. It needs no store, connection or secret.
@@ -170,6 +174,15 @@ end
 ---@return {environment: string, checks: vlroute.Diagnosis[]}
 function vlroute.doctor(options)
   return require("vlroute.api.doctor").doctor(checked(options))
+end
+
+---Runs one query on the selected gateway.
+---@param sql string
+---@param options vlroute.GivenOptions?
+---@return (string|false)[][] rows # each value as text, with false for NULL
+function vlroute.query(sql, options)
+  expect("sql", sql, "string")
+  return require("vlroute.api.query")(sql, checked(options))
 end
 
 ---A copy of the whole store.

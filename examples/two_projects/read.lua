@@ -2,16 +2,12 @@
 --
 --   ATTACH 'project_b_physical.duckdb'; ATTACH 'project_b_published.duckdb';
 --   SELECT * FROM project_b_published.finance.revenue;
-local duckdb = require("vlroute.engines.duckdb.instance")
+local vlroute = require("vlroute")
 
-duckdb.join(arg, require("vlroute.native.system").environment())
-for _, catalog in ipairs({ "project_a_physical", "project_a_published", "project_b_physical", "project_b_published" }) do
-  duckdb.attach(catalog, catalog .. ".duckdb", true)
-end
 for _, view in ipairs({ "project_a_published.north.orders", "project_b_published.finance.revenue" }) do
+  local options = { projects = { "project_a", "project_b" }, gateway = view:match("^project_.") }
   print("SELECT * FROM " .. view)
-  for _, row in ipairs(duckdb.query("SELECT * FROM " .. view .. " ORDER BY 1")) do
+  for _, row in ipairs(vlroute.query("SELECT * FROM " .. view .. " ORDER BY 1", options)) do
     print("  " .. table.concat(row, "  "))
   end
 end
-duckdb.leave(arg)

@@ -6,9 +6,7 @@ parser:argument("env", "The environment (default: as for `vlroute routes`)"):arg
 parser:flag("--stored", "Use what is stored, and not what the files say")
 local args = parser:parse()
 
-local environment = vlroute.options({ environment = args.env }).environment
-local store <close> = args.stored and vlroute.store() or nil
-local models = store and store:models(environment) or vlroute.load({ environment = environment }).models
+local models = vlroute.load({ environment = args.env, stored = args.stored }).models
 
 ---A YAML string. dbt runs Jinja over these, so a brace that would open a tag is written as an expression.
 ---@param text string

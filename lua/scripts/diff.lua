@@ -18,8 +18,7 @@ local function models_of(side)
   local is_path = side:find("/") or side:find("^%.")
   for _, stored in ipairs(is_path and {} or vlroute.environments().environments) do
     if stored.name == vlroute.resolver.environment(side) then
-      local store <close> = vlroute.store()
-      return store:models(side)
+      return vlroute.load({ environment = side, stored = true }).models
     end
   end
   local folder <close> = io.open(side .. "/.")

@@ -7,9 +7,7 @@ parser:flag("--stored", "Draw what is stored, and not what the files say")
 parser:option("--format", "mermaid or dot", "mermaid"):choices({ "mermaid", "dot" })
 local args = parser:parse()
 
-local environment = vlroute.options({ environment = args.env }).environment
-local store <close> = args.stored and vlroute.store() or nil
-local models = store and store:models(environment) or vlroute.load({ environment = environment }).models
+local models = vlroute.load({ environment = args.env, stored = args.stored }).models
 
 -- Names appear only in labels. There, all but plain characters are written as entities, which stay text.
 local SYNTAXES = {

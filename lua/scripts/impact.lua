@@ -10,9 +10,7 @@ parser:option("--format", "text or json", "text"):choices({ "text", "json" })
 local args = parser:parse()
 local name = args.name or vlroute.options().gateway or parser:error("name a model or a gateway")
 
-local environment = vlroute.options({ environment = args.env }).environment
-local store <close> = args.stored and vlroute.store() or nil
-local models = store and store:models(environment) or vlroute.load({ environment = environment }).models
+local models = vlroute.load({ environment = args.env, stored = args.stored }).models
 
 ---@param relation vlroute.Relation?
 ---@return boolean

@@ -8,17 +8,15 @@ parser:flag("--stored", "List what is stored, and not what the files say")
 parser:option("--format", "csv or json", "csv"):choices({ "csv", "json" })
 local args = parser:parse()
 
-local environment = vlroute.options({ environment = args.env }).environment
-local store <close> = args.stored and vlroute.store() or nil
-local models = store and store:models(environment) or vlroute.load({ environment = environment }).models
-table.sort(models, function(a, b)
+local loaded = vlroute.load({ environment = args.env, stored = args.stored })
+table.sort(loaded.models, function(a, b)
   return a.id < b.id
 end)
 
 local COLUMNS = { "model", "project", "kind", "gateway", "table", "view", "owner", "tags", "description", "path" }
 
 local rows = vlroute.json.list()
-for i, model in ipairs(models) do
+for i, model in ipairs(loaded.models) do
   rows[i] = {}
   for _, column in ipairs(COLUMNS) do
     local value = model[column]
@@ -32,7 +30,7 @@ for i, model in ipairs(models) do
 end
 
 if args.format == "json" then
-  print(vlroute.json.encode({ environment = environment, models = rows }, 2))
+  print(vlroute.json.encode({ environment = loaded.environment, models = rows }, 2))
 else
   io.write(vlroute.csv.encode(rows, COLUMNS))
 end

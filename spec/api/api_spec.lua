@@ -36,6 +36,8 @@ describe("the API", function()
     assert.error_matches(function()
       store:get("meta")
     end, "closed")
+    box:write({ ["models/a.sql"] = false })
+    assert.same({ environment = "prod", models = loaded }, vlroute.load(options({ stored = true })))
   end)
 
   it("blames the caller for a wrong argument", function()
@@ -65,6 +67,11 @@ describe("the API", function()
     assert.equal("`a``b`.`c`", resolver.quote({ schema = "a`b", name = "c" }, "databricks"))
     assert.equal("'it''s'", resolver.literal("it's", "postgres"))
     assert.equal("my_dev", resolver.environment("My-Dev"))
+  end)
+
+  it("gives scripts cjson, and the resolver as a module", function()
+    local script = 'print(require("cjson").encode({ require("vlroute.resolver").fold("a", "snowflake") }))'
+    assert.equal('["A"]\n', box:write({ ["use.lua"] = script }):ok("run use.lua").out)
   end)
 
   it("reads back the CSV that it writes, but for formulas", function()
@@ -106,6 +113,12 @@ describe("the API", function()
       })
       assert.equal("2\t2\n", stock("lua5.4 use.lua"))
       assert.same({ "published.sales.orders" }, box:views())
+    end)
+
+    it("gives the resolver before the rest", function()
+      local script =
+        'local r = require("vlroute.resolver") print(r.fold("a", "snowflake"), r == require("vlroute").resolver)'
+      assert.equal("A\ttrue\n", stock("lua5.4 -e " .. Sandbox.quote(script)))
     end)
 
     it("runs a policy's specs under plain busted", function()

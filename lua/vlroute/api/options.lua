@@ -26,10 +26,11 @@ local wording = require("vlroute.base.wording")
 ---@field wait number? # seconds to wait for the lock
 ---@field sql boolean? # `plan` also gives its DDL
 ---@field save boolean? # `plan` also gives the seal that `saved_plan` needs
+---@field stored boolean? # `load` gives what is stored, and not what the files say
 ---@field dry_run boolean?
 ---@field ignore_ttl boolean?
 ---@field forget string[]? # gateways or catalogs that are gone for good, for the janitor
----@field catalogs string[]? # further catalogs for `adopt` to search
+---@field catalogs string[]? # further catalogs for `adopt` to search, or for `query` to read
 ---@field to integer? # the apply that `rollback` goes back to
 ---@field saved_plan table? # what `apply` must do, or refuse
 ---@field on_warning fun(problem: vlroute.Problem)?
@@ -98,7 +99,7 @@ local KINDS = {
   { "a list of strings", texts_by("number"), "projects remove_projects rebuild forget catalogs" },
   { "a table of strings by name", texts_by("string"), "env" },
   { "a table", of_type("table"), "saved_plan" },
-  { "a boolean", of_type("boolean"), "include_unmodified allow_removals dry_run ignore_ttl sql save" },
+  { "a boolean", of_type("boolean"), "include_unmodified allow_removals dry_run ignore_ttl sql save stored" },
   { "a function", of_type("function"), "on_warning on_progress confirm" },
   {
     "a folder, or false",

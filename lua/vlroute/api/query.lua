@@ -1,0 +1,31 @@
+-- The part of the API that runs a script's own query on a gateway.
+local Config = require("vlroute.config")
+local dialects = require("vlroute.model.dialects")
+local engines = require("vlroute.engines")
+local gateways = require("vlroute.config.gateways")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
+
+---@param sql string
+---@param options vlroute.Options
+---@return vlroute.Rows
+return function(sql, options)
+  local report = problems.report()
+  local config = report:attempt(Config.load, options, report) or report:raise()
+  report:raise()
+  local gateway = config.gateways[config.selected.value]
+  gateways.require_usable(gateway)
+  local engine = engines.of(gateway)
+  engine.env, engine.is_read_only = config.env, true
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      engine:close()
+    end,
+  })
+  -- DuckDB sees a catalog that its connection does not list only once it has been told of it.
+  local route = gateway.route and dialects.fold(dialects.get(config.projects[1].dialect), gateway.route.value)
+  for _, catalog in ipairs(tables.join({ route }, options.catalogs or {})) do
+    engine:will_list(engines.object(engine, { catalog = catalog }, engine:site(catalog)))
+  end
+  return engine:query(sql)
+end
