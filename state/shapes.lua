@@ -18,6 +18,7 @@ local PLACE = {
   ["schema?"] = "string",
 }
 local OBJECT = merge(PLACE, { name = "string" })
+local VIEW = merge(OBJECT, { ["key?"] = "string", ["content?"] = "string", ["statements?"] = TEXTS })
 local SNAPSHOT = {
   id = "string",
   ["catalog?"] = "string",
@@ -37,7 +38,9 @@ local SNAPSHOT = {
   ["parents?"] = "table",
   ["table?"] = OBJECT,
   ["source?"] = OBJECT,
-  ["view?"] = merge(OBJECT, { ["content?"] = "string", ["statements?"] = TEXTS }),
+  ["view?"] = VIEW,
+  ["more_views?"] = { VIEW },
+  ["aliases?"] = { { key = "string", name = "string" } },
   ["revision?"] = "integer",
   ["edition?"] = "integer",
   ["short_name?"] = { schema = "string", stem = "string" },

@@ -1,5 +1,5 @@
 -- The part of the API that runs a script's own query on a gateway.
-local Config = require("vlroute.config")
+local Projects = require("vlroute.api.projects")
 local dialects = require("vlroute.model.dialects")
 local engines = require("vlroute.engines")
 local gateways = require("vlroute.config.gateways")
@@ -10,8 +10,7 @@ local tables = require("vlroute.base.tables")
 ---@param options vlroute.Options
 ---@return vlroute.Rows
 return function(sql, options)
-  local report = problems.report()
-  local config = report:attempt(Config.load, options, report) or report:raise()
+  local config, report = Projects.read_config(options, problems.report())
   report:raise()
   local gateway = config.gateways[config.selected.value]
   gateways.require_usable(gateway)

@@ -6,7 +6,7 @@ local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
-local vlroute = require("vlroute")
+local vlroute = require("vlroute.api")
 
 ---@class vlroute.Testing
 local testing = {}

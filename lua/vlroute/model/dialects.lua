@@ -13,6 +13,7 @@ local dialects = {}
 ---@field double_quoted_strings true?
 ---@field hyphen_names true?
 ---@field syntax vlroute.Syntax
+---@field fold fun(self, text: string): string
 
 local STRATEGIES = {
   lowercase = { "lower", "keep" },
@@ -76,7 +77,7 @@ function dialects.find(name)
   end
   local dialect = tables.words(rules[2]) --[[@as table]]
   dialect.name, dialect.base, dialect.bare_case, dialect.quoted_case = name, base, cases[1], cases[2]
-  dialect.syntax = resolver.syntax(dialect)
+  dialect.syntax, dialect.fold = resolver.syntax(dialect), dialects.fold
   made[name] = dialect
   return dialect
 end

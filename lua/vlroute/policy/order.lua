@@ -24,7 +24,7 @@ local function keys_of(subject)
     error(("a table is needed to loop over, not a %s value"):format(type(subject)), 0)
   end
   local keys, are_strings = {}, true
-  for key in next, readonly.target(subject) do
+  for key in next, readonly.fields(subject) do
     if not RANKS[type(key)] then
       error(("a key that is a %s has no order that every run would share"):format(type(key)), 0)
     end

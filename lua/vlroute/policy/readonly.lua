@@ -1,6 +1,7 @@
 -- What passes between vlroute and a user's policy: views that change nothing, and copies that share nothing.
 local json = require("vlroute.native.json")
 local limits = require("vlroute.base.limits")
+local tables = require("vlroute.base.tables")
 
 local readonly = {}
 
@@ -32,6 +33,14 @@ readonly.view = view_of
 ---@return T
 function readonly.target(value)
   return type(value) == "table" and rawget(value, TARGET) or value
+end
+
+---@param subject table
+---@return table # whose keys are those that a loop sees: for a view, also those that its table inherits
+function readonly.fields(subject)
+  local target = rawget(subject, TARGET)
+  local earlier = target and (getmetatable(target) or {}).__index
+  return type(earlier) == "table" and tables.merge(readonly.fields(view_of(earlier)), target) or target or subject
 end
 
 ---@param source table

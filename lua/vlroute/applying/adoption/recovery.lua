@@ -30,6 +30,7 @@ local MARK = {
   model = RELATION,
   table = RELATION,
   ["source?"] = RELATION,
+  ["key?"] = "string",
   ["route?"] = "string",
   ["built_by?"] = "string",
 }

@@ -23,7 +23,7 @@ return {
         help = "make one with `vlroute plan --out`",
       })
     end
-    return require("vlroute").apply(options)
+    return require("vlroute.api").apply(options)
   end,
   formats = { text = text.applied },
   preview = text.plan,

@@ -21,7 +21,7 @@ return {
   },
   arguments = { text.ENV },
   run = function(options, args)
-    local result = require("vlroute").check(options) --[[@as table]]
+    local result = require("vlroute.api").check(options) --[[@as table]]
     if args.format == "github" or args.format == "sarif" then
       result.findings = require("vlroute.cli.review.findings").of(result, options)
     end

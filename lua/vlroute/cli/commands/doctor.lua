@@ -25,7 +25,7 @@ return {
   examples = { "vlroute doctor", "vlroute doctor dev -p sales -p finance" },
   arguments = { text.ENV },
   run = function(options)
-    local result = require("vlroute").doctor(options)
+    local result = require("vlroute.api").doctor(options)
     for _, check in ipairs(result.checks) do
       terminal.tell_all(check.problems or {})
     end

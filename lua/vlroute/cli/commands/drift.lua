@@ -25,7 +25,7 @@ return {
   examples = { "vlroute drift", "vlroute drift prod --exit-code" },
   arguments = { text.ENV },
   flags = { "exit_code" },
-  run = require("vlroute").drift,
+  run = require("vlroute.api").drift,
   formats = { text = as_text },
   status = function(result, args)
     return status.of_difference(result.drift[1], args)

@@ -6,7 +6,7 @@ return {
   order = 30,
   summary = "List the stored environments",
   examples = { "vlroute environments", "vlroute environments --format json" },
-  run = require("vlroute").environments,
+  run = require("vlroute.api").environments,
   formats = {
     text = function(result, paint)
       local rows = tables.map(result.environments, function(one)

@@ -104,7 +104,7 @@ return {
   examples = { "vlroute explain sales.orders", "vlroute explain sales.orders dev" },
   arguments = { { "model", "A model's name, the end of it, or its view's name" }, text.ENV },
   run = function(options, args)
-    return require("vlroute").explain(args.model, options)
+    return require("vlroute.api").explain(args.model, options)
   end,
   formats = { text = as_text },
 }

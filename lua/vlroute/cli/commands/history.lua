@@ -23,7 +23,7 @@ return {
   summary = "List the applies that changed an environment",
   examples = { "vlroute history", "vlroute history dev" },
   arguments = { text.ENV },
-  run = require("vlroute").history,
+  run = require("vlroute.api").history,
   formats = {
     text = function(result, paint)
       return terminal.columns(tables.map(result.history, row_of), paint, { "APPLY", "AT", "BY", "COMMAND", "MODELS" })

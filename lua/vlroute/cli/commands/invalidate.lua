@@ -5,7 +5,7 @@ return {
   examples = { "vlroute invalidate dev && vlroute janitor --yes" },
   arguments = { { "env", "The environment" } },
   flags = { "yes", "wait" },
-  run = require("vlroute").invalidate,
+  run = require("vlroute.api").invalidate,
   formats = {
     text = function(result)
       return ("%s has expired; `vlroute janitor` removes its views.\n"):format(result.environment)

@@ -21,7 +21,7 @@ return {
   examples = { "vlroute janitor --dry-run", "vlroute janitor --ignore-ttl --yes" },
   flags = { "dry_run", "ignore_ttl", "forget", "yes", "wait" },
   run = function(options)
-    local result = require("vlroute").janitor(options)
+    local result = require("vlroute.api").janitor(options)
     terminal.tell_all(result.errors)
     return result
   end,

@@ -34,7 +34,7 @@ return {
       warnings[#warnings + 1] = problem
       tell(problem)
     end
-    local result = require("vlroute").plan(options) --[[@as table]]
+    local result = require("vlroute.api").plan(options) --[[@as table]]
     if args.out then
       fs.write(args.out, json.encode(result, 2) .. "\n")
     end

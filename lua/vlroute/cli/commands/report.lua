@@ -9,7 +9,7 @@ return {
   arguments = { text.ENV },
   flags = { "out", "include_unmodified", "remove_projects", "allow_removals", "keep_old", "rebuild" },
   run = function(options)
-    local overview = require("vlroute").report(options)
+    local overview = require("vlroute.api").report(options)
     if not overview.plan then
       options.on_warning({ severity = "warning", message = "the report has no plan", notes = overview.plan_errors })
     end

@@ -7,7 +7,7 @@ return {
   examples = { "vlroute rollback", "vlroute rollback prod --to 12 --yes" },
   arguments = { text.ENV },
   flags = { "to", "yes", "wait", "allow_removals", "keep_old" },
-  run = require("vlroute").rollback,
+  run = require("vlroute.api").rollback,
   formats = { text = text.applied },
   preview = text.plan,
 }

@@ -6,7 +6,7 @@ return {
   summary = "List where each model is stored and published",
   examples = { "vlroute routes", "vlroute routes dev -p sales -p finance --format json" },
   arguments = { text.ENV },
-  run = require("vlroute").routes,
+  run = require("vlroute.api").routes,
   formats = {
     text = function(result, paint)
       return text.routes(result.routes, paint)

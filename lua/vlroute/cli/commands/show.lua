@@ -6,7 +6,7 @@ return {
   summary = "List the stored routes of an environment",
   examples = { "vlroute show", "vlroute show dev --format json" },
   arguments = { text.ENV },
-  run = require("vlroute").show,
+  run = require("vlroute.api").show,
   formats = {
     text = function(result, paint)
       if not result.revision then

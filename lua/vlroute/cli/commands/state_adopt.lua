@@ -8,7 +8,7 @@ return {
   examples = { "vlroute state adopt", "vlroute state adopt dev --catalog old_published --yes" },
   arguments = { { "env", "A development environment (default: prod, and all others that are found)", count = "?" } },
   flags = { "catalogs", "keep_old", "yes", "wait" },
-  run = require("vlroute").adopt,
+  run = require("vlroute.api").adopt,
   formats = {
     text = function(result, paint)
       if not result.actions[1] then

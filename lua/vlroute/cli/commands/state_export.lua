@@ -13,7 +13,7 @@ return {
   examples = { "vlroute state export > state.json", "vlroute state export state.json" },
   arguments = { { "file", "Where to write it (default: standard output)", count = "?" } },
   flags = { "out" },
-  run = require("vlroute").export,
+  run = require("vlroute.api").export,
   formats = { text = as_json, json = as_json },
   destination = function(args)
     return args.file or args.out

@@ -9,7 +9,7 @@ return {
   arguments = { { "file", "What `state export` wrote (default: standard input)", count = "?" } },
   flags = { "yes", "wait" },
   run = function(options, args)
-    return require("vlroute").import(json_file(args.file ~= "-" and args.file or "/dev/stdin"), options)
+    return require("vlroute.api").import(json_file(args.file ~= "-" and args.file or "/dev/stdin"), options)
   end,
   formats = {
     text = function(result)

@@ -1,7 +1,6 @@
 -- Reads a seed's CSV file into typed columns and rows. docs/seeds.md has the rules.
 local Sheet = require("vlroute.formats.seeds.sheet")
 local decode = require("vlroute.formats.seeds.encoding")
-local dialects = require("vlroute.model.dialects")
 local fs = require("vlroute.base.fs")
 local layout = require("vlroute.formats.seeds.layout")
 local limits = require("vlroute.base.limits")
@@ -20,11 +19,11 @@ local function header_columns(sheet, dialect)
   local columns, uses = {}, {}
   for position, written in ipairs(sheet.names) do
     local name = written == "" and "Unnamed: " .. position - 1 or written
-    local folded = dialects.fold(dialect, name)
+    local folded = dialect:fold(name)
     while uses[folded] do
       name = name .. "." .. uses[folded]
       uses[folded] = uses[folded] + 1
-      folded = dialects.fold(dialect, name)
+      folded = dialect:fold(name)
     end
     uses[folded] = 1
     columns[position] = { name = folded, position = position, inferred = "text" }
