@@ -14,7 +14,7 @@ describe("the layers under lua/vlroute", function()
   -- The layers that a text names in a string, so that a `require` of a computed name counts too.
   local function named_in(text)
     local named = {}
-    for module in text:gsub("%-%-[^\n]*", ""):gmatch('require%("(vlroute[%w_.]*)"') do
+    for module in text:gsub("%-%-[^\n]*", ""):gmatch('%f[%w:]require%("(vlroute[%w_.]*)"') do
       named[module:match("^vlroute%.([%w_]+)") or "vlroute"] = true
     end
     for layer in text:gmatch('"vlroute%.([%w_]+)%.') do

@@ -97,20 +97,30 @@ function models.earlier(model)
   return getmetatable(model).__index
 end
 
+---@param alias {row: table?}
+---@return table?
+local function row_of(alias)
+  return alias.row
+end
+
+---@param alias {row: table?}
+---@return boolean
+local function lacks_row(alias)
+  return not alias.row
+end
+
 ---The models as listings and the store have them: after each, the rows of its aliases, with the views that are theirs.
----@generic T: vlroute.RoutedModel
----@param all T[]
----@return T[]
+---@param all vlroute.RoutedModel[]
+---@return any[] # records of the same stage
 function models.rows(all)
   local rows = {}
   for _, model in ipairs(all) do
-    local own = model.aliases and models.extend(model, { aliases = {}, views = {} })
-    rows[#rows + 1] = own or model
-    for _, alias in ipairs(model.aliases or models.NONE) do
-      table.insert(alias.row and rows or own.aliases, alias.row or alias)
-    end
-    for _, view in ipairs(own and model.views or models.NONE) do
-      own.views[#own.views + 1] = not view.row and view or nil
+    if model.aliases then
+      local views = tables.filter((model --[[@as vlroute.ResolvedModel]]).views or {}, lacks_row)
+      rows[#rows + 1] = models.extend(model, { aliases = tables.filter(model.aliases, lacks_row), views = views })
+      tables.extend(rows, tables.map(model.aliases, row_of))
+    else
+      rows[#rows + 1] = model
     end
   end
   return rows

@@ -64,9 +64,10 @@ end
 ---@param group vlroute.ViewGroup
 ---@param report vlroute.Report
 local function run_policy(route, group, report)
-  group.checks = group.checks or group.policies:each("checks", "check")
+  local all = group.checks or group.policies:each("checks", "check")
+  group.checks = all
   -- No user's hook runs on a model of a project that is not loaded, but its engine's limits still hold.
-  for _, check in ipairs(route.model.stored and { group.checks[1] } or group.checks) do
+  for _, check in ipairs(route.model.stored and { all[1] } or all) do
     local found = check(route, group.ctx) or models.NONE
     if not tables.is_list_of(found, is_problem) then
       group.policies:reject("check", route, "a list of problems: strings, or tables with a message")

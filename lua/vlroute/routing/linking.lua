@@ -29,7 +29,7 @@ end
 ---@param by_id table<string, vlroute.ResolvedModel>
 ---@param earlier table<string, vlroute.Snapshot>
 local function find_parents(all, by_id, earlier)
-  local others
+  local others -- made only if a reference needs them
   ---@param id string?
   ---@return string?
   local function as_id(id)
@@ -38,8 +38,11 @@ local function find_parents(all, by_id, earlier)
   ---@param key string
   ---@return string?
   local function find(key)
-    others = others or not as_id(key) and other_names(all)
-    return as_id(key) or others[key]
+    if as_id(key) then
+      return key
+    end
+    others = others or other_names(all)
+    return others[key]
   end
   for _, model in ipairs(all) do
     local references, before, parents = model.references or models.NONE, earlier[model.id], nil

@@ -13,6 +13,7 @@ local tables = require("vlroute.base.tables")
 ---@field decide function
 ---@field dialect vlroute.Dialect # of the engine that publishes
 ---@field compare vlroute.Case
+---@field rules table<string, vlroute.SuffixRule> # by suffix target
 ---@field checks vlroute.Hook[]?
 ---@field statements (fun(route: vlroute.Route): any)|false|nil
 
@@ -22,8 +23,22 @@ local tables = require("vlroute.base.tables")
 ---@field private projects table<string, vlroute.Project> # by id
 ---@field private groups table<string, table<string, vlroute.ViewGroup>>
 ---@field private naming vlroute.Naming
+---@field private drafts vlroute.ViewName[]
+---@field private rules vlroute.SuffixRule[] # one for each draft
 local Views = {}
 Views.__index = Views
+
+---@param syntax vlroute.Syntax?
+---@return table<string, vlroute.SuffixRule> # by suffix target
+local function suffix_rules(syntax)
+  local rules = { none = { syntax = syntax } }
+  for target, part in pairs(models.SUFFIXED_PARTS) do
+    rules[target] = { suffixed = part, syntax = syntax }
+  end
+  return rules
+end
+
+local AS_WRITTEN = suffix_rules()
 
 ---@param contexts vlroute.Contexts
 ---@param environment string
@@ -64,6 +79,7 @@ function Views:make_group(model)
     policies = policies,
     decide = decision(policies, "environment_catalog"),
     dialect = dialect,
+    rules = suffix_rules(dialect.syntax),
     compare = facts and facts.compare or "keep",
   }
 end
@@ -98,42 +114,49 @@ local function catalog_of(model, group)
   return dialects.fold(group.dialect, catalog)
 end
 
----Asks for the catalog of each of a model's views, and gives it those views.
+---Asks for a view's catalog. The resolver completes its name later, together with all the others.
 ---@param model vlroute.ResolvedModel
----@param named vlroute.ViewName[] # gets them too
----@param rules vlroute.SuffixRule[] # gets how to complete their names
-function Views:add(model, named, rules)
-  local views, aliases = {}, {}
-  for i = 0, #(model.aliases or models.NONE) do
-    local alias = i > 0 and model.aliases[i] or models.NONE
-    local row = alias.row and models.extend(alias.row, { data_hash = model.data_hash })
-    local subject, naming = row or model, model.naming or self.naming
-    local group = self:group(subject)
-    local view =
-      { catalog = catalog_of(subject, group), schema = model.schema, name = alias.name or model.name, key = alias.key }
-    local target = self.environment ~= "prod" and naming.suffix_target
-    target = target == "route" and view.catalog and view.catalog ~= model.catalog and "catalog" or target
-    views[i + 1], named[#named + 1] = view, view
-    rules[#named] = { suffixed = models.SUFFIXED_PARTS[target], syntax = not naming.keep_case and group.dialect.syntax }
-    if row then
-      view.row, row.views = row, { view }
-    end
-    aliases[i] = i > 0 and tables.merge(alias, { row = row }) or nil
+---@param name string
+---@return vlroute.ViewName
+function Views:draft(model, name)
+  local group, naming = self:group(model), model.naming or self.naming
+  local view = { catalog = catalog_of(model, group), schema = model.schema, name = name }
+  local target = self.environment ~= "prod" and naming.suffix_target or "none"
+  if target == "route" then
+    target = view.catalog and view.catalog ~= model.catalog and "catalog" or "none"
   end
-  model.views, model.aliases = views, aliases[1] and aliases
+  local rules, count = naming.keep_case and AS_WRITTEN or group.rules, #self.drafts + 1
+  self.drafts[count], self.rules[count] = view, rules[target]
+  return view
+end
+
+---@param model vlroute.ResolvedModel # gets its views, and so do the rows of its aliases
+function Views:add(model)
+  local views = { self:draft(model, model.name) }
+  model.aliases = model.aliases
+    and tables.map(model.aliases, function(alias)
+      local row = alias.row and models.extend(alias.row, { data_hash = model.data_hash })
+      local view = self:draft(row or model, alias.name)
+      view.key, view.row, views[#views + 1] = alias.key, row, view
+      if row then
+        row.views = { view }
+      end
+      return tables.merge(alias, { row = row })
+    end)
+  model.views = views
 end
 
 ---Gives each of these models its views, unless it is of a kind that has none.
 ---@param all vlroute.ResolvedModel[]
 ---@param report vlroute.Report
 function Views:name(all, report)
-  local named, rules = {}, {}
+  self.drafts, self.rules = {}, {}
   for _, model in ipairs(all) do
     if models.is_routed(model) then
-      report:attempt(self.add, self, model, named, rules)
+      report:attempt(self.add, self, model)
     end
   end
-  resolver.name_views(named, rules, self.environment)
+  resolver.name_views(self.drafts, self.rules, self.environment)
 end
 
 ---Is this name the owner's own view or table, so that there is nothing to publish?

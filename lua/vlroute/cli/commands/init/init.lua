@@ -4,7 +4,7 @@ local terminal = require("vlroute.cli.terminal")
 local BUILDERS = { sqlmesh = "SQLMesh", dbt = "dbt", vlroute = "vlroute" }
 
 ---@param files vlroute.Scaffold[]
----@param owner vlroute.Owner? # only its projects
+---@param owner vlroute.OwnerName? # only its projects
 ---@return string # the -p flags that name them
 local function flags_for(files, owner)
   local flags = ""
