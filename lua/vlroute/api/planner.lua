@@ -106,7 +106,10 @@ function planner.apply(projects, store, now, taken)
   for _, action in ipairs(plan.builds) do
     building[action.project_id] = true
   end
-  projects:ask_owners("check_builds", tables.values(plan.builds[1] and plan.models or {}), building)
+  local loaded = tables.map(plan.builds[1] and plan.order or {}, function(snapshot)
+    return plan.models[snapshot.id]
+  end)
+  projects:ask_owners("check_builds", loaded, building)
   check_builds(plan, plan.builds, config, definitions, report)
   report:raise()
   return plan, definitions

@@ -128,9 +128,10 @@ end
 ---@return vlroute.RoutedModel[] # with the tables that the warehouse shows, where their owner's state leaves doubt
 function Projects:confirm_tables(loaded)
   local confirmed = self:ask_owners("confirm_tables", loaded)
-  return tables.map(loaded, function(model)
-    return confirmed[model.id] and models.extend(model, { table = confirmed[model.id] }) or model
-  end)
+  return not next(confirmed) and loaded
+    or tables.map(loaded, function(model)
+      return models.extend(model, { table = confirmed[model.id] })
+    end)
 end
 
 return Projects

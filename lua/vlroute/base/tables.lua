@@ -137,9 +137,13 @@ end
 ---@param keep fun(item: T): any
 ---@return T[]
 function tables.filter(list, keep)
-  return tables.map(list, function(item)
-    return keep(item) and item or nil
-  end)
+  local kept = tables.list()
+  for i = 1, #list do
+    if keep(list[i]) then
+      kept[#kept + 1] = list[i]
+    end
+  end
+  return kept
 end
 
 ---Groups items by a key. The groups come in the order of their first items.

@@ -59,35 +59,36 @@ end
 ---@param views vlroute.Views
 ---@param report vlroute.Report
 function collisions.check_views(all, views, report)
-  local names, cases, holders, given = {}, {}, {}, {}
+  local names, cases, holders, count = {}, {}, {}, 0
   ---@param model vlroute.ResolvedModel
-  ---@param name (vlroute.Relation|vlroute.ViewName)?
-  ---@param row vlroute.ResolvedModel?
+  ---@param name vlroute.Relation
+  ---@param row vlroute.ResolvedModel # the model, or its alias's row
   local function claim(model, name, row)
-    if name then
-      local count, subject = #names + 1, row or model
-      names[count], cases[count] = models.spelled(subject, name), views:group(subject).compare
-      holders[count], given[count] = model, name
-    end
+    count = count + 1
+    names[count], cases[count], holders[count] = models.spelled(row, name), views:group(row).compare, model
   end
+  local given = {}
   for _, model in ipairs(all) do
     for _, view in ipairs(model.views) do
-      claim(model, view, view.row)
+      claim(model, view, view.row or model)
+      given[count] = view
     end
   end
-  local view_count = #names
   for _, model in ipairs(all) do
-    claim(model, not model.shares_table and model.table or nil)
-    claim(model, model.own_view)
-    for _, alias in ipairs(model.aliases or models.NONE) do
-      claim(model, alias.row and alias.row.own_view)
+    if model.table and not (model.stored and model.shares_table) then
+      claim(model, model.table, model)
+    end
+    for _, row in ipairs(models.is_own(model) and models.NONE or models.rows({ model })) do
+      if row.own_view then
+        claim(model, row.own_view, row)
+      end
     end
   end
   for _, clash in ipairs(resolver.collisions(names, cases)) do
-    local on_table = clash[2] > view_count
-    if clash[1] <= view_count and not (on_table and holders[clash[1]] == holders[clash[2]]) then
-      local first, second = given[clash[1]].row or holders[clash[1]], given[clash[2]].row or holders[clash[2]]
-      local name = relations.show(given[clash[1]])
+    local view, on_table = given[clash[1]], not given[clash[2]]
+    if view and not (on_table and holders[clash[1]] == holders[clash[2]]) then
+      local first, second = view.row or holders[clash[1]], (given[clash[2]] or models.NONE).row or holders[clash[2]]
+      local name = relations.show(view)
       conflict(
         report,
         on_table and ("the view %s would land on what another model's owner keeps there"):format(name)

@@ -16,7 +16,7 @@ local routing = {}
 ---@return vlroute.Views
 ---@return vlroute.Graph
 function routing.resolve(loaded, contexts, environment, report)
-  local all, views = linking.begin(loaded), Views.new(contexts, environment)
+  local all, views = tables.map(loaded, linking.begin), Views.new(contexts, environment)
   local linked = linking.link(all)
   all = tables.filter(all, function(model)
     return not model.is_unpromoted

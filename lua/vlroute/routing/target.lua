@@ -94,7 +94,7 @@ end
 ---@return vlroute.Target
 return function(loaded, base, contexts, asked, report)
   local config, stored, prod = contexts.config, base.stored, base.prod
-  local all = base:join(linking.begin(loaded), report)
+  local all = base:join(tables.map(loaded, linking.begin), report)
   if #all > #loaded then
     all = collisions.distinct(all, config, report)
   end
@@ -107,11 +107,12 @@ return function(loaded, base, contexts, asked, report)
   end)
   views:name(unnamed, report)
   collisions.check_views(all, views, report)
-  local unchecked = tables.filter(all, function(model)
-    return not model.stored or model.views ~= model.stored.views
+  local rows = models.rows(all)
+  local unchecked = tables.filter(rows, function(model) -- of the stored ones, those that are new to this environment
+    return not model.stored or model.views[1] ~= model.stored.views[1]
   end)
-  checks.run(config, models.rows(unchecked), linked, views, report)
-  local stray_routes = unused_routes.warn(config, models.rows(all), report)
+  checks.run(config, unchecked, linked, views, report)
+  local stray_routes = unused_routes.warn(config, rows, report)
   check_orphans(linked, base, stored == prod, report)
   report:raise()
 
