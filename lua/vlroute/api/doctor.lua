@@ -1,7 +1,7 @@
 -- The part of the API that tries each connection. It changes no warehouse.
 local Contexts = require("vlroute.routing.contexts")
 local Projects = require("vlroute.api.projects")
-local Recorder = require("vlroute.routing.snapshots")
+local Recorder = require("vlroute.routing.recorder")
 local Store = require("vlroute.store")
 local Views = require("vlroute.routing.views")
 local engines = require("vlroute.engines")

@@ -91,8 +91,10 @@ function Projects:load(kept_routes)
     local routed = self:route(kept_routes)
     return { routed = routed, declared = tables.map(routed, models.earlier) }
   end)
-  for i, model in ipairs(getmetatable(loaded.routed[1]) and {} or loaded.routed) do
-    models.extend(loaded.declared[i], model)
+  for i, model in ipairs(loaded.routed) do
+    if not getmetatable(model) then -- it was read from the cache
+      models.extend(loaded.declared[i], model)
+    end
   end
   return loaded.routed
 end

@@ -75,6 +75,22 @@ function snapshots.index(all)
   return views, holders
 end
 
+---An alias that has a row of its own is stored as a snapshot of its own: one with an `own_view`, on the table of one without.
+---@param all table<string, vlroute.Snapshot>
+---@return table<string, true> # the ids of such snapshots
+function snapshots.alias_rows(all)
+  local of_models, rows = {}, {}
+  for _, snapshot in pairs(all) do
+    if snapshot.table and not snapshot.own_view then
+      of_models[snapshot.table.id] = true
+    end
+  end
+  for id, snapshot in pairs(all) do
+    rows[id] = snapshot.own_view and of_models[snapshot.table.id]
+  end
+  return rows
+end
+
 ---The record that a view leaves behind, when its model gives up the name.
 ---@param snapshot vlroute.Snapshot
 ---@param view vlroute.View

@@ -23,13 +23,11 @@ end
 ---@return T[]
 function collisions.distinct(all, config, report)
   local rows = models.rows(all)
-  local clashes = resolver.collisions(
-    rows,
-    tables.map(rows, function(model)
-      local facts = (config.gateways[model.gateway] or models.NONE).facts
-      return facts and facts.compare or "keep"
-    end)
-  )
+  local cases = tables.map(rows, function(model)
+    local facts = (config.gateways[model.gateway] or models.NONE).facts
+    return facts and facts.compare or "keep"
+  end)
+  local clashes = resolver.collisions(rows, cases)
   if #clashes == 0 then
     return all
   end
@@ -59,7 +57,7 @@ end
 ---@param views vlroute.Views
 ---@param report vlroute.Report
 function collisions.check_views(all, views, report)
-  local names, cases, holders, count = {}, {}, {}, 0
+  local names, cases, holders, given, count = {}, {}, {}, {}, 0 -- the views come first, and only they are `given`
   ---@param model vlroute.ResolvedModel
   ---@param name vlroute.Relation
   ---@param row vlroute.ResolvedModel # the model, or its alias's row
@@ -67,7 +65,6 @@ function collisions.check_views(all, views, report)
     count = count + 1
     names[count], cases[count], holders[count] = models.spelled(row, name), views:group(row).compare, model
   end
-  local given = {}
   for _, model in ipairs(all) do
     for _, view in ipairs(model.views) do
       claim(model, view, view.row or model)

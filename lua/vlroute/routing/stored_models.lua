@@ -112,9 +112,12 @@ end
 ---A loaded model takes over an absent project's model of its name if it looks like the same one, moved.
 ---@param model vlroute.ResolvedModel
 ---@param other vlroute.Snapshot
----@param is_same_folder boolean
 ---@param report vlroute.Report
-local function check_takeover(model, other, is_same_folder, report)
+function StoredModels:check_takeover(model, other, report)
+  if models.is_external(other) then
+    return
+  end
+  local is_same_folder = self.projects[other.project_id].folder == self.loaded[model.project_id].folder
   if other.digest and other.digest ~= model.digest and not is_same_folder then
     report:add({
       message = ("two projects define the model %s"):format(relations.show(model)),
@@ -136,30 +139,22 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.ResolvedModel[] all
 function StoredModels:join(loaded, report)
-  local absent, plain_tables = {}, {}
+  local absent = {}
   for id, snapshot in pairs(self.snapshots) do
-    if self:is_absent(snapshot.project_id) then
-      absent[id], plain_tables[not snapshot.own_view and snapshot.table and snapshot.table.id or ""] = snapshot, true
-    end
+    absent[id] = self:is_absent(snapshot.project_id) and snapshot or nil
   end
   for _, model in ipairs(next(absent) and models.rows(loaded) or {}) do
-    local other = not models.is_external(model) and absent[model.id] -- an external model only describes the stored one
-    if other and not models.is_external(other) then
-      check_takeover(
-        model,
-        other,
-        self.projects[other.project_id].folder == self.loaded[model.project_id].folder,
-        report
-      )
+    if absent[model.id] and not models.is_external(model) then -- an external model only describes the stored one
+      self:check_takeover(model, absent[model.id], report)
+      absent[model.id] = nil
     end
-    absent[model.id] = not other and absent[model.id] or nil
   end
   local all = tables.filter(loaded, function(model)
     return not absent[model.id]
   end)
-  for _, snapshot in tables.sorted(absent) do
-    local shares_table = snapshot.own_view and plain_tables[snapshot.table.id]
-    all[#all + 1] = models.extend(snapshot, { stored = snapshot, shares_table = shares_table })
+  local is_alias = snapshots.alias_rows(absent)
+  for id, snapshot in tables.sorted(absent) do
+    all[#all + 1] = models.extend(snapshot, { stored = snapshot, shares_table = is_alias[id] })
   end
   return all
 end

@@ -1,5 +1,5 @@
 -- Works out what an environment should hold: the loaded models, and the stored ones of other projects.
-local Recorder = require("vlroute.routing.snapshots")
+local Recorder = require("vlroute.routing.recorder")
 local Views = require("vlroute.routing.views")
 local checks = require("vlroute.routing.checks")
 local collisions = require("vlroute.routing.collisions")

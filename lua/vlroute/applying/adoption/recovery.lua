@@ -93,7 +93,8 @@ function recovery.plan(store, name, adoptees, keep_until)
   ---@param snapshot vlroute.Snapshot
   ---@param view vlroute.View # becomes a former name
   local function leave(snapshot, view)
-    former[view.id] = tables.merge(snapshots.former(snapshot, view), { keep_until = keep_until })
+    former[view.id] = snapshots.former(snapshot, view)
+    former[view.id].keep_until, former[view.id].revision = keep_until, nil -- the records count afresh
   end
   for _, adoptee in ipairs(adoptees) do
     local snapshot, view = adoptee.snapshot, adoptee.view

@@ -1,4 +1,4 @@
--- Makes the record that the store keeps of a model: its hashes, and exactly where its table and view are.
+-- Makes the record that the store keeps of a model: its hashes, and exactly where its table and views are.
 local checks = require("vlroute.routing.checks")
 local engines = require("vlroute.engines")
 local models = require("vlroute.model.models")
@@ -84,12 +84,8 @@ function Recorder:place_views(snapshot, model)
   local views = {}
   for i, name in ipairs(model.views) do
     local is_published = not self.views:is_owners(model, name)
-    local view = self:locate(
-      model,
-      is_published and models.spelled(model, name) or name,
-      model.publisher,
-      snapshots.source(snapshot)
-    ) --[[@as vlroute.View]]
+    local spelled = is_published and models.spelled(model, name) or name
+    local view = self:locate(model, spelled, model.publisher, snapshots.source(snapshot)) --[[@as vlroute.View]]
     if is_published then
       view.statements = not model.stored and self:statements(model, name) or nil
       view.content = snapshots.content(snapshot, view.statements)
