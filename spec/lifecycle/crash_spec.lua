@@ -63,7 +63,7 @@ local KINDS = {
     readable = { ["[12]"] = { "one.s.m" } },
   },
   {
-    "a partial plan with a remote dependant",
+    "a partial plan with a dependant that is not loaded",
     before = { tables.merge(two("one", "two"), { ["b/models/m.sql"] = model("s.m", "FROM a_store.s.m") }) },
     before_options = BOTH,
     files = { ["a/models/m.sql"] = CHANGED["models/m.sql"] },

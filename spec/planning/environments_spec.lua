@@ -19,7 +19,7 @@ describe("a development environment", function()
     { { environment_catalog_mapping = { dev = "sandbox" } }, "sandbox.s__dev.orders", "sandbox.s__dev.total" },
   }) do
     it(
-      "has views of what differs and its remote descendants, as " .. case[2] .. ", and leaves nothing behind",
+      "has views of what differs and its stored descendants, as " .. case[2] .. ", and leaves nothing behind",
       function()
         deploy(case[1])
         local before = box:views()

@@ -111,8 +111,8 @@ end
 local function stored_of(projects, model)
   local name = projects.options.environment
   local store <close> = Store.open(projects.options, projects.config)
-  local snapshot = environments.snapshot(store, name, model.id)
-  return snapshot and stored_decision(store, name, snapshot)
+  local record = store:get(format.snapshot(name, model.id))
+  return record and stored_decision(store, name, format.to_snapshot(record))
 end
 
 ---@param projects vlroute.Projects

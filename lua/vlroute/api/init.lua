@@ -84,14 +84,14 @@ function vlroute.apply(options)
   if type(options) == "table" and type(options.saved_plan) == "table" then
     options = require("vlroute.planning.saved").options(options)
   end
-  return require("vlroute.api.plans").change(checked(options), "apply")
+  return require("vlroute.api.plans").apply(checked(options))
 end
 
 ---Goes back to an earlier apply.
 ---@param options vlroute.GivenOptions?
 ---@return vlroute.PlanResult
 function vlroute.rollback(options)
-  return require("vlroute.api.plans").change(checked(options), "rollback")
+  return require("vlroute.api.plans").rollback(checked(options))
 end
 
 ---@class vlroute.EnvironmentSummary

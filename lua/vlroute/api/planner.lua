@@ -8,6 +8,7 @@ local environments = require("vlroute.store.environments")
 local history = require("vlroute.store.history")
 local planning = require("vlroute.planning")
 local rebuilds = require("vlroute.planning.rebuilds")
+local removals = require("vlroute.planning.removals")
 local resolve_target = require("vlroute.routing.target")
 local table_names = require("vlroute.model.table_names")
 local tables = require("vlroute.base.tables")
@@ -85,6 +86,7 @@ end
 ---@param taken table<string, true>? # versions of tables that others read, as the warehouse has told
 ---@return vlroute.Plan
 ---@return vlroute.Definitions
+---@return vlroute.Problem? objection # if applying it takes --allow-removals
 function planner.apply(projects, store, now, taken)
   local config, options, report = projects.config, projects.options, projects.report
   local stored, prod = environments.load_with_prod(store, options.environment)
@@ -112,7 +114,7 @@ function planner.apply(projects, store, now, taken)
   projects:ask_owners("check_builds", loaded, building)
   check_builds(plan, plan.builds, config, definitions, report)
   report:raise()
-  return plan, definitions
+  return plan, definitions, not options.allow_removals and removals.objection(plan, projects.sources) or nil
 end
 
 ---It reads no model, so a fault in one does not stop it.
@@ -123,6 +125,7 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.Plan
 ---@return vlroute.Definitions
+---@return vlroute.Problem? objection # if applying it takes --allow-removals
 function planner.rollback(config, options, store, now, report)
   report:raise()
   local stored = environments.load(store, options.environment)
@@ -139,7 +142,7 @@ function planner.rollback(config, options, store, now, report)
   report:add_all(found)
   check_builds(plan, plan.builds, config, definitions, report)
   report:raise()
-  return plan, definitions
+  return plan, definitions, not options.allow_removals and removals.objection(plan, {}) or nil
 end
 
 return planner

@@ -10,7 +10,6 @@ local planner = require("vlroute.api.planner")
 local plans = require("vlroute.model.plans")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
-local removals = require("vlroute.planning.removals")
 local saved = require("vlroute.planning.saved")
 local tables = require("vlroute.base.tables")
 
@@ -66,8 +65,7 @@ end
 ---@return vlroute.PlanResult
 local function make_plan(projects, store)
   local options = projects.options
-  local plan, definitions = planner.apply(projects, store, clock.now(options.env))
-  local objection = not options.allow_removals and removals.objection(plan, projects.sources)
+  local plan, definitions, objection = planner.apply(projects, store, clock.now(options.env))
   if objection then
     projects.report:warn(objection)
   end
@@ -120,48 +118,59 @@ function api.open_to_write(config, options, store, report)
   return require("vlroute.engines.warehouse").open(config, report, writing)
 end
 
+---@param config vlroute.Config
 ---@param options vlroute.Options
----@param command "apply"|"rollback"
----@return vlroute.PlanResult
-function api.change(options, command)
-  local config, report = Projects.read_config(options)
-  local store <close> = Store.open(options, config, command .. " " .. options.environment)
-  local projects = command == "apply" and Projects.open(options, config, report)
+---@param store vlroute.Store # locked
+---@param report vlroute.Report
+---@param make fun(now: integer): vlroute.Plan, vlroute.Definitions, vlroute.Problem?
+---@return vlroute.AmendedPlan
+local function carry_out(config, options, store, report, make)
   local terms = { now = clock.now(options.env), by = lock.identity(options.env), is_fixed = options.saved_plan ~= nil }
   function terms.confirm(plan)
     api.confirm(options, options.confirm and result_of(plan) or {})
   end
-  local done, taken
+  local plan, definitions, objection = make(terms.now)
+  if options.saved_plan then
+    saved.require_same(plan, options, store.id)
+  end
+  if objection then
+    problems.raise(objection)
+  end
+  local warehouse <close> = api.open_to_write(config, options, store, report)
+  return require("vlroute.applying")(plan, definitions, store, warehouse, terms, report)
+end
+
+---@param options vlroute.Options
+---@return vlroute.PlanResult
+function api.apply(options)
+  local config, report = Projects.read_config(options)
+  local store <close> = Store.open(options, config, "apply " .. options.environment)
+  local projects, taken = Projects.open(options, config, report), {}
+  local done
   repeat -- a rebuild is planned again when the warehouse shows readers that the store did not know of
-    local plan, definitions
-    if projects then
-      plan, definitions = planner.apply(projects, store, terms.now, taken)
-    else
-      plan, definitions = planner.rollback(config, options, store, terms.now, report)
-    end
-    if options.saved_plan then
-      saved.require_same(plan, options, store.id)
-    end
-    local objection = not options.allow_removals and removals.objection(plan, projects and projects.sources or {})
-    if objection then
-      problems.raise(objection)
-    end
-    local warehouse <close> = api.open_to_write(config, options, store, report)
-    done = require("vlroute.applying")(plan, definitions, store, warehouse, terms, report)
+    done = carry_out(config, options, store, report, function(now)
+      return planner.apply(projects, store, now, taken)
+    end)
     taken = tables.merge(taken, done.taken)
   until not next(done.taken)
-  local result = result_of(done)
   -- An apply that ends without so much as a warning leaves the same plan nothing to do.
-  if
-    projects
-    and not next(options.remove_projects or {})
-    and not next(options.rebuild or {})
-    and not report.warnings[1]
-  then
+  local result, is_repeatable =
+    result_of(done), not next(options.remove_projects or {}) and not next(options.rebuild or {})
+  if is_repeatable and not report.warnings[1] then
     local nothing = tables.merge(result, { actions = tables.list(), changed_models = 0 })
     cache.put(projects, "plan", cache_key_parts(options, store), nothing)
   end
   return result
+end
+
+---@param options vlroute.Options
+---@return vlroute.PlanResult
+function api.rollback(options)
+  local config, report = Projects.read_config(options)
+  local store <close> = Store.open(options, config, "rollback " .. options.environment)
+  return result_of(carry_out(config, options, store, report, function(now)
+    return planner.rollback(config, options, store, now, report)
+  end))
 end
 
 return api

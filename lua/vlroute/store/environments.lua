@@ -52,15 +52,6 @@ function environments.load_with_prod(store, name)
   return stored, name == "prod" and stored or environments.load(store, "prod")
 end
 
----@param store vlroute.Store
----@param name string
----@param model_id string
----@return vlroute.Snapshot?
-function environments.snapshot(store, name, model_id)
-  local record = store:get(format.snapshot(name, model_id))
-  return record and format.to_snapshot(record)
-end
-
 ---A hash of all the records that a plan of an environment reads if it has nothing to do: its own, and prod's.
 ---@param store vlroute.Store
 ---@param name string

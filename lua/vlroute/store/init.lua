@@ -202,7 +202,7 @@ end
 ---@param purpose string? # what the lock is wanted for; without it the store is only read
 ---@return vlroute.Store
 function Store.open(options, config, purpose)
-  local shared = config and config.state or not config and require("vlroute.config").load_state(options) or nil
+  local shared = (config or { state = require("vlroute.config").load_state(options) }).state
   local self = setmetatable({ folder = options.state, disk = Disk.new(options.state) }, Store)
   local ok, fault = xpcall(self.begin, problems.trace, self, options, shared, purpose)
   if not ok then
