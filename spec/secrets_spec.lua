@@ -30,7 +30,7 @@ local function everything(box)
   assert(fs.make_folder(box:file("out")))
   for _, command in ipairs(COMMANDS) do
     local module = require("vlroute.cli.commands." .. command:gsub("^state ", "state_"):match("%S+"))
-    for format in tables.sorted(tables.merge(module.formats, { json = true })) do
+    for format in tables.sorted(tables.merge(module.formats, { text = true, json = true })) do
       local result = box:run(command .. " --format " .. format)
       assert.not_equal(2, result.status, result.err)
       found[command .. " as " .. format] = result.out .. result.err

@@ -1,4 +1,4 @@
-// Fills the page from its data, which review/overview.lua makes.
+// Fills the page from its data, which api/overview.lua makes.
 
 const overview = JSON.parse(byId("data").textContent);
 

@@ -38,20 +38,6 @@ local function span(flags, word)
   return (word == "--format" or flag.value and not flag.optional) and 2 or 1
 end
 
----An empty value is what a shell makes of a variable that is not set.
----@param flag vlroute.Flag
----@return fun(text: string): any, string?
-local function converter(flag)
-  return function(text)
-    if not text:find("%S") then
-      return nil, ("%s is empty; is a variable not set?"):format(flag[1]:match("%-%-%S+"))
-    elseif flag.convert then
-      return flag.convert(text)
-    end
-    return text
-  end
-end
-
 ---@param parser table
 ---@param flag vlroute.Flag
 local function add_flag(parser, flag)
@@ -59,9 +45,17 @@ local function add_flag(parser, flag)
     parser:flag(flag[1], flag[2]):target(flag.name)
     return
   end
+  local function convert(text)
+    if not text:find("%S") then -- which is what a shell makes of a variable that is not set
+      return nil, ("%s is empty; is a variable not set?"):format(flag[1]:match("%-%-%S+"))
+    elseif flag.convert then
+      return flag.convert(text)
+    end
+    return text
+  end
   local option = parser:option(flag[1], flag[2]):target(flag.name):argname(flag.value)
   option:args(flag.optional and "?" or 1):count(flag.repeats and "*" or "?")
-  option({ convert = converter(flag), choices = flag.choices, overwrite = false })
+  option({ convert = convert, choices = flag.choices, overwrite = false })
   -- In the help, argparse would give each spelling a line.
   function option._get_label_lines()
     return { flag[1]:gsub(" ", ", ") .. (flag.optional and " [%s]" or " %s"):format(flag.value) }
@@ -179,10 +173,9 @@ end
 
 ---@param command vlroute.Command
 ---@param args table
----@return table? options
----@return string? fault
+---@return table options
 local function options_of(command, args)
-  local options = {}
+  local options = { environment = args.env }
   for _, flag in ipairs(registry.flags(command)) do
     if not flag.cli_only then
       options[flag.name] = args[flag.name]
@@ -194,13 +187,6 @@ local function options_of(command, args)
   if args.no_cache then
     options.cache = false
   end
-  if args.wait then
-    options.wait = take_wait(command, args)
-    if not options.wait then
-      return nil, ("%q is no duration; write it as 90s or 10m"):format(args.wait[1])
-    end
-  end
-  options.environment = args.env
   return options
 end
 
@@ -235,12 +221,12 @@ function arguments.parse(given)
   if not ok then
     return nil, wrong_usage(name, args)
   end
-  args.rest = rest
-  local options, fault = options_of(command, args)
-  if not options then
-    return nil, wrong_usage(name, assert(fault))
+  local wait = args.wait and take_wait(command, args)
+  if args.wait and not wait then
+    return nil, wrong_usage(name, ("%q is no duration; write it as 90s or 10m"):format(args.wait[1]))
   end
-  return { command = command, args = args, options = options }
+  args.rest, args.wait = rest, wait
+  return { command = command, args = args, options = options_of(command, args) }
 end
 
 ---Is this a call for help that names no one command, as in `vlroute state --help`?

@@ -53,10 +53,9 @@ return {
     "Wait for the lock, without end or for so long",
     value = "DURATION",
     optional = true,
-    cli_only = true,
   },
   exit_code = { "--exit-code", "Exit with 3 if there are differences", cli_only = true },
-  out = { "-o --out", "Write it to this file", value = "FILE", cli_only = true },
+  out = { "-o --out", "Write it to this file", value = "FILE", cli_only = true }, -- in place of standard output
   plan = { "--plan", "Do exactly what this saved plan says, or refuse", value = "FILE", cli_only = true },
   include_unmodified = { "--include-unmodified", "Give a development environment views of all models" },
   remove_projects = { "--remove-project", "Remove a stored project that is not loaded", value = "NAME", repeats = true },

@@ -51,16 +51,15 @@ local function run(invocation)
   options.on_warning, options.on_progress = terminal.tell, terminal.progress()
   if command.preview and not args.yes then
     function options.confirm(result)
-      return terminal.confirm(function(paint)
-        return command.preview(result, paint)
-      end)
+      return terminal.confirm(command.preview(result, terminal.painter(io.stderr)))
     end
   end
-  local result = command.run(options, args)
+  local result, exit_status = command.run(options, args)
   terminal.clear_progress()
-  local render = command.formats[args.format or "text"] or require("vlroute.cli.json")
-  deliver(render(result, terminal.painter(io.stdout)), command.destination and command.destination(args))
-  return command.status and command.status(result, args) or status.DONE
+  local formats = tables.merge({ text = command.text }, command.formats)
+  local render = formats[args.format or "text"] or require("vlroute.cli.json") ---@type vlroute.Printer
+  deliver(render(result, terminal.painter(io.stdout)), args.out)
+  return exit_status or status.DONE
 end
 
 ---@param words string[]

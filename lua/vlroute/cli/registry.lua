@@ -6,6 +6,8 @@ local wording = require("vlroute.base.wording")
 
 local registry = {}
 
+---@alias vlroute.Printer fun(result: any, paint: vlroute.Paint): string
+
 ---One file in cli/commands. A file named a_b.lua is the command `a b`.
 ---@class vlroute.Command
 ---@field order number # its place in the help
@@ -14,11 +16,10 @@ local registry = {}
 ---@field arguments {[1]: string, [2]: string, count: string?}[]? # each one's name and help; count as in argparse
 ---@field flags (string|vlroute.Flag)[]? # beyond the common ones: a name in cli/flags.lua, or a flag with a `name`
 ---@field passes_on boolean? # what follows its first argument, but for the common flags, comes as `rest`
----@field run fun(options: table, args: table): any
----@field formats table<string, fun(result: any, paint: vlroute.Paint): string> # "text", and any others; JSON comes free
----@field preview (fun(result: any, paint: vlroute.Paint): string)? # shown when it asks before a change
----@field destination (fun(args: table): string?)? # the file that gets the result, in place of standard output
----@field status (fun(result: any, args: table): integer)?
+---@field run fun(options: table, args: table): any, integer? # the result, and the exit status unless that is 0
+---@field text vlroute.Printer
+---@field formats table<string, vlroute.Printer>? # any others; JSON comes free
+---@field preview vlroute.Printer? # shown when it asks before a change
 
 local COMMON = { "projects", "gateway", "config", "state", "policies", "sqlmesh_export", "dbt_manifest", "no_cache" }
 local PREFIX = "vlroute.cli.commands."
@@ -47,7 +48,7 @@ end
 ---@return vlroute.Flag[] # each with its `name`
 function registry.flags(command)
   local flags = tables.extend(tables.map(command.flags or {}, named), registry.common_flags())
-  local formats = tables.keys(tables.merge(command.formats, { json = true }))
+  local formats = tables.keys(tables.merge(command.formats, { text = true, json = true }))
   local help = wording.series(formats, "or") .. " (default: text)"
   table.insert(flags, { "--format", help, name = "format", value = "FORMAT", choices = formats, cli_only = true })
   return flags

@@ -117,12 +117,12 @@ function script.run(name, words, options)
   _G.arg = tables.extend({ [0] = name }, words)
   package.loaded.argparse = nil -- it takes `arg` as it loads
   local ok, result = xpcall(chunk, locate, table.unpack(words))
-  if not ok and (problems.is_failure(result) or type(result) == "string") then
+  if ok then
+    return status_of(result)
+  elseif problems.is_failure(result) or type(result) == "string" then
     error(result, 0)
-  elseif not ok then
-    problems.raise(result)
   end
-  return status_of(result)
+  return problems.raise(result)
 end
 
 return script

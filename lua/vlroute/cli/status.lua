@@ -7,11 +7,4 @@ function status.of_failure(has_failed)
   return has_failed and status.ERROR or status.DONE
 end
 
----@param differs any
----@param args {exit_code: boolean?}
----@return integer
-function status.of_difference(differs, args)
-  return differs and args.exit_code and status.DIFFERENT or status.DONE
-end
-
 return status

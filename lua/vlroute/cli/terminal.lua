@@ -127,16 +127,16 @@ function terminal.tell_all(list)
 end
 
 ---Shows what is about to be done and asks whether to do it. Away from a terminal, that takes --yes.
----@param describe fun(paint: vlroute.Paint): string
+---@param preview string
 ---@return boolean
-function terminal.confirm(describe)
+function terminal.confirm(preview)
   if not system.is_terminal(io.stdin) then
     problems.raise({
       message = "this would change the warehouse, and there is no terminal to ask on",
       help = "pass --yes; nothing was changed",
     })
   end
-  io.stderr:write(describe(terminal.painter(io.stderr)), "\nGo ahead? [y/N] ")
+  io.stderr:write(preview, "\nGo ahead? [y/N] ")
   local answer = (io.stdin:read("l") or ""):lower():match("%a*")
   return answer == "y" or answer == "yes"
 end

@@ -16,11 +16,11 @@ function text.relation(relation)
   return relation and relations.show(relation) or "-"
 end
 
----@param routes vlroute.RouteResult[]
+---@param result {routes: vlroute.RouteResult[]}
 ---@param paint vlroute.Paint
 ---@return string
-function text.routes(routes, paint)
-  local rows = tables.map(routes, function(route)
+function text.routes(result, paint)
+  local rows = tables.map(result.routes, function(route)
     local model = relations.show({ schema = route.model.schema, name = route.model.name })
     local catalog = (route.table or route.model).catalog or "-"
     return { model, route.kind, route.gateway ~= "" and route.gateway or "-", catalog, text.relation(route.view) }
@@ -42,11 +42,11 @@ local function note_on(action)
   return action.reason or action.relation and action.environment or ""
 end
 
----@param actions table[]
+---@param result {actions: table[]}
 ---@param paint vlroute.Paint
 ---@return string
-function text.actions(actions, paint)
-  local rows = tables.map(actions, function(action)
+function text.actions(result, paint)
+  local rows = tables.map(result.actions, function(action)
     local subject = action.op == "build" and action.model or action.relation
     return {
       (action.op:gsub("_", " ")),
@@ -73,7 +73,7 @@ function text.plan(plan, paint, is_done)
   if plan.actions[1] then
     local summary = is_done and "%s: %d built, %d published, %d demoted."
       or "%s: %d to build, %d to publish, %d to demote."
-    lines[1] = text.actions(plan.actions, paint)
+    lines[1] = text.actions(plan, paint)
     lines[2] = paint("title", summary:format(subject, counts.build, counts.publish, counts.demote))
   elseif plan.changed_models > 0 then
     lines[1] = ("%s: no DDL; only the records of %s %s."):format(

@@ -25,6 +25,6 @@ return {
     end
     return require("vlroute.api").apply(options)
   end,
-  formats = { text = text.applied },
+  text = text.applied,
   preview = text.plan,
 }

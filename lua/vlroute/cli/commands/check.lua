@@ -23,17 +23,17 @@ return {
   run = function(options, args)
     local result = require("vlroute.api").check(options) --[[@as table]]
     if args.format == "github" or args.format == "sarif" then
-      result.findings = require("vlroute.cli.review.findings").of(result, options)
+      result.findings = require("vlroute.cli.review.findings")(result, options)
     end
     -- GitHub logs each annotation itself, and would obey a line of a user's text that looks like a command.
     if args.format ~= "github" then
       terminal.tell_all(result.warnings)
       terminal.tell_all(result.errors)
     end
-    return result
+    return result, status.of_failure(result.errors[1])
   end,
+  text = summary,
   formats = {
-    text = summary,
     github = function(result)
       io.stderr:write(summary(result))
       return require("vlroute.cli.review.github")(result.findings)
@@ -42,7 +42,4 @@ return {
       return require("vlroute.cli.review.sarif")(result.findings)
     end,
   },
-  status = function(result)
-    return status.of_failure(result.errors[1])
-  end,
 }

@@ -12,12 +12,6 @@ local function row_of(check)
   return { check.status, check.gateway or "", subject, check.detail:match("[^\n]*"), style = STYLES[check.status] }
 end
 
----@param check vlroute.Diagnosis
----@return boolean
-local function has_failed(check)
-  return check.status == "error"
-end
-
 ---@type vlroute.Command
 return {
   order = 13,
@@ -26,17 +20,14 @@ return {
   arguments = { text.ENV },
   run = function(options)
     local result = require("vlroute.api").doctor(options)
+    local has_failed = false
     for _, check in ipairs(result.checks) do
       terminal.tell_all(check.problems or {})
+      has_failed = has_failed or check.status == "error"
     end
-    return result
+    return result, status.of_failure(has_failed)
   end,
-  formats = {
-    text = function(result, paint)
-      return terminal.columns(tables.map(result.checks, row_of), paint, { "STATUS", "GATEWAY", "CHECK", "DETAIL" })
-    end,
-  },
-  status = function(result)
-    return status.of_failure(tables.filter(result.checks, has_failed)[1])
+  text = function(result, paint)
+    return terminal.columns(tables.map(result.checks, row_of), paint, { "STATUS", "GATEWAY", "CHECK", "DETAIL" })
   end,
 }

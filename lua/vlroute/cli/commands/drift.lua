@@ -25,9 +25,9 @@ return {
   examples = { "vlroute drift", "vlroute drift prod --exit-code" },
   arguments = { text.ENV },
   flags = { "exit_code" },
-  run = require("vlroute.api").drift,
-  formats = { text = as_text },
-  status = function(result, args)
-    return status.of_difference(result.drift[1], args)
+  run = function(options, args)
+    local result = require("vlroute.api").drift(options)
+    return result, args.exit_code and result.drift[1] and status.DIFFERENT or status.DONE
   end,
+  text = as_text,
 }

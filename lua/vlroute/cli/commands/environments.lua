@@ -7,20 +7,18 @@ return {
   summary = "List the stored environments",
   examples = { "vlroute environments", "vlroute environments --format json" },
   run = require("vlroute.api").environments,
-  formats = {
-    text = function(result, paint)
-      local rows = tables.map(result.environments, function(one)
-        return {
-          one.name,
-          one.status,
-          table.concat(one.projects, ", "),
-          tostring(one.views),
-          one.applied_at,
-          one.expires_at or "never",
-        }
-      end)
-      return rows[1] and terminal.columns(rows, paint, { "NAME", "STATUS", "PROJECTS", "VIEWS", "APPLIED", "EXPIRES" })
-        or "Nothing has been applied.\n"
-    end,
-  },
+  text = function(result, paint)
+    local rows = tables.map(result.environments, function(one)
+      return {
+        one.name,
+        one.status,
+        table.concat(one.projects, ", "),
+        tostring(one.views),
+        one.applied_at,
+        one.expires_at or "never",
+      }
+    end)
+    return rows[1] and terminal.columns(rows, paint, { "NAME", "STATUS", "PROJECTS", "VIEWS", "APPLIED", "EXPIRES" })
+      or "Nothing has been applied.\n"
+  end,
 }

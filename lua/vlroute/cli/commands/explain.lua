@@ -106,5 +106,5 @@ return {
   run = function(options, args)
     return require("vlroute.api").explain(args.model, options)
   end,
-  formats = { text = as_text },
+  text = as_text,
 }

@@ -24,9 +24,7 @@ return {
   examples = { "vlroute history", "vlroute history dev" },
   arguments = { text.ENV },
   run = require("vlroute.api").history,
-  formats = {
-    text = function(result, paint)
-      return terminal.columns(tables.map(result.history, row_of), paint, { "APPLY", "AT", "BY", "COMMAND", "MODELS" })
-    end,
-  },
+  text = function(result, paint)
+    return terminal.columns(tables.map(result.history, row_of), paint, { "APPLY", "AT", "BY", "COMMAND", "MODELS" })
+  end,
 }

@@ -6,9 +6,7 @@ return {
   arguments = { { "env", "The environment" } },
   flags = { "yes", "wait" },
   run = require("vlroute.api").invalidate,
-  formats = {
-    text = function(result)
-      return ("%s has expired; `vlroute janitor` removes its views.\n"):format(result.environment)
-    end,
-  },
+  text = function(result)
+    return ("%s has expired; `vlroute janitor` removes its views.\n"):format(result.environment)
+  end,
 }

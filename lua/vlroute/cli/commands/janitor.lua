@@ -11,7 +11,7 @@ local function as_text(result, paint)
     return result.errors[1] and "Nothing was removed.\n" or "Nothing to remove.\n"
   end
   local summary = wording.count(#result.actions, "removal") .. (result.dry_run and " due." or " done.")
-  return text.actions(result.actions, paint) .. "\n" .. paint("title", summary) .. "\n"
+  return text.actions(result, paint) .. "\n" .. paint("title", summary) .. "\n"
 end
 
 ---@type vlroute.Command
@@ -23,11 +23,8 @@ return {
   run = function(options)
     local result = require("vlroute.api").janitor(options)
     terminal.tell_all(result.errors)
-    return result
+    return result, status.of_failure(result.errors[1])
   end,
-  formats = { text = as_text },
+  text = as_text,
   preview = as_text,
-  status = function(result)
-    return status.of_failure(result.errors[1])
-  end,
 }

@@ -7,7 +7,7 @@ local text = require("vlroute.cli.text")
 local OUT = {
   "-o --out",
   "Also save it in this file, for `apply --plan`",
-  name = "out",
+  name = "plan_file",
   value = "FILE",
   cli_only = true,
   convert = function(file)
@@ -28,23 +28,24 @@ return {
   arguments = { text.ENV },
   flags = { OUT, "exit_code", "include_unmodified", "remove_projects", "allow_removals", "keep_old", "rebuild" },
   run = function(options, args)
-    options.sql, options.save = args.format == "sql", args.out ~= nil
+    options.sql, options.save = args.format == "sql", args.plan_file ~= nil
     local warnings, tell = {}, options.on_warning
     function options.on_warning(problem)
       warnings[#warnings + 1] = problem
       tell(problem)
     end
     local result = require("vlroute.api").plan(options) --[[@as table]]
-    if args.out then
-      fs.write(args.out, json.encode(result, 2) .. "\n")
+    if args.plan_file then
+      fs.write(args.plan_file, json.encode(result, 2) .. "\n")
     end
     result.seal = nil
     -- The readers of a pull request never see standard error.
     result.warnings = args.format == "markdown" and warnings or nil
-    return result
+    local differs = result.actions[1] or result.changed_models > 0
+    return result, args.exit_code and differs and status.DIFFERENT or status.DONE
   end,
+  text = text.plan,
   formats = {
-    text = text.plan,
     markdown = function(result)
       return require("vlroute.cli.review.markdown")(result, result.warnings)
     end,
@@ -52,7 +53,4 @@ return {
       return result.sql
     end,
   },
-  status = function(result, args)
-    return status.of_difference(result.actions[1] or result.changed_models > 0, args)
-  end,
 }

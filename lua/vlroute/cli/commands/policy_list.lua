@@ -19,9 +19,7 @@ return {
   summary = "Show which layer supplies each hook",
   examples = { "vlroute policy list", "vlroute policy list -p sales --policies shared" },
   run = require("vlroute.api").policies,
-  formats = {
-    text = function(result, paint)
-      return terminal.columns(tables.map(result.hooks, row_of), paint, { "PROJECT", "POLICY", "HOOK", "SUPPLIED BY" })
-    end,
-  },
+  text = function(result, paint)
+    return terminal.columns(tables.map(result.hooks, row_of), paint, { "PROJECT", "POLICY", "HOOK", "SUPPLIED BY" })
+  end,
 }

@@ -57,11 +57,9 @@ return {
   examples = { "vlroute policy new precedence", "vlroute policy new checks -p sales" },
   arguments = { { "name", wording.series(tables.keys(HOOKS), "or") } },
   run = create,
-  formats = {
-    text = function(result)
-      local folder = fs.folder(result.files[1])
-      local command = "vlroute policy test" .. (folder == "policies" and "" or " " .. folder)
-      return ("Wrote %s.\nEdit them, then run `%s`.\n"):format(wording.series(result.files), command)
-    end,
-  },
+  text = function(result)
+    local folder = fs.folder(result.files[1])
+    local command = "vlroute policy test" .. (folder == "policies" and "" or " " .. folder)
+    return ("Wrote %s.\nEdit them, then run `%s`.\n"):format(wording.series(result.files), command)
+  end,
 }

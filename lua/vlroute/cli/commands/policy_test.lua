@@ -40,10 +40,8 @@ return {
   flags = { FILTER },
   run = function(options, args)
     local specs = require("vlroute.policy.specs")
-    return specs.run(specs.find(args.specs, options), args.filter)
+    local result = specs.run(specs.find(args.specs, options), args.filter)
+    return result, status.of_failure(result.failures[1])
   end,
-  formats = { text = as_text },
-  status = function(result)
-    return status.of_failure(result.failures[1])
-  end,
+  text = as_text,
 }

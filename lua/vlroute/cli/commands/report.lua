@@ -15,8 +15,6 @@ return {
     end
     return overview
   end,
-  formats = { text = page, html = page },
-  destination = function(args)
-    return args.out
-  end,
+  text = page,
+  formats = { html = page },
 }

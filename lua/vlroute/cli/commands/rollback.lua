@@ -8,6 +8,6 @@ return {
   arguments = { text.ENV },
   flags = { "to", "yes", "wait", "allow_removals", "keep_old" },
   run = require("vlroute.api").rollback,
-  formats = { text = text.applied },
+  text = text.applied,
   preview = text.plan,
 }

@@ -7,9 +7,5 @@ return {
   examples = { "vlroute routes", "vlroute routes dev -p sales -p finance --format json" },
   arguments = { text.ENV },
   run = require("vlroute.api").routes,
-  formats = {
-    text = function(result, paint)
-      return text.routes(result.routes, paint)
-    end,
-  },
+  text = text.routes,
 }

@@ -5,6 +5,7 @@ local terminal = require("vlroute.cli.terminal")
 ---@param options vlroute.GivenOptions
 ---@param args table
 ---@return table
+---@return integer? status
 local function run(options, args)
   if not args.script then
     return { scripts = script.list() }
@@ -12,7 +13,7 @@ local function run(options, args)
     return { text = (script.read(args.script)) }
   end
   options.on_progress = nil -- a bar would get in the way of what the script prints
-  return { text = "", status = script.run(args.script, args.rest, options) }
+  return { text = "" }, script.run(args.script, args.rest, options)
 end
 
 ---@param result table
@@ -42,13 +43,10 @@ return {
   },
   passes_on = true,
   run = run,
+  text = as_text,
   formats = {
-    text = as_text,
     json = function(result)
       return result.text or require("vlroute.cli.json")(result)
     end,
   },
-  status = function(result)
-    return result.status or 0
-  end,
 }

@@ -7,18 +7,16 @@ return {
   examples = { "vlroute show", "vlroute show dev --format json" },
   arguments = { text.ENV },
   run = require("vlroute.api").show,
-  formats = {
-    text = function(result, paint)
-      if not result.revision then
-        return "Nothing has been applied to prod.\n"
-      end
-      local footer = ("%s is %s; apply %d, at %s."):format(
-        result.environment,
-        result.status,
-        result.revision,
-        result.applied_at
-      )
-      return text.routes(result.routes, paint) .. "\n" .. footer .. "\n"
-    end,
-  },
+  text = function(result, paint)
+    if not result.revision then
+      return "Nothing has been applied to prod.\n"
+    end
+    local footer = ("%s is %s; apply %d, at %s."):format(
+      result.environment,
+      result.status,
+      result.revision,
+      result.applied_at
+    )
+    return text.routes(result, paint) .. "\n" .. footer .. "\n"
+  end,
 }

@@ -9,16 +9,12 @@ return {
   arguments = { { "env", "A development environment (default: prod, and all others that are found)", count = "?" } },
   flags = { "catalogs", "keep_old", "yes", "wait" },
   run = require("vlroute.api").adopt,
-  formats = {
-    text = function(result, paint)
-      if not result.actions[1] then
-        return "No view is left to adopt.\n"
-      end
-      local summary = "\nAdopted %s. `vlroute apply` completes their records.\n"
-      return text.actions(result.actions, paint) .. summary:format(wording.count(#result.actions, "view"))
-    end,
-  },
-  preview = function(result, paint)
-    return text.actions(result.actions, paint)
+  text = function(result, paint)
+    if not result.actions[1] then
+      return "No view is left to adopt.\n"
+    end
+    local summary = "\nAdopted %s. `vlroute apply` completes their records.\n"
+    return text.actions(result, paint) .. summary:format(wording.count(#result.actions, "view"))
   end,
+  preview = text.actions,
 }

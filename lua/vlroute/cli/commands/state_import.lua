@@ -11,9 +11,7 @@ return {
   run = function(options, args)
     return require("vlroute.api").import(json_file(args.file ~= "-" and args.file or "/dev/stdin"), options)
   end,
-  formats = {
-    text = function(result)
-      return ("Imported store %s, with %s.\n"):format(result.id, wording.count(result.environments, "environment"))
-    end,
-  },
+  text = function(result)
+    return ("Imported store %s, with %s.\n"):format(result.id, wording.count(result.environments, "environment"))
+  end,
 }

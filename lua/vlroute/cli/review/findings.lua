@@ -4,8 +4,6 @@ local problems = require("vlroute.base.problems")
 local sources = require("vlroute.config.sources")
 local tables = require("vlroute.base.tables")
 
-local findings = {}
-
 ---@class vlroute.Finding
 ---@field severity "error"|"warning"
 ---@field text string # as on a terminal, without the severity
@@ -57,7 +55,7 @@ end
 ---@param result {errors: vlroute.Problem[], warnings: vlroute.Problem[]}
 ---@param options {config: string?, projects: string[]?}
 ---@return vlroute.Finding[] # errors first, since hosts show only so many
-function findings.of(result, options)
+return function(result, options)
   local root = fs.join(repository_root(), "")
   local fallback = first_config(options)
   local function in_repository(place)
@@ -73,5 +71,3 @@ function findings.of(result, options)
     }
   end)
 end
-
-return findings

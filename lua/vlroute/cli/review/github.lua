@@ -13,15 +13,10 @@ end
 ---@param finding vlroute.Finding
 ---@return string
 local function annotation(finding)
-  local place, properties = finding.places[1], {}
-  if place then
-    properties[1] = "file=" .. escape(place.file, "[%%\r\n:,]")
-    if place.line then
-      properties[2] = "line=" .. place.line
-    end
-  end
-  properties[#properties + 1] = "title=vlroute check"
-  return ("::%s %s::%s\n"):format(finding.severity, table.concat(properties, ","), escape(finding.text, "[%%\r\n]"))
+  local place = finding.places[1]
+  local file = place and ("file=%s,"):format(escape(place.file, "[%%\r\n:,]")) or ""
+  local line = place and place.line and ("line=%d,"):format(place.line) or ""
+  return ("::%s %s%stitle=vlroute check::%s\n"):format(finding.severity, file, line, escape(finding.text, "[%%\r\n]"))
 end
 
 ---@param findings vlroute.Finding[]

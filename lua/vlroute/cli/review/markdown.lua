@@ -8,13 +8,6 @@ local wording = require("vlroute.base.wording")
 local LONGEST_OPEN_LIST = 10
 local MOST_BYTES = 65000 -- GitHub refuses a comment of more than 65,536 characters
 
-local WORDS = {
-  remove = { "view", "to remove" },
-  move = { "view", "to move" },
-  publish = { "view", "to publish" },
-  build = { "table", "to build" },
-}
-
 ---@param character string
 ---@return string
 local function entity(character)
@@ -37,11 +30,11 @@ local function code(name)
   return "<code>" .. plain(name) .. "</code>"
 end
 
----@param kind string
----@param count integer
+---@param group vlroute.Change[] # of one kind
 ---@return string
-local function counted(kind, count)
-  return wording.count(count, WORDS[kind][1]) .. " " .. WORDS[kind][2]
+local function counted(group)
+  local kind = group[1].kind
+  return wording.count(#group, kind == "build" and "table" or "view") .. " to " .. kind
 end
 
 ---@param change vlroute.Change
@@ -94,11 +87,10 @@ local function list(title, items, show, most)
 end
 
 ---@param all vlroute.Change[]
----@param field "kind"|"gateway"
 ---@return vlroute.Change[][]
-local function group_by(all, field)
+local function by_kind(all)
   return tables.group(all, function(change)
-    return change[field]
+    return change.kind
   end)
 end
 
@@ -107,9 +99,7 @@ end
 ---@return string
 local function summary(plan, all)
   if all[1] then
-    return wording.series(tables.map(group_by(all, "kind"), function(group)
-      return counted(group[1].kind, #group)
-    end)) .. "."
+    return wording.series(tables.map(by_kind(all), counted)) .. "."
   elseif plan.changed_models > 0 then
     return ("No DDL; only the records of %s change."):format(wording.count(plan.changed_models, "model"))
   end
@@ -127,14 +117,14 @@ local function render(plan, warnings, all, most)
   if warnings[1] then
     blocks[#blocks + 1] = list(wording.count(#warnings, "warning"), warnings, describe_warning, most)
   end
-  local gateways = group_by(all, "gateway")
-  table.sort(gateways, function(a, b)
-    return a[1].gateway < b[1].gateway
-  end)
-  for _, own in ipairs(gateways) do
-    blocks[#blocks + 1] = own[1].gateway == "" and "### Default gateway" or "### Gateway " .. code(own[1].gateway)
-    for _, group in ipairs(group_by(own, "kind")) do
-      blocks[#blocks + 1] = list(counted(group[1].kind, #group), group, describe, most)
+  local by_gateway = {}
+  for _, change in ipairs(all) do
+    tables.add_to(by_gateway, change.gateway, change)
+  end
+  for gateway, own in tables.sorted(by_gateway) do
+    blocks[#blocks + 1] = gateway == "" and "### Default gateway" or "### Gateway " .. code(gateway)
+    for _, group in ipairs(by_kind(own)) do
+      blocks[#blocks + 1] = list(counted(group), group, describe, most)
       has_moves = has_moves or group[1].kind == "move"
     end
   end

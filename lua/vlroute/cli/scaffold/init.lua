@@ -11,13 +11,18 @@ local text = require("vlroute.cli.scaffold.text")
 ---@field file string
 ---@field owner vlroute.OwnerName
 ---@field gaps string[] # settings that the user must fill in
----@field text string?
 
 ---@param project vlroute.Project
 ---@return string[]
 local function gateway_names(project)
   local defined = project.settings:get("gateways")
   return defined and defined.keys[1] and defined.keys or { "" }
+end
+
+---@param project vlroute.Project
+---@return string
+local function gateways_text(project)
+  return text.GATEWAYS .. "gateways:\n" .. table.concat(tables.map(gateway_names(project), text.gateway))
 end
 
 ---Released SQLMesh refuses a config.yaml with these keys, so it cannot be what runs the project.
@@ -38,9 +43,8 @@ local function may_have_state(config, options)
   local places = require("vlroute.owners.sqlmesh.places")
   for _, place in ipairs(places.of(config.projects[1], config, options)) do
     local report = problems.report()
-    if place.export or place.is_apart or place.gateway.type ~= "duckdb" then
-      return true
-    elseif report:attempt(places.open, place, config) or report.errors[1] then
+    local is_elsewhere = place.export or place.is_apart or place.gateway.type ~= "duckdb"
+    if is_elsewhere or report:attempt(places.open, place, config) or report.errors[1] then
       return true
     end
   end
@@ -63,7 +67,6 @@ end
 ---@param options vlroute.Options
 ---@return vlroute.OwnerName
 ---@return string yaml
----@return string[] gaps
 local function for_sqlmesh(options)
   local config = Projects.read_config(options)
   local project = config.projects[1]
@@ -71,15 +74,15 @@ local function for_sqlmesh(options)
     and (has_own_keys(project) or not may_have_state(config, options))
     and can_build_all(options)
   local head = "# vlroute's settings. They are merged over SQLMesh's config; SQLMesh ignores this file.\n\n"
-  return is_own and "vlroute" or "sqlmesh", head .. text.gateways(gateway_names(project)), {}
+  return is_own and "vlroute" or "sqlmesh", head .. gateways_text(project)
 end
 
----@param path string
+---@param file string # config.py
 ---@return vlroute.OwnerName
 ---@return string yaml
 ---@return string[] gaps
-local function for_python(path)
-  local restated, gaps = require("vlroute.cli.scaffold.python")(fs.read(fs.join(path, "config.py")))
+local function for_python(file)
+  local restated, gaps = require("vlroute.cli.scaffold.python")(fs.read(file))
   local head = "# vlroute's settings. It never runs Python, so what it needs of config.py is copied here.\n"
   return "sqlmesh", head .. "# Check the copy, and keep it in step.\n\n" .. restated:gsub("^\n", ""), gaps
 end
@@ -87,68 +90,58 @@ end
 ---@param options vlroute.Options
 ---@return vlroute.OwnerName
 ---@return string yaml
----@return string[] gaps
+---@return string[]? gaps
 local function for_dbt(options)
   local project = Projects.read_config(options).projects[1]
   local head = "# vlroute's settings. Each target of dbt's profile is a gateway; dbt ignores this file.\n\n"
   if project.settings:get("gateways") then
-    return "dbt", head .. text.gateways(gateway_names(project)), {}
+    return "dbt", head .. gateways_text(project)
   end
   local example = "# No profiles.yml with this project's profile was found: set DBT_PROFILES_DIR, and name a target here.\n"
     .. "# gateways:\n#   prod:\n#     virtual_layer_catalog: prod_published\n"
   return "dbt", head .. text.GATEWAYS .. example, { "gateways" }
 end
 
-local TABLES = { sqlmesh = text.SQLMESH_TABLES, vlroute = text.OWN_TABLES, dbt = text.DBT_TABLES }
-
 ---@param path string
 ---@param options vlroute.Options
----@return vlroute.Scaffold
+---@return vlroute.OwnerName
+---@return string yaml
+---@return string[]? gaps
 local function draft(path, options)
-  local existing = sources.own_file(path)
-  local owner, yaml, gaps
+  local existing, python_file = sources.own_file(path), sources.find(path, "config.py")
   if existing then
     problems.raise({
       origin = { file = existing },
       message = "this file exists already, and `vlroute init` overwrites nothing",
       help = "edit it, or remove it first",
     })
-  elseif fs.is_file(fs.join(path, "dbt_project.yml")) then
-    owner, yaml, gaps = for_dbt(options)
+  elseif sources.find(path, "dbt_project.yml") then
+    return for_dbt(options)
   elseif options.config or sources.sqlmesh_file(path) then
-    owner, yaml, gaps = for_sqlmesh(options)
-  elseif fs.is_file(fs.join(path, "config.py")) then
-    owner, yaml, gaps = for_python(path)
-  else
+    return for_sqlmesh(options)
+  elseif not python_file then
     problems.raise({
       origin = { file = path },
       message = "no project is here: there is no config.yaml, config.py or dbt_project.yml",
       help = "run it in the folder of a SQLMesh or dbt project, or name that folder with -p",
     })
   end
-  return {
-    project = path,
-    file = fs.join(path, "vlroute.yaml"),
-    owner = owner,
-    gaps = tables.list(gaps),
-    text = yaml .. "\n" .. TABLES[owner],
-  }
+  return for_python(assert(python_file))
 end
 
 ---Writes nothing unless it can for every project.
 ---@param options vlroute.Options
 ---@return {files: vlroute.Scaffold[]}
 return function(options)
-  local files = {}
+  local files, texts = {}, {}
   for i, path in ipairs(options.projects) do
-    files[i] = draft(
-      path,
-      tables.merge(options, { projects = { path }, config = i == 1 and options.config or false, on_warning = false })
-    )
+    local alone = { projects = { path }, config = i == 1 and options.config or false, on_warning = false }
+    local owner, yaml, gaps = draft(path, tables.merge(options, alone))
+    files[i] = { project = path, file = fs.join(path, "vlroute.yaml"), owner = owner, gaps = tables.list(gaps) }
+    texts[i] = yaml .. "\n" .. text.TABLES[owner]
   end
-  for _, file in ipairs(files) do
-    fs.write(file.file, file.text --[[@as string]])
-    file.text = nil
+  for i, file in ipairs(files) do
+    fs.write(file.file, texts[i])
   end
   return { files = files }
 end

@@ -105,10 +105,9 @@ end
 
 ---@param config vlroute.Sketch
 function Restatement:add_gateways(config)
-  self.lines[#self.lines + 1] = "\n" .. text.GATEWAYS .. "gateways:\n"
+  table.insert(self.lines, "\n" .. text.GATEWAYS .. "gateways:\n")
   for _, gateway in ipairs(gateways_of(config)) do
-    self:write({ "gateways", gateway.name }, text.scalar(gateway.name) .. ":")
-    self:write({ "gateways", gateway.name, "route" }, text.route(gateway.name))
+    table.insert(self.lines, text.gateway(gateway.name))
     for _, entry in ipairs(gateway.value.entries or { { name = "connection", value = {} } }) do
       if GATEWAY_SETTINGS[entry.name] then
         self:add({ "gateways", gateway.name, entry.name }, entry.value)

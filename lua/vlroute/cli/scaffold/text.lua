@@ -17,12 +17,12 @@ function text.scalar(value)
   return (json.encode(value):gsub("{", "\\x7B"))
 end
 
----A gateway's route, for the user to switch on: nothing is published under a name that they did not choose.
----@param name string # the project's or the gateway's
+---A gateway with a route for the user to switch on: nothing is published under a name that they did not choose.
+---@param name string # "" for a gateway without a name
 ---@return string
-function text.route(name)
+function text.gateway(name)
   local catalog = (name:lower():gsub("[^%w_]", "_") .. "_published"):gsub("^[%d_]+", "")
-  return "# virtual_layer_catalog: " .. catalog
+  return ("  %s:\n    # virtual_layer_catalog: %s\n"):format(text.scalar(name), catalog)
 end
 
 text.GATEWAYS = [[
@@ -30,16 +30,10 @@ text.GATEWAYS = [[
 # Without one they stay beside their tables.
 ]]
 
----@param names string[] # "" for a gateway without a name
----@return string
-function text.gateways(names)
-  local lines = tables.map(names, function(name)
-    return ("  %s:\n    %s\n"):format(text.scalar(name), text.route(name))
-  end)
-  return text.GATEWAYS .. "gateways:\n" .. table.concat(lines)
-end
+---By owner.
+text.TABLES = {}
 
-text.SQLMESH_TABLES = [[
+text.TABLES.sqlmesh = [[
 tables:
   # SQLMesh builds the tables, and vlroute finds them in SQLMesh's state.
   owner: sqlmesh
@@ -49,14 +43,14 @@ tables:
   # point_at: view
 ]]
 
-text.OWN_TABLES = [[
+text.TABLES.vlroute = [[
 tables:
   # vlroute builds the tables: it can build all these models, and SQLMesh has not.
   # To keep building with SQLMesh, write `owner: sqlmesh`.
   owner: vlroute
 ]]
 
-text.DBT_TABLES = [[
+text.TABLES.dbt = [[
 tables:
   # dbt builds the tables, and vlroute finds them in the project's files or in a manifest.
   owner: dbt

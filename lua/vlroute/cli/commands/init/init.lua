@@ -58,5 +58,5 @@ return {
   run = function(options)
     return require("vlroute.cli.scaffold")(require("vlroute.api.options")(options, "prod"))
   end,
-  formats = { text = describe },
+  text = describe,
 }
