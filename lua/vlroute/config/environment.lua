@@ -1,5 +1,5 @@
 -- The environment of a run that names none: the first project's default_target_environment, as in SQLMesh.
-local fs = require("vlroute.base.fs")
+local ignored = require("vlroute.config.ignored")
 local problems = require("vlroute.base.problems")
 local sources = require("vlroute.config.sources")
 local unset = require("vlroute.config.unset")
@@ -24,8 +24,7 @@ return function(options)
   elseif node then
     return node.text
   end
-  local has_python = fs.is_file(fs.join(options.projects[1], "config.py"))
-  local origin = has_python and require("vlroute.config.ignored").python_config(options.projects[1])(KEY)
+  local origin = ignored.python_config(options.projects[1])(KEY)
   if origin then
     problems.raise({
       origin = origin,

@@ -79,20 +79,24 @@ function gateways.detached(name, connection)
 end
 
 ---@param name string
----@param routes vlroute.Setting[] # each project's, folded
+---@param projects vlroute.Project[]
 ---@param report vlroute.Report
-local function check_agreement(name, routes, report)
-  local distinct = tables.group(routes, function(route)
-    return route.value
-  end)
-  if #distinct > 1 then
-    local sides = tables.set(tables.map(routes, function(route)
-      return ("%s: %s"):format(problems.place(route.origin), route.value)
-    end))
+local function check_agreement(name, projects, report)
+  local distinct, sides = {}, {}
+  for _, project in ipairs(projects) do
+    local route = project.settings:setting("gateways", name, "virtual_layer_catalog")
+    if route then
+      local catalog = dialects.fold(dialects.get(project.dialect), route.value)
+      distinct[catalog] = true
+      sides[("%s: %s"):format(problems.place(route.origin), catalog)] = true
+    end
+  end
+  local count = #tables.keys(distinct)
+  if count > 1 then
     report:add({
       message = ("gateway %q has %s different values for virtual_layer_catalog"):format(
         name,
-        #distinct == 2 and "two" or #distinct
+        count == 2 and "two" or count
       ),
       notes = tables.keys(sides),
       help = "use one value in both files, remove it from one, or give each project its own gateway",
@@ -145,11 +149,7 @@ end
 ---@param report vlroute.Report
 function gateways.check(config, report)
   for name, gateway in tables.sorted(config.gateways) do
-    local routes = tables.map(config.projects, function(project)
-      local route = project.settings:setting("gateways", name, "virtual_layer_catalog")
-      return route and { value = dialects.fold(dialects.get(project.dialect), route.value), origin = route.origin }
-    end)
-    check_agreement(name, routes, report)
+    check_agreement(name, config.projects, report)
     if gateway.route and not gateway.connection then
       report:warn({
         origin = gateway.origin,

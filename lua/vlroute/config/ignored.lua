@@ -1,7 +1,7 @@
 -- Warns of SQLMesh's settings that decide where something goes, and that vlroute does not act on.
+local Node = require("vlroute.formats.node")
 local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
-local tables = require("vlroute.base.tables")
 
 local ignored = {}
 
@@ -58,12 +58,12 @@ end
 ---@param in_python fun(key: string): vlroute.Origin?
 ---@param reason string? # for all of them, in place of what vlroute does instead
 function ignored.warn(settings, report, in_python, reason)
-  local gateways = settings:get("gateways") or {}
-  local places = tables.map(gateways.keys or {}, function(name)
-    return gateways.children[name]
-  end)
+  local places = { settings }
+  for _, gateway in (settings:get("gateways") or Node.new("map", settings)):entries() do
+    places[#places + 1] = gateway
+  end
   for _, setting in ipairs(IGNORED) do
-    for _, place in ipairs(tables.join({ settings }, places)) do
+    for _, place in ipairs(places) do
       local origin = find(setting, place) or place == settings and in_python(setting[1]:match("[^.]+$"))
       if origin then
         report:warn({

@@ -2,7 +2,6 @@
 local Project = require("vlroute.config.project")
 local fs = require("vlroute.base.fs")
 local gateways = require("vlroute.config.gateways")
-local problems = require("vlroute.base.problems")
 local regex = require("vlroute.native.regex")
 local resolver = require("vlroute.native.resolver")
 local sources = require("vlroute.config.sources")
@@ -94,30 +93,18 @@ end
 ---@return vlroute.Project[]
 local function read_projects(options, choose_owner, env, report)
   local projects, seen = {}, {}
-  local has_failed = false
   for i, path in ipairs(options.projects) do
     local folder = fs.canonical(path)
     if not seen[folder] then
       seen[folder] = true
       local own_options = tables.merge(options, { config = i == 1 and options.config })
-      local project = report:attempt(Project.read, path, own_options, choose_owner, env, report)
-      projects[#projects + 1] = project
-      has_failed = has_failed or not project
+      projects[#projects + 1] = report:attempt(Project.read, path, own_options, choose_owner, env, report)
     end
   end
-  if has_failed then
+  if #projects < #tables.keys(seen) then
     report:raise()
   end
   return projects
-end
-
----@param settings vlroute.Node
----@return integer? # nil if it is set to null
-local function environment_ttl(settings)
-  if settings.children.environment_ttl then
-    return settings:plain("environment_ttl")
-  end
-  return WEEK
 end
 
 ---Raises for what keeps it from making a config; other errors go to the report, so that models can be checked too.
@@ -137,13 +124,11 @@ function config.load(options, choose_owner, load_engine, report)
     gateway_managed = first:plain("gateway_managed_virtual_layer") or false,
     include_unmodified = projects[1].owner.is_vlroute and first:plain("plan", "include_unmodified") or false,
     suffix_target = first:plain("environment_suffix_target") or "schema",
-    environment_ttl = environment_ttl(first),
+    environment_ttl = not first.children.environment_ttl and WEEK or first:plain("environment_ttl"), -- null is nil
     snapshot_ttl = first:plain("snapshot_ttl") or WEEK,
     pinned = tables.set(tables.map(first:plain("pinned_environments") or {}, resolver.environment)),
     env = env,
-    state = state.choose(tables.map(projects, function(project)
-      return project.settings
-    end)),
+    state = state.choose(projects),
   }
   select_gateway(self, names, options)
   for _, project in ipairs(projects) do
@@ -157,13 +142,7 @@ function config.load(options, choose_owner, load_engine, report)
   return self
 end
 
----Reads only where the store is shared. A fault elsewhere in a project does not stop it.
----@param options vlroute.Options
----@return vlroute.SharedState?
-function config.load_state(options)
-  local ignored = problems.report()
-  return state.read(options, ignored:attempt(sources.env, options, ignored) or options.env)
-end
+config.load_state = state.read
 
 ---Reports projects that the store could not tell apart, where leaving one out would look like deleting its models.
 ---@param self vlroute.Config

@@ -28,8 +28,8 @@ local project = {}
 
 ---@param path string
 local function fail_without_config(path)
-  local python_file = fs.join(path, "config.py")
-  if fs.is_file(python_file) then
+  local python_file = sources.find(path, "config.py")
+  if python_file then
     problems.raise({
       origin = { file = python_file },
       message = "vlroute never runs Python, so it cannot read this config",

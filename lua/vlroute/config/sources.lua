@@ -14,20 +14,31 @@ local OWN_FILES = { "vlroute.yaml", "vlroute.yml" }
 local GATEWAY_FIELDS =
   tables.words("connection state_connection test_connection scheduler state_schema virtual_layer_catalog")
 
+---The first of the named files that a folder has.
+---@param folder string
+---@param ... string
+---@return string? path
+---@return string? second # if it has another of them
+function sources.find(folder, ...)
+  local found = tables.map({ ... }, function(name)
+    local file = fs.join(folder, name)
+    return fs.is_file(file) and file or nil
+  end)
+  return found[1], found[2]
+end
+
 ---@param folder string
 ---@param names string[]
 ---@return string?
 local function only_one(folder, names)
-  local found = tables.filter(names, function(name)
-    return fs.is_file(fs.join(folder, name))
-  end)
-  if #found > 1 then
+  local first, second = sources.find(folder, table.unpack(names))
+  if second then
     problems.raise({
-      message = ("%s and %s both configure one project"):format(fs.join(folder, found[1]), fs.join(folder, found[2])),
+      message = ("%s and %s both configure one project"):format(first, second),
       help = "keep one of them",
     })
   end
-  return found[1] and fs.join(folder, found[1])
+  return first
 end
 
 ---@param folder string
@@ -46,11 +57,7 @@ end
 ---@param folder string
 ---@return string?
 function sources.any_file(folder)
-  for _, name in ipairs(tables.join(OWN_FILES, SQLMESH_FILES, { "dbt_project.yml", "config.py" })) do
-    if fs.is_file(fs.join(folder, name)) then
-      return fs.join(folder, name)
-    end
-  end
+  return (sources.find(folder, table.unpack(tables.join(OWN_FILES, SQLMESH_FILES, { "dbt_project.yml", "config.py" }))))
 end
 
 ---@param env table<string, string>
@@ -157,14 +164,14 @@ end
 ---@param env table<string, string>
 ---@return vlroute.Node # settings that hold it alone, unchecked
 function sources.one_setting(key, path, config_file, env)
-  local files = { config_file or problems.report():attempt(sources.sqlmesh_file, path) or false }
-  files[2] = sources.own_file(path) or false
-  files[3] = not fs.is_file(fs.join(path, "dbt_project.yml")) and sources.home_file(env) or false
+  local files = { config_file or problems.report():attempt(sources.sqlmesh_file, path) }
+  files[#files + 1] = sources.own_file(path)
+  files[#files + 1] = not sources.find(path, "dbt_project.yml") and sources.home_file(env) or nil
   local written, alone = Node.new("map", { file = path }), Node.new("map", { file = path })
   for _, file in ipairs(files) do
-    local text = file and problems.report():attempt(fs.read, file)
+    local text = problems.report():attempt(fs.read, file)
     if text and text:find("%f[%w_]" .. key .. "[\"']?%s*:") then
-      written = written:merge(sources.read(file --[[@as string]], env))
+      written = written:merge(sources.read(file, env))
     end
   end
   local found = written:merge(sources.overrides(env)):get(key)
@@ -181,8 +188,7 @@ end
 function sources.env(options, report)
   local env, named = tables.merge(options.env), options.env.SQLMESH_DOTENV_PATH
   local files = tables.map(options.projects, function(path)
-    local file = fs.join(path, ".env")
-    return fs.is_file(file) and file or nil
+    return sources.find(path, ".env")
   end)
   for _, file in ipairs(named and named ~= "" and { named } or files) do
     require("vlroute.formats.dotenv").load(fs.read(file), file, env, report)

@@ -45,42 +45,41 @@ local function interpret(written)
 end
 
 ---Composed projects have one store. A project that leaves the setting out takes another's.
----@param settings vlroute.Node[] # each project's, checked
+---@param projects {settings: vlroute.Node}[] # checked
 ---@return vlroute.SharedState?
-function state.choose(settings)
-  ---@type vlroute.SharedState[]
-  local given = tables.map(settings, function(root)
-    local written = root:get("state")
-    return written and written.keys[1] and interpret(written) or nil
-  end)
-  local places = tables.group(given, function(shared)
-    return shared.place
-  end)
-  if places[2] then
-    local sides = tables.map(given, function(shared)
-      return ("%s: %s"):format(problems.place(shared.connection:origin()), shared.place)
-    end)
+function state.choose(projects)
+  local first, sides, differ = nil, {}, false
+  for _, project in ipairs(projects) do
+    local written = project.settings:get("state")
+    if written and written.keys[1] then
+      local shared = interpret(written)
+      first = first or shared
+      differ = differ or shared.place ~= first.place
+      sides[("%s: %s"):format(problems.place(shared.connection:origin()), shared.place)] = true
+    end
+  end
+  if differ then
     problems.raise({
       message = "these projects share their stores in different places",
-      notes = tables.keys(tables.set(sides)),
+      notes = tables.keys(sides),
       help = "use one `state` in all of them, or set it in only one",
     })
   end
-  return given[1]
+  return first
 end
 
----Reads this one setting, for commands that need no project.
+---Reads only this setting, for commands that need no project. A fault elsewhere in a project does not stop it.
 ---@param options vlroute.Options
----@param env table<string, string>
 ---@return vlroute.SharedState?
-function state.read(options, env)
-  local settings = {}
+function state.read(options)
+  local env = problems.report():attempt(sources.env, options, problems.report()) or options.env
+  local projects, report = {}, problems.report()
   for i, path in ipairs(options.projects) do
-    local report = problems.report()
-    settings[i] = validate(sources.one_setting("state", path, i == 1 and options.config or nil, env), report)
+    local alone = sources.one_setting("state", path, i == 1 and options.config or nil, env)
+    projects[i] = { settings = validate(alone, report) }
     report:raise()
   end
-  return state.choose(settings)
+  return state.choose(projects)
 end
 
 return state

@@ -3,7 +3,6 @@
 -- A value may pass through filters, `set` and YAML's escapes, so the result cannot be searched for it. Instead the
 -- file is rendered again with something else in that value's place, and the two results are compared.
 local jinja = require("vlroute.formats.jinja")
-local json = require("vlroute.native.json")
 local problems = require("vlroute.base.problems")
 local secrets = require("vlroute.base.secrets")
 local values = require("vlroute.formats.jinja.values")
@@ -23,7 +22,7 @@ local function render(text, file, look_up)
     return look_up(name, default == nil) or values.or_none(default)
   end
   function globals.var(_, default)
-    return default == nil and json.null or default
+    return values.or_none(default)
   end
   function globals.user()
     return look_up("LOGNAME", false)
@@ -72,20 +71,6 @@ end
 ---@param root vlroute.Node
 ---@param again fun(look_up: vlroute.Lookup): vlroute.Node?
 ---@param env table<string, string>
----@param names table<string, true> # of variables that hold secrets
----@param secrecy vlroute.Secrecy
-local function mark_secrets(root, again, env, names, secrecy)
-  local twin = again(function(name)
-    return names[name] and disguise(env[name]) or env[name]
-  end)
-  compare(root, twin, function(node, text, twin_text)
-    node.secrecy = text ~= twin_text and secrecy or node.secrecy
-  end)
-end
-
----@param root vlroute.Node
----@param again fun(look_up: vlroute.Lookup): vlroute.Node?
----@param env table<string, string>
 ---@param missing string[] # the variables that were asked for without a default
 local function mark_unset(root, again, env, missing)
   local stand_ins = {}
@@ -128,7 +113,12 @@ return function(text, file, env)
   end
   for _, secrecy in ipairs({ "possible", "certain" }) do
     if next(by_secrecy[secrecy]) then
-      mark_secrets(root, again, env, by_secrecy[secrecy], secrecy)
+      local twin = again(function(name)
+        return by_secrecy[secrecy][name] and disguise(env[name]) or env[name]
+      end)
+      compare(root, twin, function(node, written, twin_text)
+        node.secrecy = written ~= twin_text and secrecy or node.secrecy
+      end)
     end
   end
   return root
