@@ -1,5 +1,5 @@
 -- A node's config as dbt builds it: dbt_project.yml's folders, then the property file, then config().
--- It also keeps what could not be evaluated, which matters only if no later layer or hook settles it.
+-- It also keeps what could not be evaluated, which matters only if no later layer or hook overrides it.
 local json = require("vlroute.native.json")
 local scopes = require("vlroute.owners.dbt.scope")
 local tables = require("vlroute.base.tables")

@@ -6,7 +6,6 @@ local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local layout = require("vlroute.owners.dbt.layout")
 local macros = require("vlroute.owners.dbt.macros")
-local models = require("vlroute.model.models")
 local parse = require("vlroute.formats.jinja.parse")
 local problems = require("vlroute.base.problems")
 local properties = require("vlroute.owners.dbt.properties")
@@ -15,7 +14,7 @@ local tables = require("vlroute.base.tables")
 local yaml = require("vlroute.formats.yaml")
 
 ---@class vlroute.DbtReader
----@field importer vlroute.DbtImporter
+---@field target table<string, any>
 ---@field package string
 ---@field scope vlroute.Scope # of property files and models
 ---@field macros vlroute.DbtMacros
@@ -36,12 +35,8 @@ local function scope_of(importer)
       variables[name] = node:is_null() and json.null or node:plain()
     end
   end
-  local scope = scopes.new({
-    env = importer.config.env,
-    variables = tables.merge(variables, dbt.variables),
-    special = dbt.special,
-    target = importer.ctx.target,
-  })
+  local scope =
+    scopes.new(importer.config.env, tables.merge(variables, dbt.variables), dbt.special, importer.ctx.target)
   -- As they are while dbt parses, which is when config() counts.
   scope.execute, scope.project_name = false, dbt.name
   function scope.is_incremental()
@@ -50,22 +45,25 @@ local function scope_of(importer)
   return scope
 end
 
----@param folder string # within a folder of models or the like
----@param ... string
+---@param file vlroute.DbtFile
+---@param ... string # what follows its folders
 ---@return string[]
-function Reader:fqn(folder, ...)
+function Reader:fqn(file, ...)
   local fqn = { self.package }
-  for part in (folder == "." and "" or folder):gmatch("[^/]+") do
-    fqn[#fqn + 1] = part
+  for folder in file.inner:gmatch("([^/]+)/") do
+    fqn[#fqn + 1] = folder
   end
   return tables.extend(fqn, { ... })
 end
 
----@param draft vlroute.DbtDraft
-function Reader:add(draft)
-  local by_name = self.by_name[draft.type]
-  self.drafts[#self.drafts + 1] = draft
-  by_name[draft.name] = tables.extend(by_name[draft.name] or {}, { draft })
+---@param file vlroute.DbtFile
+---@param draft table # a vlroute.DbtDraft, but for what its file tells
+---@param within string? # stands between its folders and its name in its fqn
+function Reader:add(file, draft, within)
+  draft.path, draft.fqn = file.path, self:fqn(file, within)
+  table.insert(draft.fqn, draft.name)
+  table.insert(self.drafts, draft)
+  tables.add_to(self.by_name[draft.type], draft.name, draft)
 end
 
 ---@param text string
@@ -81,107 +79,89 @@ local function parse_template(text, file, last)
 end
 
 ---@param text string
----@param displayed string
----@return vlroute.DbtSetting[]
-function Reader:calls_of_sql(text, displayed)
+---@param file string
+---@return vlroute.DbtSetting[]?
+function Reader:calls_of_sql(text, file)
   local configuring = self.macros.configuring
   local last = calls.last(text, configuring)
-  return last and calls.of_template(parse_template(text, displayed, last), displayed, self.scope, configuring) or {}
+  return last and calls.of_template(parse_template(text, file, last), file, self.scope, configuring)
 end
 
 ---@param file vlroute.DbtFile
----@param displayed string
-function Reader:read_model(file, displayed)
-  local text, name = fs.read(displayed), fs.stem(file.inner)
-  local is_python = file.extension == "py"
-  self:add({
+function Reader:read_model(file)
+  local text, is_python = fs.read(file.file), file.extension == "py"
+  self:add(file, {
     type = "model",
-    name = name,
-    path = file.path,
-    fqn = self:fqn(fs.folder(file.inner), name),
+    name = fs.stem(file.inner),
     language = is_python and "python" or "sql",
-    calls = is_python and calls.of_python(text, displayed) or self:calls_of_sql(text, displayed),
+    calls = is_python and calls.of_python(text, file.file) or self:calls_of_sql(text, file.file),
   })
 end
 
 ---@param file vlroute.DbtFile
----@param displayed string
-function Reader:read_snapshots(file, displayed)
-  for _, block in ipairs(parse_template(fs.read(displayed), displayed)) do
+function Reader:read_snapshots(file)
+  for _, block in ipairs(parse_template(fs.read(file.file), file.file)) do
     local name = block.type == "block" and block.text == "snapshot" and block.names[1]
     if name then
-      self:add({
-        type = "snapshot",
-        name = name,
-        path = file.path,
-        fqn = self:fqn(fs.folder(file.inner), fs.stem(file.inner), name),
-        calls = calls.of_template(block.body, displayed, self.scope, self.macros.configuring),
-      })
+      local settings = calls.of_template(block.body, file.file, self.scope, self.macros.configuring)
+      self:add(file, { type = "snapshot", name = name, calls = settings }, fs.stem(file.inner))
     end
   end
 end
 
 ---@param file vlroute.DbtFile
----@param root vlroute.Node
-function Reader:read_sources(file, root)
+---@return vlroute.Node
+function Reader:read_properties(file)
+  local root = yaml.read_as_dbt(file.file)
+  for _, entry in ipairs(properties.list(root, "snapshots")) do
+    if entry:get("relation") then
+      self:add(file, { type = "snapshot", name = properties.name(entry, self.scope) })
+    end
+  end
   local function inherited(source, name)
-    return self.folders("sources", self:fqn(fs.folder(file.inner), source, name))
+    return self.folders("sources", self:fqn(file, source, name))
   end
   for _, node in ipairs(properties.sources(root, self.scope, inherited)) do
     node.unique_id = table.concat({ "source", self.package, node.source_name, node.name }, ".")
     node.package_name, node.original_file_path = self.package, file.path
-    node.database = node.database or self.importer.ctx.target.database
+    node.database = node.database or self.target.database
     self.sources[#self.sources + 1] = node
   end
-end
-
----@param file vlroute.DbtFile
----@param displayed string
----@return vlroute.Node
-function Reader:read_properties(file, displayed)
-  local root = yaml.read_as_dbt(displayed)
-  for _, entry in ipairs(properties.list(root, "snapshots")) do
-    if entry:get("relation") then
-      local name = properties.name(entry, self.scope)
-      local fqn = self:fqn(fs.folder(file.inner), name)
-      self:add({ type = "snapshot", name = name, path = file.path, fqn = fqn, calls = {} })
-    end
-  end
-  self:read_sources(file, root)
   return root
 end
 
 ---@param file vlroute.DbtFile
 ---@return vlroute.Node? # a property file, to be applied once every node is known
 function Reader:read_file(file)
-  local displayed, extension = fs.join(self.importer.project.path, file.path), file.extension
+  local extension = file.extension
   if extension == "yml" or extension == "yaml" then
-    return self:read_properties(file, displayed)
+    return self:read_properties(file)
   elseif file.kind == "model" and (extension == "sql" or extension == "py") then
-    self:read_model(file, displayed)
+    self:read_model(file)
   elseif file.kind == "snapshot" and extension == "sql" then
-    self:read_snapshots(file, displayed)
+    self:read_snapshots(file)
   elseif file.kind == "seed" and extension == "csv" then
-    local name = fs.stem(file.inner)
-    self:add({ type = "seed", name = name, path = file.path, fqn = self:fqn(fs.folder(file.inner), name), calls = {} })
+    self:add(file, { type = "seed", name = fs.stem(file.inner) })
   end
 end
 
 ---@param draft vlroute.DbtDraft
 ---@return vlroute.DbtConfig
 function Reader:config(draft)
-  local config = Config.new(self.importer.ctx.target.type)
+  local config = Config.new(self.target.type)
   config:add(self.folders(draft.type .. "s", draft.fqn))
   if draft.language == "python" then -- it cannot be a view, so dbt overrules the folders
     config.values.materialized, config.doubts.materialized = "table", nil
   end
-  config:add(draft.patch or models.NONE)
-  config:add(draft.calls)
+  config:add(draft.patch or {})
+  config:add(draft.calls or {})
   return config
 end
 
 ---@param importer vlroute.DbtImporter
-local function require_project(importer)
+---@param report vlroute.Report
+---@return vlroute.DbtNode[] # the enabled ones
+return function(importer, report)
   local dbt = importer.dbt
   if not dbt.name then
     problems.raise({
@@ -194,20 +174,13 @@ local function require_project(importer)
   if lacks then
     problems.raise(lacks)
   end
-end
-
----@param importer vlroute.DbtImporter
----@param report vlroute.Report
----@return vlroute.DbtNode[] # the enabled ones
-local function read(importer, report)
-  require_project(importer)
-  local files = layout.files(importer.project.path, importer.dbt.file, importer.scope)
+  local files = layout.files(importer.project.path, dbt.file, importer.scope)
   local reader = setmetatable({
-    importer = importer,
-    package = importer.dbt.name,
+    target = importer.ctx.target,
+    package = dbt.name,
     scope = scope_of(importer),
     macros = macros.read(importer, files, report),
-    folders = Config.folders(importer.dbt.file, importer.scope),
+    folders = Config.folders(dbt.file, importer.scope),
     drafts = {},
     by_name = { model = {}, seed = {}, snapshot = {} },
     sources = {},
@@ -228,5 +201,3 @@ local function read(importer, report)
   end)
   return nodes
 end
-
-return { read = read }

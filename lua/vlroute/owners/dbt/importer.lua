@@ -62,10 +62,10 @@ end
 function Importer.new(project, config, given)
   local dbt = assert(project.dbt)
   local target = dbt.target and dbt.target.visible or {}
-  local scope = scopes.new({ env = config.env, variables = dbt.variables, special = dbt.special, target = target })
+  local scope = scopes.new(config.env, dbt.variables, dbt.special, target)
   local flags = map_of(scopes.value(dbt.file:get("flags"), scope))
   local hooks, overridden = {}, {}
-  for _, name in ipairs({ "import", "import_other" }) do
+  for _, name in ipairs({ "import", "import_other", "database_name", "schema_name", "alias_name" }) do
     hooks[name], overridden[name] = given.policies:hook("dbt", name)
     overridden[name] = overridden[name] or bundle.runtime ~= nil -- there the bundled policy may have been edited
   end

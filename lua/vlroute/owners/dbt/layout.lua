@@ -12,6 +12,7 @@ local FOLDERS = { model = "models", seed = "seeds", snapshot = "snapshots", macr
 
 ---@class vlroute.DbtFile
 ---@field path string # within the project
+---@field file string # from the current directory
 ---@field inner string # within its folder of models, seeds or the like
 ---@field extension string
 ---@field kind "model"|"seed"|"snapshot"|"macro"|"analysis"
@@ -75,7 +76,8 @@ function layout.files(folder, file, scope)
         local path = fs.join(root, inner)
         local extension = fs.name(inner):match("^[^.#~].*%.(%a+)$") -- dbt skips hidden files and editors' copies
         if extension and not is_ignored(path) then
-          found[#found + 1] = { path = path, inner = inner, extension = extension, kind = kind }
+          found[#found + 1] =
+            { path = path, file = fs.join(folder, path), inner = inner, extension = extension, kind = kind }
         end
       end
     end

@@ -24,13 +24,11 @@ macros.PARTS = { "database", "schema", "alias" }
 
 ---@param found vlroute.DbtMacro[]
 ---@param package string
----@param folder string
 ---@param files vlroute.DbtFile[]
-local function scan(found, package, folder, files)
+local function scan(found, package, files)
   for _, file in ipairs(files) do
     if file.kind == "macro" and file.extension == "sql" then
-      local path = fs.join(folder, file.path)
-      local text = fs.read(path):gsub("{#.-#}", function(comment)
+      local text = fs.read(file.file):gsub("{#.-#}", function(comment)
         return (comment:gsub("[^\n]", ""))
       end)
       local line_at = line_counter(text)
@@ -40,7 +38,7 @@ local function scan(found, package, folder, files)
           name = name,
           generic = name:match("^%w+__(.+)") or name,
           package = package,
-          origin = { file = path, line = line_at(at) },
+          origin = { file = file.file, line = line_at(at) },
           body = text:sub(after, (text:find("endmacro", after, true))),
         }
       end
@@ -61,7 +59,7 @@ local function scan_packages(found, importer)
       local settings = yaml.read_as_dbt(file)
       local name = tostring(settings:plain("name"))
       installed[name] = true
-      scan(found, name, fs.folder(file), layout.files(fs.folder(file), settings, scope))
+      scan(found, name, layout.files(fs.folder(file), settings, scope))
     end
   end
   return installed
@@ -85,30 +83,17 @@ end
 ---@param found vlroute.DbtMacro[]
 ---@return table<string, true>
 local function configuring(found)
-  local names, waiting = {}, {}
-  ---@param name string
-  local function add(name)
-    if not names[name] then
-      names[name] = true
-      waiting[#waiting + 1] = name
-    end
-  end
-  ---@param reaches fun(body: string): any
-  local function take(reaches)
+  local names, callees = {}, { "config" }
+  for _, callee in ipairs(callees) do -- it grows as callers are found
     for _, macro in ipairs(found) do
-      if not names[macro.name] and reaches(macro.body) then
-        add(macro.name)
-        add(macro.generic)
+      local body = macro.body
+      if not names[macro.name] and body:find(callee, 1, true) and body:find("%f[%w_]" .. callee .. "%s*%(") then
+        for _, name in ipairs({ macro.name, macro.generic }) do
+          callees[#callees + 1] = not names[name] and name or nil
+          names[name] = true
+        end
       end
     end
-  end
-  take(function(body)
-    return body:find("config", 1, true) and body:find("%f[%w_]config%s*%(")
-  end)
-  for _, name in ipairs(waiting) do -- it grows as callers are found
-    take(function(body)
-      return body:find(name, 1, true) and body:find("%f[%w_]" .. name .. "%s*%(")
-    end)
   end
   return names
 end
@@ -135,7 +120,7 @@ end
 function macros.read(importer, files, report)
   local root = importer.ctx.root_package
   local found, naming = {}, {}
-  scan(found, root, importer.project.path, files)
+  scan(found, root, files)
   local installed = scan_packages(found, importer)
   local trusted = dispatched(importer.dbt.file)
   if not next(installed) then

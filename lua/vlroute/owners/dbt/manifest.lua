@@ -67,17 +67,15 @@ end
 ---@param importer vlroute.DbtImporter
 ---@param report vlroute.Report
 local function warn_if_stale(path, importer, report)
-  local folder = importer.project.path
   local _, _, written = files.status(path)
-  local all = layout.files(folder, importer.dbt.file, importer.scope)
-  table.insert(all, 1, { path = "dbt_project.yml", extension = "yml" })
+  local all = layout.files(importer.project.path, importer.dbt.file, importer.scope)
+  table.insert(all, 1, { file = importer.dbt.file.file, extension = "yml" })
   for _, file in ipairs(all) do
-    local displayed = fs.join(folder, file.path)
-    local kind, _, modified = files.status(displayed)
+    local kind, _, modified = files.status(file.file)
     if kind and READ_BY_DBT[file.extension] and modified > written then
       return report:warn({
         origin = { file = path },
-        message = ("this manifest is older than %s, so it may be stale"):format(displayed),
+        message = ("this manifest is older than %s, so it may be stale"):format(file.file),
         help = PARSE,
       })
     end
@@ -97,24 +95,6 @@ local function target_in_results(path, metadata)
   end
   local used = results.args.target
   return results.metadata.invocation_id == metadata.invocation_id and used and tostring(used) or nil
-end
-
----@param path string
----@param metadata table
----@param nodes vlroute.DbtNode[]
----@param dbt vlroute.DbtProject
----@param report vlroute.Report
----@return string? # the name of the target that it was written for
-local function find_target(path, metadata, nodes, dbt, report)
-  local used = target_in_results(path, metadata)
-  if used and dbt.target and used ~= dbt.target.name then
-    report:warn({
-      origin = { file = path },
-      message = ("dbt wrote this manifest for target %q, not for %q"):format(used, dbt.target.name),
-      help = "give each target its own --target-path",
-    })
-  end
-  return used or provenance.guess_target(nodes, dbt.targets or {})
 end
 
 ---Fills in what a node may leave out.
@@ -156,9 +136,7 @@ local function nodes_of(root, wants_all)
       end
     end
   end
-  return tables.map(tables.keys(by_id), function(id)
-    return by_id[id]
-  end)
+  return tables.values(by_id)
 end
 
 ---@param path string
@@ -199,7 +177,15 @@ function manifest.read(path, importer, report)
     routed[#routed + 1] = node
     return true
   end)
-  importer.named_by = { target = find_target(path, root.metadata, routed, importer.dbt, report) }
+  local used, own = target_in_results(path, root.metadata), importer.dbt.target
+  if used and own and used ~= own.name then
+    report:warn({
+      origin = { file = path },
+      message = ("dbt wrote this manifest for target %q, not for %q"):format(used, own.name),
+      help = "give each target its own --target-path",
+    })
+  end
+  importer.named_by = { target = used or provenance.guess_target(routed, importer.dbt.targets or {}) }
   return nodes
 end
 

@@ -6,34 +6,19 @@ local tables = require("vlroute.base.tables")
 ---@class vlroute.DbtNamer
 ---@field importer vlroute.DbtImporter
 ---@field macros vlroute.DbtMacros
----@field hooks table<string, vlroute.Hook>
 local Namer = {}
 Namer.__index = Namer
-
-local DEFAULT_KINDS = { model = "view", seed = "seed", snapshot = "snapshot" }
 
 -- Besides the names: what decides whether a node is routed and where to, or what a policy may route by.
 local DECIDING =
   { "*", "enabled", "materialized", "meta", "tags", "quoting", "latest_version_pointer", "virtual_layer_catalog" }
-local TYPES = {
-  enabled = "boolean",
-  materialized = "string",
-  database = "string",
-  schema = "string",
-  alias = "string",
-  target_database = "string",
-  target_schema = "string",
-}
+local TYPED = tables.words("enabled materialized database schema alias target_database target_schema")
 
 ---@param importer vlroute.DbtImporter
 ---@param macros vlroute.DbtMacros
 ---@return vlroute.DbtNamer
 function Namer.new(importer, macros)
-  local hooks = {}
-  for _, part in ipairs(PARTS) do
-    hooks[part] = importer.policies:hook("dbt", part .. "_name")
-  end
-  return setmetatable({ importer = importer, macros = macros, hooks = hooks }, Namer)
+  return setmetatable({ importer = importer, macros = macros }, Namer)
 end
 
 ---@param origin vlroute.Origin
@@ -65,7 +50,8 @@ end
 
 ---@param config vlroute.DbtConfig
 local function check_types(config)
-  for key, expected in pairs(TYPES) do
+  for key in pairs(TYPED) do
+    local expected = key == "enabled" and "boolean" or "string"
     if config.values[key] ~= nil and type(config.values[key]) ~= expected and not config.doubts[key] then
       local doubt = expected == "boolean" and "it should be true or false" or "it should be text"
       config.doubts[key] = { key = key, origin = config.origins[key], doubt = doubt }
@@ -103,7 +89,7 @@ function Namer:part(node, config, part)
   end
   local policies = self.importer.policies
   policies.blame = nil
-  local name = self.hooks[part](node, self.importer.ctx)
+  local name = self.importer.hooks[part .. "_name"](node, self.importer.ctx)
   if not policies.blame then
     self:require_default(config, part)
   end
@@ -131,7 +117,7 @@ function Namer:node(draft, config)
   end
   local package, values = self.importer.ctx.root_package, config.values
   values.enabled = true
-  values.materialized = values.materialized or DEFAULT_KINDS[draft.type]
+  values.materialized = values.materialized or (draft.type == "model" and "view" or draft.type)
   local node = {
     unique_id = table.concat({ draft.type, package, draft.name, draft.version and "v" .. draft.version }, "."),
     resource_type = draft.type,

@@ -20,6 +20,7 @@ local profiles = {}
 ---@class vlroute.DbtProfile
 ---@field origin vlroute.Origin
 ---@field targets vlroute.DbtTarget[]
+---@field names string[] # of the targets
 ---@field default string
 
 ---@param folder string
@@ -146,7 +147,7 @@ function profiles.read(name, folder, scope, env)
     targets[#targets + 1] = target
   end
   local default = env.DBT_TARGET or scopes.value(root:get(name, "target"), scope) or "default"
-  return { origin = outputs:origin(), targets = targets, default = tostring(default) }
+  return { origin = outputs:origin(), targets = targets, names = outputs.keys, default = tostring(default) }
 end
 
 return profiles

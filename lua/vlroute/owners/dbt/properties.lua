@@ -14,7 +14,7 @@ local properties = {}
 ---@field path string
 ---@field fqn string[]
 ---@field language string?
----@field calls vlroute.DbtSetting[] # of config()
+---@field calls vlroute.DbtSetting[]? # of config()
 ---@field patch vlroute.DbtSetting[]? # of its property file
 ---@field description string?
 ---@field version (string|number)?
@@ -98,8 +98,7 @@ end
 ---@param scope vlroute.Scope
 local function patch_versions(entry, by_name, scope)
   local name, versions = properties.name(entry, scope), properties.list(entry, "versions")
-  local numbers = {}
-  local highest
+  local numbers, highest = {}, nil
   for i, version in ipairs(versions) do
     numbers[i] = identifying(version, "v", scope)
       or problems.raise({ origin = version:origin(), message = "this version has no `v`", help = "give it one" })
@@ -129,12 +128,12 @@ end
 ---@param drafts table<string, table<string, vlroute.DbtDraft[]>> # by type, then the name of their file or block
 ---@param scope vlroute.Scope
 function properties.apply(root, drafts, scope)
-  for _, type in ipairs({ "model", "seed", "snapshot" }) do
+  for type, by_name in tables.sorted(drafts) do
     for _, entry in ipairs(properties.list(root, type .. "s")) do
       if type == "model" and properties.list(entry, "versions")[1] then
-        patch_versions(entry, drafts[type], scope)
+        patch_versions(entry, by_name, scope)
       else
-        for _, draft in ipairs(drafts[type][properties.name(entry, scope)] or {}) do
+        for _, draft in ipairs(by_name[properties.name(entry, scope)] or {}) do
           patch(draft, entry, scope)
         end
       end

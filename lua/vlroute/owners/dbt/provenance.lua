@@ -54,7 +54,7 @@ end
 function provenance.guess_target(nodes, targets)
   local fitting = tables.filter(targets, function(target)
     for _, node in ipairs(nodes) do
-      if target.visible and fits(node, target.visible) then
+      if fits(node, target.visible) then
         return true
       end
     end

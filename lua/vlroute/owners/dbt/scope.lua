@@ -23,33 +23,30 @@ end
 ---For what must be literal.
 scopes.NOTHING = strict({}, "")
 
----@class vlroute.DbtScopeOptions
----@field env table<string, string>
----@field variables table<string, any>
----@field special table<string, vlroute.SpecialVariable> # among them
----@field target table<string, any>? # nil in profiles.yml, which alone may hold secrets
-
----@param options vlroute.DbtScopeOptions
+---@param env table<string, string>
+---@param variables table<string, any>
+---@param specials table<string, vlroute.SpecialVariable> # among them
+---@param target table<string, any>? # nil in profiles.yml, which alone may hold secrets
 ---@return vlroute.Scope
-function scopes.new(options)
-  local scope = strict({ target = options.target and strict(tables.merge(options.target), "target.") }, "")
+function scopes.new(env, variables, specials, target)
+  local scope = strict({ target = target and strict(tables.merge(target), "target.") }, "")
   function scope.env_var(name, default)
-    local value = options.env[name]
-    if name:find(SECRET_PREFIX) and options.target then
+    local value = env[name]
+    if name:find(SECRET_PREFIX) and target then
       values.fail("%s is a secret, which dbt allows only in profiles.yml", name)
     elseif value == nil and default == nil then
       error({ template_fault = ("the environment variable %s is not set"):format(name), unset = name })
     end
     -- What the project's files make of a variable is shown and stored, so there a secret gives way to a mask.
     local secrecy = value and secrets.add_environment_variable(name, value)
-    return secrecy == "certain" and options.target and secrets.MASK or value or default
+    return secrecy == "certain" and target and secrets.MASK or value or default
   end
   local rendering = {}
   function scope.var(name, default)
-    local value, special = options.variables[name], options.special[name] or {}
+    local value, special = variables[name], specials[name] or {}
     if special.lacks then
       error({ template_fault = special.lacks.message, unset = special.unset })
-    elseif special.secrecy == "certain" and options.target then
+    elseif special.secrecy == "certain" and target then
       return secrets.MASK
     elseif value == nil then
       return default == nil and values.fail("the variable %s is not set", name) or default

@@ -21,9 +21,9 @@ local yaml = require("vlroute.formats.yaml")
 ---@field variables table<string, any> # what dbt is given with --vars
 ---@field special table<string, vlroute.SpecialVariable> # among them
 ---@field manifest string? # the one that tables.environments names
+---@field named_target vlroute.Setting? # likewise
 ---@field target vlroute.DbtTarget? # the environment's
 ---@field targets vlroute.DbtTarget[]? # all of the profile's
----@field fallback vlroute.DbtTarget? # lends its connection where the environment has no target
 ---@field lacks vlroute.Problem? # why there is no target. Only loading models fails for it, not the janitor.
 
 ---@param path string
@@ -68,20 +68,21 @@ local function entry_of(settings, environment)
   return none
 end
 
----@param profile vlroute.DbtProfile
----@param name string
----@param fold fun(name: string): string
----@return vlroute.DbtTarget?
-local function find_target(profile, name, fold)
-  return tables.filter(profile.targets, function(target)
-    return fold(target.name) == fold(name)
-  end)[1]
-end
-
 ---@param name string
 ---@return string
 local function gateway_name(name)
   return resolver.fold(name, "lower")
+end
+
+---@param profile vlroute.DbtProfile
+---@param name string
+---@param fold (fun(name: string): string)? # as for a gateway, by default
+---@return vlroute.DbtTarget?
+local function find_target(profile, name, fold)
+  fold = fold or gateway_name
+  return tables.filter(profile.targets, function(target)
+    return fold(target.name) == fold(name)
+  end)[1]
 end
 
 ---@param profile vlroute.DbtProfile
@@ -93,26 +94,21 @@ local function choose_target(profile, named, options)
   local environment = options.environment
   local target
   if named then
-    target = find_target(profile, named.value, gateway_name)
+    target = find_target(profile, named.value)
   else
-    target = options.gateway and find_target(profile, options.gateway, gateway_name)
+    target = options.gateway and find_target(profile, options.gateway)
       or find_target(profile, environment, resolver.environment)
-    if not target and environment == "prod" then
-      target = find_target(profile, profile.default, gateway_name)
-    end
+      or environment == "prod" and find_target(profile, profile.default)
   end
   if target then
     return target
   end
-  local names = tables.map(profile.targets, function(known)
-    return known.name
-  end)
   return nil,
     {
       origin = named and named.origin or profile.origin,
       message = ("dbt's profile has no target %q"):format(named and named.value or environment),
       help = ("the targets are %s; name one in vlroute.yaml as tables.environments.%s.target"):format(
-        wording.series(names),
+        wording.series(profile.names),
         environment
       ),
     }
@@ -137,9 +133,8 @@ end
 ---@param selected vlroute.DbtTarget
 ---@return vlroute.Node
 local function with_gateways(settings, profile, selected)
-  local gateways, names = Node.new("map", profile.origin), {}
+  local gateways, names = Node.new("map", profile.origin), tables.map(profile.names, gateway_name)
   for i, target in ipairs(profile.targets) do
-    names[i] = gateway_name(target.name)
     gateways:put(names[i], gateway_of(target, settings:get("gateways", names[i])))
   end
   local lender = assert(gateways:get(gateway_name(selected.name), "connection"))
@@ -179,7 +174,7 @@ return function(path, settings, options, env, report)
   local manifest = entry:plain("manifest")
   local variables = settings:plain("variables") or {}
   local special = config_variables.special(settings:get("variables"))
-  local scope = scopes.new({ env = env, variables = variables, special = special })
+  local scope = scopes.new(env, variables, special)
   ---@type vlroute.DbtProject
   local project = {
     name = text_of(file:get("name"), scope),
@@ -187,6 +182,7 @@ return function(path, settings, options, env, report)
     variables = variables,
     special = special,
     manifest = manifest and fs.join(path, manifest),
+    named_target = entry:setting("target"),
   }
   local profile, lacks = profiles.read(env.DBT_PROFILE or text_of(file:get("profile"), scope), path, scope, env)
   if not profile then
@@ -194,11 +190,8 @@ return function(path, settings, options, env, report)
     return { dbt = project, name = project.name }
   end
   project.targets = profile.targets
-  project.target, project.lacks = choose_target(profile, entry:setting("target"), options)
-  local selected = project.target or find_target(profile, profile.default, gateway_name) or profile.targets[1]
-  if not project.target and not entry:get("target") then
-    project.fallback = selected
-  end
+  project.target, project.lacks = choose_target(profile, project.named_target, options)
+  local selected = project.target or find_target(profile, profile.default) or profile.targets[1]
   if selected.fault then
     problems.raise(selected.fault)
   end
@@ -207,8 +200,6 @@ return function(path, settings, options, env, report)
     name = project.name,
     settings = with_gateways(settings, profile, selected),
     facts = engine_facts[selected.connection:plain("type")],
-    spare_gateways = tables.set(tables.map(profile.targets, function(target)
-      return target.name:lower()
-    end)),
+    spare_gateways = tables.set(tables.map(profile.names, string.lower)),
   }
 end

@@ -36,7 +36,7 @@ Source.__index = Source
 function Source.open(project, config, options)
   local dbt = assert(project.dbt)
   local has_manifest = dbt.manifest or options.dbt_manifest
-  local is_misnamed = project.facts and not dbt.fallback -- there is a profile, without the target that vlroute.yaml names
+  local is_misnamed = project.facts and dbt.named_target -- if the profile lacks a target, it is the one in vlroute.yaml
   local needs_no_target = has_manifest and not is_misnamed and config.gateways[config.selected.value].connection
   if dbt.lacks and not needs_no_target then
     problems.raise(dbt.lacks)
@@ -75,7 +75,7 @@ function Source:load(hooks, report)
   if manifest then
     nodes = require("vlroute.owners.dbt.manifest").read(manifest, importer, report)
   else
-    nodes = require("vlroute.owners.dbt.files").read(importer, report)
+    nodes = require("vlroute.owners.dbt.files")(importer, report)
   end
   return tables.map(nodes, function(node)
     return report:attempt(importer.declare, importer, node, report)

@@ -63,11 +63,12 @@ function Bodies:hash_seed(file, kind)
   local path = definition.seed
   local bytes = path and self.inputs:read(path, "bytes")
   if not bytes then
-    return problems.raise({
-      origin = header.origin(file, "kind"),
-      message = path and ("the seed's file %s is missing"):format(path) or "this seed has no path",
-      help = "write kind SEED (path '../seeds/FILE.csv'), with the path from the model's own folder",
-    })
+    return header.fail(
+      file,
+      "kind",
+      path and ("the seed's file %s is missing"):format(path) or "this seed has no path",
+      "write kind SEED (path '../seeds/FILE.csv'), with the path from the model's own folder"
+    )
   end
   return {
     digest = resolver.hash(files.decode(bytes) or bytes, json.encode(definition.csv_settings)),

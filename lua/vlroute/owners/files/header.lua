@@ -23,7 +23,7 @@ local KNOWN = tables.merge(
   tables.words(
     [[allow_partials audits clustered_by column_descriptions cron cron_tz end formatting grain grains grants
     grants_target_layer ignored_rules interval_unit is_sql optimize_query partitioned_by physical_properties
-    physical_schema_override physical_version references retention session_properties signals stamp start
+    physical_schema_override physical_version references retention session_properties signals start
     storage_format table_format table_properties virtual_properties pre_statements post_statements on_virtual_update]]
   )
 )
@@ -35,21 +35,31 @@ function header.origin(file, key)
   return { file = file.file, line = file.lines[key] or file.line }
 end
 
+---Raises an error about one property.
+---@param file vlroute.ModelFile
+---@param key string
+---@param message string
+---@param help string?
+---@return any
+function header.fail(file, key, message, help)
+  problems.raise({ origin = header.origin(file, key), message = message, help = help })
+end
+
 ---@param file vlroute.ModelFile
 ---@param key string
 ---@param what string
 ---@param cause string?
 function header.fail_computed(file, key, what, cause)
   local is_variable = cause and cause ~= "@python"
-  problems.raise({
-    origin = header.origin(file, key),
-    message = ("%s is computed%s, and vlroute never runs Python"):format(what, is_variable and " by " .. cause or ""),
-    help = ("write it out%s, or let SQLMesh supply the models: set tables.owner to sqlmesh in vlroute.yaml"):format(
-      key == "blueprints" and ", list them in policies/blueprints.lua"
-        or is_variable and ", set it under variables"
-        or ""
-    ),
-  })
+  local other_way = key == "blueprints" and ", list them in policies/blueprints.lua"
+    or is_variable and ", set it under variables"
+    or ""
+  header.fail(
+    file,
+    key,
+    ("%s is computed%s, and vlroute never runs Python"):format(what, is_variable and " by " .. cause or ""),
+    ("write it out%s, or let SQLMesh supply the models: set tables.owner to sqlmesh in vlroute.yaml"):format(other_way)
+  )
 end
 
 ---Does vlroute put variables into this property?
@@ -70,11 +80,7 @@ function header.check(file)
       elseif key:find("^[*@]") and not key:find("_properties$") then
         header.fail_computed(file, key, "a list of properties", key:match("^@.*"))
       elseif meant then
-        problems.raise({
-          origin = header.origin(file, key),
-          message = ("%s is no property of a model"):format(key),
-          help = ("did you mean %s?"):format(meant),
-        })
+        header.fail(file, key, ("%s is no property of a model"):format(key), ("did you mean %s?"):format(meant))
       end
     end
   end
@@ -146,11 +152,12 @@ function header.name(file, written, dialect, project)
   written = written or inferred_name(file.path, dialect)
   local key, reason = header.parse_name(written, dialect)
   if not key then
-    problems.raise({
-      origin = header.origin(file, "name"),
-      message = ("%s is no name: %s"):format(written:match("^[^\n]*"), reason),
-      help = "write schema.table or catalog.schema.table, and a comma before the next property",
-    })
+    header.fail(
+      file,
+      "name",
+      ("%s is no name: %s"):format(written:match("^[^\n]*"), reason),
+      "write schema.table or catalog.schema.table, and a comma before the next property"
+    )
   end
   return resolver.split(key --[[@as string]])
 end
@@ -162,11 +169,12 @@ function header.kind(file, written)
   local kind = KINDS[written] and written
     or (written:match("^['\"]?([%w_]+)['\"]?%s*$") or written:match("^([%w_]+)%s*[(/-]") or written):upper()
   if not KINDS[kind] then
-    problems.raise({
-      origin = header.origin(file, "kind"),
-      message = ("%s is no kind of model"):format(written:match("^[^\n(]*")),
-      help = "the kinds are " .. wording.series(tables.keys(KINDS)),
-    })
+    header.fail(
+      file,
+      "kind",
+      ("%s is no kind of model"):format(written:match("^[^\n(]*")),
+      "the kinds are " .. wording.series(tables.keys(KINDS))
+    )
   end
   return kind
 end
@@ -187,11 +195,7 @@ end
 ---@return vlroute.Dialect
 function header.dialect(file, written)
   local dialect, reason = dialects.find(terms.scalar(written, file.dialect))
-  return dialect
-    or problems.raise({
-      origin = header.origin(file, "dialect"),
-      message = reason --[[@as string]],
-    })
+  return dialect or header.fail(file, "dialect", reason --[[@as string]])
 end
 
 ---@param written string

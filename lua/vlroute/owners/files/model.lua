@@ -4,7 +4,6 @@ local config_variables = require("vlroute.config.variables")
 local header = require("vlroute.owners.files.header")
 local limits = require("vlroute.base.limits")
 local models = require("vlroute.model.models")
-local problems = require("vlroute.base.problems")
 local special_variables = require("vlroute.owners.files.special_variables")
 local sql = require("vlroute.owners.files.sql")
 local tables = require("vlroute.base.tables")
@@ -187,11 +186,12 @@ function Declarer:expand(file, loading)
     terms.require_shallow(template.blueprints, header.origin(file, "blueprints"))
     header.fail_computed(file, "blueprints", "the list of blueprints")
   elseif sets and #sets > limits.blueprints then
-    problems.raise({
-      origin = header.origin(file, "blueprints"),
-      message = ("this model has more than %d blueprints"):format(limits.blueprints),
-      help = "split them between files",
-    })
+    header.fail(
+      file,
+      "blueprints",
+      ("this model has more than %d blueprints"):format(limits.blueprints),
+      "split them between files"
+    )
   end
   return sets
     and tables.map(sets, function(set)

@@ -51,8 +51,7 @@ end
 function Source.open(project, config, options, inputs)
   local paths = model_paths(project)
   local first_external = #paths + 1
-  local externals = external.files(project)
-  table.move(externals, 1, #externals, first_external, paths)
+  tables.extend(paths, external.files(project))
   local displayed, prefix = {}, fs.join(project.path, "")
   for i, path in ipairs(paths) do
     displayed[i] = prefix .. path

@@ -22,21 +22,17 @@ local NEVER_SHOWN = tables.words("stamp enabled")
 ---@param text string
 ---@param dialect vlroute.Dialect
 ---@param seen vlroute.ModelVariables
+---@param mask string? # stands for each secret
 ---@return vlroute.SpecialVariable[] used
----@return string masked # the text with its variables put in, and a mask for each secret
-local function trace(render, text, dialect, seen)
+---@return string # the text with its variables put in
+local function trace(render, text, dialect, seen, mask)
   local used = {}
-  local function watch(is_masked)
-    return setmetatable({}, {
-      __index = function(_, name)
-        local special = seen.special[name]
-        used[#used + 1] = not is_masked and special or nil
-        return is_masked and special and special.secrecy and secrets.MASK or seen.values[name]
-      end,
-    })
+  local function look_up(_, name)
+    local special = seen.special[name]
+    used[#used + 1] = special
+    return special and special.secrecy and mask or seen.values[name]
   end
-  render(text, dialect, watch(false))
-  return used, (render(text, dialect, watch(true)))
+  return used, (render(text, dialect, setmetatable({}, { __index = look_up })))
 end
 
 ---@param seen vlroute.ModelVariables
@@ -61,11 +57,12 @@ function special_variables.check_properties(file, properties, seen)
       if special.lacks then
         problems.raise(tables.merge(special.lacks))
       elseif not NEVER_SHOWN[key] and (special.secrecy == "certain" or not PUBLIC[key]) then
-        problems.raise({
-          origin = header.origin(file, key),
-          message = ("the variable %s holds a secret, which the model's %s would show"):format(special.name, key),
-          help = "use it only in the query; if it is no secret, give it a name without key, token or password",
-        })
+        header.fail(
+          file,
+          key,
+          ("the variable %s holds a secret, which the model's %s would show"):format(special.name, key),
+          "use it only in the query; if it is no secret, give it a name without key, token or password"
+        )
       end
     end
   end
@@ -79,7 +76,7 @@ local function trace_query(file, seen)
   if not (next(seen.special) and file.text and file.has_variables) then
     return {}
   end
-  return trace(variables.render, file.text:sub(file.first, file.last), file.dialect, seen)
+  return trace(variables.render, file.text:sub(file.first, file.last), file.dialect, seen, secrets.MASK)
 end
 
 ---What a query reads is stored, and may be a URL with a password.
@@ -118,10 +115,11 @@ end
 ---@return string? # the query with a mask for each secret, if it holds any
 function special_variables.masked_query(file, seen)
   local used, masked = trace_query(file, seen)
-  local is_secret = tables.filter(used, function(special)
-    return special.secrecy
-  end)[1]
-  return is_secret and masked or nil
+  for _, special in ipairs(used) do
+    if special.secrecy then
+      return masked
+    end
+  end
 end
 
 return special_variables

@@ -196,26 +196,18 @@ end
 
 ---@param text string
 ---@param dialect vlroute.Dialect
----@param scope table<string, any>
----@param macros table<string, function>
----@return string
----@return string?
-local function render(text, dialect, scope, macros)
+---@param scope table<string, any> # by name in lower case
+---@param macros table<string, function>? # by default, those of a query
+---@return string # with what has no value left as it was
+---@return string? unresolved # the first such variable or macro
+function variables.render(text, dialect, scope, macros)
   local tokens = text:find("@", 1, true) and sql.tokens(text, dialect.syntax)
   if not tokens or #tokens == 0 then
     return text
   end
-  local substitution = { text = text, tokens = tokens, dialect = dialect, scope = scope, macros = macros, depth = 0 }
-  return setmetatable(substitution, Substitution):range(1, #tokens), substitution.unresolved
-end
-
----@param text string
----@param dialect vlroute.Dialect
----@param scope table<string, any> # by name in lower case
----@return string # with what has no value left as it was
----@return string? unresolved # the first such variable or macro
-function variables.render(text, dialect, scope)
-  return render(text, dialect, scope, QUERY_MACROS)
+  local self =
+    { text = text, tokens = tokens, dialect = dialect, scope = scope, macros = macros or QUERY_MACROS, depth = 0 }
+  return setmetatable(self, Substitution):range(1, #tokens), self.unresolved
 end
 
 ---The same for a value in a MODEL block, where @IF may choose as well.
@@ -225,7 +217,7 @@ end
 ---@return string
 ---@return string? unresolved
 function variables.render_property(text, dialect, scope)
-  return render(text, dialect, scope, PROPERTY_MACROS)
+  return variables.render(text, dialect, scope, PROPERTY_MACROS)
 end
 
 ---Makes plain data of a blueprint's variables, whose SQL may itself hold variables.

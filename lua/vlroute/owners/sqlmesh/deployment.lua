@@ -109,22 +109,6 @@ function deployment.environment(state, name, now)
   return environment
 end
 
----@param project vlroute.Project
----@param known string[]
----@param state vlroute.SqlmeshState
----@return vlroute.Problem
-local function unknown_project(project, known, state)
-  local quoted = tables.map(known, function(name)
-    return name == "" and "one without a name" or ("%q"):format(name)
-  end)
-  return {
-    origin = { file = state.title },
-    message = ("it has no model of project %s; its projects are %s"):format(project.id, wording.series(quoted)),
-    help = "give the project the name that SQLMesh knows it by, as `project:` in vlroute.yaml, or plan it there first",
-    severity = project.name == "" and "error" or "warning",
-  }
-end
-
 ---The name under which the state has a project's models.
 ---@param project vlroute.Project
 ---@param environment vlroute.SqlmeshEnvironment
@@ -136,7 +120,7 @@ function deployment.project_name(project, environment, state, report)
   local first = tables.filter(others, function(other)
     return other.name == project.name
   end)[1]
-  if first and first ~= project then
+  if first ~= project then
     report:warn({
       message = ("SQLMesh's state does not tell %s from %s, whose models they all count as"):format(
         project.path,
@@ -152,8 +136,15 @@ function deployment.project_name(project, environment, state, report)
   elseif #known == 1 and #others == 1 and (known[1] == "" or project.name == "") then
     return known[1] -- the name stands only in config.py, or only in vlroute.yaml
   end
-  report:add(unknown_project(project, known, state))
-  return nil
+  local quoted = tables.map(known, function(name)
+    return name == "" and "one without a name" or ("%q"):format(name)
+  end)
+  report:add({
+    origin = { file = state.title },
+    message = ("it has no model of project %s; its projects are %s"):format(project.id, wording.series(quoted)),
+    help = "give the project the name that SQLMesh knows it by, as `project:` in vlroute.yaml, or plan it there first",
+    severity = project.name == "" and "error" or "warning",
+  })
 end
 
 return deployment

@@ -28,7 +28,7 @@ local function as_sql(part)
   return part:find("^[%a_][%w_\128-\255]*$") and part or '"' .. part:gsub('"', '""') .. '"'
 end
 
----@alias vlroute.TableNamer fun(model: vlroute.Relation, version: string, suffix: string, schema: string): string
+---@alias vlroute.TableNamer fun(model: vlroute.Relation, version: string, suffix: string, schema: string?): string
 
 ---@type table<string, vlroute.TableNamer>
 local CONVENTIONS = {}
@@ -37,13 +37,12 @@ function CONVENTIONS.table_only(model, version, suffix)
   return sanitized(model.name) .. "__" .. version .. suffix
 end
 
-function CONVENTIONS.schema_and_table(model, version, suffix, schema)
-  return (model.schema and sanitized(model.schema) .. "__" or "")
-    .. CONVENTIONS.table_only(model, version, suffix, schema)
+function CONVENTIONS.schema_and_table(model, version, suffix)
+  return (model.schema and sanitized(model.schema) .. "__" or "") .. CONVENTIONS.table_only(model, version, suffix)
 end
 
 function CONVENTIONS.hash_md5(model, version, suffix, schema)
-  local plain = as_sql(schema) .. "." .. as_sql(CONVENTIONS.schema_and_table(model, version, suffix, schema))
+  local plain = as_sql(schema) .. "." .. as_sql(CONVENTIONS.schema_and_table(model, version, suffix))
   return "sqlmesh_md5__" .. checksums.md5(model.catalog and as_sql(model.catalog) .. "." .. plain or plain) .. suffix
 end
 

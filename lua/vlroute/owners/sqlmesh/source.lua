@@ -138,18 +138,6 @@ function Source:own_entries(environment, report)
   return own
 end
 
----@param environment vlroute.SqlmeshEnvironment
----@return fun(entry: vlroute.SqlmeshEntry): boolean
-local function promotion(environment)
-  local listed = {}
-  for _, id in ipairs(environment.promoted_snapshot_ids or {}) do
-    listed[id.name] = true
-  end
-  return function(entry)
-    return not environment.promoted_snapshot_ids or listed[entry.name]
-  end
-end
-
 ---Models without a view in a development environment are loaded too, since another owner's may read them.
 ---@param hooks vlroute.ProjectHooks
 ---@param report vlroute.Report
@@ -165,9 +153,12 @@ function Source:load(hooks, report)
   if not listing then
     return {}
   end
-  local is_preview, is_promoted = find_previews(listing), promotion(listing)
+  local is_preview, promoted = find_previews(listing), {}
+  for _, id in ipairs(listing.promoted_snapshot_ids or listing.snapshots) do
+    promoted[id.name] = true
+  end
   local declared = tables.map(self:own_entries(listing, report), function(entry)
-    local home = is_promoted(entry) and environment or is_partial and (prod or PLAIN_PROD)
+    local home = promoted[entry.name] and environment or is_partial and (prod or PLAIN_PROD)
     return home and report:attempt(self.declare, self, entry, is_preview[entry.name], home, hooks) or nil
   end)
   if self.state.schema_version > records.SCHEMA_VERSION then
