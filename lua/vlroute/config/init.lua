@@ -107,6 +107,15 @@ local function read_projects(options, choose_owner, env, report)
   return projects
 end
 
+---@param settings vlroute.Node
+---@return integer? # nil if it is set to null
+local function environment_ttl(settings)
+  if settings.children.environment_ttl then
+    return settings:plain("environment_ttl")
+  end
+  return WEEK
+end
+
 ---Raises for what keeps it from making a config; other errors go to the report, so that models can be checked too.
 ---@param options vlroute.Options
 ---@param choose_owner vlroute.ChooseOwner
@@ -124,7 +133,7 @@ function config.load(options, choose_owner, load_engine, report)
     gateway_managed = first:plain("gateway_managed_virtual_layer") or false,
     include_unmodified = projects[1].owner.is_vlroute and first:plain("plan", "include_unmodified") or false,
     suffix_target = first:plain("environment_suffix_target") or "schema",
-    environment_ttl = not first.children.environment_ttl and WEEK or first:plain("environment_ttl"), -- null is nil
+    environment_ttl = environment_ttl(first),
     snapshot_ttl = first:plain("snapshot_ttl") or WEEK,
     pinned = tables.set(tables.map(first:plain("pinned_environments") or {}, resolver.environment)),
     env = env,

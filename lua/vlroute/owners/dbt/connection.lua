@@ -60,6 +60,13 @@ local function finish_duckdb(connection, folder)
   end
 end
 
+---@param connection vlroute.Node # finished
+---@return vlroute.Node
+local function duckdb_database(connection)
+  local path = assert(connection:get("database"))
+  return path.unset and path or Node.of(catalog_of(path.text or ""), path:origin())
+end
+
 ---@param connection vlroute.Node
 local function finish_trino(connection)
   if (connection:plain("method") or "none") == "none" then
@@ -136,9 +143,7 @@ function connections.translate(target, folder)
   local database = adapter.database and connection:get(adapter.database)
   local schema = connection:get("schema")
   if type == "duckdb" then
-    local path = assert(connection:get("database"))
-    database = database or path.unset and path or Node.of(catalog_of(path.text or ""), path:origin())
-    schema = schema or Node.of("main", target:origin())
+    return connection, database or duckdb_database(connection), schema or Node.of("main", target:origin())
   end
   return connection, database, schema
 end
