@@ -47,12 +47,6 @@ function resolver.key(catalog, schema, name, case) end
 ---@return string name
 function resolver.table_name(schema, name, data_hash) end
 
----@param part string
----@param environment string
----@param case vlroute.Case # for the environment's name
----@return string
-function resolver.suffix(part, environment, case) end
-
 ---Sanitises and lower-cases an environment's name.
 ---@param name string
 ---@return string

@@ -31,7 +31,6 @@ local function use_resolver()
     resolver.fold(long:rep(3), "upper"),
     resolver.key(long, long, long:rep(9), "lower"),
     { resolver.table_name(long, long, "hash") },
-    resolver.suffix(long, long, "upper"),
     { cycle, resolver.collisions({ by_id.b, by_id.b }, { "lower", "lower" }) },
     resolver.environment(long .. "-1"),
     resolver.hash(long:rep(40), { long, "b" }),

@@ -43,7 +43,9 @@ describe("the resolver", function()
 
   it("sanitises an environment's name, and adds it as a suffix", function()
     assert.equal("feature_zoë_1", resolver.environment("Feature/Zoë-1"))
-    assert.equal("sales__DEV", resolver.suffix("sales", "dev", "upper"))
+    local view = { schema = "sales", name = "orders" }
+    resolver.name_views({ view }, { { suffixed = "schema", syntax = dialects.get("snowflake").syntax } }, "dev")
+    assert.equal("sales__DEV", view.schema)
   end)
 
   it("hashes no two lists of parts alike", function()

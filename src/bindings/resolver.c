@@ -133,13 +133,6 @@ static int table_name(lua_State *L) {
     return 2;
 }
 
-static int suffix(lua_State *L) {
-    vlr_buffer *out = &clean_memory(L)->out;
-    vlr_add_suffixed(out, vlr_check_slice(L, 1), vlr_check_slice(L, 2), vlr_check_case(L, 3));
-    vlr_push_buffer(L, out);
-    return 1;
-}
-
 static int environment(lua_State *L) {
     vlr_buffer *out = &clean_memory(L)->out;
     vlr_add_environment_name(out, vlr_check_slice(L, 1));
@@ -177,11 +170,15 @@ static int hash(lua_State *L) {
 
 VLR_EXPORT int luaopen_vlroute_native_resolver(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"syntax", syntax}, {"parse", parse},
-        {"split", split},   {"fold", fold},
-        {"key", key},       {"table_name", table_name},
-        {"suffix", suffix}, {"environment", environment},
-        {"hash", hash},     {NULL, NULL},
+        {"syntax", syntax},
+        {"parse", parse},
+        {"split", split},
+        {"fold", fold},
+        {"key", key},
+        {"table_name", table_name},
+        {"environment", environment},
+        {"hash", hash},
+        {NULL, NULL},
     };
     vlr_define_type(L, VLR_DIALECT_TYPE, NULL, NULL);
     vlr_define_type(L, MEMORY_TYPE, release_memory, NULL);

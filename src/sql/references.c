@@ -30,8 +30,9 @@ typedef struct {
 } finder;
 
 static bool is_any(const vlr_token *token, const char *const *words) {
-    for (; *words && token->type == VLR_WORD; words++) {
-        if (**words == vlr_ascii_lower(*token->start) && vlr_is_word(token, *words)) {
+    char first = token->type == VLR_WORD ? vlr_ascii_lower(*token->start) : '\0';
+    for (; first && *words; words++) {
+        if (**words == first && vlr_is_word(token, *words)) {
             return true;
         }
     }

@@ -111,9 +111,10 @@ end
 ---@param dialect vlroute.Dialect
 ---@return string
 function terms.scalar(text, dialect)
-  local plain = text:match("^[%w_]+$") or text:match("^'([^'\\]*)'$")
-  if plain then
-    return plain
+  if text:find("^[%w_]+$") then
+    return text
+  elseif text:find("^'") and text:find("'", 2, true) == #text and not text:find("\\", 1, true) then
+    return text:sub(2, -2)
   end
   local tokens = sql.tokens(text, dialect.syntax)
   return tokens and #tokens == 1 and tokens[1].value or text

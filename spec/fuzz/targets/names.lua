@@ -8,7 +8,11 @@ return function(input)
   local dialect = choose_dialect(input)
   exact.scan(dialect.syntax)
   resolver.environment(input)
-  resolver.suffix(input, input, "upper")
+  resolver.name_views(
+    { { catalog = input, name = input } },
+    { { suffixed = "catalog", syntax = dialect.syntax } },
+    input
+  )
   resolver.table_name(input, input, input)
   dialects.fold(dialect, input)
   local key = resolver.parse(input, dialect.syntax)

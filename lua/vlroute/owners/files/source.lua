@@ -36,7 +36,8 @@ local function model_paths(project)
     local ending = path:sub(-4):lower()
     path = "models/" .. path
     -- A name that starts with .# or ._ is an editor's lock or macOS's metadata.
-    if (ending == ".sql" or ending:sub(2) == ".py") and not is_ignored(path) and not path:find("/%.[#_]") then
+    local is_litter = path:find("/.#", 1, true) or path:find("/._", 1, true)
+    if (ending == ".sql" or ending:sub(2) == ".py") and not is_ignored(path) and not is_litter then
       paths[#paths + 1] = path
     end
   end
