@@ -21,6 +21,19 @@ describe("tables", function()
     assert.same({ ["a b"] = true }, tables.set({ "a b" }))
   end)
 
+  it("gives each word its meaning, false included", function()
+    assert.same({ y = true, yes = true, no = false }, tables.by_word({ [true] = "y yes", [false] = "no" }))
+  end)
+
+  it("lists what fits a pattern", function()
+    assert.same({ "a", "b c" }, tables.matches("/a//b c", "[^/]+"))
+  end)
+
+  it("slices no further than a list's end", function()
+    assert.same({ false, "c" }, tables.slice({ "a", false, "c" }, 2, math.maxinteger))
+    assert.same({}, tables.slice({ "a" }, 2, 1))
+  end)
+
   it("maps, dropping nil but not false", function()
     local results = { "one", nil, false }
     assert.same(

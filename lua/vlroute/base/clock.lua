@@ -1,30 +1,19 @@
 -- Times and durations, in whole seconds.
 local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
 
 local clock = {}
 
 local LONGEST_TEXT, MOST_SECONDS = 200, 1e11
-local UNITS = {
-  { 1, "s", "sec", "second" },
-  { 60, "m", "min", "minute" },
-  { 3600, "h", "hr", "hour" },
-  { 86400, "d", "day" },
-  { 7 * 86400, "w", "wk", "week" },
-  { 30 * 86400, "mo", "month" },
-  { 365 * 86400, "y", "yr", "year" },
-}
-
----@param word string
----@return integer?
-local function unit_seconds(word)
-  for _, unit in ipairs(UNITS) do
-    for i = 2, #unit do
-      if word == unit[i] or (i > 2 and word == unit[i] .. "s") then
-        return unit[1] --[[@as integer]]
-      end
-    end
-  end
-end
+local UNIT_SECONDS = tables.by_word({
+  [1] = "s sec secs second seconds",
+  [60] = "m min mins minute minutes",
+  [3600] = "h hr hrs hour hours",
+  [86400] = "d day days",
+  [7 * 86400] = "w wk wks week weeks",
+  [30 * 86400] = "mo month months",
+  [365 * 86400] = "y yr yrs year years",
+})
 
 ---Reads "7d", "36 hours" or SQLMesh's "in 1 week".
 ---@param text string
@@ -36,9 +25,8 @@ function clock.duration(text)
   text = text:lower():gsub("^%s*in%s+", ""):gsub("%f[%a]an?%s", "1 "):gsub("%f[%a]and%f[%A]", "")
   local total = 0.0 -- a float cannot wrap around
   local rest, terms = text:gsub("(%d+%.?%d*)%s*(%a+)", function(count, word)
-    local unit = unit_seconds(word)
-    if unit then
-      total = total + tonumber(count) * 1.0 * unit
+    if UNIT_SECONDS[word] then
+      total = total + tonumber(count) * 1.0 * UNIT_SECONDS[word]
       return ""
     end
   end)

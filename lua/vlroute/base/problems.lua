@@ -84,6 +84,23 @@ function problems.trace(value)
   return value
 end
 
+---Calls `work`, and catches a user's error. A fault in code goes on.
+---@generic T
+---@param work fun(...): T?
+---@return T? # nil if it raised
+---@return vlroute.Problem? first
+---@return vlroute.Problem[]? all
+function problems.try(work, ...)
+  local ok, result = xpcall(work, problems.trace, ...)
+  if ok then
+    return result
+  elseif not problems.is_failure(result) then
+    error(result, 0)
+  end
+  local raised = (result --[[@as vlroute.Failure]]).problems
+  return nil, raised[1], raised
+end
+
 ---Gathers problems, so that one run can tell of them all.
 ---@class vlroute.Report
 ---@field errors vlroute.Problem[]
@@ -129,14 +146,11 @@ end
 ---@param work fun(...): T?
 ---@return T? # nil if it raised
 function Report:attempt(work, ...)
-  local ok, result = xpcall(work, problems.trace, ...)
-  if ok then
-    return result
+  local result, _, raised = problems.try(work, ...)
+  if raised then
+    self:add_all(raised)
   end
-  if not problems.is_failure(result) then
-    error(result, 0)
-  end
-  self:add_all((result --[[@as vlroute.Failure]]).problems)
+  return result
 end
 
 ---Passes on the new warnings, then raises the errors, if there are any.

@@ -54,16 +54,8 @@ end
 ---@return boolean
 function secrets.is_secret_name(name)
   name = name:lower()
-  if matches_any(name, HARMLESS) then
-    return false
-  end
   local last_part = name:match(".*__(.+)$") or name -- in A__CREDENTIALS__HOST only that says what the value is
-  for _, word in ipairs(SECRET_WORDS) do
-    if last_part:find(word, 1, true) then
-      return true
-    end
-  end
-  return matches_any(name, SECRET_ENDINGS)
+  return not matches_any(name, HARMLESS) and (matches_any(last_part, SECRET_WORDS) or matches_any(name, SECRET_ENDINGS))
 end
 
 ---@param name string
@@ -167,26 +159,16 @@ end
 ---@param text string
 ---@return boolean
 function secrets.within(text)
-  for _, secret in ipairs(spellings) do
-    if text:find(secret, 1, true) then
-      return true
-    end
-  end
-  return false
+  return secrets.redact(text) ~= text
 end
 
 ---@param text string
 ---@return string
 function secrets.redact(text)
   for _, secret in ipairs(spellings) do
-    local pieces, from = {}, 1
-    local first, last = text:find(secret, 1, true)
-    while first do
-      pieces[#pieces + 1] = text:sub(from, first - 1) .. secrets.MASK
-      from = last + 1
-      first, last = text:find(secret, from, true)
+    if text:find(secret, 1, true) then -- which is far quicker than a pattern
+      text = text:gsub(secret:gsub("%p", "%%%0"), secrets.MASK)
     end
-    text = table.concat(pieces) .. text:sub(from)
   end
   return text
 end

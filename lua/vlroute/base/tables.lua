@@ -106,13 +106,43 @@ function tables.add_to(lists, key, item)
 end
 
 ---@param text string
+---@param pattern string
+---@return string[] # each part of the text that fits the pattern
+function tables.matches(text, pattern)
+  local found = tables.list()
+  for match in text:gmatch(pattern) do
+    found[#found + 1] = match
+  end
+  return found
+end
+
+---@param text string
 ---@return table<string, true>
 function tables.words(text)
-  local set = {}
-  for word in text:gmatch("%S+") do
-    set[word] = true
+  return tables.by_word({ [true] = text })
+end
+
+---Turns the words for each meaning into the meaning of each word.
+---@generic K
+---@param spellings table<K, string> # with spaces between the words
+---@return table<string, K>
+function tables.by_word(spellings)
+  local meanings = {}
+  for meaning, words in pairs(spellings) do
+    for word in words:gmatch("%S+") do
+      meanings[word] = meaning
+    end
   end
-  return set
+  return meanings
+end
+
+---@generic T
+---@param list T[]
+---@param first integer
+---@param last integer # may be past the end
+---@return T[]
+function tables.slice(list, first, last)
+  return table.move(list, first, math.min(last, #list), 1, tables.list())
 end
 
 ---Maps each item, and drops those that give nil.

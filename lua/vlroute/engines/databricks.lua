@@ -17,14 +17,12 @@ Databricks.types = tables.merge(standard.types, { text = "STRING" })
 local STATEMENTS = "/api/2.0/sql/statements"
 local UNFINISHED = tables.words("PENDING RUNNING")
 local HARMLESS_TWICE = tables.words("SELECT SHOW CREATE ALTER COMMENT DROP GRANT REVOKE")
-local NO_CATALOG = tables.words("NO_SUCH_CATALOG_EXCEPTION CATALOG_NOT_FOUND CATALOG_DOES_NOT_EXIST")
 
 ---@type vlroute.InformationSchema
 local INFORMATION = {
   type_column = "full_data_type",
-  is_missing = function(problem)
-    return NO_CATALOG[problem.code] or problem.code == "TABLE_OR_VIEW_NOT_FOUND"
-  end,
+  missing_codes = tables.words([[NO_SUCH_CATALOG_EXCEPTION CATALOG_NOT_FOUND CATALOG_DOES_NOT_EXIST
+    TABLE_OR_VIEW_NOT_FOUND]]),
   is_too_much = function(problem)
     return problem.code == "TRUNCATED" or problem.message:find("Inline byte limit exceeded", 1, true)
   end,
@@ -160,10 +158,7 @@ function Databricks:has_created(sql, view)
     .. "AND table_name = lower(%s)"
   local catalog, schema, name = assert(view.catalog), assert(view.schema), assert(view.name)
   local row = self:query(lookup:format(self:quote(catalog), self:literal(schema), self:literal(name)))[1]
-  if not row or not row[1] then
-    return false
-  end
-  return sql:find(self:comment_clause(row[1]), 1, true) ~= nil
+  return row and row[1] and sql:find(self:comment_clause(row[1]), 1, true) ~= nil
 end
 
 ---@param sql string

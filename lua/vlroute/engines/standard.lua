@@ -130,12 +130,10 @@ end
 ---@param columns vlroute.Column[]? # unknown in a plan's preview
 ---@return string
 function Engine:select(source, columns)
-  local names = columns
-    and columns[1]
-    and tables.map(columns, function(column)
-      return self:quote(column.name)
-    end)
-  return ("SELECT %s FROM %s"):format(names and table.concat(names, ", ") or "*", self:name(source))
+  local names = tables.map(columns or {}, function(column)
+    return self:quote(column.name)
+  end)
+  return ("SELECT %s FROM %s"):format(names[1] and table.concat(names, ", ") or "*", self:name(source))
 end
 
 ---@param schema vlroute.Container
@@ -182,10 +180,8 @@ function Engine:inserts(seed, target)
   for i, row in ipairs(seed.rows) do
     local cells = {}
     for j, column in ipairs(seed.columns) do
-      cells[j] = ("CAST(%s AS %s)"):format(
-        row[j] and self:literal(row[j]) or "NULL",
-        column.type or self.types[column.inferred]
-      )
+      local value = row[j] and self:literal(row[j]) or "NULL"
+      cells[j] = ("CAST(%s AS %s)"):format(value, column.type or self.types[column.inferred])
     end
     rows[#rows + 1] = "(" .. table.concat(cells, ", ") .. ")"
     bytes = bytes + #rows[#rows]
@@ -228,14 +224,17 @@ end
 ---@field existing vlroute.Listed? # the view that it replaces, whose grants must survive
 
 ---@param publication vlroute.Publication
+---@param clauses string # between the view's name and its query, each after a space
+---@return string
+function Engine:create_view(publication, clauses)
+  local query = self:select(publication.source, publication.columns)
+  return ("CREATE OR REPLACE VIEW %s%s AS %s"):format(self:name(publication.view), clauses, query)
+end
+
+---@param publication vlroute.Publication
 ---@return string[]
 function Engine:publish(publication)
-  local view = publication.view
-  local create = ("CREATE OR REPLACE VIEW %s AS %s"):format(
-    self:name(view),
-    self:select(publication.source, publication.columns)
-  )
-  return { create, self:comment(view, "view", publication.comment)[1] }
+  return { self:create_view(publication, ""), self:comment(publication.view, "view", publication.comment)[1] }
 end
 
 ---Says why an apply cannot make this catalog, which does not exist; nil if `create_catalog` can.
@@ -290,14 +289,13 @@ end
 ---@param proceed fun(step: vlroute.Step): boolean # call it after each step, and start no more once it says false
 function Engine:run(steps, proceed)
   for _, step in ipairs(steps) do
-    local report = problems.report()
-    step.done = report:attempt(function()
+    local _, fault = problems.try(function()
       for _, statement in ipairs(step.statements) do
         self:query(statement)
       end
-      return true
+      step.done = true
     end)
-    step.error = report.errors[1] and report.errors[1].message
+    step.error = fault and fault.message
     if not proceed(step) then
       return
     end

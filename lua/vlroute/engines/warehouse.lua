@@ -51,10 +51,7 @@ Warehouse.__close = Warehouse.close
 function Warehouse:engine(object)
   local engine, reason = engines.reach(self.config, object)
   if not engine then
-    return problems.raise({
-      message = reason --[[@as string]],
-      help = "use a config that has the gateway as it was",
-    })
+    return problems.raise({ message = assert(reason), help = "use a config that has the gateway as it was" })
   elseif not self.used[engine] then
     self.used[engine] = true
     engine.env, engine.is_read_only = self.config.env, not self.writing
@@ -109,16 +106,15 @@ end
 ---@param inquiries vlroute.Inquiry[]
 function Warehouse:inquire(inquiries)
   for _, inquiry in ipairs(inquiries) do
-    problems.report():attempt(function() -- a fault here comes again when the catalog is listed
+    problems.try(function() -- a fault here comes again when the catalog is listed
       self:engine(inquiry.object):will_list(inquiry.object)
     end)
   end
   for _, inquiry in ipairs(inquiries) do
-    local object, report = inquiry.object, problems.report()
-    local survey = report:attempt(self.list, self, inquiry)
+    local object, survey, fault = inquiry.object, problems.try(self.list, self, inquiry)
     self.surveys[object.site] = self.surveys[object.site] or {}
     self.surveys[object.site][object.catalog or ""] = survey
-      or { exists = false, fault = report.errors[1], schemas = {}, objects = {}, compare = "keep" }
+      or { exists = false, fault = fault, schemas = {}, objects = {}, compare = "keep" }
   end
 end
 
@@ -180,13 +176,12 @@ end
 ---@param proceed fun(step: vlroute.Step): boolean
 ---@return boolean has_failures
 function Warehouse:run_on_gateway(steps, proceed)
-  local report, has_failures = problems.report(), false
-  report:attempt(function()
+  local _, fault = problems.try(function()
     self:engine(steps[1].object):run(steps, proceed)
   end)
-  local fault = report.errors[1] and report.errors[1].message
+  local has_failures = false
   for _, step in ipairs(steps) do
-    local reason = step.error or (not step.done and fault)
+    local reason = step.error or (not step.done and fault and fault.message)
     if reason then
       step.error, has_failures = secrets.redact(reason), true
     end
@@ -230,13 +225,10 @@ end
 ---@param steps vlroute.Step[]
 ---@param describe fun(step: vlroute.Step|vlroute.ActionStep): vlroute.Problem # the problem, but for its cause
 function Warehouse:report_failures(steps, describe)
-  local failed = tables.filter(steps, function(step)
+  local function cause_of(step)
     return step.error
-  end)
-  local by_cause = tables.group(failed, function(step)
-    return step.error
-  end)
-  for _, group in ipairs(by_cause) do
+  end
+  for _, group in ipairs(tables.group(tables.filter(steps, cause_of), cause_of)) do
     local problem = describe(group[1])
     problem.message = problem.message .. (#group > 1 and (", nor %d more"):format(#group - 1) or "")
     problem.notes = { group[1].error }

@@ -40,15 +40,15 @@ local function row_pattern(settings, delimiter)
   return row + Cc(nil) * ((value * separator) ^ 0 / 0) * Cp()
 end
 
+---The position of a row's last value that is not blank.
 ---@param row string[]
----@return boolean
-local function is_blank(row)
-  for i = 1, #row do
-    if row[i]:find("%S") then
-      return false
-    end
+---@return integer
+function csv.reach(row)
+  local last = #row
+  while last > 0 and not row[last]:find("%S") do
+    last = last - 1
   end
-  return true
+  return last
 end
 
 ---@param text string
@@ -69,7 +69,7 @@ function csv.split(text, at, settings, delimiter, most)
     if settings.keeps_all then
       is_kept = #row > 1 or row[1] ~= ""
     else -- in a file of one column, "" is how a missing value is told from a blank line
-      is_kept = not is_blank(row) or #row == 1 and count > 0 and #rows[1] == 1 and text:sub(at, at) == quotechar
+      is_kept = csv.reach(row) > 0 or #row == 1 and count > 0 and #rows[1] == 1 and text:sub(at, at) == quotechar
     end
     if is_kept then
       count = count + 1

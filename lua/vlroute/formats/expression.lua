@@ -2,6 +2,7 @@
 local json = require("vlroute.native.json")
 local limits = require("vlroute.base.limits")
 local lpeg = require("lpeg")
+local tables = require("vlroute.base.tables")
 
 local expression = {}
 
@@ -45,17 +46,19 @@ local token = space * Cp() * kinds * Cp()
 local CLOSERS = { ["("] = ")", ["["] = "]", ["{"] = "}" }
 local ESCAPES = { n = "\n", t = "\t", r = "\r", ["\n"] = "", ["\\"] = "\\", ['"'] = '"', ["'"] = "'" }
 local HEX_DIGITS = { x = 2, u = 4 }
-local CONSTANTS = { True = true, False = false, None = json.null, ["true"] = true, ["false"] = false, none = json.null }
+local CONSTANTS = tables.by_word({ [true] = "True true", [false] = "False false", [json.null] = "None none" })
 
 -- How tightly each operator binds.
 local NOT, COMPARISON, SIGN = 3, 4, 9
-local POWERS = { ["or"] = 1, ["and"] = 2, ["+"] = 5, ["-"] = 5, ["~"] = 6, ["**"] = 8 }
-for symbol in ("== != < <= > >= in not"):gmatch("%S+") do
-  POWERS[symbol] = COMPARISON
-end
-for symbol in ("* / // %"):gmatch("%S+") do
-  POWERS[symbol] = 7
-end
+local POWERS = tables.by_word({
+  [1] = "or",
+  [2] = "and",
+  [COMPARISON] = "== != < <= > >= in not",
+  [5] = "+ -",
+  [6] = "~",
+  [7] = "* / // %",
+  [8] = "**",
+})
 
 ---@param body string
 ---@return string

@@ -4,16 +4,6 @@ local files = require("vlroute.native.files")
 local fs = require("vlroute.base.fs")
 local tables = require("vlroute.base.tables")
 
----@param path string
----@return string[]
-local function split(path)
-  local parts = {}
-  for part in path:gmatch("[^/]+") do
-    parts[#parts + 1] = part
-  end
-  return parts
-end
-
 ---@param globs string[] # one for each part of a path, or ** for any number of parts
 ---@param parts string[]
 ---@return boolean # whether the globs match the last of the parts
@@ -45,10 +35,11 @@ return function(patterns)
     end
   end
   local all_globs = tables.map(patterns, function(pattern)
-    return split(fs.normalize(pattern):gsub("%[%^([^%]/]*%])", "[[.^.]%1")) -- for Python, only ! negates a set
+    local glob = fs.normalize(pattern):gsub("%[%^([^%]/]*%])", "[[.^.]%1") -- for Python, only ! negates a set
+    return tables.matches(glob, "[^/]+")
   end)
   return function(path)
-    local parts = split(path)
+    local parts = tables.matches(path, "[^/]+")
     for _, globs in ipairs(all_globs) do
       if matches_end(globs, parts) then
         return true

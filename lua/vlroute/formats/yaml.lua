@@ -14,12 +14,9 @@ local yaml = {}
 
 local LONGEST_HEXADECIMAL = #"0x" + 15
 local NULLS = tables.set({ "", "~", "null", "Null", "NULL" })
-local BOOLEANS = { ["true"] = true, True = true, TRUE = true, ["false"] = false, False = false, FALSE = false }
-local DBT_BOOLEANS = tables.merge(
-  BOOLEANS,
-  { yes = true, Yes = true, YES = true, on = true, On = true, ON = true },
-  { no = false, No = false, NO = false, off = false, Off = false, OFF = false }
-)
+local BOOLEANS = tables.by_word({ [true] = "true True TRUE", [false] = "false False FALSE" })
+local OLD_BOOLEANS = tables.by_word({ [true] = "yes Yes YES on On ON", [false] = "no No NO off Off OFF" })
+local DBT_BOOLEANS = tables.merge(BOOLEANS, OLD_BOOLEANS)
 
 ---@param text string # a scalar without quotes
 ---@param booleans table<string, boolean>
@@ -62,14 +59,11 @@ function Reader:fail_syntax(event_line, reason)
   local number = 0
   for text in self.text:gmatch("([^\n]*)\n?") do
     number = number + 1
+    local line = self:file_line(number)
     if number == event_line and text:find("^[ -]*\t") then
-      self:fail(self:file_line(number), "not valid YAML: this line is indented with a tab", "indent with spaces")
+      self:fail(line, "not valid YAML: this line is indented with a tab", "indent with spaces")
     elseif math.abs(number - event_line) <= 1 and text:find("[:-]\u{A0}") then
-      self:fail(
-        self:file_line(number),
-        "not valid YAML: this line has a no-break space",
-        "type an ordinary space there"
-      )
+      self:fail(line, "not valid YAML: this line has a no-break space", "type an ordinary space there")
     end
   end
   local help = "indent with spaces, and put quotes around values that hold : or #"
@@ -117,14 +111,6 @@ function Reader:nodes(depth)
   end
 end
 
----@param list vlroute.Node
----@param depth integer
-function Reader:fill_list(list, depth)
-  for item in self:nodes(depth) do
-    list:put(#list.children + 1, item)
-  end
-end
-
 ---@param map vlroute.Node
 ---@param depth integer
 function Reader:fill_map(map, depth)
@@ -168,18 +154,20 @@ function Reader:node(depth)
   local size, deepest = self.size, self.deepest
   self.deepest = depth
   self:count(line, 1, depth)
-  local node
+  local origin, node = { file = self.file, line = line }, nil
   if event == "scalar" then
-    node = Node.scalar(text, text, { file = self.file, line = line })
+    node = Node.scalar(text, text, origin)
     if plain and tag ~= "tag:yaml.org,2002:str" then
       node.value = resolve(text, self.options.as_dbt and DBT_BOOLEANS or BOOLEANS)
     end
   elseif event == "map" then
-    node = Node.new("map", { file = self.file, line = line })
+    node = Node.new("map", origin)
     self:fill_map(node, depth + 1)
   else
-    node = Node.new("list", { file = self.file, line = line })
-    self:fill_list(node, depth + 1)
+    node = Node.new("list", origin)
+    for item in self:nodes(depth + 1) do
+      table.insert(node.children, item)
+    end
   end
   if anchor then
     self.anchors[anchor] = { node = node, size = self.size - size, height = self.deepest - depth }

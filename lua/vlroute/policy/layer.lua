@@ -69,7 +69,7 @@ function Layer:text(name)
   elseif HOOKS[name] then
     return self.texts[name]
   end
-  return self.inputs:read(self:file(name)) or nil
+  return self.inputs:read(self:file(name))
 end
 
 ---What `require` does in a file of this layer.

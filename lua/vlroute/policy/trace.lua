@@ -36,9 +36,8 @@ function Trace:ask_the_rest(subject, ctx)
   local blame = self.policies.blame
   for _, layer in ipairs(self.layers) do
     if not layer.answer then
-      local report = problems.report()
-      report:attempt(layer.ask, subject, ctx)
-      layer.answer = layer.answer or { error = report.errors[1].message }
+      local _, fault = problems.try(layer.ask, subject, ctx)
+      layer.answer = fault and { error = fault.message } or layer.answer
     end
     if layer.answer.value ~= nil and type(layer.answer.value) ~= "string" then
       layer.answer = { error = ("it gave a %s, not a name"):format(type(layer.answer.value)) }

@@ -21,12 +21,8 @@ end
 ---@param env table<string, string>
 ---@return string
 function lock.holder(purpose, env)
-  return ("%s by %s (process %d) since %s"):format(
-    purpose,
-    lock.identity(env),
-    (system.process()),
-    clock.format(os.time())
-  )
+  local pid = system.process()
+  return ("%s by %s (process %d) since %s"):format(purpose, lock.identity(env), pid, clock.format(os.time()))
 end
 
 ---Tries for a lock for as long as the options allow, and raises if another still holds it.
@@ -72,30 +68,12 @@ function lock.try(folder, name)
   return is_locked and file, reason
 end
 
----@param path string
----@return string?
-local function read_holder(path)
-  local note <close> = io.open(path, "r")
-  return note and (note:read("a") or ""):match(".+")
-end
-
----Saying who holds it is a courtesy, so a full disk is no error here.
----@param path string
----@param holder string
-local function write_holder(path, holder)
-  local note <close> = io.open(path, "w")
-  if note then
-    note:write(holder)
-  end
-end
-
 ---@param folder string
 ---@param name string
 ---@param holder string
 ---@param options {wait: number?, on_warning: function?}
 ---@return file* # closing it frees the lock
 function lock.take(folder, name, holder, options)
-  local path = fs.join(folder, name)
   local file
   lock.await({ file = folder }, options, function()
     local reason
@@ -107,10 +85,13 @@ function lock.take(folder, name, holder, options)
         help = "--state names a folder that you can write to, on a local disk",
       })
     end
+    -- Saying who holds it is a courtesy, so a full disk is no error here.
+    local note <close> = io.open(fs.join(folder, name), file and "w" or "r")
     if not file then
-      return false, read_holder(path)
+      return false, note and (note:read("a") or ""):match(".+")
+    elseif note then
+      note:write(holder)
     end
-    write_holder(path, holder)
     return true
   end)
   return file --[[@as file*]]

@@ -50,14 +50,15 @@ local LOCKERS = [[SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND grant
 ---@return vlroute.StoreServer
 function Server.open(shared)
   local number = tonumber(resolver.hash(shared.schema):sub(1, 7), 16)
+  local schema = Session.quote(shared.schema)
   return setmetatable({
     origin = shared.connection:origin(),
     place = shared.place,
     session = Session.open(shared.connection),
     names = {
-      schema = Session.quote(shared.schema),
-      schema_text = literal(Session.quote(shared.schema)),
-      head_text = literal(Session.quote(shared.schema) .. ".head"),
+      schema = schema,
+      schema_text = literal(schema),
+      head_text = literal(schema .. ".head"),
       stamps = literal(STAMPS .. "%"),
       lock = ("%d, %d"):format(LOCK_CLASS, number),
       lockers = LOCKERS:format(LOCK_CLASS, number),
@@ -135,7 +136,7 @@ function Server:holds_lock()
   elseif system.seconds() < self.confirmed_at + CONFIRM_SECONDS then
     return true
   end
-  local rows = problems.report():attempt(self.run, self, "SELECT WHERE pg_backend_pid() IN ($lockers)")
+  local rows = problems.try(self.run, self, "SELECT WHERE pg_backend_pid() IN ($lockers)")
   self.confirmed_at = system.seconds()
   if not (rows and rows[1]) then
     self:close()

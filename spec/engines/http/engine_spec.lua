@@ -11,7 +11,7 @@ local function engine_of(server, fields)
   local engine = tables.merge(HttpEngine, { settings = { concurrent_tasks = 3 }, gateway = { name = "g" } }, fields)
   function engine:execute(path, execution)
     execution.handle = path
-    return self:as_text(client:json({ path = path }))
+    return self:as_text(StandIn.fetch_json(client, { path = path }))
   end
   function engine:cancel(path)
     client:request({ method = "DELETE", path = path })

@@ -39,4 +39,10 @@ function StandIn:__close()
   self.box:remove()
 end
 
+---The JSON of a successful response. Any other is rejected, as an engine would.
+function StandIn.fetch_json(client, request)
+  local response = client:request(request)
+  return response.status // 100 == 2 and response.json or client:reject(response)
+end
+
 return StandIn

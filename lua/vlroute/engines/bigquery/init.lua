@@ -4,6 +4,7 @@ local json = require("vlroute.native.json")
 local list_dataset = require("vlroute.engines.bigquery.listing")
 local problems = require("vlroute.base.problems")
 local sign_in = require("vlroute.engines.bigquery.credentials")
+local standard = require("vlroute.engines.standard")
 local tables = require("vlroute.base.tables")
 local tasks = require("vlroute.engines.http.tasks")
 local text = require("vlroute.engines.http.text")
@@ -17,14 +18,8 @@ local BigQuery = tables.merge(Cloud)
 BigQuery.needed_settings = tables.words([[api_endpoint execution_project impersonate_service_account
   impersonated_service_account keyfile_json location maximum_bytes_billed method token_uri]])
 BigQuery.built_in_schemas = {}
-BigQuery.types = {
-  text = "STRING",
-  integer = "INT64",
-  float = "FLOAT64",
-  boolean = "BOOL",
-  date = "DATE",
-  timestamp = "TIMESTAMP",
-}
+BigQuery.types =
+  tables.merge(standard.types, { text = "STRING", integer = "INT64", float = "FLOAT64", boolean = "BOOL" })
 
 local ENDPOINT = "https://bigquery.googleapis.com"
 local WAIT_MS = 1500 -- a job can be cancelled only once its id is known
@@ -172,12 +167,11 @@ function BigQuery:execute(sql, execution)
   end
   -- A job that failed changed nothing, so one that met a rate limit can be run again.
   for reruns = 0, MOST_RERUNS - 1 do
-    local report = problems.report()
-    local rows = report:attempt(self.run_job, self, sql, execution)
-    if rows then
+    local rows, fault = problems.try(self.run_job, self, sql, execution)
+    if not fault then
       return rows
-    elseif not PASSING_JOB_FAILURES[report.errors[1].code] then
-      report:raise()
+    elseif not PASSING_JOB_FAILURES[fault.code] then
+      problems.raise(fault)
     end
     tasks.sleep(FIRST_RERUN_DELAY * 2 ^ reruns)
   end
@@ -259,11 +253,7 @@ end
 ---@return string[]
 function BigQuery:publish(publication)
   local view, query = publication.view, self:select(publication.source, publication.columns)
-  local sql = ("CREATE OR REPLACE VIEW %s %s AS %s"):format(
-    self:name(view),
-    self:comment_clause(publication.comment),
-    query
-  )
+  local sql = self:create_view(publication, " " .. self:comment_clause(publication.comment))
   if publication.existing then
     sql = PATCH_NOTE .. sql
     self.patches = self.patches or {}

@@ -14,9 +14,7 @@ function listing.objects(object_rows, column_rows)
     return (tonumber(a[3]) or 0) < (tonumber(b[3]) or 0)
   end)
   for _, row in ipairs(column_rows) do
-    local key = row[1] .. "\0" .. row[2]
-    columns[key] = columns[key] or {}
-    table.insert(columns[key], { name = row[4], type = row[5] or "" })
+    tables.add_to(columns, row[1] .. "\0" .. row[2], { name = row[4], type = row[5] or "" })
   end
   return tables.map(object_rows, function(row)
     return {
@@ -33,7 +31,7 @@ end
 ---How an engine whose catalogs each have an information schema differs from another.
 ---@class vlroute.InformationSchema
 ---@field type_column string # of its `columns`
----@field is_missing fun(problem: vlroute.Problem): any # the catalog is not there
+---@field missing_codes table<string, true> # of the errors which say that the catalog is not there
 ---@field is_too_much fun(problem: vlroute.Problem): any # the answer would be too large
 
 local OBJECTS = "SELECT t.table_schema, t.table_name, t.table_type, t.comment, v.view_definition "
@@ -49,20 +47,20 @@ local COLUMNS = "SELECT table_schema, table_name, ordinal_position, column_name,
 ---@param schemas string[] # as literals
 ---@return vlroute.Listed[]
 local function objects_in(engine, traits, information, schemas)
-  local names, report = table.concat(schemas, ", "), problems.report()
-  local results = report:attempt(engine.queries, engine, {
+  local names = table.concat(schemas, ", ")
+  local results, fault = problems.try(engine.queries, engine, {
     OBJECTS:format(information, information, names, names),
     COLUMNS:format(traits.type_column, information, names),
   })
-  if results then
+  if not fault then
     return listing.objects(results[1], results[2])
-  elseif #schemas == 1 or not traits.is_too_much(report.errors[1]) then
-    return report:raise()
+  elseif #schemas == 1 or not traits.is_too_much(fault) then
+    problems.raise(fault)
   end
   local half = #schemas // 2
   return tables.extend(
-    objects_in(engine, traits, information, table.move(schemas, 1, half, 1, {})),
-    objects_in(engine, traits, information, table.move(schemas, half + 1, #schemas, 1, {}))
+    objects_in(engine, traits, information, tables.slice(schemas, 1, half)),
+    objects_in(engine, traits, information, tables.slice(schemas, half + 1, #schemas))
   )
 end
 
@@ -72,12 +70,10 @@ end
 ---@param wanted string[]?
 ---@return vlroute.Listing?
 function listing.of_catalog(engine, traits, catalog, wanted)
-  local information, report = engine:quote(catalog) .. ".information_schema", problems.report()
-  local rows = report:attempt(engine.query, engine, ("SELECT schema_name FROM %s.schemata"):format(information))
-  if not rows and traits.is_missing(report.errors[1]) then
-    return nil
-  elseif not rows then
-    return report:raise()
+  local information = engine:quote(catalog) .. ".information_schema"
+  local rows, fault = problems.try(engine.query, engine, ("SELECT schema_name FROM %s.schemata"):format(information))
+  if fault then
+    return not traits.missing_codes[fault.code] and problems.raise(fault) or nil
   end
   local is_wanted, schemas, literals = {}, {}, {}
   for _, schema in ipairs(wanted or {}) do

@@ -66,12 +66,11 @@ end
 ---Runs a statement made of a connection's settings, which may hold a password.
 ---@param sql string
 function instance.configure(sql)
-  local report = problems.report()
-  report:attempt(instance.query, sql)
-  for _, problem in ipairs(secrets.within(sql) and report.errors or {}) do
-    problem.message = secrets.withhold(problem.message)
+  local _, fault = problems.try(instance.query, sql)
+  if fault then
+    fault.message = secrets.within(sql) and secrets.withhold(fault.message) or fault.message
+    problems.raise(fault)
   end
-  report:raise()
 end
 
 ---DDL is quicker if it is not handed to another thread and back. A locked configuration stays as it is.
@@ -153,16 +152,12 @@ end
 ---@param catalogs string[] # in lower case
 ---@return table<string, vlroute.Listing>
 local function list(catalogs)
-  local found = {}
-  for _, catalog in ipairs(catalogs) do
+  local found, literals = {}, {}
+  for i, catalog in ipairs(catalogs) do
     found[catalog] = { schemas = {}, objects = {} }
+    literals[i] = dialects.literal(DIALECT, attached[catalog].name)
   end
-  local names = table.concat(
-    tables.map(catalogs, function(catalog)
-      return dialects.literal(DIALECT, attached[catalog].name)
-    end),
-    ", "
-  )
+  local names = table.concat(literals, ", ")
   for _, row in ipairs(instance.query(SCHEMAS:format(names))) do
     table.insert(found[row[1]:lower()].schemas, row[2])
   end

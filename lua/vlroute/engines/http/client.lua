@@ -270,13 +270,9 @@ function Client:conclude(outcome, response)
     return self:fail(message:format(self:describe(), outcome.reason), help or nil)
   elseif response.status // 100 == 3 then
     local target = text.url(text.headers(response.head).location or "")
-    self:fail(
-      ("%s redirects to %s, and vlroute follows no redirect"):format(
-        self:describe(),
-        target and target.origin or "another page"
-      ),
-      "put the server's own address in the connection"
-    )
+    local where = target and target.origin or "another page"
+    local message = ("%s redirects to %s, and vlroute follows no redirect"):format(self:describe(), where)
+    self:fail(message, "put the server's own address in the connection")
   end
   return response
 end
@@ -306,14 +302,6 @@ function Client:request(request)
       retries = retries + 1
     end
   end
-end
-
----Gives the JSON of a successful response, and raises a problem for any other.
----@param request vlroute.Request
----@return table
-function Client:json(request)
-  local response = self:request(request)
-  return response.status // 100 == 2 and response.json or self:reject(response)
 end
 
 return Client

@@ -57,11 +57,11 @@ end
 function HttpEngine:supervise(sql, step)
   local execution = { step = step }
   local seconds = step and step.is_build and math.huge or self.statement_timeout
-  local ok, result = tasks.attempt(seconds, self.execute, self, sql, execution)
+  local ok, result = tasks.attempt({ seconds = seconds }, self.execute, self, sql, execution)
   if ok then
     return result
   elseif execution.handle then
-    tasks.clean_up(CANCEL_TIMEOUT, self.cancel, self, execution.handle)
+    tasks.attempt({ seconds = CANCEL_TIMEOUT, is_cleanup = true }, self.cancel, self, execution.handle)
   end
   for _, problem in ipairs(problems.is_failure(result) and result.problems or {}) do
     problem.message = secrets.redact(problem.message)
@@ -99,9 +99,7 @@ end
 ---@param proceed fun(step: vlroute.Step): boolean
 function HttpEngine:run(steps, proceed)
   tasks.each(steps, self:width(), function(step)
-    local report = problems.report()
-    report:attempt(self.run_step, self, step)
-    local problem = report.errors[1]
+    local _, problem = problems.try(self.run_step, self, step)
     if problem and problem.is_interruption then
       return false
     end

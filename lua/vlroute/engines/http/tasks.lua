@@ -12,7 +12,7 @@ local GRACE = 2 -- for a request in flight at Ctrl-C, whose answer may say what 
 
 ---@class vlroute.TaskLimit
 ---@field seconds number
----@field deadline number
+---@field deadline number? # `attempt` sets it
 ---@field is_cleanup boolean? # Ctrl-C does not end it
 
 ---@class vlroute.Task
@@ -155,35 +155,19 @@ function tasks.call(work, ...)
   return result
 end
 
+---Like pcall, within a task, but `work` fails if it is still waiting after the limit's seconds.
 ---@param limit vlroute.TaskLimit
 ---@param work fun(...): any
 ---@return boolean ok
 ---@return any result
-local function attempt_within(limit, work, ...)
+function tasks.attempt(limit, work, ...)
   local task = assert(current, "only a task can have a time limit")
   local outer = task.limit
+  limit.deadline = system.seconds() + limit.seconds
   task.limit = limit
   local ok, result = xpcall(work, problems.trace, ...)
   task.limit = outer
   return ok, result
-end
-
----Like pcall, within a task, but `work` fails if it is still waiting after so many seconds.
----@param seconds number
----@param work fun(...): any
----@return boolean ok
----@return any result
-function tasks.attempt(seconds, work, ...)
-  return attempt_within({ seconds = seconds, deadline = system.seconds() + seconds }, work, ...)
-end
-
----Like `attempt`, but it goes on after Ctrl-C.
----@param seconds number
----@param work fun(...): any
----@return boolean ok
----@return any result
-function tasks.clean_up(seconds, work, ...)
-  return attempt_within({ seconds = seconds, deadline = system.seconds() + seconds, is_cleanup = true }, work, ...)
 end
 
 ---@param limit vlroute.TaskLimit?

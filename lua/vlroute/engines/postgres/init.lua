@@ -47,12 +47,8 @@ end
 
 ---@return string
 function Postgres:identity()
-  return ("%s:%s/%s/%s"):format(
-    self.gateway.type,
-    self:setting("host") or "",
-    self:setting("port") or 5432,
-    self:database()
-  )
+  local host, port = self:setting("host") or "", self:setting("port") or 5432
+  return ("%s:%s/%s/%s"):format(self.gateway.type, host, port, self:database())
 end
 
 ---Models know the database by its folded name.
@@ -176,15 +172,13 @@ end
 ---@param build vlroute.Build
 ---@return string[]
 function Postgres:build(build)
-  local target = build.table ---@type vlroute.Relation
-  if build.existing then
-    target = { schema = build.table.schema, name = "vlroute_next_" .. build.table.id }
+  local mark = self:comment(build.table, build.type, build.comment)
+  if not build.existing then
+    return tables.join(self:create_unmarked("CREATE", build, build.table), mark)
   end
-  local statements = self:create_unmarked("CREATE", build, target)
-  if build.existing then
-    statements[#statements + 1] = blocks.take_over(self:name(build.table), build.table.name, self:name(target))
-  end
-  return tables.extend(statements, self:comment(build.table, build.type, build.comment))
+  local staged = { schema = build.table.schema, name = "vlroute_next_" .. build.table.id }
+  local take_over = blocks.take_over(self:name(build.table), build.table.name, self:name(staged))
+  return tables.join(self:create_unmarked("CREATE", build, staged), { take_over }, mark)
 end
 
 ---A view that is replaced can only gain columns, at its end.
@@ -192,29 +186,17 @@ end
 ---@param new vlroute.Column[]?
 ---@return boolean
 local function can_replace(old, new)
-  if not old or not new then
-    return true
-  end
-  for i, column in ipairs(old) do
-    if not tables.equal(column, new[i]) then
-      return false
-    end
-  end
-  return true
+  return not old or not new or tables.equal(old, tables.slice(new, 1, #old))
 end
 
 ---@param publication vlroute.Publication
 ---@return string[]
 function Postgres:publish(publication)
-  local view = self:name(publication.view)
   local existing = publication.existing --[[@as vlroute.PostgresListed?]]
-  local create = ("CREATE OR REPLACE VIEW %s%s AS %s"):format(
-    view,
-    existing and existing.options and (" WITH (%s)"):format(existing.options) or "",
-    self:select(publication.source, publication.columns)
-  )
+  local options = existing and existing.options and (" WITH (%s)"):format(existing.options)
+  local create = self:create_view(publication, options or "")
   if existing and not can_replace(existing.columns, publication.columns) then
-    create = blocks.recreate_view(view, self:name(publication.source), create)
+    create = blocks.recreate_view(self:name(publication.view), self:name(publication.source), create)
   end
   return tables.extend({ create }, self:comment(publication.view, "view", publication.comment))
 end

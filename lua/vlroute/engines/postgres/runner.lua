@@ -28,13 +28,7 @@ local MOST_STEPS = [[SELECT current_setting('max_locks_per_transaction')::int
 local STEP_ENDS = "vlroute: a step ends"
 local LARGEST_PIECE = 128 -- steps
 
----@param steps vlroute.Step[]
----@param first integer
----@param last integer
----@return vlroute.Step[]
-local function slice(steps, first, last)
-  return table.move(steps, first, math.min(last, #steps), 1, {})
-end
+local slice = tables.slice
 
 ---@param steps vlroute.Step[]
 ---@return boolean may_go_on

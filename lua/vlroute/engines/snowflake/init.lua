@@ -22,9 +22,7 @@ local CONTENTS = { "table", "function", "procedure", "sequence", "stage", "file_
 ---@type vlroute.InformationSchema
 local INFORMATION = {
   type_column = "data_type",
-  is_missing = function(problem)
-    return problem.code == NO_SUCH_OBJECT
-  end,
+  missing_codes = tables.set({ NO_SUCH_OBJECT }),
   is_too_much = function(problem)
     return problem.code == TOO_MUCH_DATA
   end,
@@ -147,14 +145,8 @@ end
 ---@param publication vlroute.Publication
 ---@return string[]
 function Snowflake:publish(publication)
-  return {
-    ("CREATE OR REPLACE VIEW %s %s%s AS %s"):format(
-      self:name(publication.view),
-      publication.existing and "COPY GRANTS " or "",
-      self:comment_clause(publication.comment),
-      self:select(publication.source, publication.columns)
-    ),
-  }
+  local grants = publication.existing and " COPY GRANTS " or " "
+  return { self:create_view(publication, grants .. self:comment_clause(publication.comment)) }
 end
 
 ---Names something that a schema or a database holds. DROP takes all of that with it, even under RESTRICT.
@@ -180,15 +172,15 @@ end
 function Snowflake:run_step(step)
   local schema = step.object --[[@as vlroute.Container]]
   if not schema.name and step.statements[1] == self:drop_schema(schema)[1] then
-    local report = problems.report()
-    local content = report:attempt(self.first_content, self, schema)
+    local content, fault = problems.try(self.first_content, self, schema)
     if content then
       problems.raise({ message = ("%s still holds %s"):format(relations.show(schema), content) })
-    elseif report.errors[1] and INFORMATION.is_missing(report.errors[1]) then
+    elseif fault and fault.code == NO_SUCH_OBJECT then
       step.done = true
       return
+    elseif fault then
+      problems.raise(fault)
     end
-    report:raise()
   end
   Cloud.run_step(self, step)
 end

@@ -6,7 +6,7 @@ local tasks = require("vlroute.engines.http.tasks")
 
 local listing = {}
 
----@alias vlroute.TrinoSchemas {rows: vlroute.Rows?, report: vlroute.Report}
+---@alias vlroute.TrinoSchemas {rows: vlroute.Rows, fault: vlroute.Problem?}
 
 -- Given more schemas than 100, Trino reads the whole catalog; and each one is a stage of the query for comments.
 local SCHEMAS_PER_QUERY = 25
@@ -106,9 +106,8 @@ end
 function listing.schemas(engine, catalogs)
   local answers = {}
   tasks.each(catalogs, engine:width(), function(catalog)
-    local report = problems.report()
-    answers[catalog] =
-      { rows = report:attempt(engine.query, engine, SCHEMAS:format(engine:quote(catalog))), report = report }
+    local rows, fault = problems.try(engine.query, engine, SCHEMAS:format(engine:quote(catalog)))
+    answers[catalog] = { rows = rows, fault = fault }
   end)
   return answers
 end
@@ -120,8 +119,8 @@ end
 ---@param is_brief boolean?
 ---@return vlroute.Listing?
 function listing.complete(engine, catalog, answer, wanted, is_brief)
-  if not answer.rows then
-    return answer.report.errors[1].code ~= "CATALOG_NOT_FOUND" and answer.report:raise() or nil
+  if answer.fault then
+    return answer.fault.code ~= "CATALOG_NOT_FOUND" and problems.raise(answer.fault) or nil
   end
   local schemas = tables.map(answer.rows, function(row)
     return row[1]

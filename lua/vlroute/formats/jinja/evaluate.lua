@@ -65,18 +65,7 @@ local function calculate(name, a, b)
 end
 
 -- The place of each keyword argument, counting a filter's or a method's subject. No name has two.
-local PLACES = {
-  name = 1,
-  var = 1,
-  var_name = 1,
-  default = 2,
-  default_value = 2,
-  d = 2,
-  sep = 2,
-  boolean = 3,
-  maxsplit = 3,
-  count = 4,
-}
+local PLACES = tables.by_word({ "name var var_name", "default default_value d sep", "boolean maxsplit", "count" })
 
 ---Calls a function with a node's arguments.
 ---@param callee function
@@ -143,7 +132,7 @@ function BY_TYPE.slice(node, scope)
     local at = bound and math.tointeger(evaluate(bound, scope)) or default
     return at < 0 and math.max(#items + at, 0) or math.min(at, #items)
   end
-  local slice = table.move(items, position(node.left, 0) + 1, position(node.right, #items), 1, tables.list())
+  local slice = tables.slice(items, position(node.left, 0) + 1, position(node.right, #items))
   return type(object) == "string" and table.concat(slice) or slice
 end
 

@@ -38,16 +38,17 @@ local function join(pieces, separator)
   return length > limits.jinja_bytes and values.fail("the text grows too long") or table.concat(texts, separator)
 end
 
----@param affixes any # one, or a list
----@param cut fun(length: integer): string
----@return boolean
-local function has_affix(affixes, cut)
-  for _, affix in ipairs(type(affixes) == "string" and { affixes } or affixes) do
-    if affix == "" or cut(#affix) == affix then
-      return true
+---@param is_suffix boolean
+---@return fun(subject: string, affixes: any): boolean # given one affix, or a list
+local function affix_test(is_suffix)
+  return function(subject, affixes)
+    for _, affix in ipairs(type(affixes) == "string" and { affixes } or affixes) do
+      if affix == "" or affix == (is_suffix and subject:sub(-#affix) or subject:sub(1, #affix)) then
+        return true
+      end
     end
+    return false
   end
-  return false
 end
 
 ---@type table<string, fun(subject: string, ...): any>
@@ -76,16 +77,8 @@ local string_methods = {
   join = function(subject, pieces)
     return join(pieces, subject)
   end,
-  startswith = function(subject, prefixes)
-    return has_affix(prefixes, function(length)
-      return subject:sub(1, length)
-    end)
-  end,
-  endswith = function(subject, suffixes)
-    return has_affix(suffixes, function(length)
-      return subject:sub(-length)
-    end)
-  end,
+  startswith = affix_test(false),
+  endswith = affix_test(true),
 }
 
 ---@type table<string, fun(subject: table, ...): any>

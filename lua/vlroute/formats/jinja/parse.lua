@@ -60,21 +60,26 @@ function Parser:names()
   return names
 end
 
+---Ends the current tag, and reads on into the next that has one of these names.
+---@param ... string
+---@return vlroute.Statement[]
+---@return string? ending
+function Parser:body(...)
+  self:close("%%}")
+  return self:block(...)
+end
+
 ---@type table<string, fun(self: vlroute.TemplateParser, statement: table)>
 local TAGS = {}
 
 TAGS["if"] = function(self, statement)
   statement.value = self.tag:expression()
-  self:close("%%}")
   local ending
-  statement.body, ending = self:block("endif", "else", "elif")
+  statement.body, ending = self:body("endif", "else", "elif")
   if ending == "elif" then
     statement.otherwise = { self:statement("if") }
-    return
-  end
-  self:close("%%}")
-  if ending == "else" then
-    statement.otherwise = self:block("endif")
+  else
+    statement.otherwise = ending == "else" and self:body("endif") or nil
     self:close("%%}")
   end
 end
@@ -84,14 +89,10 @@ TAGS["for"] = function(self, statement)
   self.tag:expect("in")
   statement.value = self.tag:operators(0)
   statement.filter = self.tag:accept("if") and self.tag:expression() or nil
-  self:close("%%}")
   local ending
-  statement.body, ending = self:block("endfor", "else")
+  statement.body, ending = self:body("endfor", "else")
+  statement.otherwise = ending == "else" and self:body("endfor") or nil
   self:close("%%}")
-  if ending == "else" then
-    statement.otherwise = self:block("endfor")
-    self:close("%%}")
-  end
 end
 
 TAGS["set"] = function(self, statement)
@@ -99,8 +100,7 @@ TAGS["set"] = function(self, statement)
   if self.tag:accept("=") then
     statement.value = self.tag:expression()
   else
-    self:close("%%}")
-    statement.body = self:block("endset")
+    statement.body = self:body("endset")
   end
   self:close("%%}")
 end
@@ -130,8 +130,7 @@ for _, name in ipairs({ "call", "filter", "macro", "with", "snapshot" }) do
       end
       self.tag:advance()
     end
-    self:close("%%}")
-    statement.body = self:block("end" .. name)
+    statement.body = self:body("end" .. name)
     self:close("%%}")
   end
 end

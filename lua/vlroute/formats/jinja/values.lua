@@ -164,11 +164,7 @@ end
 ---@return any[]
 function values.items(value)
   if type(value) == "string" then
-    local characters = tables.list()
-    for character in value:gmatch(utf8.charpattern) do
-      characters[#characters + 1] = character
-    end
-    return characters
+    return tables.matches(value, utf8.charpattern)
   elseif type(value) == "table" then
     return tables.is_list(value) and value or values.keys(value)
   end

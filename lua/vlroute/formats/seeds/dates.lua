@@ -4,21 +4,9 @@ local tables = require("vlroute.base.tables")
 
 local dates = {}
 
+local MONTH_NAMES = "january february march april may june july august september october november december"
 local MONTHS = { sept = 9 }
-for number, name in ipairs({
-  "january",
-  "february",
-  "march",
-  "april",
-  "may",
-  "june",
-  "july",
-  "august",
-  "september",
-  "october",
-  "november",
-  "december",
-}) do
+for number, name in ipairs(tables.matches(MONTH_NAMES, "%a+")) do
   MONTHS[name], MONTHS[name:sub(1, 3)] = number, number
 end
 local FILLERS = tables.words([[st nd rd th of at t mon tue tues wed thu thur thurs fri sat sun
@@ -73,15 +61,12 @@ end
 ---@param text string # in lower case
 ---@return vlroute.SpelledDate?
 local function read_date(text)
-  local figures, month = {}, nil
+  local figures, month = tables.matches(text, "%d+"), nil
   for word in text:gmatch("%a+") do
     if not FILLERS[word] and (month or not MONTHS[word]) then
       return nil
     end
     month = month or MONTHS[word]
-  end
-  for digits in text:gmatch("%d+") do
-    figures[#figures + 1] = digits
   end
   if #figures == 1 and #figures[1] == 8 then
     figures = { figures[1]:match("(....)(..)(..)") }

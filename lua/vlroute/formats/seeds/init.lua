@@ -38,8 +38,7 @@ end
 local function declared_columns(sheet, declared)
   local by_key = {}
   for position, name in ipairs(sheet.names) do
-    local key = layout.name_key(name)
-    by_key[key] = tables.extend(by_key[key] or {}, { position })
+    tables.add_to(by_key, layout.name_key(name), position)
   end
   local taken = {}
   return tables.map(declared, function(column)
@@ -50,14 +49,9 @@ local function declared_columns(sheet, declared)
       end)
     end
     if #positions ~= 1 or taken[positions[1]] then
-      sheet:fail(
-        sheet.header_start,
-        ("the header should have the declared column %s once, and has %s"):format(
-          column.name,
-          wording.series(sheet.names)
-        ),
-        "make the header and the model's columns agree"
-      )
+      local message = "the header should have the declared column %s once, and has %s"
+      local help = "make the header and the model's columns agree"
+      sheet:fail(sheet.header_start, message:format(column.name, wording.series(sheet.names)), help)
     end
     taken[positions[1]] = true
     return { name = column.name, type = column.type, position = positions[1], inferred = "text" }

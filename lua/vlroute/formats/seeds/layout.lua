@@ -31,17 +31,6 @@ function layout.trim(text)
   return text:match("^.*%S", text:find("%S")) or ""
 end
 
----The position of a row's last value that is not blank.
----@param row string[]
----@return integer
-function layout.reach(row)
-  local last = #row
-  while last > 0 and not row[last]:find("%S") do
-    last = last - 1
-  end
-  return last
-end
-
 ---@param value string?
 ---@return boolean # whether it is a number, a date or the like, which a column is seldom named
 local function is_figure(value)
@@ -52,7 +41,7 @@ end
 ---@return boolean
 local function could_be_header(row)
   local seen = {}
-  for i = 1, layout.reach(row) do
+  for i = 1, csv.reach(row) do
     if seen[row[i]] or is_figure(row[i]) or (i > 1 and not row[i]:find("%S")) then
       return false
     end
@@ -102,7 +91,7 @@ end
 local function first_full_row(rows)
   local first = 1
   for i = 2, math.min(#rows, MOST_TITLE_ROWS) do
-    if layout.reach(rows[i]) > layout.reach(rows[first]) then
+    if csv.reach(rows[i]) > csv.reach(rows[first]) then
       first = i
     end
   end
@@ -114,7 +103,7 @@ end
 ---@return boolean # whether the rows below are as wide as it is
 local function fits(rows, header)
   for i = header + 1, #rows do
-    if #rows[i] < layout.reach(rows[header]) or layout.reach(rows[i]) > #rows[header] then
+    if #rows[i] < csv.reach(rows[header]) or csv.reach(rows[i]) > #rows[header] then
       return false
     end
   end
@@ -128,7 +117,7 @@ local function find_header(sample)
   local rows = sample.rows
   local full = first_full_row(rows)
   if full > 1 and full < #rows and could_be_header(rows[full]) and fits(rows, full) then
-    local is_one_cell = layout.reach(rows[1]) == 1
+    local is_one_cell = csv.reach(rows[1]) == 1
     -- Padding shows nothing: above rows of text, `code,` may be a title, or a header whose last cell is blank.
     if heads_figures(rows, full) or (is_one_cell and sample.follows_blank[full]) then
       return full

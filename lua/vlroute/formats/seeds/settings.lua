@@ -19,7 +19,7 @@ local DEFAULT_NULLS = tables.merge(
   tables.set({ "", "#N/A N/A" })
 )
 local ESCAPES = { ["\\t"] = "\t", ["\\n"] = "\n", ["\\r"] = "\r", ["\\r\\n"] = "\r\n", ["\\\\"] = "\\" }
-local FLAGS = { ["true"] = true, ["1"] = true, ["false"] = false, ["0"] = false }
+local FLAGS = tables.by_word({ [true] = "true 1", [false] = "false 0" })
 
 ---@param text string
 ---@return boolean?, string
@@ -97,14 +97,7 @@ local READERS = {
 ---@param file string # the seed's, for errors
 ---@return vlroute.CsvSettings
 function settings.read(written, dialect, file)
-  local read = {
-    quotechar = '"',
-    doublequote = true,
-    skipinitialspace = false,
-    lineterminator = "\n",
-    na_values = {},
-    keep_default_na = true,
-  }
+  local read = { quotechar = '"', doublequote = true, lineterminator = "\n", na_values = {}, keep_default_na = true }
   for key, text in tables.sorted(written) do
     if not READERS[key] then
       problems.raise({

@@ -68,15 +68,15 @@ end
 ---Takes the header's names, without the empty columns that a spreadsheet leaves on the right.
 ---@param header string[]
 function Sheet:square(header)
-  local width = layout.reach(header)
+  local width = csv.reach(header)
   if #header > width then
     for _, row in ipairs(self.rows) do
-      width = math.max(width, math.min(#header, layout.reach(row)))
+      width = math.max(width, math.min(#header, csv.reach(row)))
     end
   end
-  self.names = tables.map(table.move(header, 1, width, 1, {}), layout.trim)
+  self.names = tables.map(tables.slice(header, 1, width), layout.trim)
   for i, row in ipairs(self.rows) do
-    if #row < width or (#row > width and layout.reach(row) > width) then
+    if #row < width or (#row > width and csv.reach(row) > width) then
       local start = self.starts[i]
       self:fail(
         start,

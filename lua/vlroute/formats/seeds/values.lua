@@ -14,8 +14,7 @@ local values = {}
 ---@field position integer # in the file
 
 ---@type table<string, vlroute.TypeFamily>
-local FAMILIES = {}
-for family, names in pairs({
+local FAMILIES = tables.by_word({
   text = "text string varchar char character nvarchar nchar bpchar varchar2",
   integer = [[int integer bigint smallint tinyint hugeint long short byteint int2 int4 int8 int16 int32 int64
     uinteger ubigint usmallint utinyint uhugeint]],
@@ -25,18 +24,8 @@ for family, names in pairs({
   timestamp = "timestamp datetime datetime2 timestamp_ntz timestampntz timestamp_s timestamp_ms timestamp_ns",
   zoned = "timestamptz timestamp_tz timestamp_ltz timestampltz datetimeoffset",
   time = "time timetz",
-}) do
-  for name in names:gmatch("%S+") do
-    FAMILIES[name] = family
-  end
-end
-
-local TRUTHS = {}
-for truth, spellings in pairs({ ["true"] = "true t yes y on 1 1.0", ["false"] = "false f no n off 0 0.0" }) do
-  for spelling in spellings:gmatch("%S+") do
-    TRUTHS[spelling] = truth
-  end
-end
+})
+local TRUTHS = tables.by_word({ ["true"] = "true t yes y on 1 1.0", ["false"] = "false f no n off 0 0.0" })
 
 local EXACT_IN_A_DOUBLE = 1 << 53
 
