@@ -23,8 +23,6 @@ function Batch:bytes(index) end
 ---@return string
 function Batch:digest() end
 
-function Batch:close() end
-
 local files = {}
 
 ---@param paths string[]

@@ -7,8 +7,7 @@
 void vlr_define_type(lua_State *L, const char *type, lua_CFunction release, const luaL_Reg *methods) {
     /* Registered last, so that running out of memory leaves no half-made type. */
     lua_createtable(L, 0, 5);
-    lua_pushstring(L, type);
-    lua_setfield(L, -2, "__name");
+    vlr_set_string(L, "__name", type);
     lua_pushboolean(L, false);
     lua_setfield(L, -2, "__metatable");
     if (release) {
@@ -79,28 +78,43 @@ const char *vlr_check_text(lua_State *L, int index) {
     return text.data;
 }
 
-static bool find_symbols(void *library, const char *const *symbols, size_t count, void *functions) {
-    for (size_t i = 0; i < count; i++) {
-        void *address = dlsym(library, symbols[i]);
+static bool find_symbols(void *library, const char *const *symbols, char *functions, size_t size) {
+    for (size_t at = 0; at < size; at += sizeof(void *)) {
+        void *address = dlsym(library, *symbols++);
         if (!address) {
             return false;
         }
-        memcpy((char *)functions + i * sizeof address, &address, sizeof address);
+        memcpy(functions + at, &address, sizeof address);
     }
     return true;
 }
 
-bool vlr_load_library(lua_State *L, int index, const char *const *symbols, size_t count, void *functions) {
-    luaL_checktype(L, index, LUA_TTABLE);
-    lua_pushliteral(L, "no library was named");
-    for (lua_Integer i = 1; lua_rawgeti(L, index, i) == LUA_TSTRING; i++) {
+bool vlr_load_library(lua_State *L, const char *const *symbols, void *functions, size_t size) {
+    void *last = NULL;
+    memcpy(&last, (char *)functions + size - sizeof last, sizeof last);
+    if (last) {
+        return true;
+    }
+    const char *reason = "no library was named";
+    luaL_checktype(L, 1, LUA_TTABLE);
+    for (lua_Integer i = 1; lua_rawgeti(L, 1, i) == LUA_TSTRING; i++) {
         void *library = dlopen(lua_tostring(L, -1), RTLD_LAZY | RTLD_LOCAL);
-        lua_pop(L, 2);
-        if (library && find_symbols(library, symbols, count, functions)) {
+        lua_pop(L, 1);
+        if (library && find_symbols(library, symbols, functions, size)) {
             return true;
         }
-        lua_pushstring(L, dlerror());
+        reason = dlerror();
     }
-    lua_pop(L, 1);
+    vlr_fail(L, reason);
     return false;
+}
+
+void vlr_set_string(lua_State *L, const char *name, const char *value) {
+    lua_pushstring(L, value);
+    lua_setfield(L, -2, name);
+}
+
+void vlr_set_integer(lua_State *L, const char *name, size_t value) {
+    lua_pushinteger(L, (lua_Integer)value);
+    lua_setfield(L, -2, name);
 }

@@ -34,11 +34,15 @@ int vlr_fail_errno(lua_State *L, int error);
 /* A string argument that C will take as terminated, so it may hold no zero byte. */
 const char *vlr_check_text(lua_State *L, int index);
 
-/* Loads the first library in the list of names at `index` that has all `count`
- * symbols, and writes their addresses to `functions`, a struct of function pointers
- * in the same order. The library is never unloaded. Returns false and pushes a
- * reason if there is none. */
-bool vlr_load_library(lua_State *L, int index, const char *const *symbols, size_t count, void *functions);
+/* Loads the first library in the list of names at index 1 that has all the `symbols`,
+ * and writes their addresses to `functions`, a zeroed struct of function pointers in
+ * the same order. After that it does nothing, and the library is never unloaded.
+ * Returns false and pushes nil and a reason if there is none. */
+bool vlr_load_library(lua_State *L, const char *const *symbols, void *functions, size_t size);
+
+/* These set a field of the table on top of the stack. */
+void vlr_set_string(lua_State *L, const char *name, const char *value);
+void vlr_set_integer(lua_State *L, const char *name, size_t value);
 
 static inline vlr_slice vlr_check_slice(lua_State *L, int index) {
     vlr_slice slice;

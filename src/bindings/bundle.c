@@ -4,26 +4,28 @@
 
 #include <stdlib.h>
 
-static const vlr_bundled *find(const vlr_bundled *table, const char *name) {
-    while (table->name && strcmp(table->name, name) != 0) {
-        table++;
+/* Finds what the first argument names. */
+static const vlr_bundled *find(lua_State *L, bool is_asset) {
+    const char *name = luaL_checkstring(L, 1);
+    for (const vlr_bundled *entry = vlr_bundle; entry->name; entry++) {
+        if (entry->is_asset == is_asset && strcmp(entry->name, name) == 0) {
+            return entry;
+        }
     }
-    return table->name ? table : NULL;
+    return NULL;
 }
 
 static int search(lua_State *L) {
-    const char *name = luaL_checkstring(L, 1);
-    const vlr_bundled *module = find(vlr_bundled_modules, name);
-    if (module) {
-        return luaL_loadbufferx(L, (const char *)module->data, module->length, name, "b") == LUA_OK ? 1 : lua_error(L);
+    const vlr_bundled *module = find(L, false);
+    if (!module) {
+        return 0;
     }
-    for (const vlr_native *native = vlr_native_modules; native->name; native++) {
-        if (strcmp(native->name, name) == 0) {
-            lua_pushcfunction(L, native->open);
-            return 1;
-        }
+    if (module->open) {
+        lua_pushcfunction(L, module->open);
+        return 1;
     }
-    return 0;
+    return luaL_loadbufferx(L, module->bytes.data, module->bytes.length, module->name, "b") == LUA_OK ? 1
+                                                                                                      : lua_error(L);
 }
 
 /* Replaces the searcher at the top of the stack with the module that it finds. */
@@ -60,22 +62,22 @@ void vlr_bundle_install(lua_State *L) {
 }
 
 static int read_asset(lua_State *L) {
-    const vlr_bundled *asset = find(vlr_bundled_assets, luaL_checkstring(L, 1));
+    const vlr_bundled *asset = find(L, true);
     if (asset) {
-        lua_pushlstring(L, (const char *)asset->data, asset->length);
+        vlr_push_slice(L, asset->bytes);
     } else {
         lua_pushnil(L);
     }
     return 1;
 }
 
-static int push_names(lua_State *L, const vlr_bundled *table) {
+static int push_names(lua_State *L, bool of_assets) {
     vlr_slice prefix = vlr_check_slice(L, 1);
     lua_Integer count = 0;
     lua_newtable(L);
-    for (; table->name; table++) {
-        if (strncmp(table->name, prefix.data, prefix.length) == 0) {
-            lua_pushstring(L, table->name);
+    for (const vlr_bundled *entry = vlr_bundle; entry->name; entry++) {
+        if (entry->is_asset == of_assets && strncmp(entry->name, prefix.data, prefix.length) == 0) {
+            lua_pushstring(L, entry->name);
             lua_rawseti(L, -2, ++count);
         }
     }
@@ -83,21 +85,19 @@ static int push_names(lua_State *L, const vlr_bundled *table) {
 }
 
 static int list_assets(lua_State *L) {
-    return push_names(L, vlr_bundled_assets);
+    return push_names(L, true);
 }
 
 static int list_modules(lua_State *L) {
-    return push_names(L, vlr_bundled_modules);
+    return push_names(L, false);
 }
 
 VLR_EXPORT int luaopen_vlroute_native_bundle(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"read", read_asset}, {"list", list_assets}, {"modules", list_modules}, {NULL, NULL}};
     luaL_newlib(L, functions);
-    lua_pushliteral(L, VLR_VERSION);
-    lua_setfield(L, -2, "version");
-    lua_pushstring(L, vlr_bundle_digest);
-    lua_setfield(L, -2, "digest");
+    vlr_set_string(L, "version", VLR_VERSION);
+    vlr_set_string(L, "digest", vlr_bundle_digest);
     return 1;
 }
 

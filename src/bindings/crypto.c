@@ -94,11 +94,9 @@ static int read_key(lua_State *L) {
 }
 
 static int load(lua_State *L) {
-    static bool loaded;
-    if (!loaded && !vlr_load_library(L, 1, symbols, sizeof symbols / sizeof *symbols, &crypto)) {
-        return vlr_fail(L, lua_tostring(L, -1));
+    if (!vlr_load_library(L, symbols, &crypto, sizeof crypto)) {
+        return 2;
     }
-    loaded = true;
     lua_pushcfunction(L, read_key);
     return 1;
 }

@@ -39,17 +39,13 @@ typedef struct {
     char *text; /* DuckDB's, until Lua has its copy */
 } handle;
 
-static void push_text(lua_State *L, handle *open) {
-    lua_pushstring(L, open->text);
+static void drop_text(handle *open) {
     duckdb.free(open->text);
     open->text = NULL;
 }
 
 static void drop_result(handle *open) {
-    if (open->text) {
-        duckdb.free(open->text);
-        open->text = NULL;
-    }
+    drop_text(open);
     if (open->has_result) {
         duckdb.destroy_result(&open->result);
         open->has_result = false;
@@ -78,7 +74,8 @@ static void push_rows(lua_State *L, handle *open) {
         for (uint64_t column = 0; column < columns && open->has_result; column++) {
             open->text = duckdb.value_varchar(&open->result, column, row);
             if (open->text) {
-                push_text(L, open);
+                lua_pushstring(L, open->text);
+                drop_text(open);
             } else {
                 lua_pushboolean(L, false);
             }
@@ -106,11 +103,9 @@ static int query(lua_State *L) {
 }
 
 static int open_database(lua_State *L) {
-    static bool loaded;
-    if (!loaded && !vlr_load_library(L, 1, symbols, sizeof symbols / sizeof *symbols, &duckdb)) {
-        return vlr_fail(L, lua_tostring(L, -1));
+    if (!vlr_load_library(L, symbols, &duckdb, sizeof duckdb)) {
+        return 2;
     }
-    loaded = true;
     handle *open = vlr_push_owner(L, DATABASE_TYPE, sizeof *open);
     if (duckdb.open_ext(NULL, &open->database, NULL, &open->text) ||
         duckdb.connect(open->database, &open->connection)) {

@@ -159,11 +159,7 @@ static int status(lua_State *L) {
 }
 
 static int make_folder(lua_State *L) {
-    if (mkdir(vlr_check_text(L, 1), 0777) != 0 && errno != EEXIST) {
-        return vlr_fail_errno(L, errno);
-    }
-    lua_pushboolean(L, true);
-    return 1;
+    return luaL_fileresult(L, mkdir(vlr_check_text(L, 1), 0777) == 0 || errno == EEXIST, NULL);
 }
 
 static int real_path(lua_State *L) {
@@ -182,8 +178,7 @@ static int matches(lua_State *L) {
 
 VLR_EXPORT int luaopen_vlroute_native_files(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"text", batch_text}, {"bytes", batch_bytes}, {"digest", batch_digest}, {"close", release_batch}, {NULL, NULL},
-    };
+        {"text", batch_text}, {"bytes", batch_bytes}, {"digest", batch_digest}, {NULL, NULL}};
     static const luaL_Reg functions[] = {
         {"read", read_files},         {"decode", decode},       {"list", list},       {"status", status},
         {"make_folder", make_folder}, {"real_path", real_path}, {"matches", matches}, {NULL, NULL},

@@ -139,18 +139,21 @@ static void check_code(lua_State *L, int code) {
     }
 }
 
-static void set_text(lua_State *L, void *easy, int option, const char *field) {
+/* For the functions below, which all set up `new`. A macro, since values are of many types. */
+#define SET_OPTION(option, value) check_code(L, curl.easy_setopt(new->easy, option, value))
+
+static void set_text(lua_State *L, transfer *new, int option, const char *field) {
     if (lua_getfield(L, 3, field) != LUA_TNIL) {
-        check_code(L, curl.easy_setopt(easy, option, vlr_check_text(L, -1)));
+        SET_OPTION(option, vlr_check_text(L, -1));
     }
     lua_pop(L, 1);
 }
 
-static void set_duration(lua_State *L, void *easy, int option, const char *field) {
+static void set_duration(lua_State *L, transfer *new, int option, const char *field) {
     lua_getfield(L, 3, field);
     lua_Number seconds = lua_tonumber(L, -1);
     luaL_argcheck(L, seconds > 0 && seconds < 1e6, 3, "a time-out is out of range");
-    check_code(L, curl.easy_setopt(easy, option, (long)(seconds * 1000) + 1));
+    SET_OPTION(option, (long)(seconds * 1000) + 1);
     lua_pop(L, 1);
 }
 
@@ -174,41 +177,41 @@ static void set_headers(lua_State *L, transfer *new) {
         lua_pop(L, 1);
     }
     lua_pop(L, 2);
-    check_code(L, curl.easy_setopt(new->easy, CURLOPT_HTTPHEADER, new->request_headers));
+    SET_OPTION(CURLOPT_HTTPHEADER, new->request_headers);
 }
 
-static void set_body(lua_State *L, void *easy) {
+static void set_body(lua_State *L, transfer *new) {
     if (lua_getfield(L, 3, "body") != LUA_TNIL) {
         vlr_slice body = vlr_check_slice(L, -1);
-        check_code(L, curl.easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (long long)body.length));
-        check_code(L, curl.easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, body.data));
+        SET_OPTION(CURLOPT_POSTFIELDSIZE_LARGE, (long long)body.length);
+        SET_OPTION(CURLOPT_COPYPOSTFIELDS, body.data);
     }
     lua_pop(L, 1);
 }
 
-static void set_connection(lua_State *L, void *easy) {
+static void set_connection(lua_State *L, transfer *new) {
     bool is_verified = !is_set(L, "is_unverified");
-    check_code(L, curl.easy_setopt(easy, CURLOPT_NOSIGNAL, 1L));
-    check_code(L, curl.easy_setopt(easy, CURLOPT_PROTOCOLS, (long)CURLPROTO_HTTP_AND_HTTPS));
-    check_code(L, curl.easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, is_verified ? 1L : 0L));
-    check_code(L, curl.easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, is_verified ? 2L : 0L));
-    check_code(L, curl.easy_setopt(easy, CURLOPT_FRESH_CONNECT, is_set(L, "is_fresh") ? 1L : 0L));
-    set_text(L, easy, CURLOPT_PROXY, "proxy");
-    set_text(L, easy, CURLOPT_CAINFO, "ca_file");
-    set_text(L, easy, CURLOPT_SSLCERT, "certificate_file");
-    set_text(L, easy, CURLOPT_SSLKEY, "key_file");
-    set_duration(L, easy, CURLOPT_TIMEOUT_MS, "timeout");
-    set_duration(L, easy, CURLOPT_CONNECTTIMEOUT_MS, "connect_timeout");
+    SET_OPTION(CURLOPT_NOSIGNAL, 1L);
+    SET_OPTION(CURLOPT_PROTOCOLS, (long)CURLPROTO_HTTP_AND_HTTPS);
+    SET_OPTION(CURLOPT_SSL_VERIFYPEER, is_verified ? 1L : 0L);
+    SET_OPTION(CURLOPT_SSL_VERIFYHOST, is_verified ? 2L : 0L);
+    SET_OPTION(CURLOPT_FRESH_CONNECT, is_set(L, "is_fresh") ? 1L : 0L);
+    set_text(L, new, CURLOPT_PROXY, "proxy");
+    set_text(L, new, CURLOPT_CAINFO, "ca_file");
+    set_text(L, new, CURLOPT_SSLCERT, "certificate_file");
+    set_text(L, new, CURLOPT_SSLKEY, "key_file");
+    set_duration(L, new, CURLOPT_TIMEOUT_MS, "timeout");
+    set_duration(L, new, CURLOPT_CONNECTTIMEOUT_MS, "connect_timeout");
 }
 
 static void set_receivers(lua_State *L, transfer *new) {
-    check_code(L, curl.easy_setopt(new->easy, CURLOPT_ACCEPT_ENCODING, "gzip"));
-    check_code(L, curl.easy_setopt(new->easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L));
-    check_code(L, curl.easy_setopt(new->easy, CURLOPT_ERRORBUFFER, new->reason));
-    check_code(L, curl.easy_setopt(new->easy, CURLOPT_HEADERFUNCTION, receive));
-    check_code(L, curl.easy_setopt(new->easy, CURLOPT_HEADERDATA, &new->head));
-    check_code(L, curl.easy_setopt(new->easy, CURLOPT_WRITEFUNCTION, receive));
-    check_code(L, curl.easy_setopt(new->easy, CURLOPT_WRITEDATA, &new->body));
+    SET_OPTION(CURLOPT_ACCEPT_ENCODING, "gzip");
+    SET_OPTION(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    SET_OPTION(CURLOPT_ERRORBUFFER, new->reason);
+    SET_OPTION(CURLOPT_HEADERFUNCTION, receive);
+    SET_OPTION(CURLOPT_HEADERDATA, &new->head);
+    SET_OPTION(CURLOPT_WRITEFUNCTION, receive);
+    SET_OPTION(CURLOPT_WRITEDATA, &new->body);
 }
 
 static int start(lua_State *L) {
@@ -224,11 +227,11 @@ static int start(lua_State *L) {
     if (!new->easy) {
         return vlr_fail(L, vlr_no_memory);
     }
-    set_text(L, new->easy, CURLOPT_URL, "url");
-    set_text(L, new->easy, CURLOPT_CUSTOMREQUEST, "method");
+    set_text(L, new, CURLOPT_URL, "url");
+    set_text(L, new, CURLOPT_CUSTOMREQUEST, "method");
     set_headers(L, new);
-    set_body(L, new->easy);
-    set_connection(L, new->easy);
+    set_body(L, new);
+    set_connection(L, new);
     set_receivers(L, new);
     return curl.multi_add_handle(open->multi, new->easy) == 0 ? 0 : vlr_fail(L, vlr_no_memory);
 }
@@ -251,8 +254,7 @@ static void push_outcome(lua_State *L, transfer *ended, int code) {
     lua_createtable(L, 0, 3);
     if (code == 0) {
         curl.easy_getinfo(ended->easy, CURLINFO_RESPONSE_CODE, &number);
-        lua_pushinteger(L, number);
-        lua_setfield(L, -2, "status");
+        vlr_set_integer(L, "status", (size_t)number);
         vlr_push_buffer(L, &ended->head);
         lua_setfield(L, -2, "head");
         vlr_push_buffer(L, &ended->body);
@@ -261,10 +263,8 @@ static void push_outcome(lua_State *L, transfer *ended, int code) {
         curl.easy_getinfo(ended->easy, CURLINFO_REQUEST_SIZE, &number);
         lua_pushboolean(L, number > 0);
         lua_setfield(L, -2, "was_sent");
-        lua_pushinteger(L, code);
-        lua_setfield(L, -2, "code");
-        lua_pushstring(L, ended->reason[0] ? ended->reason : curl.easy_strerror(code));
-        lua_setfield(L, -2, "reason");
+        vlr_set_integer(L, "code", (size_t)code);
+        vlr_set_string(L, "reason", ended->reason[0] ? ended->reason : curl.easy_strerror(code));
     }
 }
 
@@ -301,13 +301,13 @@ static int wait_for_one(lua_State *L) {
 }
 
 static int open_pool(lua_State *L) {
-    static bool loaded;
-    if (!loaded && !vlr_load_library(L, 1, symbols, sizeof symbols / sizeof *symbols, &curl)) {
-        return vlr_fail(L, lua_tostring(L, -1));
+    static bool is_started;
+    if (!vlr_load_library(L, symbols, &curl, sizeof curl)) {
+        return 2;
     }
-    loaded = loaded || curl.global_init(CURL_GLOBAL_DEFAULT) == 0;
+    is_started = is_started || curl.global_init(CURL_GLOBAL_DEFAULT) == 0;
     pool *open = vlr_push_owner(L, POOL_TYPE, sizeof *open);
-    open->multi = loaded ? curl.multi_init() : NULL;
+    open->multi = is_started ? curl.multi_init() : NULL;
     if (!open->multi) {
         return vlr_fail(L, "libcurl could not start");
     }

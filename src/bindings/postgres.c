@@ -48,19 +48,15 @@ typedef struct {
 } handle;
 
 static void drop_result(handle *open) {
-    if (open->result) {
-        pq.clear(open->result);
-        open->result = NULL;
-    }
+    pq.clear(open->result); /* which takes NULL, as PQfinish does */
+    open->result = NULL;
 }
 
 static int close_connection(lua_State *L) {
     handle *open = luaL_checkudata(L, 1, CONNECTION_TYPE);
     drop_result(open);
-    if (open->connection) {
-        pq.finish(open->connection);
-        open->connection = NULL;
-    }
+    pq.finish(open->connection);
+    open->connection = NULL;
     return 0;
 }
 
@@ -117,12 +113,9 @@ static void push_fault(lua_State *L, const handle *open) {
         message = "COPY to or from the client is not supported";
     }
     lua_createtable(L, 0, 3);
-    lua_pushstring(L, message ? message : pq.error_message(open->connection));
-    lua_setfield(L, -2, "message");
-    lua_pushstring(L, pq.error_field(open->result, 'D'));
-    lua_setfield(L, -2, "detail");
-    lua_pushstring(L, pq.error_field(open->result, 'C'));
-    lua_setfield(L, -2, "code");
+    vlr_set_string(L, "message", message ? message : pq.error_message(open->connection));
+    vlr_set_string(L, "detail", pq.error_field(open->result, 'D'));
+    vlr_set_string(L, "code", pq.error_field(open->result, 'C'));
 }
 
 static int receive(lua_State *L) {
@@ -169,7 +162,6 @@ static void ignore_notice(void *argument, const char *message) {
 }
 
 static int open_connection(lua_State *L) {
-    static bool loaded;
     const char *keywords[MOST_SETTINGS + 1] = {NULL};
     const char *values[MOST_SETTINGS + 1] = {NULL};
     luaL_checktype(L, 2, LUA_TTABLE);
@@ -181,12 +173,10 @@ static int open_connection(lua_State *L) {
         values[i] = lua_tostring(L, -1);
         lua_pop(L, 1);
     }
-    if (!loaded && !vlr_load_library(L, 1, symbols, sizeof symbols / sizeof *symbols, &pq)) {
-        vlr_fail(L, lua_tostring(L, -1));
+    if (!vlr_load_library(L, symbols, &pq, sizeof pq)) {
         lua_pushboolean(L, true);
         return 3;
     }
-    loaded = true;
     handle *open = vlr_push_owner(L, CONNECTION_TYPE, sizeof *open);
     open->connection = pq.connect(keywords, values, 0);
     if (pq.status(open->connection) != CONNECTION_OK) {

@@ -10,11 +10,6 @@ static int release_file(lua_State *L) {
     return 0;
 }
 
-static void set_integer(lua_State *L, const char *name, size_t value) {
-    lua_pushinteger(L, (lua_Integer)value);
-    lua_setfield(L, -2, name);
-}
-
 static void set_flag(lua_State *L, const char *name, bool value) {
     if (value) {
         lua_pushboolean(L, true);
@@ -28,8 +23,8 @@ static void set_slice(lua_State *L, const char *name, vlr_slice value) {
 }
 
 static void set_span(lua_State *L, vlr_slice text, const char *first, const char *end) {
-    set_integer(L, "first", (size_t)(first - text.data) + 1);
-    set_integer(L, "last", (size_t)(end - text.data));
+    vlr_set_integer(L, "first", (size_t)(first - text.data) + 1);
+    vlr_set_integer(L, "last", (size_t)(end - text.data));
 }
 
 static int fail_at(lua_State *L, const char *reason, size_t line) {
@@ -52,8 +47,7 @@ static int tokens(lua_State *L) {
     lua_Integer count = 0;
     for (const vlr_token *token = vlr_tokens(array); token->type != VLR_END; token++) {
         lua_createtable(L, 0, 6);
-        lua_pushstring(L, types[token->type]);
-        lua_setfield(L, -2, "type");
+        vlr_set_string(L, "type", types[token->type]);
         set_slice(L, "text", (vlr_slice){token->start, token->length});
         vlr_add_unquoted(value, token, dialect);
         vlr_push_buffer(L, value);
@@ -65,16 +59,6 @@ static int tokens(lua_State *L) {
     return 1;
 }
 
-/* Pushes a reference's key, unless it is no name that a model could have. */
-static bool push_key(lua_State *L, vlr_buffer *key, const vlr_reference *reference, const vlr_dialect *dialect) {
-    key->length = 0;
-    if (vlr_name_add_key(key, reference->first, reference->end, dialect) && !key->failed) {
-        return false;
-    }
-    vlr_push_buffer(L, key);
-    return true;
-}
-
 /* Pushes the references as keys, or with `text` as tables that also say where each stands. */
 static void push_references(lua_State *L, vlr_model_file *file, const vlr_dialect *dialect, const vlr_slice *text) {
     const vlr_reference *found = (const void *)file->references.data;
@@ -82,9 +66,11 @@ static void push_references(lua_State *L, vlr_model_file *file, const vlr_dialec
     lua_createtable(L, (int)count, 0);
     lua_Integer kept = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!push_key(L, &file->scratch, &found[i], dialect)) {
-            continue;
+        file->scratch.length = 0;
+        if (vlr_name_add_key(&file->scratch, found[i].first, found[i].end, dialect) && !file->scratch.failed) {
+            continue; /* it is no name that a model could have */
         }
+        vlr_push_buffer(L, &file->scratch);
         if (text) {
             lua_createtable(L, 0, 4);
             lua_insert(L, -2);
@@ -147,18 +133,17 @@ static int scan(lua_State *L) {
     push_references(L, file, dialect, NULL);
     lua_setfield(L, -2, "references");
     set_slice(L, "digest", (vlr_slice){file->digest.digits, sizeof file->digest.digits});
-    set_integer(L, "statements", file->statements);
+    vlr_set_integer(L, "statements", file->statements);
     set_span(L, text, file->query.data, file->query.data + file->query.length);
     if (file->preamble.length > 0) {
-        set_integer(L, "preamble", file->preamble.length);
+        vlr_set_integer(L, "preamble", file->preamble.length);
     }
     set_flag(L, "block_has_variables", file->block_has_variables);
     set_flag(L, "has_variables", file->has_variables);
     set_flag(L, "has_jinja", file->has_jinja);
     if (file->fault) {
-        lua_pushstring(L, file->fault);
-        lua_setfield(L, -2, "fault");
-        set_integer(L, "fault_line", file->fault_line);
+        vlr_set_string(L, "fault", file->fault);
+        vlr_set_integer(L, "fault_line", file->fault_line);
     }
     return 1;
 }

@@ -51,7 +51,7 @@ static vlr_slice check_key(lua_State *L) {
 static int get(lua_State *L) {
     vlr_slice key = check_key(L);
     vlr_slice value;
-    int error = vlr_store_get(check_transaction(L, false), key, &value);
+    int error = vlr_store_read(check_transaction(L, false), MDB_SET, &key, &value);
     if (error == MDB_NOTFOUND) {
         lua_pushnil(L);
         return 1;
@@ -73,14 +73,14 @@ static int scan(lua_State *L) {
     lua_newtable(L);
     vlr_slice key = prefix;
     vlr_slice value;
-    int error = vlr_store_seek(check_transaction(L, false), &key, &value);
+    int error = vlr_store_read(check_transaction(L, false), MDB_SET_RANGE, &key, &value);
     for (lua_Integer i = 1; !error && starts_with(key, prefix); i++) {
         vlr_push_slice(L, key);
         lua_rawseti(L, -3, i);
         check_transaction(L, false); /* a finalizer may have ended it */
         vlr_push_slice(L, value);
         lua_rawseti(L, -2, i);
-        error = vlr_store_next(check_transaction(L, false), &key, &value);
+        error = vlr_store_read(check_transaction(L, false), MDB_NEXT, &key, &value);
     }
     return error && error != MDB_NOTFOUND ? fail(L, error) : 2;
 }
@@ -91,8 +91,8 @@ static int digest(lua_State *L) {
     vlr_slice key = prefix;
     vlr_slice value;
     uint64_t sum = 0;
-    int error = vlr_store_seek(store, &key, &value);
-    for (; !error && starts_with(key, prefix); error = vlr_store_next(store, &key, &value)) {
+    int error = vlr_store_read(store, MDB_SET_RANGE, &key, &value);
+    for (; !error && starts_with(key, prefix); error = vlr_store_read(store, MDB_NEXT, &key, &value)) {
         sum = vlr_checksum(value, vlr_checksum(key, sum));
     }
     if (error && error != MDB_NOTFOUND) {

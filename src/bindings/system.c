@@ -1,9 +1,9 @@
 /* vlroute.native.system: the few calls that Lua's own library lacks. See lua/types/system.lua. */
 #include "bindings/binding.h"
-#include "core/interrupt.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/file.h>
 #include <sys/random.h>
 #include <time.h>
@@ -76,13 +76,31 @@ static int random_bytes(lua_State *L) {
     return 1;
 }
 
+static volatile sig_atomic_t is_interrupted;
+
+static void on_signal(int signal_number) {
+    (void)signal_number;
+    is_interrupted = 1;
+}
+
+/* Turns SIGINT and SIGTERM into a flag, so that work can stop between statements. A second one ends the process. */
 static int catch_interrupts(lua_State *L) {
-    vlr_catch_interrupts(lua_toboolean(L, 1));
+    static bool caught;
+    static struct sigaction earlier_int;
+    static struct sigaction earlier_term;
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    bool catching = lua_toboolean(L, 1);
+    is_interrupted = 0;
+    if (catching != caught) {
+        sigaction(SIGINT, catching ? &action : &earlier_int, catching ? &earlier_int : NULL);
+        sigaction(SIGTERM, catching ? &action : &earlier_term, catching ? &earlier_term : NULL);
+        caught = catching;
+    }
     return 0;
 }
 
 static int interrupted(lua_State *L) {
-    lua_pushboolean(L, vlr_interrupted());
+    lua_pushboolean(L, is_interrupted);
     return 1;
 }
 

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FIRST_READ = 16384, FILES_PER_TURN = 32, FILES_PER_THREAD = 128, MAX_THREADS = 8 };
+enum { FILES_PER_TURN = 32, FILES_PER_THREAD = 128, MAX_THREADS = 8 };
 
-static int read_rest(int descriptor, vlr_buffer *bytes, size_t limit) {
+static int read_all(int descriptor, vlr_buffer *bytes, size_t limit) {
     struct stat status;
     size_t size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
     while (size <= limit && bytes->length <= limit) {
@@ -18,44 +18,25 @@ static int read_rest(int descriptor, vlr_buffer *bytes, size_t limit) {
             return ENOMEM;
         }
         ssize_t count = read(descriptor, bytes->data + bytes->length, bytes->capacity - bytes->length);
-        if (count == 0) {
-            return 0;
-        }
         if (count < 0 && errno != EINTR) {
             return errno;
         }
         bytes->length += count > 0 ? (size_t)count : 0;
+        /* A byte more than the size was asked for, so to get just that much shows the end without another read. */
+        if (count == 0 || (count > 0 && bytes->length == size)) {
+            return 0;
+        }
     }
     return EFBIG;
 }
 
-/* Most files are small: two reads into the stack need no fstat and waste no heap. */
-static int read_all(int descriptor, vlr_buffer *bytes, size_t limit) {
-    char start[FIRST_READ];
-    size_t length = 0;
-    ssize_t count = 1;
-    while (count != 0 && length < sizeof start) {
-        count = read(descriptor, start + length, sizeof start - length);
-        if (count < 0 && errno != EINTR) {
-            return errno;
-        }
-        length += count > 0 ? (size_t)count : 0;
-    }
-    vlr_buffer_add(bytes, start, length);
-    if (bytes->failed) {
-        return ENOMEM;
-    }
-    return count == 0 && length <= limit ? 0 : read_rest(descriptor, bytes, limit);
-}
-
-void vlr_file_read(vlr_file *file, size_t limit) {
+static void read_file(vlr_file *file, size_t limit) {
     int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) {
-        file->error = errno;
-        return;
+    file->error = descriptor < 0 ? errno : read_all(descriptor, &file->bytes, limit);
+    file->hash = vlr_hash_of(vlr_buffer_slice(&file->bytes));
+    if (descriptor >= 0) {
+        close(descriptor);
     }
-    file->error = read_all(descriptor, &file->bytes, limit);
-    close(descriptor);
 }
 
 typedef struct {
@@ -69,8 +50,7 @@ static void *read_turns(void *argument) {
     reading *work = argument;
     for (size_t first; (first = atomic_fetch_add(&work->next, FILES_PER_TURN)) < work->count;) {
         for (size_t i = first; i < first + FILES_PER_TURN && i < work->count; i++) {
-            vlr_file_read(&work->files[i], work->limit);
-            work->files[i].hash = vlr_hash_of(vlr_buffer_slice(&work->files[i].bytes));
+            read_file(&work->files[i], work->limit);
         }
     }
     return NULL;

@@ -11,10 +11,7 @@ typedef struct {
     int error;     /* 0, or an errno; EFBIG past the limit */
 } vlr_file;
 
-/* Fills `bytes` and `error`. Free `bytes` in both cases. */
-void vlr_file_read(vlr_file *file, size_t limit);
-
-/* Reads and hashes each file, on several threads if there are many. */
+/* Reads and hashes each file, on several threads if there are many. Free `bytes` even after an error. */
 void vlr_files_read(vlr_file *files, size_t count, size_t limit);
 
 /* Appends to `paths` the terminated path, relative to `root`, of each file under

@@ -11,6 +11,7 @@
 
 #include <stdint.h>
 
+/* A zero byte follows the text and the pattern, as it follows each of Lua's strings. */
 typedef struct {
     vlr_slice text;
     vlr_slice pattern; /* without the ^ that anchors it */

@@ -215,24 +215,12 @@ int vlr_store_grow(vlr_store *store) {
     return error;
 }
 
-static int read_record(vlr_store *store, MDB_cursor_op step, vlr_slice *key, vlr_slice *value) {
-    request asked = {.key = *key, .step = step};
+int vlr_store_read(vlr_store *store, MDB_cursor_op step, vlr_slice *key, vlr_slice *value) {
+    request asked = {.key = *key, .step = step == MDB_SET_RANGE && key->length == 0 ? MDB_FIRST : step};
     int error = guarded(store, do_read, &asked);
     *key = asked.key;
     *value = asked.value;
     return error;
-}
-
-int vlr_store_get(vlr_store *store, vlr_slice key, vlr_slice *value) {
-    return read_record(store, MDB_SET, &key, value);
-}
-
-int vlr_store_seek(vlr_store *store, vlr_slice *key, vlr_slice *value) {
-    return read_record(store, key->length > 0 ? MDB_SET_RANGE : MDB_FIRST, key, value);
-}
-
-int vlr_store_next(vlr_store *store, vlr_slice *key, vlr_slice *value) {
-    return read_record(store, MDB_NEXT, key, value);
 }
 
 int vlr_store_put(vlr_store *store, vlr_slice key, vlr_slice value) {

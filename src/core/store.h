@@ -38,11 +38,10 @@ void vlr_store_abort(vlr_store *store); /* does nothing without a transaction */
 /* Doubles the map, after MDB_MAP_FULL. There must be no transaction. */
 int vlr_store_grow(vlr_store *store);
 
-/* Keys and values stay valid until the transaction writes or ends. MDB_NOTFOUND
- * means no such key, or no more keys. */
-int vlr_store_get(vlr_store *store, vlr_slice key, vlr_slice *value);
-int vlr_store_seek(vlr_store *store, vlr_slice *key, vlr_slice *value); /* the first key not before `key` */
-int vlr_store_next(vlr_store *store, vlr_slice *key, vlr_slice *value);
+/* Reads the record of `key` (MDB_SET), the first that is not before `key` (MDB_SET_RANGE),
+ * or the next after that (MDB_NEXT). Keys and values stay valid until the transaction
+ * writes or ends. MDB_NOTFOUND means no such key, or no more keys. */
+int vlr_store_read(vlr_store *store, MDB_cursor_op step, vlr_slice *key, vlr_slice *value);
 
 int vlr_store_put(vlr_store *store, vlr_slice key, vlr_slice value);
 int vlr_store_delete(vlr_store *store, vlr_slice key); /* a missing key is no error */

@@ -1,24 +1,19 @@
-/* The Lua files that are built into the program. embed.c writes the tables. */
+/* The modules and assets that are built into the program. embed.c writes their table. */
 #ifndef VLR_BUNDLE_H
 #define VLR_BUNDLE_H
+
+#include "core/buffer.h"
 
 #include <lua.h>
 
 typedef struct {
-    const char *name;
-    const unsigned char *data;
-    size_t length;
+    const char *name; /* a module's, or an asset's path in the source tree */
+    bool is_asset;
+    vlr_slice bytes;    /* an asset's text, or a Lua module's bytecode */
+    lua_CFunction open; /* of a C module */
 } vlr_bundled;
 
-typedef struct {
-    const char *name;
-    lua_CFunction open;
-} vlr_native;
-
-/* Each table ends with a NULL name. */
-extern const vlr_bundled vlr_bundled_modules[]; /* bytecode, by module name */
-extern const vlr_bundled vlr_bundled_assets[];  /* text, by path in the source tree */
-extern const vlr_native vlr_native_modules[];
+extern const vlr_bundled vlr_bundle[]; /* ends with a NULL name */
 
 /* Changes with any source file, so that no build takes the cache of another. */
 extern const char vlr_bundle_digest[];

@@ -17,11 +17,6 @@ enum { IS_SANITIZED = 1 };
 enum { IS_SANITIZED = 0 };
 #endif
 
-static lua_State *new_state(void) {
-    static vlr_pool pool;
-    return IS_SANITIZED ? luaL_newstate() : lua_newstate(vlr_pool_allocate, &pool);
-}
-
 static int run(lua_State *L) {
     char **argv = lua_touserdata(L, 1);
     luaL_openlibs(L);
@@ -45,7 +40,7 @@ static int run(lua_State *L) {
 int main(int argc, char **argv) {
     (void)argc;
     signal(SIGXFSZ, SIG_IGN); /* a file-size limit then fails a write, as a full disk does */
-    lua_State *L = new_state();
+    lua_State *L = IS_SANITIZED ? luaL_newstate() : lua_newstate(vlr_pool_allocate, NULL);
     if (!L) {
         fputs("error: not enough memory\n", stderr);
         return EXIT_FAILURE;

@@ -6,17 +6,7 @@
 
 #include <stddef.h>
 
-enum { VLR_POOL_CLASSES = 64 };
-
-/* A zeroed pool is empty. Memory that it takes is reused, and goes back to the system only at exit. */
-typedef struct {
-    void *free_blocks[VLR_POOL_CLASSES]; /* by size; each block starts with a pointer to the next */
-    char *unused;                        /* what is left of the latest slab */
-    size_t unused_size;
-    size_t slab_size;
-} vlr_pool;
-
-/* A lua_Alloc, whose first argument is a vlr_pool. */
-void *vlr_pool_allocate(void *pool, void *block, size_t old_size, size_t new_size);
+/* A lua_Alloc for one thread. Memory that it takes is reused, and goes back to the system only at exit. */
+void *vlr_pool_allocate(void *unused, void *block, size_t old_size, size_t new_size);
 
 #endif
