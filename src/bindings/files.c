@@ -12,7 +12,7 @@
 
 typedef struct {
     size_t count;
-    vlr_buffer paths;
+    vlr_buffer summary; /* what the digest is of: the paths, then each file's hash and error */
     vlr_buffer scratch;
     vlr_file files[];
 } batch;
@@ -22,7 +22,7 @@ static int release_batch(lua_State *L) {
     while (read->count > 0) {
         vlr_buffer_free(&read->files[--read->count].bytes);
     }
-    vlr_buffer_free(&read->paths);
+    vlr_buffer_free(&read->summary);
     vlr_buffer_free(&read->scratch);
     return 0;
 }
@@ -35,18 +35,17 @@ static int read_files(lua_State *L) {
     batch *read = vlr_push_owner(L, BATCH_TYPE, sizeof *read + count * sizeof *read->files);
     for (size_t i = 0; i < count; i++) {
         luaL_argcheck(L, lua_rawgeti(L, 1, (lua_Integer)i + 1) == LUA_TSTRING, 1, "a list of strings expected");
-        const char *path = vlr_check_text(L, -1);
-        vlr_buffer_add(&read->paths, path, strlen(path) + 1);
+        const char *path = vlr_check_text(L, -1); /* the list keeps it alive until the file has been read */
+        read->files[read->count++].path = path;
+        vlr_buffer_add(&read->summary, path, strlen(path) + 1);
         lua_pop(L, 1);
     }
-    if (read->paths.failed) {
-        return vlr_fail(L, vlr_no_memory);
-    }
-    for (const char *path = read->paths.data; read->count < count; path += strlen(path) + 1) {
-        read->files[read->count++].path = path;
-    }
     vlr_files_read(read->files, count, limit);
-    return 1;
+    for (size_t i = 0; i < count; i++) {
+        vlr_buffer_add(&read->summary, &read->files[i].hash, sizeof(vlr_hash));
+        vlr_buffer_add(&read->summary, &read->files[i].error, sizeof(int));
+    }
+    return read->summary.failed ? vlr_fail(L, vlr_no_memory) : 1;
 }
 
 static const vlr_file *check_file(lua_State *L) {
@@ -89,16 +88,7 @@ static int batch_bytes(lua_State *L) {
 
 static int batch_digest(lua_State *L) {
     const batch *read = luaL_checkudata(L, 1, BATCH_TYPE);
-    vlr_buffer *all = vlr_push_scratch(L);
-    vlr_buffer_add_slice(all, vlr_buffer_slice(&read->paths));
-    for (size_t i = 0; i < read->count; i++) {
-        vlr_buffer_add(all, &read->files[i].hash, sizeof(vlr_hash));
-        vlr_buffer_add(all, &read->files[i].error, sizeof(int));
-    }
-    if (all->failed) {
-        return vlr_fail(L, vlr_no_memory);
-    }
-    vlr_hash hash = vlr_hash_of(vlr_buffer_slice(all));
+    vlr_hash hash = vlr_hash_of(vlr_buffer_slice(&read->summary));
     lua_pushlstring(L, hash.digits, sizeof hash.digits);
     return 1;
 }

@@ -34,16 +34,11 @@ static void unify_line_ends(vlr_buffer *text) {
 }
 
 static bool is_ascii(vlr_slice text) {
-    uint64_t seen = 0;
-    size_t i = 0;
-    for (uint64_t word = 0; i + sizeof word <= text.length; i += sizeof word) {
-        memcpy(&word, text.data + i, sizeof word);
-        seen |= word;
-    }
-    for (; i < text.length; i++) {
+    uint8_t seen = 0;
+    for (size_t i = 0; i < text.length; i++) { /* with no early exit, so that the compiler can use vectors */
         seen |= (uint8_t)text.data[i];
     }
-    return (seen & 0x8080808080808080U) == 0;
+    return seen < 0x80;
 }
 
 /* Returns 0, EINVAL if there is no such encoding, or another errno, and then `out` holds what came before the fault. */

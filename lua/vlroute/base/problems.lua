@@ -87,7 +87,7 @@ end
 ---Calls `work`, and catches a user's error. A fault in code goes on.
 ---@generic T
 ---@param work fun(...): T?
----@return T? # nil if it raised
+---@return T # nil if it raised, so look at `first` before using it
 ---@return vlroute.Problem? first
 ---@return vlroute.Problem[]? all
 function problems.try(work, ...)

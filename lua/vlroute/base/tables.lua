@@ -123,9 +123,8 @@ function tables.words(text)
 end
 
 ---Turns the words for each meaning into the meaning of each word.
----@generic K
----@param spellings table<K, string> # with spaces between the words
----@return table<string, K>
+---@param spellings table<any, string> # with spaces between the words
+---@return table<string, any>
 function tables.by_word(spellings)
   local meanings = {}
   for meaning, words in pairs(spellings) do

@@ -234,7 +234,7 @@ end
 ---@param publication vlroute.Publication
 ---@return string[]
 function Engine:publish(publication)
-  return { self:create_view(publication, ""), self:comment(publication.view, "view", publication.comment)[1] }
+  return { Engine.create_view(self, publication, ""), self:comment(publication.view, "view", publication.comment)[1] }
 end
 
 ---Says why an apply cannot make this catalog, which does not exist; nil if `create_catalog` can.

@@ -154,7 +154,8 @@ function Reader:node(depth)
   local size, deepest = self.size, self.deepest
   self.deepest = depth
   self:count(line, 1, depth)
-  local origin, node = { file = self.file, line = line }, nil
+  local origin = { file = self.file, line = line }
+  local node
   if event == "scalar" then
     node = Node.scalar(text, text, origin)
     if plain and tag ~= "tag:yaml.org,2002:str" then

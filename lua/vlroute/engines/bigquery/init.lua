@@ -253,7 +253,7 @@ end
 ---@return string[]
 function BigQuery:publish(publication)
   local view, query = publication.view, self:select(publication.source, publication.columns)
-  local sql = self:create_view(publication, " " .. self:comment_clause(publication.comment))
+  local sql = standard.create_view(self, publication, " " .. self:comment_clause(publication.comment))
   if publication.existing then
     sql = PATCH_NOTE .. sql
     self.patches = self.patches or {}

@@ -194,7 +194,7 @@ end
 function Postgres:publish(publication)
   local existing = publication.existing --[[@as vlroute.PostgresListed?]]
   local options = existing and existing.options and (" WITH (%s)"):format(existing.options)
-  local create = self:create_view(publication, options or "")
+  local create = standard.create_view(self, publication, options or "")
   if existing and not can_replace(existing.columns, publication.columns) then
     create = blocks.recreate_view(self:name(publication.view), self:name(publication.source), create)
   end

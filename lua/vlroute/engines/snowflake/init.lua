@@ -146,7 +146,7 @@ end
 ---@return string[]
 function Snowflake:publish(publication)
   local grants = publication.existing and " COPY GRANTS " or " "
-  return { self:create_view(publication, grants .. self:comment_clause(publication.comment)) }
+  return { standard.create_view(self, publication, grants .. self:comment_clause(publication.comment)) }
 end
 
 ---Names something that a schema or a database holds. DROP takes all of that with it, even under RESTRICT.
