@@ -33,14 +33,10 @@ local api = {}
 ---@param examine fun(): string # gives the detail, or raises
 ---@return vlroute.Diagnosis
 local function diagnose(about, examine)
-  local report = problems.report()
-  local detail = report:attempt(examine)
-  if detail then
-    return tables.merge(about, { status = "ok", detail = detail })
-  end
+  local detail, first, all = problems.try(examine)
   return tables.merge(
     about,
-    { status = "error", detail = report.errors[1].message, problems = tables.list(report.errors) }
+    { status = first and "error" or "ok", detail = first and first.message or detail, problems = all }
   )
 end
 

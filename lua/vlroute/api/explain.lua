@@ -126,7 +126,7 @@ local function explain_loaded(projects, model)
     explanation.suffix = { target = (model.naming or config).suffix_target, origin = node and node:origin() or nil }
   end
   -- The files decide, so a store that cannot be read only leaves this part out.
-  explanation.stored = problems.report():attempt(stored_of, projects, model)
+  explanation.stored = problems.try(stored_of, projects, model)
   return explanation
 end
 
@@ -165,13 +165,12 @@ function api.explain(name, options)
   end
   local loaded = projects:resolve(projects:route())
   projects.report:raise()
-  local search = problems.report()
-  local model = search:attempt(lookup, loaded, name)
+  local model, fault = problems.try(lookup, loaded, name)
   if not model then
-    return explain_stored(projects, loaded, name) or search:raise()
+    return explain_stored(projects, loaded, name) or problems.raise(assert(fault))
   end
   -- An external model may only describe another project's, which is then the one meant.
-  local stored = models.is_external(model) and search:attempt(explain_stored, projects, loaded, name)
+  local stored = models.is_external(model) and problems.try(explain_stored, projects, loaded, name)
   return stored or explain_loaded(projects, model)
 end
 

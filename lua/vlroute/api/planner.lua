@@ -80,6 +80,21 @@ local function load(projects, stored, prod)
   end
 end
 
+---@param plan vlroute.Plan
+---@param sources table<string, vlroute.Source>
+---@param config vlroute.Config
+---@param store vlroute.Store
+---@param report vlroute.Report
+---@return vlroute.Plan
+---@return vlroute.Definitions
+---@return vlroute.Problem?
+local function checked(plan, sources, config, store, report)
+  local definitions = Definitions.new(sources, store, plan)
+  check_builds(plan, plan.builds, config, definitions, report)
+  report:raise()
+  return plan, definitions, removals.objection(plan, sources)
+end
+
 ---@param projects vlroute.Projects
 ---@param store vlroute.Store
 ---@param now integer
@@ -104,7 +119,7 @@ function planner.apply(projects, store, now, taken)
   end
   local plan, found = planning.plan(wanted, stored, given)
   report:add_all(found)
-  local definitions, building = Definitions.new(projects.sources, store, plan), {}
+  local building = {}
   for _, action in ipairs(plan.builds) do
     building[action.project_id] = true
   end
@@ -112,9 +127,7 @@ function planner.apply(projects, store, now, taken)
     return plan.models[snapshot.id]
   end)
   projects:ask_owners("check_builds", loaded, building)
-  check_builds(plan, plan.builds, config, definitions, report)
-  report:raise()
-  return plan, definitions, not options.allow_removals and removals.objection(plan, projects.sources) or nil
+  return checked(plan, projects.sources, config, store, report)
 end
 
 ---It reads no model, so a fault in one does not stop it.
@@ -138,11 +151,8 @@ function planner.rollback(config, options, store, now, report)
   end
   local given = tables.merge(circumstances(config, options, store, now), { command = "rollback", to = to })
   local plan, found = planning.plan(wanted, stored, given)
-  local definitions = Definitions.new({}, store, plan)
   report:add_all(found)
-  check_builds(plan, plan.builds, config, definitions, report)
-  report:raise()
-  return plan, definitions, not options.allow_removals and removals.objection(plan, {}) or nil
+  return checked(plan, {}, config, store, report)
 end
 
 return planner

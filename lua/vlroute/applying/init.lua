@@ -27,7 +27,6 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 ---@field report vlroute.Report
 ---@field now integer
 ---@field store vlroute.Store
----@field warehouse vlroute.Warehouse
 ---@field claims vlroute.Step[] # that mark other stores' tables as shared with this one
 ---@field containers vlroute.Containers # to be made
 local Run = {}
@@ -169,12 +168,6 @@ return function(given, definitions, store, warehouse, terms, report)
     now = terms.now,
     claims = reliance.steps(warehouse, relied_on, plan.builds, store.id),
     containers = Containers.missing(plan, warehouse, report),
-    engine = function(object)
-      return warehouse:engine(object)
-    end,
-    find = function(object)
-      return warehouse:find(object)
-    end,
   }, Run)
   report:raise()
   if plan.builds[1] or plan.publishes[1] or plan.demotions[1] then

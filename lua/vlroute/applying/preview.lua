@@ -9,12 +9,13 @@ local tables = require("vlroute.base.tables")
 ---@param store_id string?
 ---@return string
 return function(plan, definitions, config, store_id)
-  local lines, seen, gateway = {}, {}, nil
-  local script = { plan = plan, definitions = definitions:masked(), store_id = store_id or "(a new store)" }
-  function script.engine(object)
+  local lines, seen, warehouse, gateway = {}, {}, {}, nil
+  local script =
+    { plan = plan, definitions = definitions:masked(), warehouse = warehouse, store_id = store_id or "(a new store)" }
+  function warehouse.engine(_, object)
     return assert(engines.reach(config, object))
   end
-  function script.find(object)
+  function warehouse.find(_, object)
     local earlier = plan.pending[object.id] and plan.pending[object.id].holds[1]
     return earlier and { schema = object.schema, name = object.name, type = "view" } or nil
   end
@@ -24,7 +25,7 @@ return function(plan, definitions, config, store_id)
   local function add(object, statements)
     if object.gateway ~= gateway then
       gateway = object.gateway
-      local note = script.engine(object).names_columns and "; an apply names the columns where * stands" or ""
+      local note = warehouse:engine(object).names_columns and "; an apply names the columns where * stands" or ""
       lines[#lines + 1] = ("-- gateway %s%s"):format(gateway:gsub("%c", " "), note)
     end
     for _, statement in ipairs(statements) do
@@ -33,7 +34,7 @@ return function(plan, definitions, config, store_id)
   end
 
   for _, action in ipairs(tables.join(plan.builds, plan.publishes)) do
-    local engine = script.engine(action.object)
+    local engine = warehouse:engine(action.object)
     local schema = engines.container(engine, action.object, action.object.schema)
     add(schema, not seen[schema.id] and engine:create_schema(schema) or {})
     seen[schema.id] = true
@@ -49,7 +50,7 @@ return function(plan, definitions, config, store_id)
     end
   end
   for _, action in ipairs(plan.demotions) do
-    add(action.object, script.engine(action.object):drop(action.object, "view"))
+    add(action.object, warehouse:engine(action.object):drop(action.object, "view"))
   end
   return table.concat(lines, "\n") .. (lines[1] and "\n" or "")
 end

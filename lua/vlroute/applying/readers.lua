@@ -91,7 +91,7 @@ function Readers:find_places()
   end
   for _, gateway in tables.sorted(self.warehouse.config.gateways) do
     if gateway.facts then -- one that lacks a variable cannot be looked at
-      problems.report():attempt(self.add_gateway, self, gateway, headers)
+      problems.try(self.add_gateway, self, gateway, headers)
     end
   end
 end
@@ -114,8 +114,8 @@ end
 ---@return vlroute.Survey?
 ---@return vlroute.Problem? fault
 function Readers:search(place, schemas)
-  local object, report = place.object, problems.report()
-  local survey = report:attempt(self.warehouse.list, self.warehouse, { object = object, schemas = schemas })
+  local object = place.object
+  local survey, fault = problems.try(self.warehouse.list, self.warehouse, { object = object, schemas = schemas })
   for _, listed in tables.sorted(survey and survey.objects or {}) do
     local mark = listed.type == "view" and marks.read(listed.comment) or nil
     for version in pairs(listed.type == "view" and versions_read(listed, mark) or {}) do
@@ -124,7 +124,7 @@ function Readers:search(place, schemas)
       tables.add_to(place.readers, version, reader)
     end
   end
-  return survey, report.errors[1]
+  return survey, fault
 end
 
 ---@param where {catalog: string?, schema: string?, name: string?}

@@ -15,8 +15,7 @@ local steps = {}
 ---@field plan vlroute.Plan
 ---@field definitions vlroute.Definitions
 ---@field store_id string
----@field engine fun(object: vlroute.Object): vlroute.Engine
----@field find fun(object: vlroute.Object): vlroute.Listed? # what is there now, if that is known
+---@field warehouse vlroute.Warehouse # or what stands for its `engine` and `find`
 
 ---The tables that a build reads.
 ---@param snapshot vlroute.Snapshot
@@ -34,7 +33,7 @@ end
 ---@param action vlroute.Action
 ---@return vlroute.ActionStep
 function steps.build(script, action)
-  local snapshot, engine = assert(action.snapshot), script.engine(action.object)
+  local snapshot, engine = assert(action.snapshot), script.warehouse:engine(action.object)
   local definition = assert(script.definitions:of(snapshot))
   local statements = engine:build({
     table = action.object,
@@ -42,7 +41,7 @@ function steps.build(script, action)
     seed = script.definitions:seed(snapshot),
     query = definition.query and compile(snapshot, script.plan.snapshots, script.definitions, engine),
     comment = marks.for_table({ script.store_id }, snapshot.data_hash),
-    existing = script.find(action.object),
+    existing = script.warehouse:find(action.object),
   })
   local reads = steps.reads(snapshot, script.definitions)
   return { action = action, object = action.object, statements = statements, reads = reads, is_build = true }
@@ -53,8 +52,8 @@ end
 ---@return vlroute.ActionStep
 function steps.publish(script, action)
   local snapshot, view = assert(action.snapshot), action.object --[[@as vlroute.View]]
-  local engine, source = script.engine(view), snapshots.source(snapshot)
-  local columns = engine.names_columns and (script.find(source) or models.NONE).columns or nil
+  local engine, source = script.warehouse:engine(view), snapshots.source(snapshot)
+  local columns = engine.names_columns and (script.warehouse:find(source) or models.NONE).columns or nil
   local revision = script.plan.revisions[snapshot.id]
   if action.is_old_name then
     revision = (view --[[@as vlroute.FormerView]]).revision
@@ -65,7 +64,7 @@ function steps.publish(script, action)
     source = source,
     columns = columns,
     comment = marks.for_view(publisher, snapshot, view, columns),
-    existing = script.find(view),
+    existing = script.warehouse:find(view),
   })
   tables.extend(statements, view.statements or models.NONE)
   return {

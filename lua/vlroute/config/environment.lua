@@ -16,7 +16,7 @@ end
 ---@param options vlroute.Options
 ---@return string
 return function(options)
-  local node = problems.report():attempt(read, options) -- a file that cannot be read stops whatever needs it
+  local node = problems.try(read, options) -- a file that cannot be read stops whatever needs it
   if node and node.unset then
     problems.raise(unset.problem(KEY, node))
   elseif node and not (node.text or ""):find("%S") then

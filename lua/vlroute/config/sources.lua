@@ -164,12 +164,12 @@ end
 ---@param env table<string, string>
 ---@return vlroute.Node # settings that hold it alone, unchecked
 function sources.one_setting(key, path, config_file, env)
-  local files = { config_file or problems.report():attempt(sources.sqlmesh_file, path) }
+  local files = { config_file or problems.try(sources.sqlmesh_file, path) }
   files[#files + 1] = sources.own_file(path)
   files[#files + 1] = not sources.find(path, "dbt_project.yml") and sources.home_file(env) or nil
   local written, alone = Node.new("map", { file = path }), Node.new("map", { file = path })
   for _, file in ipairs(files) do
-    local text = problems.report():attempt(fs.read, file)
+    local text = problems.try(fs.read, file)
     if text and text:find("%f[%w_]" .. key .. "[\"']?%s*:") then
       written = written:merge(sources.read(file, env))
     end

@@ -72,7 +72,7 @@ end
 ---@param options vlroute.Options
 ---@return vlroute.SharedState?
 function state.read(options)
-  local env = problems.report():attempt(sources.env, options, problems.report()) or options.env
+  local env = problems.try(sources.env, options, problems.report()) or options.env
   local projects, report = {}, problems.report()
   for i, path in ipairs(options.projects) do
     local alone = sources.one_setting("state", path, i == 1 and options.config or nil, env)

@@ -106,7 +106,7 @@ return function(text, file, env)
   end)
   ---@param look_up vlroute.Lookup
   local function again(look_up)
-    return problems.report():attempt(render, text, file, look_up)
+    return problems.try(render, text, file, look_up)
   end
   if missing[1] then
     mark_unset(root, again, env, missing)

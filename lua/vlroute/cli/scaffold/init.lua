@@ -42,9 +42,11 @@ end
 local function may_have_state(config, options)
   local places = require("vlroute.owners.sqlmesh.places")
   for _, place in ipairs(places.of(config.projects[1], config, options)) do
-    local report = problems.report()
-    local is_elsewhere = place.export or place.is_apart or place.gateway.type ~= "duckdb"
-    if is_elsewhere or report:attempt(places.open, place, config) or report.errors[1] then
+    if place.export or place.is_apart or place.gateway.type ~= "duckdb" then
+      return true
+    end
+    local state, fault = problems.try(places.open, place, config)
+    if state or fault then
       return true
     end
   end

@@ -71,9 +71,9 @@ end
 ---@param last integer?
 ---@return vlroute.Statement[]
 local function parse_template(text, file, last)
-  local report = problems.report()
-  return report:attempt(parse, text, file, last)
-    or problems.raise(tables.merge(report.errors[1], {
+  local statements, fault = problems.try(parse, text, file, last)
+  return statements
+    or problems.raise(tables.merge(fault, {
       help = "if dbt can read it, run `dbt parse` and name its manifest.json with --dbt-manifest",
     }))
 end

@@ -89,7 +89,7 @@ end
 local function target_in_results(path, metadata)
   local file = fs.join(fs.folder(path), "run_results.json")
   local only = { metadata = { invocation_id = true }, args = { target = true } }
-  local results = fs.is_file(file) and problems.report():attempt(read_json, file, { only = only })
+  local results = fs.is_file(file) and problems.try(read_json, file, { only = only })
   if type(results) ~= "table" or type(results.metadata) ~= "table" or type(results.args) ~= "table" then
     return nil
   end

@@ -170,10 +170,9 @@ function properties.sources(root, scope, inherited)
       }
     end
   end
-  local ignored = problems.report()
   for _, source in ipairs(properties.list(root, "sources")) do
-    for _, entry in ipairs(ignored:attempt(properties.list, source, "tables") or {}) do
-      ignored:attempt(read, source, entry)
+    for _, entry in ipairs(problems.try(properties.list, source, "tables") or {}) do
+      problems.try(read, source, entry)
     end
   end
   return found

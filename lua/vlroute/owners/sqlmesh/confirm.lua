@@ -86,8 +86,7 @@ return function(claims, at_stake, config, report)
   for _, claim in ipairs(claims) do
     local outcome, note = examine(claim, warehouse, confirmed)
     if outcome and note and OUTCOMES[outcome][at_stake] then
-      notes[outcome] = notes[outcome] or {}
-      notes[outcome][note] = true
+      tables.add_to(notes, outcome, note)
     end
   end
   for name, lines in tables.sorted(notes) do
@@ -95,7 +94,7 @@ return function(claims, at_stake, config, report)
     report:add({
       severity = outcome[at_stake],
       message = outcome.message,
-      notes = tables.keys(lines),
+      notes = tables.keys(tables.set(lines)),
       help = outcome.help,
     })
   end

@@ -38,8 +38,7 @@ return function(project, loaded, config, options, report)
     return models.is_routed(model) and model.id or nil
   end))
   for _, place in ipairs(tables.filter(places.of(project, config, options), places.is_readable)) do
-    local faults = problems.report()
-    local found = faults:attempt(function()
+    local found, fault = problems.try(function()
       local state = places.open(place, config)
       return state and trace(state, project, ids, options)
     end)
@@ -49,10 +48,10 @@ return function(project, loaded, config, options, report)
         notes = { found },
         help = "let SQLMesh supply the tables: set tables.owner to sqlmesh in vlroute.yaml",
       })
-    elseif faults.errors[1] and (place.is_apart or place.export) then -- an apply itself reports an unreachable warehouse
+    elseif fault and (place.is_apart or place.export) then -- an apply itself reports an unreachable warehouse
       report:warn({
         message = ("vlroute cannot tell whether SQLMesh runs project %s"):format(project.id),
-        notes = { faults.errors[1].message },
+        notes = { fault.message },
         help = "if it does, set tables.owner to sqlmesh in vlroute.yaml",
       })
     end
