@@ -4,6 +4,7 @@
 --
 --   title            its name in the specs' names
 --   unavailable      why it cannot run here, or nil
+--   server           the one of .ci/servers that it uses; its specs are tagged with that, and run one at a time
 --   is_slow          its lifecycle specs are tagged #slow
 --   has_one_catalog  every role is the same catalog, so routes cannot move
 --   odd              the awkward characters that its tables and columns may have in their names
@@ -56,7 +57,8 @@ function Site.on_every_engine(title, specs, options)
   for _, file in ipairs(fs.list("spec/engines/harnesses")) do
     local harness = require("spec.engines.harnesses." .. fs.stem(file))
     local is_slow = harness.is_slow and not (options and options.is_quick)
-    require("busted").describe(title .. " on " .. harness.title .. (is_slow and " #slow" or ""), function()
+    local tags = (harness.server and " #" .. harness.server or "") .. (is_slow and " #slow" or "")
+    require("busted").describe(title .. " on " .. harness.title .. tags, function()
       local site = Site.each(harness)
       if site then
         specs(site)

@@ -36,7 +36,7 @@ local function secret(name)
   return (fs.read_bytes(fs.join(DIR, name)):gsub("\n", ""))
 end
 
-describe("Trino #slow", function()
+describe("Trino #trino #slow", function()
   local site = Site.each(harness)
   if not site then
     return

@@ -175,7 +175,7 @@ local function interrupt(box, signal, point, kind)
   return box:run(("run %s -- %s %d %s --yes"):format(script, signal, point, kind.command or "apply"))
 end
 
-describe("killed before and after each statement and each commit, #slow #crashes", function()
+describe("killed before and after each statement and each commit, #slow", function()
   local box = Sandbox.each()
 
   for _, kind in ipairs(KINDS) do

@@ -76,13 +76,13 @@ function Database.each()
   return db
 end
 
--- A `describe` that is skipped, by name, if there is no server.
+-- A `describe` that is skipped, by name, if there is no server. Its tag keeps other processes off the server.
 function Database.describe(name, body)
   local busted = require("busted")
   if Database.ABSENT then
     busted.pending(name .. " " .. Database.ABSENT)
   else
-    busted.describe(name, body)
+    busted.describe(name .. " #postgres", body)
   end
 end
 

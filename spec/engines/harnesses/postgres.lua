@@ -4,6 +4,7 @@ local Site = require("spec.engines.site")
 
 local harness = {
   title = "PostgreSQL",
+  server = "postgres",
   unavailable = Database.ABSENT,
   has_one_catalog = true,
   odd = "\"`\\;' -$%",

@@ -6,6 +6,7 @@ local port = tonumber(os.getenv("VLROUTE_TRINO_PORT") or "")
 
 local harness = {
   title = "Trino",
+  server = "trino",
   is_slow = true,
   unavailable = not port and 'it needs a server: eval "$(.ci/servers/trino start DIR)"' or nil,
   odd = "\"`\\;' -",
