@@ -115,7 +115,7 @@ end
 ---@param record table # becomes the snapshot
 ---@return vlroute.Snapshot
 function format.to_snapshot(record)
-  record.views = { record.view, table.unpack(record.more_views or {}) }
+  record.views = record.more_views and tables.join({ record.view }, record.more_views) or { record.view }
   record.view, record.more_views = nil, nil
   return record
 end

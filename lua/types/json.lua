@@ -28,4 +28,11 @@ function json.decode(text, options) end
 ---@return string
 function json.encode(value, open_depth) end
 
+---Compares plain data, at any depth.
+---@param a any
+---@param b any
+---@param ignored table<any, true>? # fields of those two that may differ
+---@return boolean
+function json.equal(a, b, ignored) end
+
 return json

@@ -61,5 +61,12 @@ describe("tables", function()
     assert.is_false(tables.equal({ a = { 1 } }, { a = { 1, false } }))
     assert.is_false(tables.equal({ a = { 1, false } }, { a = { 1 } }))
     assert.is_false(tables.equal({}, "text"))
+    assert.is_true(tables.equal({ a = 1, b = 2 }, { a = 1.0, c = 3 }, { b = true, c = true }))
+    assert.is_false(tables.equal({ a = { b = 1 } }, { a = { b = 2 } }, { b = true }))
+    local ring, other = {}, {}
+    ring[1], other[1] = ring, other
+    assert.error_matches(function()
+      tables.equal(ring, other)
+    end, "holds itself")
   end)
 end)

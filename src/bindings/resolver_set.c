@@ -173,34 +173,44 @@ static int name_views(lua_State *L) {
     return 0;
 }
 
+/* The hash stands for the name, so that Lua need not keep a string of each. */
+typedef struct {
+    vlr_hash hash;
+    lua_Integer first_use; /* 0 while the slot is free */
+} name_slot;
+
 static int collisions(lua_State *L) {
     lua_Integer count = check_set(L, 1, 2);
-    vlr_buffer *out = vlr_push_scratch(L);
-    lua_createtable(L, 0, count < 1 << 24 ? (int)count : 0); /* 4: the first index of each key */
-    lua_newtable(L);                                         /* 5: the pairs */
-    for (lua_Integer i = 1, found = 0; i <= count; i++, lua_settop(L, 5)) {
+    vlr_buffer *key = vlr_push_scratch(L);
+    size_t size = (size_t)(count + count / 2 + 1);
+    name_slot *slots = memset(lua_newuserdatauv(L, size * sizeof *slots, 0), 0, size * sizeof *slots);
+    lua_newtable(L); /* 5: the pairs */
+    for (lua_Integer i = 1, found = 0; i <= count; i++, key->length = 0, lua_settop(L, 5)) {
         if (lua_rawgeti(L, 1, i) == LUA_TTABLE && lua_istable(L, 2)) {
             lua_rawgeti(L, 2, i);
             vlr_case letter_case = vlr_check_case(L, -1);
-            vlr_add_relation_key(out, push_parts(L, 6), letter_case);
-            vlr_push_buffer(L, out);
+            vlr_add_relation_key(key, push_parts(L, 6), letter_case);
+        } else {
+            luaL_argcheck(L, lua_type(L, 6) == LUA_TSTRING, 1, "a list of strings or relations expected");
+            vlr_buffer_add_slice(key, vlr_check_slice(L, 6));
         }
-        luaL_argcheck(L, lua_type(L, -1) == LUA_TSTRING, 1, "a list of strings or relations expected");
-        lua_pushvalue(L, -1);
-        if (lua_rawget(L, 4) == LUA_TNIL) {
-            lua_pop(L, 1);
+        vlr_hash hash = vlr_hash_of(vlr_buffer_slice(key));
+        size_t at = vlr_checksum(vlr_buffer_slice(key), 0) % size;
+        while (slots[at].first_use && memcmp(&slots[at].hash, &hash, sizeof hash) != 0) {
+            at = (at + 1) % size;
+        }
+        if (slots[at].first_use) {
+            lua_createtable(L, 2, 0);
+            lua_pushinteger(L, slots[at].first_use);
+            lua_rawseti(L, -2, 1);
             lua_pushinteger(L, i);
-            lua_rawset(L, 4);
-            continue;
+            lua_rawseti(L, -2, 2);
+            lua_rawseti(L, 5, ++found);
+        } else {
+            slots[at] = (name_slot){hash, i};
         }
-        lua_createtable(L, 2, 0);
-        lua_insert(L, -2);
-        lua_rawseti(L, -2, 1);
-        lua_pushinteger(L, i);
-        lua_rawseti(L, -2, 2);
-        lua_rawseti(L, 5, ++found);
     }
-    return 1;
+    return key->failed ? vlr_fail(L, vlr_no_memory) : 1;
 }
 
 const luaL_Reg vlr_set_functions[] = {

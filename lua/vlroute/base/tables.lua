@@ -226,25 +226,6 @@ function tables.merge(...)
   return merged
 end
 
----@param a any
----@param b any
----@return boolean
-function tables.equal(a, b)
-  if a == b or type(a) ~= "table" or type(b) ~= "table" then
-    return a == b
-  end
-  for key, value in next, a do
-    local other = b[key]
-    if value ~= other and not tables.equal(value, other) then
-      return false
-    end
-  end
-  for key in next, b do
-    if a[key] == nil then
-      return false
-    end
-  end
-  return true
-end
+tables.equal = json.equal
 
 return tables

@@ -20,24 +20,14 @@ local planning = {}
 ---@field claims table<string, string>? # by view id: the environment that has it
 ---@field why_unreachable (fun(object: vlroute.Object): string?)? # with today's config
 
----@param a vlroute.Snapshot
----@param b vlroute.Snapshot
----@return boolean # is each field of the first, but for its revision and provenance, the same in the second?
-local function is_within(a, b)
-  for field, value in pairs(a) do
-    if value ~= b[field] and field ~= "revision" and field ~= "provenance" and not tables.equal(value, b[field]) then
-      return false
-    end
-  end
-  return true
-end
+local NO_CHANGE = tables.words("revision provenance") -- fields whose difference changes no environment
 
 ---@param plan vlroute.Plan
 ---@param revision integer # of this apply
 local function compare_records(plan, revision)
   for _, snapshot in ipairs(plan.order) do
     local earlier = plan.stored.snapshots[snapshot.id]
-    if earlier and is_within(snapshot, earlier) and is_within(earlier, snapshot) then
+    if tables.equal(snapshot, earlier, NO_CHANGE) then
       plan.revisions[snapshot.id] = earlier.revision
       plan.annotated[#plan.annotated + 1] = not tables.equal(snapshot.provenance, earlier.provenance) and snapshot.id
         or nil

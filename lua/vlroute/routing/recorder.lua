@@ -120,7 +120,6 @@ function Recorder:of_loaded(model)
     naming = model.naming or nil,
     provenance = model.provenance,
     own_view = model.own_view,
-    aliases = model.aliases and model.aliases[1] and model.aliases or nil,
     declared = model.declared,
     default_catalog = model.default_catalog,
     digest = model.digest,
@@ -134,6 +133,7 @@ function Recorder:of_loaded(model)
     table = model.table and self:locate(model, model.table, model.gateway),
   } --[[@as table]]
   snapshot.source = model.source and self:locate(model, model.source, model.gateway, snapshot.table)
+  snapshot.aliases = model.aliases and model.aliases[1] and model.aliases or nil
   snapshot.views = self:place_views(snapshot, model)
   return snapshot
 end
