@@ -98,15 +98,28 @@ function models.earlier(model)
 end
 
 ---@param alias {row: table?}
----@return table?
-local function row_of(alias)
-  return alias.row
-end
-
----@param alias {row: table?}
 ---@return boolean
 local function lacks_row(alias)
   return not alias.row
+end
+
+---@param model vlroute.ResolvedModel # or only routed, and so without views
+---@return vlroute.ResolvedModel[]
+local function split(model)
+  local views = model.views or {}
+  local rows = {
+    models.extend(
+      model,
+      { aliases = tables.filter(model.aliases, lacks_row), views = tables.filter(views, lacks_row) }
+    ),
+  }
+  for _, alias in ipairs(model.aliases) do
+    local own = tables.map(views, function(view)
+      return view.key == alias.key and relations.of(view) or nil
+    end)
+    rows[#rows + 1] = alias.row and models.extend(alias.row, { views = own })
+  end
+  return rows
 end
 
 ---The models as listings and the store have them: after each, the rows of its aliases, with the views that are theirs.
@@ -116,9 +129,7 @@ function models.rows(all)
   local rows = {}
   for _, model in ipairs(all) do
     if model.aliases then
-      local views = tables.filter((model --[[@as vlroute.ResolvedModel]]).views or {}, lacks_row)
-      rows[#rows + 1] = models.extend(model, { aliases = tables.filter(model.aliases, lacks_row), views = views })
-      tables.extend(rows, tables.map(model.aliases, row_of))
+      tables.extend(rows, split(model --[[@as vlroute.ResolvedModel]]))
     else
       rows[#rows + 1] = model
     end

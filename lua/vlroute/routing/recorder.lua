@@ -90,7 +90,7 @@ function Recorder:place_views(snapshot, model)
       view.statements = not model.stored and self:statements(model, name) or nil
       view.content = snapshots.content(snapshot, view.statements)
     end
-    views[i], view.key = view, not name.row and name.key or nil
+    views[i], view.key = view, name.key
   end
   return views
 end

@@ -130,7 +130,7 @@ function Views:draft(model, name)
   return view
 end
 
----@param model vlroute.ResolvedModel # gets its views, and so do the rows of its aliases
+---@param model vlroute.ResolvedModel # gets its views
 function Views:add(model)
   local views = { self:draft(model, model.name) }
   model.aliases = model.aliases
@@ -138,9 +138,6 @@ function Views:add(model)
       local row = alias.row and models.extend(alias.row, { data_hash = model.data_hash })
       local view = self:draft(row or model, alias.name)
       view.key, view.row, views[#views + 1] = alias.key, row, view
-      if row then
-        row.views = { view }
-      end
       return tables.merge(alias, { row = row })
     end)
   model.views = views

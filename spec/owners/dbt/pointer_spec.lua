@@ -4,6 +4,7 @@ local Sandbox = require("spec.support.sandbox")
 local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local projects = require("spec.owners.dbt.projects")
+local tables = require("vlroute.base.tables")
 
 local RELEASED = json.decode(fs.read("spec/owners/dbt/pointer-release-1.json"))
 local MANIFEST = " --dbt-manifest m.json"
@@ -58,6 +59,20 @@ describe("dbt's latest-version pointer", function()
     box:write({ ["policies/precedence.lua"] = policy })
     local expected = { ["wh.s.m"] = "api.s.m", ["wh.s.m_v1"] = "pub.s.m_v1", ["wh.s.m_v2"] = "pub.s.m_v2" }
     assert.same(expected, Sandbox.routes(box:json("routes" .. MANIFEST)))
+  end)
+
+  it("is plain data to a check, like any model", function()
+    box:write({
+      ["policies/checks.lua"] = [[return { check = function(route)
+        local json = require("vlroute").json
+        local model = json.decode(json.encode(route.model))
+        return { { severity = "warning", message = model.name .. " " .. model.kind .. " " .. route.view.name } }
+      end }]],
+    })
+    local messages = tables.map(box:json("check" .. MANIFEST).warnings, function(warning)
+      return warning.message
+    end)
+    assert.same({ "m_v1 table m_v1", "m view m", "m_v2 table m_v2" }, messages)
   end)
 
   it("does not collide with its own model when they have no route and are not loaded", function()
