@@ -1,7 +1,7 @@
 -- A caller's mistake is a Lua error. A crash here ends the whole run.
 local Sandbox = require("spec.support.sandbox")
-local dialects = require("vlroute.model.dialects")
 local codes = require("vlroute.native.codes")
+local dialects = require("vlroute.model.dialects")
 local files = require("vlroute.native.files")
 local json = require("vlroute.native.json")
 local regex = require("vlroute.native.regex")
@@ -54,7 +54,7 @@ describe("misusing a native module", function()
     end
 
     local values, objects = arguments()
-    local calls = { json.encode, json.decode, files.read, files.decode, files.list, files.real_path }
+    local calls = { json.encode, json.decode, json.equal, files.read, files.decode, files.list, files.real_path }
     for _, module in ipairs(tables.extend({ codes, regex, resolver, sql, yaml }, tables.map(objects, methods_of))) do
       for _, call in tables.sorted(module) do
         calls[#calls + 1] = call

@@ -30,7 +30,7 @@ typedef struct {
 } finder;
 
 static bool is_any(const vlr_token *token, const char *const *words) {
-    char first = token->type == VLR_WORD ? vlr_ascii_lower(*token->start) : '\0';
+    int first = token->type == VLR_WORD ? (unsigned char)vlr_ascii_lower(*token->start) : 0;
     for (; first && *words; words++) {
         if (**words == first && vlr_is_word(token, *words)) {
             return true;
