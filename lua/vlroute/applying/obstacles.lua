@@ -26,27 +26,30 @@ end
 ---@param report vlroute.Report
 return function(plan, builds, config, definitions, report)
   local obstacles, require_access = {}, checks.access(config, report)
-  for _, action in ipairs(builds) do
-    local engine = engines.of(config.gateways[action.object.gateway])
-    ---@param snapshot vlroute.Snapshot
-    local function check(snapshot)
-      local model, obstacle = plan.models[snapshot.id], obstacle_of(snapshot, engine)
-      if obstacle then
-        obstacles[models.note(model or snapshot, ("%s: %s"):format(relations.show(snapshot), obstacle))] = true
-      elseif not model and not definitions:of(snapshot) then
-        report:add(snapshots.needs_project(snapshot, "built", "the store does not hold its definition"))
-      elseif snapshot.kind == "SEED" then
-        report:attempt(definitions.seed, definitions, snapshot)
-      end
+  local gateway -- of the build at hand
+  ---@param snapshot vlroute.Snapshot
+  local function check(snapshot)
+    local model, obstacle = plan.models[snapshot.id], obstacle_of(snapshot, engines.of(config.gateways[gateway]))
+    if obstacle then
+      obstacles[models.note(model or snapshot, ("%s: %s"):format(relations.show(snapshot), obstacle))] = true
+    elseif not model and not definitions:of(snapshot) then
+      report:add(snapshots.needs_project(snapshot, "built", "the store does not hold its definition"))
+    elseif snapshot.kind == "SEED" then
+      report:attempt(definitions.seed, definitions, snapshot)
     end
+  end
+  ---@param parent vlroute.Snapshot
+  local function check_parent(parent)
+    if parent.table then
+      require_access(gateway, plan.models[parent.id] or parent, "read")
+    else
+      check(parent)
+    end
+  end
+  for _, action in ipairs(builds) do
+    gateway = action.object.gateway
     check(action.snapshot)
-    definitions:each_parent(action.snapshot, function(parent)
-      if parent.table then
-        require_access(action.object.gateway, plan.models[parent.id] or parent, "read")
-      else
-        check(parent)
-      end
-    end)
+    definitions:each_parent(action.snapshot, check_parent)
   end
   if next(obstacles) then
     local notes = tables.keys(obstacles)

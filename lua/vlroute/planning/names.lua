@@ -33,7 +33,8 @@ end
 function Comparison:publish(action)
   local view = action.object --[[@as vlroute.View]]
   local present, before = self:present(view.id), self.unfinished[view.id] or models.NONE
-  local pending = { holds = present and present.holds or tables.list(), displaces = before.displaces, key = before.key }
+  local pending = { holds = present and present.holds or tables.list() }
+  pending.displaces, pending.key = before.displaces, before.key
   if present and (present.model ~= action.snapshot.id or present.key ~= view.key) then
     pending.displaces, pending.key = present.model, present.key
   end

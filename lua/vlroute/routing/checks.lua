@@ -43,7 +43,7 @@ function checks.route(model, view, views)
     kind = model.kind,
     gateway = model.gateway,
     table = model.table and models.spelled(model, model.table),
-    view = view and relations.of(models.spelled(model, view)),
+    view = view and models.spelled(model, view),
     is_published = view ~= nil and not views:is_owners(model, view),
   }, Route)
 end
