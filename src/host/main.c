@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* Most of what a run makes lives until it ends, so collecting early or often finds little. */
-enum { KIB_BEFORE_COLLECTING = 60 << 10, GROWTH_PERCENT = 400 };
+enum { KIB_BEFORE_COLLECTING = 60 << 10, GROWTH_PERCENT = 500 };
 
 /* AddressSanitizer can watch only blocks that come from malloc, and wants them all freed. */
 #ifdef VLR_SANITIZE
