@@ -83,16 +83,17 @@ end
 ---@param plan vlroute.Plan
 ---@param sources table<string, vlroute.Source>
 ---@param config vlroute.Config
+---@param options vlroute.Options
 ---@param store vlroute.Store
 ---@param report vlroute.Report
 ---@return vlroute.Plan
 ---@return vlroute.Definitions
 ---@return vlroute.Problem?
-local function checked(plan, sources, config, store, report)
+local function checked(plan, sources, config, options, store, report)
   local definitions = Definitions.new(sources, store, plan)
   check_builds(plan, plan.builds, config, definitions, report)
   report:raise()
-  return plan, definitions, removals.objection(plan, sources)
+  return plan, definitions, not options.allow_removals and removals.objection(plan, sources) or nil
 end
 
 ---@param projects vlroute.Projects
@@ -101,7 +102,7 @@ end
 ---@param taken table<string, true>? # versions of tables that others read, as the warehouse has told
 ---@return vlroute.Plan
 ---@return vlroute.Definitions
----@return vlroute.Problem? objection # if applying it takes --allow-removals
+---@return vlroute.Problem? objection # if applying it takes --allow-removals, and that was not given
 function planner.apply(projects, store, now, taken)
   local config, options, report = projects.config, projects.options, projects.report
   local stored, prod = environments.load_with_prod(store, options.environment)
@@ -127,7 +128,7 @@ function planner.apply(projects, store, now, taken)
     return plan.models[snapshot.id]
   end)
   projects:ask_owners("check_builds", loaded, building)
-  return checked(plan, projects.sources, config, store, report)
+  return checked(plan, projects.sources, config, options, store, report)
 end
 
 ---It reads no model, so a fault in one does not stop it.
@@ -138,7 +139,7 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.Plan
 ---@return vlroute.Definitions
----@return vlroute.Problem? objection # if applying it takes --allow-removals
+---@return vlroute.Problem? objection # if applying it takes --allow-removals, and that was not given
 function planner.rollback(config, options, store, now, report)
   report:raise()
   local stored = environments.load(store, options.environment)
@@ -152,7 +153,7 @@ function planner.rollback(config, options, store, now, report)
   local given = tables.merge(circumstances(config, options, store, now), { command = "rollback", to = to })
   local plan, found = planning.plan(wanted, stored, given)
   report:add_all(found)
-  return checked(plan, {}, config, store, report)
+  return checked(plan, {}, config, options, store, report)
 end
 
 return planner

@@ -66,7 +66,7 @@ end
 local function make_plan(projects, store)
   local options = projects.options
   local plan, definitions, objection = planner.apply(projects, store, clock.now(options.env))
-  if objection and not options.allow_removals then
+  if objection then
     projects.report:warn(objection)
   end
   local result = result_of(plan)
@@ -133,7 +133,7 @@ local function carry_out(config, options, store, report, make)
   if options.saved_plan then
     saved.require_same(plan, options, store.id)
   end
-  if objection and not options.allow_removals then
+  if objection then
     problems.raise(objection)
   end
   local warehouse <close> = api.open_to_write(config, options, store, report)

@@ -89,6 +89,9 @@ return function(plan, project)
     retargeted[before.id] = is_retargeted(before, after) or nil
     return retargeted[before.id] or was and not is_same
   end)
+  if not affected[1] then
+    return retargeted
+  end
   local count = 0
   for _, snapshot in pairs(plan.stored.snapshots) do
     count = count + (snapshot.project_id == project and published(snapshot) and 1 or 0)
