@@ -125,7 +125,7 @@ end
 ---@return table
 function format.to_record(snapshot, revision)
   local record, views = tables.merge(snapshot), snapshot.views
-  record.view, record.more_views = views[1], views[2] and table.move(views, 2, #views, 1, {})
+  record.view, record.more_views = views[1], views[2] and tables.slice(views, 2, #views)
   record.views, record.revision = nil, revision
   return record
 end

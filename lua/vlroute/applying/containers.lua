@@ -2,6 +2,7 @@
 local engines = require("vlroute.engines")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
@@ -37,7 +38,7 @@ function Containers:add_schema(action)
   local object, snapshot = action.object, assert(action.snapshot)
   table.insert(self.schemas, {
     schema = engines.container(self.warehouse:engine(object), object, object.schema),
-    beside = action.op == "publish" and (snapshot.source or snapshot.table) or nil,
+    beside = action.op == "publish" and snapshots.source(snapshot) or nil,
   })
 end
 

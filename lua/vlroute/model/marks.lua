@@ -59,7 +59,7 @@ end
 ---@param data_hash string
 ---@return string
 function marks.for_table(stores, data_hash)
-  local others = stores[2] and table.move(stores, 2, #stores, 1, {})
+  local others = stores[2] and tables.slice(stores, 2, #stores)
   return PREFIX .. json.encode({ store = stores[1], others = others, data_hash = data_hash })
 end
 

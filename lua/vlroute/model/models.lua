@@ -162,7 +162,7 @@ end
 ---@param model vlroute.RoutedModel
 ---@return boolean
 function models.has_own_table(model)
-  return model.built_by == "vlroute" and model.table ~= nil
+  return models.is_own(model) and model.table ~= nil
 end
 
 ---One of a model's names as the warehouse spells it, which on Snowflake is not as dbt gives it.

@@ -74,7 +74,7 @@ end
 ---@return vlroute.Action
 function plans.publish(snapshot, view, reason)
   local publish = action("publish", view, snapshot, reason)
-  if view ~= snapshots.view(snapshot.views, view.key) then
+  if snapshots.is_old_name(snapshot, view) then
     publish.is_old_name, publish.is_optional = true, true
   end
   return publish

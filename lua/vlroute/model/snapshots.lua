@@ -54,6 +54,13 @@ function snapshots.view(views, key)
   end
 end
 
+---@param snapshot vlroute.Snapshot
+---@param view vlroute.View # one of its own, or a name that it has left
+---@return boolean
+function snapshots.is_old_name(snapshot, view)
+  return view ~= snapshots.view(snapshot.views, view.key)
+end
+
 ---The published view that stands in for a name which a model has left.
 ---@param snapshot vlroute.Snapshot?
 ---@param left {key: string?}

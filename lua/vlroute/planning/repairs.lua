@@ -144,11 +144,7 @@ function Amendment:repair(snapshot, view)
     return
   end
   local ailment, detail = kept.ailment, kept.detail
-  if
-    self:is_visible(view, view ~= snapshots.view(snapshot.views, view.key))
-    and not ailment
-    and self:finds_later(view)
-  then
+  if self:is_visible(view, snapshots.is_old_name(snapshot, view)) and not ailment and self:finds_later(view) then
     ailment, detail = "repointed", LATER
   end
   if ailment == "foreign" or (ailment and self.is_fixed) then

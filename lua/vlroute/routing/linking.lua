@@ -69,7 +69,7 @@ function linking.version(order, by_id)
   end
 end
 
----Begins a model's resolved record. It repeats the fields that are read most, which saves a tenth of a run's time.
+---Begins a model's resolved record. It repeats the fields that are read most, since an inherited one is slower to read.
 ---@param model vlroute.RoutedModel
 ---@return vlroute.ResolvedModel
 function linking.begin(model)
