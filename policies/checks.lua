@@ -46,7 +46,8 @@ local function check_catalog(found, route, ctx)
   local publisher, catalog = ctx.publisher, route.view.catalog
   local own = ctx.gateway.engine
   local engine = assert(own and own.catalogs ~= "many" and own or publisher.engine)
-  local only = engine.catalogs == "one" and (route.table.catalog or publisher.catalog and publisher.catalog.value)
+  local only = engine.catalogs == "one"
+    and ((route.table or route.model).catalog or publisher.catalog and publisher.catalog.value)
   if engine.catalogs ~= "many" and catalog and catalog ~= only then
     local setting = ctx.gateway.virtual_layer_catalog
     found[#found + 1] = {

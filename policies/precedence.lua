@@ -4,6 +4,23 @@
 ---@class vlroute.Precedence
 local precedence = {}
 
+---SQLMesh's state does not say which gateway built a model that names none, so its table's catalog must tell.
+---@param model vlroute.Model
+---@param ctx vlroute.ProjectContext
+---@return string gateway
+---@return string reason
+---@return vlroute.Origin? origin
+local function gateway_by_catalog(model, ctx)
+  local own = ctx.default_gateways[1]
+  for i, default in ipairs(ctx.default_gateways) do
+    local catalog = (ctx.gateways[default.value] or {}).catalog
+    if catalog and catalog.value == model.catalog then
+      return default.value, default.reason .. (i > 1 and ", whose catalog holds the table" or ""), default.origin
+    end
+  end
+  return own.value, own.reason, own.origin
+end
+
 ---Chooses a model's effective gateway.
 ---@param model vlroute.Model # `gateway` is the one that it names itself, if any
 ---@param ctx vlroute.ProjectContext
@@ -19,6 +36,8 @@ function precedence.gateway(model, ctx)
   local default = ctx.project.gateway
   if default then
     return default.value, "its project's model_defaults.gateway", default.origin
+  elseif ctx.project.owner == "sqlmesh" then
+    return gateway_by_catalog(model, ctx)
   end
   local selected = ctx.selected_gateway
   return selected.value, selected.reason, selected.origin

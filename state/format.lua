@@ -29,6 +29,11 @@ format.VERSION = 1
 ---@field routes table<string, string> # the virtual_layer_catalog that its own files give, by gateway
 ---@field is_removed true? # so that a development environment does not take it from prod again
 
+---The state of its owner's that a project's records were last taken from.
+---@class vlroute.Deployment
+---@field state string? # a hash of where it is; nil for an export
+---@field at number? # when the owner had last finished the environment, in milliseconds
+
 ---@class vlroute.Header
 ---@field name string
 ---@field revision integer # the number of its last apply that changed a record
@@ -37,6 +42,8 @@ format.VERSION = 1
 ---@field expires_at integer?
 ---@field projects table<string, vlroute.StoredProject> # by id
 ---@field homes table<string, string>? # by project id: the name of the folder around its own, when it last changed
+---@field deployments table<string, vlroute.Deployment>? # by project id
+---@field expires_with_owner true? # so it lasts past `expires_at` if its owner has extended it
 ---@field models integer # how many snapshots it has
 ---@field views integer # how many views vlroute publishes for those
 

@@ -44,6 +44,8 @@ local SNAPSHOT = {
   ["revision?"] = "integer",
   ["edition?"] = "integer",
   ["short_name?"] = { schema = "string", stem = "string" },
+  ["fingerprint?"] = "string",
+  ["lender?"] = "string",
   ["provenance?"] = { node = "string", config = "string", ["target?"] = "string", ["profile?"] = "string" },
 }
 local RECORDS = {
@@ -57,6 +59,8 @@ local RECORDS = {
     models = "integer",
     views = "integer",
     ["homes?"] = TEXTS,
+    ["deployments?"] = { ["*"] = { ["state?"] = "string", ["at?"] = "number" } },
+    ["expires_with_owner?"] = "boolean",
   },
   snapshot = SNAPSHOT,
   former = merge(

@@ -69,8 +69,8 @@ function vlroute.report(options)
   return require("vlroute.api.overview")(checked(options))
 end
 
----The difference between the files and the stored environment. It changes nothing, and connects only to
----read SQLMesh's state.
+---The difference between the files and the stored environment. It changes nothing, and without the option
+---`inspect` connects only to read SQLMesh's state.
 ---@param options vlroute.GivenOptions?
 ---@return vlroute.PlanResult
 function vlroute.plan(options)

@@ -12,11 +12,12 @@ local wording = require("vlroute.base.wording")
 ---@field environment string? # by default the config's default_target_environment, else prod
 ---@field gateway string?
 ---@field config string? # stands in for the first project's config.yaml
----@field state string? # the store's folder
+---@field state string? # the store's folder; by default the config's state.folder, else .vlroute/state
 ---@field cache (string|false)? # the cache's folder, or false for none
 ---@field policies (string|string[])? # a folder of policies on top of each project's own, or several, lowest first
 ---@field sqlmesh_export string?
 ---@field dbt_manifest string?
+---@field from_files boolean? # read the projects' files in place of their owners' state or manifest
 ---@field env table<string, string>? # the environment's variables
 ---@field include_unmodified boolean?
 ---@field remove_projects string[]?
@@ -26,9 +27,12 @@ local wording = require("vlroute.base.wording")
 ---@field wait number? # seconds to wait for the lock
 ---@field sql boolean? # `plan` also gives its DDL
 ---@field save boolean? # `plan` also gives the seal that `saved_plan` needs
+---@field inspect boolean? # `plan` also looks at the warehouse, and lists the repairs that an apply would add
 ---@field stored boolean? # `load` gives what is stored, and not what the files say
 ---@field dry_run boolean?
 ---@field ignore_ttl boolean?
+---@field only string? # the one environment that the janitor may remove
+---@field if_exists boolean? # `invalidate` passes over an environment that is not stored
 ---@field forget string[]? # gateways or catalogs that are gone for good, for the janitor
 ---@field catalogs string[]? # further catalogs for `adopt` to search, or for `query` to read
 ---@field to integer? # the apply that `rollback` goes back to
@@ -43,6 +47,7 @@ local wording = require("vlroute.base.wording")
 ---@field environment string
 ---@field state string
 ---@field cache string|false
+---@field with_queries boolean? # set by the functions that need the models' queries
 ---@field env table<string, string>
 
 local LONGEST_ENVIRONMENT = 200 -- bytes: it is part of the store's keys
@@ -87,7 +92,7 @@ end
 
 -- What a value should be, how to tell, and the options that are such.
 local KINDS = {
-  { "a string", is_text, "environment gateway" },
+  { "a string", is_text, "environment gateway only" },
   { "a string that is not empty", is_path, "config state sqlmesh_export dbt_manifest" },
   {
     "a string, or a list of strings",
@@ -99,7 +104,11 @@ local KINDS = {
   { "a list of strings", texts_by("number"), "projects remove_projects rebuild forget catalogs" },
   { "a table of strings by name", texts_by("string"), "env" },
   { "a table", of_type("table"), "saved_plan" },
-  { "a boolean", of_type("boolean"), "include_unmodified allow_removals dry_run ignore_ttl sql save stored" },
+  {
+    "a boolean",
+    of_type("boolean"),
+    "from_files include_unmodified allow_removals dry_run ignore_ttl if_exists sql save inspect stored",
+  },
   { "a function", of_type("function"), "on_warning on_progress confirm" },
   {
     "a folder, or false",
@@ -156,7 +165,7 @@ return function(given, default_environment)
   if fault then
     error(fault, 3)
   end
-  local options = tables.merge({ environment = default_environment, state = ".vlroute/state" }, defaults, given)
+  local options = tables.merge({ environment = default_environment }, defaults, given)
   options.env = options.env or system.environment()
   if options.cache == nil then
     local folder = options.env.VLROUTE_CACHE or ".vlroute/cache"
@@ -164,6 +173,7 @@ return function(given, default_environment)
   end
   options.projects = tables.join(options.projects or {})
   options.projects[1] = options.projects[1] or "."
+  options.state = options.state or require("vlroute.config.state").folder(options) or ".vlroute/state"
   options.environment = resolver.environment(options.environment or require("vlroute.config.environment")(options))
   if options.environment == "" or #options.environment > LONGEST_ENVIRONMENT then
     problems.raise({

@@ -5,11 +5,14 @@ local StoredModels = require("vlroute.routing.stored_models")
 local check_builds = require("vlroute.applying.obstacles")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
+local follow = require("vlroute.routing.following")
 local history = require("vlroute.store.history")
+local models = require("vlroute.model.models")
 local planning = require("vlroute.planning")
 local rebuilds = require("vlroute.planning.rebuilds")
 local removals = require("vlroute.planning.removals")
 local resolve_target = require("vlroute.routing.target")
+local rollbacks = require("vlroute.planning.rollbacks")
 local table_names = require("vlroute.model.table_names")
 local tables = require("vlroute.base.tables")
 
@@ -23,6 +26,7 @@ local NEVER = math.maxinteger
 ---@param own integer? # when it would expire by the config
 ---@param sources table<string, vlroute.Source>
 ---@return integer?
+---@return true? # if that is its owners' word
 local function expiry(own, sources)
   local latest = 0
   for _, source in pairs(sources) do
@@ -31,7 +35,7 @@ local function expiry(own, sources)
     end
     latest = math.max(latest, source.expires_at or NEVER)
   end
-  return latest ~= NEVER and latest or nil
+  return latest ~= NEVER and latest or nil, latest ~= NEVER or nil
 end
 
 ---@param config vlroute.Config
@@ -45,6 +49,10 @@ local function circumstances(config, options, store, now)
     expires_at = environments.expiry(config, options.environment, now),
     tables = store:under(format.TABLES),
     claims = store:under(format.CLAIMS),
+    names_columns = function(view)
+      local engine = engines.reach(config, view)
+      return engine and engine.names_columns
+    end,
     why_unreachable = function(object)
       return select(2, engines.reach(config, object))
     end,
@@ -70,6 +78,7 @@ local function load(projects, stored, prod)
   end
   report:raise()
   loaded = projects:confirm_tables(loaded)
+  base = follow(base, loaded, projects.sources, config, report)
   return function(renewal)
     local asked = { include_unmodified = options.include_unmodified, renewal = renewal }
     local wanted = resolve_target(loaded, base, projects:contexts(routes), asked, report)
@@ -99,7 +108,7 @@ end
 ---@param projects vlroute.Projects
 ---@param store vlroute.Store
 ---@param now integer
----@param taken table<string, true>? # versions of tables that others read, as the warehouse has told
+---@param taken table<string, true>? # for an apply: versions of tables that others read, as the warehouse has told
 ---@return vlroute.Plan
 ---@return vlroute.Definitions
 ---@return vlroute.Problem? objection # if applying it takes --allow-removals, and that was not given
@@ -108,7 +117,7 @@ function planner.apply(projects, store, now, taken)
   local stored, prod = environments.load_with_prod(store, options.environment)
   local resolve, given = load(projects, stored, prod), circumstances(config, options, store, now)
   local wanted = resolve()
-  given.expires_at = expiry(given.expires_at, projects.sources)
+  given.expires_at, given.expires_with_owner = expiry(given.expires_at, projects.sources)
   given.rebuilding = rebuilds.choose(wanted, stored, options.rebuild or {}, now, given.why_unreachable)
   if next(given.rebuilding.models) then
     local renewal =
@@ -127,7 +136,7 @@ function planner.apply(projects, store, now, taken)
   local loaded = tables.map(plan.builds[1] and plan.order or {}, function(snapshot)
     return plan.models[snapshot.id]
   end)
-  projects:ask_owners("check_builds", loaded, building)
+  projects:ask_owners("check_builds", loaded, building, taken ~= nil)
   return checked(plan, projects.sources, config, options, store, report)
 end
 
@@ -143,7 +152,8 @@ end
 function planner.rollback(config, options, store, now, report)
   report:raise()
   local stored = environments.load(store, options.environment)
-  local wanted, to = history.target(store, stored, options.to)
+  local earlier, to = history.target(store, stored, options.to)
+  local wanted, unrestored = rollbacks.within_reach(earlier, stored)
   if stored.rebuild then
     report:warn({
       message = "this gives up the rebuild that is half done, which had yet to reach:",
@@ -151,9 +161,41 @@ function planner.rollback(config, options, store, now, report)
     })
   end
   local given = tables.merge(circumstances(config, options, store, now), { command = "rollback", to = to })
+  if stored.header.expires_with_owner then
+    given.expires_at, given.expires_with_owner = stored.header.expires_at, true
+  end
   local plan, found = planning.plan(wanted, stored, given)
   report:add_all(found)
+  report:add_all({ rollbacks.caveat(plan, unrestored) })
   return checked(plan, {}, config, options, store, report)
+end
+
+---A plan that changes no record, so that an apply of it only repairs the views on what SQLMesh or dbt built.
+---It reads neither the models nor their owner's state, which a failed run may have left half way.
+---@param config vlroute.Config
+---@param options vlroute.Options
+---@param store vlroute.Store
+---@param now integer
+---@return vlroute.Plan? # nil if the environment has never been applied
+---@return vlroute.Definitions?
+function planner.mend(config, options, store, now)
+  local stored = environments.load(store, options.environment)
+  local header = stored.header
+  if not header then
+    return nil
+  end
+  local wanted = { order = {}, projects = header.projects, loaded = {}, models = {}, followed = {}, dismissed = {} }
+  for id, snapshot in tables.sorted(stored.snapshots) do
+    table.insert(wanted.order, snapshot)
+    wanted.followed[id] = not models.is_own(snapshot) and "promoted" or nil
+  end
+  local given = tables.merge(circumstances(config, options, store, now), { command = "mend" })
+  given.expires_at, given.expires_with_owner = header.expires_at, header.expires_with_owner
+  local plan = planning.plan(wanted, stored, given)
+  plan.rebuild, plan.former, plan.builds, plan.demotions = stored.rebuild, stored.former, {}, {}
+  -- An unfinished apply's views are the next one's to publish.
+  plan.publishes, plan.pending = {}, tables.merge(stored.journal and stored.journal.views)
+  return plan, Definitions.new({}, store, plan)
 end
 
 return planner

@@ -60,6 +60,30 @@ local function result_of(plan)
   }
 end
 
+---@param options vlroute.Options
+local function refuse_from_files(options)
+  if options.from_files then
+    problems.raise({
+      message = "the model files alone do not say which tables there are, so no plan is made from them",
+      help = "leave out from_files",
+    })
+  end
+end
+
+---@param plan vlroute.Plan
+---@param definitions vlroute.Definitions
+---@param projects vlroute.Projects
+---@param store vlroute.Store
+---@return vlroute.AmendedPlan # with the repairs that the warehouse needs
+local function inspect(plan, definitions, projects, store)
+  local report = projects.report
+  local warehouse <close> = require("vlroute.engines.warehouse").open(projects.config, report)
+  local amended =
+    require("vlroute.applying.examination")(plan, definitions, store, warehouse, { is_fixed = true }, report)
+  report:raise()
+  return amended
+end
+
 ---@param projects vlroute.Projects
 ---@param store vlroute.Store
 ---@return vlroute.PlanResult
@@ -69,9 +93,12 @@ local function make_plan(projects, store)
   if objection then
     projects.report:warn(objection)
   end
-  local result = result_of(plan)
-  result.sql = options.sql and require("vlroute.applying.preview")(plan, definitions, projects.config, store.id) or nil
-  result.seal = options.save and saved.seal(plan, options, store.id) or nil
+  local amended = options.inspect and inspect(plan, definitions, projects, store) or nil
+  local result = result_of(amended or plan)
+  result.sql = options.sql
+      and require("vlroute.applying.preview")(amended or plan, definitions, projects.config, store.id)
+    or nil
+  result.seal = options.save and saved.seal(plan, options, store.id, amended) or nil
   return result
 end
 
@@ -87,10 +114,11 @@ end
 ---@param options vlroute.Options
 ---@return vlroute.PlanResult
 function api.plan(options)
+  refuse_from_files(options)
   local config, report = Projects.read_config(options)
   local store <close> = Store.open(options, config)
   local projects = Projects.open(options, config, report)
-  local result = (options.save or options.sql) and make_plan(projects, store)
+  local result = (options.save or options.sql or options.inspect) and make_plan(projects, store)
     or cache.fetch(projects, "plan", cache_key_parts(options, store), function()
       local made = make_plan(projects, store)
       return made, made.actions[1] ~= nil or made.changed_models > 0
@@ -125,12 +153,19 @@ end
 ---@param make fun(now: integer): vlroute.Plan, vlroute.Definitions, vlroute.Problem?
 ---@return vlroute.AmendedPlan
 local function carry_out(config, options, store, report, make)
-  local terms = { now = clock.now(options.env), by = lock.identity(options.env), is_fixed = options.saved_plan ~= nil }
-  function terms.confirm(plan)
-    api.confirm(options, options.confirm and result_of(plan) or {})
+  local reviewed = options.saved_plan
+  local terms = { now = clock.now(options.env), by = lock.identity(options.env), is_fixed = reviewed ~= nil }
+  terms.forbids_repairs = reviewed and not reviewed.seal.amended
+  function terms.review(plan)
+    if reviewed then
+      saved.require_same_repairs(plan, options)
+    end
+    if plan.builds[1] or plan.publishes[1] or plan.demotions[1] then
+      api.confirm(options, options.confirm and result_of(plan) or {})
+    end
   end
   local plan, definitions, objection = make(terms.now)
-  if options.saved_plan then
+  if reviewed then
     saved.require_same(plan, options, store.id)
   end
   if objection then
@@ -140,11 +175,12 @@ local function carry_out(config, options, store, report, make)
   return require("vlroute.applying")(plan, definitions, store, warehouse, terms, report)
 end
 
+---@param config vlroute.Config
 ---@param options vlroute.Options
+---@param store vlroute.Store # locked
+---@param report vlroute.Report
 ---@return vlroute.PlanResult
-function api.apply(options)
-  local config, report = Projects.read_config(options)
-  local store <close> = Store.open(options, config, "apply " .. options.environment)
+function api.apply_locked(config, options, store, report)
   local projects, taken = Projects.open(options, config, report), {}
   local done
   repeat -- a rebuild is planned again when the warehouse shows readers that the store did not know of
@@ -161,6 +197,29 @@ function api.apply(options)
     cache.put(projects, "plan", cache_key_parts(options, store), nothing)
   end
   return result
+end
+
+---@param options vlroute.Options
+---@return vlroute.PlanResult
+function api.apply(options)
+  refuse_from_files(options)
+  local config, report = Projects.read_config(options)
+  local store <close> = Store.open(options, config, "apply " .. options.environment)
+  return api.apply_locked(config, options, store, report)
+end
+
+---Repairs the stored views on what SQLMesh or dbt built, and does nothing else.
+---@param config vlroute.Config
+---@param options vlroute.Options
+---@param store vlroute.Store # locked
+---@param report vlroute.Report
+---@return vlroute.PlanResult? # nil if the environment has never been applied
+function api.mend_locked(config, options, store, report)
+  local plan, definitions = planner.mend(config, options, store, clock.now(options.env))
+  return plan
+    and result_of(carry_out(config, options, store, report, function()
+      return plan, assert(definitions)
+    end))
 end
 
 ---@param options vlroute.Options

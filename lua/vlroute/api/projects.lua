@@ -112,15 +112,16 @@ end
 ---@param question "confirm_tables"|"check_builds"
 ---@param loaded vlroute.RoutedModel[]
 ---@param asked table<string, true>? # ids of the projects to ask; all by default
+---@param ... any # further arguments of the question
 ---@return table # the answers, merged
-function Projects:ask_owners(question, loaded, asked)
+function Projects:ask_owners(question, loaded, asked, ...)
   local answers = {}
   for id, source in tables.sorted(self.sources) do
     if source[question] and (not asked or asked[id]) then
       local own = tables.filter(loaded, function(model)
         return model.project_id == id
       end)
-      answers = tables.merge(answers, self.report:attempt(source[question], source, own, self.report))
+      answers = tables.merge(answers, self.report:attempt(source[question], source, own, self.report, ...))
     end
   end
   return answers

@@ -7,16 +7,22 @@ local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
+---@class vlroute.NeededSchema
+---@field schema vlroute.Container
+---@field beside vlroute.Object?
+---@field is_optional boolean? # as all the actions that need it are
+
 ---@class vlroute.Containers
 ---@field private warehouse vlroute.Warehouse
 ---@field private catalogs {catalog: vlroute.Container, is_for_development: boolean}[]
----@field private schemas {schema: vlroute.Container, beside: vlroute.Object?}[]
+---@field private schemas vlroute.NeededSchema[]
 local Containers = {}
 Containers.__index = Containers
 
 ---@param action vlroute.Action # its object's catalog does not exist
 ---@param environment string
 ---@param report vlroute.Report
+---@return boolean # false if it cannot be made
 function Containers:add_catalog(action, environment, report)
   local object, snapshot = action.object, assert(action.snapshot)
   local engine, name = self.warehouse:engine(object), assert(object.catalog)
@@ -24,13 +30,16 @@ function Containers:add_catalog(action, environment, report)
   local is_for_development = environment ~= "prod" and name ~= snapshot.route and name ~= snapshot.table.catalog
   local is_suffixed = is_for_development and resolver.fold(name, "lower"):sub(-#environment - 2) == "__" .. environment
   local reason = engine:cannot_create(catalog, is_suffixed)
-  table.insert(self.catalogs, { catalog = catalog, is_for_development = is_for_development })
   if reason then
     report:add({
+      severity = action.is_optional and "warning" or "error",
       message = ("gateway %q has no catalog %s: %s"):format(object.gateway, name, reason),
       help = "create the catalog and let this connection use it, or choose another",
     })
+  else
+    table.insert(self.catalogs, { catalog = catalog, is_for_development = is_for_development })
   end
+  return not reason
 end
 
 ---@param action vlroute.Action # its object's schema does not exist
@@ -39,6 +48,7 @@ function Containers:add_schema(action)
   table.insert(self.schemas, {
     schema = engines.container(self.warehouse:engine(object), object, object.schema),
     beside = action.op == "publish" and snapshots.source(snapshot) or nil,
+    is_optional = action.is_optional,
   })
 end
 
@@ -48,17 +58,22 @@ end
 ---@return vlroute.Containers
 function Containers.missing(plan, warehouse, report)
   local self = setmetatable({ warehouse = warehouse, catalogs = {}, schemas = {} }, Containers)
-  local seen = {} -- schemas, by their catalog's survey
+  local seen = {} -- schemas, by their catalog's survey; false for a catalog that cannot be made
+  local needing, optional = {}, {} -- one that must succeed has the first word
   for _, action in ipairs(tables.join(plan.builds, plan.publishes)) do
+    table.insert(action.is_optional and optional or needing, action)
+  end
+  for _, action in ipairs(tables.extend(needing, optional)) do
     local object, survey = action.object, warehouse:catalog(action.object)
-    if not seen[survey] and not survey.exists then
-      self:add_catalog(action, plan.stored.name, report)
+    if seen[survey] == nil then
+      seen[survey] = (survey.exists or self:add_catalog(action, plan.stored.name, report)) and {}
     end
-    seen[survey] = seen[survey] or {}
-    if not seen[survey][object.schema] and not warehouse:has_schema(object) then
-      self:add_schema(action)
+    if seen[survey] and not seen[survey][object.schema] then
+      seen[survey][object.schema] = true
+      if not warehouse:has_schema(object) then
+        self:add_schema(action)
+      end
     end
-    seen[survey][object.schema] = true
   end
   return self
 end
@@ -84,22 +99,30 @@ function Containers:record(changes)
   end
 end
 
-function Containers:make()
+---@param is_optional boolean
+function Containers:make_schemas(is_optional)
   local warehouse = self.warehouse
-  for _, needed in ipairs(self.catalogs) do
-    warehouse:engine(needed.catalog):create_catalog(needed.catalog)
-  end
   local steps = tables.map(self.schemas, function(needed)
-    local statements = warehouse:engine(needed.schema):create_schema(needed.schema, needed.beside)
-    return { object = needed.schema, statements = statements }
+    local schema = (needed.is_optional or false) == is_optional and needed.schema
+    return schema and { object = schema, statements = warehouse:engine(schema):create_schema(schema, needed.beside) }
+      or nil
   end)
-  warehouse:run(steps, nil, true)
+  warehouse:run(steps, nil, not is_optional)
   warehouse:report_failures(steps, function(step)
     return {
+      severity = is_optional and "warning" or "error",
       message = ("the schema %s could not be made"):format(relations.show(step.object)),
-      help = "nothing was published",
+      help = not is_optional and "nothing was published" or nil,
     }
   end)
+end
+
+function Containers:make()
+  for _, needed in ipairs(self.catalogs) do
+    self.warehouse:engine(needed.catalog):create_catalog(needed.catalog)
+  end
+  self:make_schemas(false)
+  self:make_schemas(true)
 end
 
 return Containers

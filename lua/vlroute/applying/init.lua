@@ -4,14 +4,12 @@
 -- drops it. The environment's records change in one commit, between the builds and the publishes;
 -- its journal then lists the views yet to be published, so any later apply finishes the work.
 local Containers = require("vlroute.applying.containers")
-local Guard = require("vlroute.applying.guard")
-local amend = require("vlroute.planning.repairs")
+local examine = require("vlroute.applying.examination")
+local plans = require("vlroute.model.plans")
 local build = require("vlroute.applying.building")
-local check_builds = require("vlroute.applying.obstacles")
 local demotion = require("vlroute.applying.demotion")
 local environments = require("vlroute.store.environments")
 local folder = require("vlroute.applying.folder")
-local inspect = require("vlroute.applying.inspection")
 local relations = require("vlroute.model.relations")
 local reliance = require("vlroute.applying.reliance")
 local snapshots = require("vlroute.model.snapshots")
@@ -62,7 +60,8 @@ function Run:publish()
       return {
         severity = step.action.is_optional and "warning" or "error",
         message = ("%s could not be published"):format(relations.show(step.object)),
-        help = "remove the cause and apply again; old names stay until their models have new ones",
+        help = plans.follows(plan, step.action.snapshot) and ("project %s must apply"):format(step.action.project_id)
+          or "remove the cause and apply again; old names stay until their models have new ones",
       }
     end)
     for _, step in ipairs(publishes) do
@@ -137,24 +136,28 @@ function Run:carry_out(by)
     end
     demoted = self:demote(pending)
   end
+  if plan.command == "mend" then
+    pending = plan.pending -- their owner is half way, so the next plan must list them again
+  end
   local is_unfinished = self.warehouse:is_interrupted(plan.command) or next(pending)
   self:commit(demoted, is_unfinished and pending or nil)
 end
+
+---@class vlroute.Terms: vlroute.Latitude
+---@field now integer
+---@field by string
+---@field review fun(plan: vlroute.Plan) # is shown the amended plan, and raises to refuse it
 
 ---@param given vlroute.Plan
 ---@param definitions vlroute.Definitions
 ---@param store vlroute.Store # locked
 ---@param warehouse vlroute.Warehouse
----@param terms {now: integer, by: string, is_fixed: boolean, confirm: fun(plan: vlroute.Plan)} # `confirm` raises to refuse
+---@param terms vlroute.Terms
 ---@param report vlroute.Report
 ---@return vlroute.AmendedPlan # what was done; nothing, if it has any `taken`
 return function(given, definitions, store, warehouse, terms, report)
   folder.require_same(store, warehouse)
-  local relied_on = reliance.tables(given, warehouse.config)
-  local seen = inspect(given, relied_on, warehouse, Guard.new(store, warehouse, report), store.id)
-  local plan, found = amend(given, seen, terms.is_fixed)
-  check_builds(plan, plan.repairs, warehouse.config, definitions, report)
-  report:add_all(found)
+  local plan, relied_on = examine(given, definitions, store, warehouse, terms, report)
   if next(plan.taken) then
     return plan
   end
@@ -170,9 +173,7 @@ return function(given, definitions, store, warehouse, terms, report)
     containers = Containers.missing(plan, warehouse, report),
   }, Run)
   report:raise()
-  if plan.builds[1] or plan.publishes[1] or plan.demotions[1] then
-    terms.confirm(plan)
-  end
+  terms.review(plan)
   system.catch_interrupts(true)
   run:carry_out(terms.by)
   report:raise()

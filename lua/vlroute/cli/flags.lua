@@ -36,7 +36,7 @@ return {
   },
   gateway = { "--gateway", "The gateway of models that name none", value = "NAME" },
   config = { "--config", "Stands in for the first project's config.yaml", value = "FILE" },
-  state = { "--state", "The store (default: .vlroute/state)", value = "DIR" },
+  state = { "--state", "The store (default: state.folder, else .vlroute/state)", value = "DIR" },
   policies = {
     "--policies",
     "Policies on top of each project's own; repeat it to stack several",
@@ -47,6 +47,7 @@ return {
   dbt_manifest = { "--dbt-manifest", "Take the tables from this manifest.json", value = "FILE" },
   no_cache = { "--no-cache", "Neither read nor write the loader's cache", cli_only = true },
 
+  from_files = { "--from-files", "Read the model files, in place of SQLMesh's state or dbt's manifest" },
   yes = { "-y --yes", "Do not ask", cli_only = true },
   wait = {
     "--wait",
@@ -57,6 +58,7 @@ return {
   exit_code = { "--exit-code", "Exit with 3 if there are differences", cli_only = true },
   out = { "-o --out", "Write it to this file", value = "FILE", cli_only = true }, -- in place of standard output
   plan = { "--plan", "Do exactly what this saved plan says, or refuse", value = "FILE", cli_only = true },
+  inspect = { "--inspect", "Look at the warehouse too, and list the repairs that it needs" },
   include_unmodified = { "--include-unmodified", "Give a development environment views of all models" },
   remove_projects = { "--remove-project", "Remove a stored project that is not loaded", value = "NAME", repeats = true },
   allow_removals = { "--allow-removals", "Unpublish even all of a project, or most views" },
@@ -65,6 +67,7 @@ return {
   to = { "--to", "The apply to go back to (default: the one before)", value = "NUMBER", convert = number },
   dry_run = { "--dry-run", "Only say what would be removed" },
   ignore_ttl = { "--ignore-ttl", "Drop unused tables now, and the history that needs them" },
+  if_exists = { "--if-exists", "Succeed if there is no such environment" },
   forget = {
     "--forget",
     "Give up a gateway, catalog or other store that is gone for good",

@@ -205,4 +205,17 @@ function gateways.require_usable(gateway)
   end
 end
 
+---Raises if a name that goes to this gateway's default catalog has none, though its engine has catalogs.
+---@param gateway vlroute.Gateway # a usable one
+---@param relation vlroute.Relation
+function gateways.require_catalog(gateway, relation)
+  if not relation.catalog and relation.schema and gateway.facts.catalogs ~= "none" then
+    problems.raise({
+      origin = gateway.connection:origin(),
+      message = ("only the server knows the default catalog of gateway %q"):format(gateway.name),
+      help = ("write it down as `%s` in this connection, or in vlroute.yaml"):format(gateway.facts.catalog_key),
+    })
+  end
+end
+
 return gateways

@@ -17,7 +17,6 @@ local WEEK = 7 * 24 * 3600
 ---@field gateways table<string, vlroute.Gateway>
 ---@field selected vlroute.Setting # the selected gateway's name
 ---@field selected_reason string
----@field is_gateway_named boolean # for this run, rather than by the config
 ---@field gateway_managed boolean
 ---@field include_unmodified boolean # a development environment gets views of all models
 ---@field suffix_target "schema"|"table"|"catalog"
@@ -29,24 +28,47 @@ local WEEK = 7 * 24 * 3600
 ---@field env table<string, string> # the environment's variables, with those of .env files
 
 ---@param self vlroute.Config
+---@param options vlroute.Options
+---@return vlroute.DefaultGateway? # the one that is named for this run, rather than by the config
+local function named_gateway(self, options)
+  local from_shell = self.projects[1].owner.reads_sqlmesh_config and options.env.SQLMESH_GATEWAY or ""
+  if options.gateway then
+    return { value = options.gateway, reason = "selected with --gateway" }
+  elseif from_shell ~= "" then
+    return { value = from_shell, origin = { file = "SQLMESH_GATEWAY" }, reason = "selected with SQLMESH_GATEWAY" }
+  end
+end
+
+---@param self vlroute.Config
+---@param project vlroute.Project
+---@param names string[] # of the gateways that count as defined
+---@return vlroute.DefaultGateway?
+local function default_gateway(self, project, names)
+  local default = project.settings:setting("default_gateway")
+  if default and default.value ~= "" then
+    return { value = resolver.fold(default.value, "lower"), origin = default.origin, reason = "the default_gateway" }
+  end
+  return names[1]
+    and { value = names[1], origin = self.gateways[names[1]].origin, reason = "the first gateway defined" }
+end
+
+---@param self vlroute.Config
 ---@param names string[]
 ---@param options vlroute.Options
 local function select_gateway(self, names, options)
-  local default = self.projects[1].settings:setting("default_gateway")
-  local chosen, reason
-  local from_shell = self.projects[1].owner.reads_sqlmesh_config and options.env.SQLMESH_GATEWAY or ""
-  self.is_gateway_named = options.gateway ~= nil or from_shell ~= ""
-  if options.gateway then
-    chosen, reason = { value = options.gateway }, "selected with --gateway"
-  elseif from_shell ~= "" then
-    chosen, reason = { value = from_shell, origin = { file = "SQLMESH_GATEWAY" } }, "selected with SQLMESH_GATEWAY"
-  elseif default and default.value ~= "" then
-    chosen, reason = default, "the default_gateway"
-  else
-    chosen, reason = { value = names[1], origin = self.gateways[names[1]].origin }, "the first gateway defined"
+  local named = named_gateway(self, options)
+  local chosen = assert(named or default_gateway(self, self.projects[1], names))
+  chosen.value = gateways.find(self, chosen.value, chosen.origin).name
+  self.selected, self.selected_reason = { value = chosen.value, origin = chosen.origin }, chosen.reason
+  for i, project in ipairs(self.projects) do
+    local defined = project.settings:get("gateways") or { keys = {}, children = {} }
+    local own = default_gateway(self, project, defined.keys)
+    if i == 1 or named and (not own or defined.children[chosen.value]) then
+      project.default_gateways = { chosen, named and own }
+    else
+      project.default_gateways = { own or tables.merge(chosen, { lender = self.projects[1].id }) }
+    end
   end
-  self.selected = { value = gateways.find(self, chosen.value, chosen.origin).name, origin = chosen.origin }
-  self.selected_reason = reason
 end
 
 ---@param self vlroute.Config
@@ -141,7 +163,8 @@ function config.load(options, choose_owner, load_engine, report)
   }
   select_gateway(self, names, options)
   for _, project in ipairs(projects) do
-    Project.select_gateway(project, by_name[self.selected.value])
+    local own = project.owner.runs_alone and by_name[project.default_gateways[1].value]
+    Project.select_gateway(project, own or by_name[self.selected.value])
     if project.gateway then
       report:attempt(gateways.find, self, project.gateway.value, project.gateway.origin)
     end

@@ -12,6 +12,10 @@ local project = {}
 
 ---@alias vlroute.ChooseOwner fun(path: string, written: vlroute.Node, options: vlroute.Options): vlroute.Owner
 
+---@class vlroute.DefaultGateway: vlroute.Setting
+---@field reason string
+---@field lender string? # the id of the project whose default it is, if that is another
+
 ---@class vlroute.Project
 ---@field path string # its folder, as the user gave it
 ---@field name string # "" if it has none
@@ -23,6 +27,7 @@ local project = {}
 ---@field defaults vlroute.Node # model_defaults, with the selected gateway's over them
 ---@field dialect string
 ---@field gateway vlroute.Setting? # model_defaults.gateway
+---@field default_gateways vlroute.DefaultGateway[] # the one that it selects when it is loaded alone; if this run names that, its config's too
 ---@field facts vlroute.EngineFacts? # of its engine, if its owner knows that better than the selected gateway
 ---@field spare_gateways table<string, true>? # that serve its other environments
 

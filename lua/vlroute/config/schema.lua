@@ -84,7 +84,7 @@ return {
         use_finalized_state always_recreate_environment]]),
     },
     tables = tables,
-    state = { type = "map", closed = true, fields = { connection = connection, schema = name } },
+    state = { type = "map", closed = true, fields = { folder = name, connection = connection, schema = name } },
   },
   others = words([[default_test_connection default_scheduler notification_targets time_column_format users loader
     loader_kwargs env_vars username physical_schema_mapping physical_schema_override physical_table_naming_convention

@@ -1,8 +1,10 @@
--- The `state` setting, which says where a store is shared.
+-- The `state` setting, which says where a store is kept and where it is shared.
+local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
 local secrets = require("vlroute.base.secrets")
 local sources = require("vlroute.config.sources")
 local tables = require("vlroute.base.tables")
+local unset = require("vlroute.config.unset")
 local validate = require("vlroute.config.validate")
 
 local state = {}
@@ -51,7 +53,7 @@ function state.choose(projects)
   local first, sides, differ = nil, {}, false
   for _, project in ipairs(projects) do
     local written = project.settings:get("state")
-    if written and written.keys[1] then
+    if written and (written:get("connection") or written:get("schema")) then
       local shared = interpret(written)
       first = first or shared
       differ = differ or shared.place ~= first.place
@@ -68,15 +70,47 @@ function state.choose(projects)
   return first
 end
 
+---@param options vlroute.Options
+---@param i integer # which of its projects
+---@param env table<string, string>
+---@return vlroute.Node # the project's settings, with no other than this
+local function read_alone(options, i, env)
+  return sources.one_setting("state", options.projects[i], i == 1 and options.config or nil, env)
+end
+
+---The store's folder, if a project names one. A file that cannot be read stops whatever needs it.
+---@param options vlroute.Options
+---@return string?
+function state.folder(options)
+  local env, first, sides = problems.try(sources.env, options, problems.report()) or options.env, nil, {}
+  for i, path in ipairs(options.projects) do
+    local alone = problems.try(read_alone, options, i, env)
+    local node = alone and alone:get("state", "folder")
+    if node and node.unset then
+      problems.raise(unset.problem("state.folder", node))
+    elseif node and (node.text or "") ~= "" then
+      local folder = fs.join(path, node.text)
+      first, sides[fs.canonical(folder)] = first or folder, ("%s: %s"):format(problems.place(node:origin()), folder)
+    end
+  end
+  if #tables.keys(sides) > 1 then
+    problems.raise({
+      message = "these projects keep their stores in different folders",
+      notes = tables.values(sides),
+      help = "use one state.folder in all of them, or choose with --state",
+    })
+  end
+  return first
+end
+
 ---Reads only this setting, for commands that need no project. A fault elsewhere in a project does not stop it.
 ---@param options vlroute.Options
 ---@return vlroute.SharedState?
 function state.read(options)
   local env = problems.try(sources.env, options, problems.report()) or options.env
   local projects, report = {}, problems.report()
-  for i, path in ipairs(options.projects) do
-    local alone = sources.one_setting("state", path, i == 1 and options.config or nil, env)
-    projects[i] = { settings = validate(alone, report) }
+  for i in ipairs(options.projects) do
+    projects[i] = { settings = validate(read_alone(options, i, env), report) }
     report:raise()
   end
   return state.choose(projects)

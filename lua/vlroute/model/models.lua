@@ -34,6 +34,9 @@ local models = {}
 ---@field is_unpromoted boolean? # its owner gives it no view in this environment, but other models may read it
 ---@field naming vlroute.Naming? # where its owner's rules for environments beat the config
 ---@field provenance vlroute.Provenance? # of a dbt model's name
+---@field fingerprint string? # KIND:TEXT. It changes when its owner may have changed its columns, even in the same table
+---@field is_gateway_guessed boolean? # neither it nor its project names one, and its owner does not say which it used
+---@field lender string? # the id of another project, which it has to thank for its gateway
 
 ---A further view that a model asks for.
 ---@class vlroute.Alias
@@ -163,6 +166,15 @@ end
 ---@return boolean
 function models.has_own_table(model)
   return models.is_own(model) and model.table ~= nil
+end
+
+---Has its owner changed it? Fingerprints of two kinds, as from a manifest and from files, do not tell.
+---@param before vlroute.DeclaredModel?
+---@param after vlroute.DeclaredModel
+---@return boolean
+function models.has_new_fingerprint(before, after)
+  local was, is = before and before.fingerprint, after.fingerprint
+  return was ~= nil and is ~= nil and was ~= is and was:match("^%a*") == is:match("^%a*")
 end
 
 ---One of a model's names as the warehouse spells it, which on Snowflake is not as dbt gives it.

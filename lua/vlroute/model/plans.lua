@@ -11,19 +11,21 @@ local plans = {}
 ---@field projects table<string, vlroute.StoredProject>
 ---@field loaded table<string, true> # ids of the projects that are loaded
 ---@field models table<string, vlroute.ResolvedModel> # of those, by id
+---@field followed table<string, vlroute.Standing>? # by id: other projects' models whose views are kept true too
+---@field deployments table<string, vlroute.Deployment>? # by project id
 ---@field homes table<string, string>? # of those, by id
 ---@field dismissed table<string, true> # ids of projects whose views are meant to go
 ---@field stray_routes vlroute.Gateway[]? # that have only a route, which no model uses
 
 ---Plain data: what changes in the warehouse, and what the environment's records become.
 ---@class vlroute.Plan: vlroute.Target
----@field command "apply"|"rollback"|"adopt"
+---@field command "apply"|"rollback"|"adopt"|"mend"
 ---@field to integer?
 ---@field stored vlroute.Environment
 ---@field snapshots table<string, vlroute.Snapshot> # by model id
 ---@field changed string[] # ids of the models whose records change, come or go
 ---@field revisions table<string, integer> # by model id: the one that its record will have
----@field annotated string[] # ids of the models whose provenance alone changes, which is no change to the environment
+---@field annotated string[] # ids of the models whose annotations alone change, which is no change to the environment
 ---@field former table<string, vlroute.FormerView>
 ---@field pending table<string, vlroute.PendingView> # by view id, for the journal
 ---@field builds vlroute.Action[] # parents first
@@ -31,6 +33,7 @@ local plans = {}
 ---@field demotions vlroute.Action[]
 ---@field rebuild vlroute.Rebuild? # the models to be made again, by this apply or a later one
 ---@field expires_at integer?
+---@field expires_with_owner true?
 
 ---@class vlroute.Action
 ---@field op "build"|"publish"|"demote"
@@ -43,7 +46,7 @@ local plans = {}
 ---@field moves_to vlroute.Relation? # the name that takes a demoted view's place
 ---@field is_old_name boolean? # the view is one that its model has left, and that is kept for readers
 ---@field is_refresh boolean? # the table is made again if it exists
----@field is_optional boolean? # left over from another project's apply, or an old name: it must not stop this one
+---@field is_optional boolean? # another project's, or an old name: it must not stop this one
 
 ---@param op "build"|"publish"|"demote"
 ---@param object vlroute.Object
@@ -110,12 +113,24 @@ function plans.is_built(build, listed)
   return listed and listed.mark and listed.mark.data_hash == build.snapshot.data_hash and not build.is_refresh
 end
 
----Visits the loaded projects' views that the plan leaves as they are, old names included.
+---Is it a model of a project that is not loaded, whose views this plan keeps true to their owner?
+---@param plan vlroute.Target
+---@param snapshot vlroute.Snapshot?
+---@return boolean
+function plans.follows(plan, snapshot)
+  return snapshot ~= nil and plan.followed ~= nil and plan.followed[snapshot.id] ~= nil
+end
+
+---Visits the views of loaded and followed models that the plan leaves as they are, old names included.
 ---@param plan vlroute.Plan
 ---@param visit fun(snapshot: vlroute.Snapshot, view: vlroute.View)
 function plans.each_kept_view(plan, visit)
+  ---@param snapshot vlroute.Snapshot
+  local function is_tended(snapshot)
+    return plan.loaded[snapshot.project_id] or plans.follows(plan, snapshot)
+  end
   for _, snapshot in ipairs(plan.order) do
-    for _, view in ipairs(snapshots.published(plan.loaded[snapshot.project_id] and snapshot or nil)) do
+    for _, view in ipairs(snapshots.published(is_tended(snapshot) and snapshot or nil)) do
       if not plan.pending[view.id] then
         visit(snapshot, view)
       end
@@ -123,7 +138,7 @@ function plans.each_kept_view(plan, visit)
   end
   for id, view in tables.sorted(plan.former) do
     local snapshot = plan.snapshots[view.model]
-    if view.keep_until and plan.loaded[snapshot.project_id] and not plan.pending[id] then
+    if view.keep_until and is_tended(snapshot) and not plan.pending[id] then
       visit(snapshot, view)
     end
   end

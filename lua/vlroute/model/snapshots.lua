@@ -26,6 +26,9 @@ local snapshots = {}
 ---@field journal vlroute.Journal?
 ---@field rebuild vlroute.Rebuild?
 
+---Fields that only describe a snapshot. A difference in these alone is no change to its environment.
+snapshots.ANNOTATIONS = { "provenance", "fingerprint", "lender" }
+
 ---@param view vlroute.View
 ---@return string?
 local function is_published(view)
@@ -142,6 +145,20 @@ function snapshots.needs_project(model, work, reason)
   return {
     message = ("%s of project %s must be %s, but %s"):format(relations.show(model), model.project_id, work, reason),
     help = ("load project %s too, with -p"):format(model.project_id),
+  }
+end
+
+---The warning that views of a project which is not loaded are not as their owner has them.
+---@param project string # its id
+---@param environment string
+---@param notes string[]
+---@return vlroute.Problem
+function snapshots.must_apply(project, environment, notes)
+  return {
+    severity = "warning",
+    message = ("project %s must apply: this run cannot bring these views of it up to date"):format(project),
+    notes = notes,
+    help = ("run `vlroute apply %s` in project %s"):format(environment, project),
   }
 end
 

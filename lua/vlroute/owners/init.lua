@@ -9,6 +9,9 @@ local owners = {}
 ---@field name vlroute.OwnerName
 ---@field is_vlroute boolean? # vlroute builds the tables, so it places them and chooses which views an environment gets
 ---@field reads_sqlmesh_config boolean? # a config file is needed, and SQLMesh's home folder and variables count
+---@field runs_alone boolean? # each project is deployed by itself, so it keeps its own default gateway among others
+---@field lifetimes string? # the module that tells the janitor which environments it has expired: a vlroute.FindLifetimes
+---@field deploying string? # the module that understands its command line: a vlroute.OwnersCommand
 ---@field configure fun(path: string, settings: vlroute.Node, options: vlroute.Options, env: table<string, string>, report: vlroute.Report): table? # gives fields of the project
 ---@field source string # the module whose `open(project, config, options, inputs)` gives a vlroute.Source
 
@@ -18,9 +21,13 @@ local owners = {}
 ---@field digest string? # a hash of its files, if its models may be cached
 ---@field expires_at (integer|false)? # when its owner expires this environment; false for never
 ---@field is_retired boolean? # its owner has expired this environment, so its views go without the guard
+---@field unfinished vlroute.Problem? # its owner is half way through this environment, so `load` raises this
+---@field deployment vlroute.Deployment? # if its owner keeps a state
+---@field follow (fun(self, stored: vlroute.Snapshot[]): vlroute.Following)? # tells what has become of other projects' models in that state
+---@field reads (fun(self, model: vlroute.RoutedModel): string[])? # keys of the names in a model's query, where `references` has only the models
 ---@field confirm_tables (fun(self, models: vlroute.RoutedModel[], report: vlroute.Report): table<string, vlroute.Relation>?)? # gives those that the warehouse shows, by model id
 ---@field find_slip (fun(self, plan: vlroute.Plan): table<string, true>, vlroute.Problem?)? # gives the ids of the stored models that only a slip renames
----@field check_builds (fun(self, models: vlroute.RoutedModel[], report: vlroute.Report))? # asked if a plan builds any of them
+---@field check_builds (fun(self, models: vlroute.RoutedModel[], report: vlroute.Report, is_applying: boolean?))? # asked if a plan builds any of them
 ---@field definition (fun(self, model: vlroute.RoutedModel): vlroute.Definition)? # for a table that vlroute builds
 
 ---What an owner may ask while it loads a project.
@@ -28,6 +35,12 @@ local owners = {}
 ---@field policies vlroute.Policies
 ---@field context vlroute.ProjectContext
 ---@field choose_gateway fun(draft: vlroute.DeclaredModel): string, table? # gives the model's `gateway` and `decisions`
+---@field find_lender fun(draft: vlroute.DeclaredModel, gateway: string): string? # gives the model's `lender`
+
+---What an owner's state says of stored models. It has no word on those of projects that it does not know.
+---@class vlroute.Following
+---@field models table<string, vlroute.DeclaredModel|false> # by id; false for one that it no longer has
+---@field confirm fun(ids: string[]): table<string, vlroute.Relation|false> # gives tables as the warehouse shows them; false where the doubt matters
 
 local FOLDERS = { vlroute = "files", sqlmesh = "sqlmesh", dbt = "dbt" }
 
@@ -51,7 +64,13 @@ end
 
 ---@type vlroute.ChooseOwner
 function owners.choose(path, written, options)
-  return (require("vlroute.owners." .. FOLDERS[name_of(path, written, options)]))
+  local name = name_of(path, written, options)
+  if name == "sqlmesh" and options.from_files then
+    return (
+      require(fs.is_file(fs.join(path, "dbt_project.yml")) and "vlroute.owners.dbt" or "vlroute.owners.sqlmesh.files")
+    )
+  end
+  return (require("vlroute.owners." .. FOLDERS[name]))
 end
 
 return owners

@@ -1,4 +1,5 @@
 -- Compares what an environment should hold with what is stored. It reads nothing, and changes none of its arguments.
+local check_load_order = require("vlroute.planning.load_order")
 local compare_names = require("vlroute.planning.names")
 local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
@@ -11,26 +12,39 @@ local planning = {}
 
 ---What a plan depends on beside the environment's own records.
 ---@class vlroute.Circumstances
----@field command ("apply"|"rollback"|"adopt")? # apply, by default
+---@field command ("apply"|"rollback"|"adopt"|"mend")? # apply, by default
 ---@field to integer? # the apply that a rollback goes back to
 ---@field rebuilding vlroute.Rebuilding?
 ---@field keep_until integer? # for the names that models leave now
 ---@field expires_at integer?
+---@field expires_with_owner true?
+---@field names_columns (fun(view: vlroute.Object): boolean?)? # so that it must be published again when its table's change
 ---@field tables table<string, vlroute.TableRecord>? # by id: those that any environment has built
 ---@field claims table<string, string>? # by view id: the environment that has it
 ---@field why_unreachable (fun(object: vlroute.Object): string?)? # with today's config
 
-local NO_CHANGE = tables.words("revision provenance") -- fields whose difference changes no environment
+local NO_CHANGE = tables.set(tables.join({ "revision" }, snapshots.ANNOTATIONS))
+
+---@param a vlroute.Snapshot
+---@param b vlroute.Snapshot
+---@return boolean
+local function annotations_differ(a, b)
+  for _, field in ipairs(snapshots.ANNOTATIONS) do
+    if not tables.equal(a[field], b[field]) then
+      return true
+    end
+  end
+  return false
+end
 
 ---@param plan vlroute.Plan
 ---@param revision integer # of this apply
 local function compare_records(plan, revision)
   for _, snapshot in ipairs(plan.order) do
     local earlier = plan.stored.snapshots[snapshot.id]
-    if tables.equal(snapshot, earlier, NO_CHANGE) then
+    if tables.equal(snapshot, earlier, NO_CHANGE) and not models.has_new_fingerprint(earlier, snapshot) then
       plan.revisions[snapshot.id] = earlier.revision
-      plan.annotated[#plan.annotated + 1] = not tables.equal(snapshot.provenance, earlier.provenance) and snapshot.id
-        or nil
+      plan.annotated[#plan.annotated + 1] = annotations_differ(snapshot, earlier) and snapshot.id or nil
     else
       plan.revisions[snapshot.id] = revision
       table.insert(plan.changed, snapshot.id)
@@ -151,11 +165,13 @@ function planning.plan(wanted, stored, given)
     demotions = {},
     rebuild = given.rebuilding and given.rebuilding.record,
     expires_at = given.expires_at,
+    expires_with_owner = given.expires_with_owner,
   })
   local report, revision = problems.report(), (stored.header and stored.header.revision or 0) + 1
   compare_records(plan, revision)
   compare_tables(plan, given.tables or {}, given.rebuilding or { asked = {}, models = {} })
-  compare_names(plan, revision, given.keep_until)
+  compare_names(plan, revision, given)
+  check_load_order(plan, report)
   set_aside_unreachable(plan, given.why_unreachable or function() end, report)
   check_claims(plan, given.claims or {}, report)
   warn_of_recovered(plan, report)

@@ -9,7 +9,7 @@ local tables = require("vlroute.base.tables")
 ---@field views table<string, vlroute.View> # the stored ones, by id
 ---@field holders table<string, vlroute.Snapshot> # their models, by the same ids
 ---@field unfinished table<string, vlroute.PendingView> # what an earlier apply left in the journal
----@field keep_until integer?
+---@field given vlroute.Circumstances
 ---@field revision integer # of this apply
 local Comparison = {}
 Comparison.__index = Comparison
@@ -42,14 +42,32 @@ function Comparison:publish(action)
   self.plan.pending[view.id] = pending
 end
 
+---A view says the same after its owner has changed the model under it, but may name columns that have gone.
+---@param snapshot vlroute.Snapshot
+---@param view vlroute.View
+---@return boolean?
+function Comparison:is_outdated(snapshot, view)
+  local earlier, names_columns = self.plan.stored.snapshots[snapshot.id], self.given.names_columns
+  return earlier
+    and not models.is_own(snapshot)
+    and (earlier.data_hash ~= snapshot.data_hash or models.has_new_fingerprint(earlier, snapshot))
+    and names_columns
+    and names_columns(view)
+end
+
 ---@param snapshot vlroute.Snapshot
 ---@param view vlroute.View # one of its own
 function Comparison:claim(snapshot, view)
-  local held = self.views[view.id]
-  if held and held.content == view.content and not self.unfinished[view.id] then
+  local held, plan = self.views[view.id], self.plan
+  if
+    held
+    and held.content == view.content
+    and not self.unfinished[view.id]
+    and not self:is_outdated(snapshot, view)
+  then
     return
   end
-  local earlier = self.plan.stored.snapshots[snapshot.id]
+  local earlier = plan.stored.snapshots[snapshot.id]
   local before = earlier and snapshots.view(earlier.views, view.key)
   local action = plans.publish(snapshot, view, "metadata changed")
   if not before then
@@ -57,11 +75,12 @@ function Comparison:claim(snapshot, view)
   elseif before.id ~= view.id then
     action.reason, action.moves_from = "moved", before
   elseif before.content == view.content then
-    action.reason = "unfinished"
+    action.reason = self.unfinished[view.id] and "unfinished" or "changed in " .. snapshot.built_by
   elseif snapshots.source(earlier).id ~= snapshots.source(snapshot).id then
     action.reason = "new table"
   end
-  action.is_optional = action.reason == "unfinished" and not self.plan.loaded[snapshot.project_id]
+  action.is_optional = plans.follows(plan, snapshot)
+    or action.reason == "unfinished" and not plan.loaded[snapshot.project_id]
   self:publish(action)
 end
 
@@ -70,7 +89,7 @@ end
 ---@param snapshot vlroute.Snapshot
 function Comparison:keep(view, snapshot)
   local content = snapshots.content(snapshot, view.statements)
-  if content ~= view.content or self.unfinished[view.id] then
+  if content ~= view.content or self.unfinished[view.id] or self:is_outdated(snapshot, view) then
     self:publish(plans.publish(snapshot, view, "old name kept"))
   end
   if content ~= view.content then
@@ -88,14 +107,14 @@ function Comparison:leave(view)
   if not has_moved then
     view.keep_until = nil
   elseif not was_former then
-    view.keep_until = self.keep_until
+    view.keep_until = self.given.keep_until
   end
   plan.former[view.id] = view
   if view.keep_until then
     self:keep(view, snapshot)
   else
     local action = plans.demote(view, snapshot)
-    action.is_optional = was_former and not plan.loaded[view.project_id]
+    action.is_optional = was_former and not plan.loaded[view.project_id] or plans.follows(plan, snapshot)
     table.insert(plan.demotions, action)
   end
 end
@@ -103,15 +122,15 @@ end
 ---Fills in the plan's `publishes`, `pending`, `demotions` and `former`.
 ---@param plan vlroute.Plan
 ---@param revision integer # of this apply
----@param keep_until integer? # for the names that models leave now
-return function(plan, revision, keep_until)
+---@param given vlroute.Circumstances
+return function(plan, revision, given)
   local stored, views, holders = plan.stored, snapshots.index(plan.stored.snapshots)
   local self = setmetatable({
     plan = plan,
     views = views,
     holders = holders,
     unfinished = stored.journal and stored.journal.views or {},
-    keep_until = keep_until,
+    given = given,
     revision = revision,
   }, Comparison)
 

@@ -1,4 +1,5 @@
 -- The guard against an apply that unpublishes views through a slip, such as a wrong checkout.
+local plans = require("vlroute.model.plans")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local slips = require("vlroute.planning.slips")
@@ -60,7 +61,7 @@ local function count(plan, retargeted)
     local tally = by_project[project] or { total = 0, lost = {} }
     by_project[project] = tally
     tally.has_survivors = tally.has_survivors or (after and after.table and #after.views == #snapshots.published(after))
-    local views = plan.dismissed[project] and {} or snapshots.published(before)
+    local views = (plan.dismissed[project] or plans.follows(plan, after)) and {} or snapshots.published(before)
     local is_succeeded = views[1] and not retargeted[id] and not snapshots.published(after)[1] and has_successor(before)
     for _, view in ipairs(views) do
       tally.total, all.total = tally.total + 1, all.total + 1

@@ -2,6 +2,7 @@
 -- whatever would touch anything that is not vlroute's own. It reads nothing, and changes none of its arguments.
 local behind = require("vlroute.planning.behind")
 local marks = require("vlroute.model.marks")
+local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
@@ -28,14 +29,20 @@ local tables = require("vlroute.base.tables")
 ---@field repairs vlroute.Action[] # the builds that were added
 ---@field taken table<string, true> # versions of the tables that it would rebuild, but that others read
 
+---What may be done to a plan that has been reviewed.
+---@class vlroute.Latitude
+---@field is_fixed boolean? # it may not be made again
+---@field forbids_repairs boolean? # and nothing may be added
+
 ---@class vlroute.Amendment
 ---@field plan vlroute.AmendedPlan
 ---@field seen vlroute.Seen
----@field is_fixed boolean # the plan was reviewed, so nothing may be added
+---@field latitude vlroute.Latitude
 ---@field report vlroute.Report
 ---@field building table<string, vlroute.Action> # by table id
 ---@field is_later fun(mark: vlroute.Mark, view: vlroute.Object): boolean # than the store's record of it
 ---@field obstructions table<string, string[]> # notes, by kind
+---@field left table<string, string[]> # notes, by the ids of the followed projects that must apply
 local Amendment = {}
 Amendment.__index = Amendment
 
@@ -58,34 +65,52 @@ local OBSTRUCTIONS = {
     message = "the store is behind the warehouse, and would put back old views of projects that are not loaded",
     help = behind.HELP,
   },
+  unlisted = {
+    message = "the saved plan is stale: it does not list these views, which readers cannot use",
+    help = "nothing was changed; `vlroute plan --inspect` looks at the warehouse, and lists such repairs too",
+  },
   absent = {
     message = "tables that their owner should have built are missing",
     help = "run SQLMesh or dbt first, for this environment",
   },
 }
 
----@param kind "foreign"|"unmarked"|"in_use"|"behind"|"absent"
+---Lets an optional action give way, with a warning.
+---@param action vlroute.Action
+---@param problem vlroute.Problem
+function Amendment:give_way(action, problem)
+  if plans.follows(self.plan, action.snapshot) then
+    self.left[action.project_id] = self.left[action.project_id] or {}
+    self.left[action.project_id][problem.message] = true
+  else
+    self.report:warn(tables.merge(problem))
+  end
+end
+
+---@param kind "foreign"|"unmarked"|"in_use"|"behind"|"unlisted"|"absent"
 ---@param object vlroute.Object
 ---@param detail string?
----@param is_optional boolean? # then the action gives way with a warning
+---@param action vlroute.Action? # if it is optional, it gives way
 ---@return false
-function Amendment:obstruct(kind, object, detail, is_optional)
-  if is_optional then
-    self.report:add(marks.left_alone(object, detail))
+function Amendment:obstruct(kind, object, detail, action)
+  if action and action.is_optional then
+    self:give_way(action, marks.left_alone(object, detail))
   else
     tables.add_to(self.obstructions, kind, relations.show(object) .. ": " .. detail)
   end
   return false
 end
 
----Can work on this object go on? An optional action gives way with a warning.
+---Can work on this object go on?
 ---@param object vlroute.Object
----@param is_optional boolean?
+---@param action vlroute.Action
 ---@return boolean
-function Amendment:is_visible(object, is_optional)
+function Amendment:is_visible(object, action)
   local fault = self.seen.faults[object.id]
-  if fault then
-    self.report:add(tables.merge(fault, { severity = is_optional and "warning" or "error" }))
+  if fault and action.is_optional then
+    self:give_way(action, fault)
+  elseif fault then
+    self.report:add(tables.merge(fault, { severity = "error" }))
   end
   return not fault
 end
@@ -99,14 +124,14 @@ function Amendment:check_build(action)
     return false
   elseif objection and objection.fault then
     self.report:add(objection.fault)
-  elseif objection and action.is_refresh and action.snapshot.digest and not self.is_fixed then
+  elseif objection and action.is_refresh and action.snapshot.digest and not self.latitude.is_fixed then
     self.plan.taken[table_names.version(built)] = true
   elseif objection and objection.kind == "unmarked" then
     self:obstruct("unmarked", built, "vlroute would build a table here")
   elseif objection then
     self:obstruct("in_use", built, objection.detail)
   end
-  return self:is_visible(built, action.is_optional)
+  return self:is_visible(built, action)
 end
 
 ---Plans the builds again, parents first, with those of tables that have gone.
@@ -118,7 +143,7 @@ function Amendment:review_builds(planned)
   end
   for _, snapshot in ipairs(plan.order) do
     local action = by_snapshot[snapshot]
-    if not action and not self.is_fixed and snapshot.table and self.seen.lost[snapshot.table.id] then
+    if not action and not self.latitude.forbids_repairs and snapshot.table and self.seen.lost[snapshot.table.id] then
       action = plans.build(snapshot, "repair: missing")
       table.insert(plan.repairs, action)
     end
@@ -143,14 +168,20 @@ function Amendment:repair(snapshot, view)
   if not kept then
     return
   end
-  local ailment, detail = kept.ailment, kept.detail
-  if self:is_visible(view, snapshots.is_old_name(snapshot, view)) and not ailment and self:finds_later(view) then
+  local ailment, detail, action = kept.ailment, kept.detail, plans.publish(snapshot, view, "rebuild")
+  action.is_optional = action.is_optional or plans.follows(self.plan, snapshot)
+  if self:is_visible(view, action) and not ailment and self:finds_later(view) then
     ailment, detail = "repointed", LATER
   end
-  if ailment == "foreign" or (ailment and self.is_fixed) then
-    self.report:add(marks.left_alone(view, detail))
+  local is_forbidden = ailment and self.latitude.forbids_repairs
+  local is_owners_doing = not models.is_own(snapshot) and (ailment == "broken" or ailment == "missing")
+  if is_forbidden and is_owners_doing and self.seen.listed[snapshots.source(snapshot).id] then
+    self:obstruct("unlisted", view, detail)
+  elseif is_forbidden or ailment == "foreign" then
+    self:give_way(action, marks.left_alone(view, detail))
   elseif ailment or (kept.names_columns and self.building[snapshot.table.id]) then
-    table.insert(self.plan.publishes, plans.publish(snapshot, view, ailment and "repair: " .. ailment or "rebuild"))
+    action.reason = ailment and "repair: " .. ailment or action.reason
+    table.insert(self.plan.publishes, action)
     self.plan.pending[view.id] = { holds = tables.list() }
   end
 end
@@ -168,9 +199,9 @@ end
 ---@param wanted table<string, vlroute.View> # by id
 ---@return boolean may_publish
 function Amendment:check_publish(action, wanted)
-  local view, snapshot, is_optional = action.object, assert(action.snapshot), action.is_optional
+  local view, snapshot = action.object, assert(action.snapshot)
   local source, listed = snapshots.source(snapshot), self.seen.listed[view.id]
-  if not self:is_visible(view, is_optional) or not self:is_visible(source, is_optional) then
+  if not self:is_visible(view, action) or not self:is_visible(source, action) then
     return false
   elseif listed then
     local kind, detail = marks.whose_else(listed, self.seen.store_id, self.plan.stored.name)
@@ -184,12 +215,12 @@ function Amendment:check_publish(action, wanted)
       kind, detail = "foreign", "it is the same view as " .. relations.show(twin)
     end
     if kind then
-      return self:obstruct(kind, view, detail, is_optional)
+      return self:obstruct(kind, view, detail, action)
     end
   end
   local later = self:finds_later(view)
   if later and not self:has_files(snapshot, later) then
-    return self:obstruct("behind", view, LATER, is_optional)
+    return self:obstruct("behind", view, LATER, action)
   elseif later then
     self.report:warn({
       message = "the store is behind the warehouse; the loaded projects' views are published as their files have them",
@@ -197,27 +228,28 @@ function Amendment:check_publish(action, wanted)
     })
   end
   if not self.building[snapshot.table.id] and not self.seen.listed[source.id] then
-    return self:obstruct("absent", source, relations.show(view) .. " is to be published on it", is_optional)
+    return self:obstruct("absent", source, relations.show(view) .. " is to be published on it", action)
   end
   return true
 end
 
 ---@param given vlroute.Plan
 ---@param seen vlroute.Seen
----@param is_fixed boolean
+---@param latitude vlroute.Latitude
 ---@return vlroute.AmendedPlan # if it has any `taken`, the rebuild must be planned again
 ---@return vlroute.Problem[]
-return function(given, seen, is_fixed)
+return function(given, seen, latitude)
   local plan = tables.merge(given, { builds = {}, found = {}, repairs = {}, taken = {} })
   plan.publishes, plan.pending = tables.join(given.publishes), tables.merge(given.pending)
   local self = setmetatable({
     plan = plan,
     seen = seen,
-    is_fixed = is_fixed,
+    latitude = latitude,
     report = problems.report(),
     building = {},
     is_later = behind.judge(plan.stored),
     obstructions = {},
+    left = {},
   }, Amendment)
   self:review_builds(given.builds)
   if not next(plan.taken) then
@@ -230,6 +262,9 @@ return function(given, seen, is_fixed)
     end)
     for kind, notes in tables.sorted(self.obstructions) do
       self.report:add(tables.merge(OBSTRUCTIONS[kind], { notes = notes }))
+    end
+    for project, notes in tables.sorted(self.left) do
+      self.report:add(snapshots.must_apply(project, plan.stored.name, tables.keys(notes)))
     end
   end
   return plan, tables.join(self.report.errors, self.report.warnings)

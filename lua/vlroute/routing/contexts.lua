@@ -23,6 +23,7 @@ Contexts.__index = Contexts
 ---@class vlroute.ProjectContext: vlroute.Context
 ---@field project {name: string, owner: vlroute.OwnerName, gateway: vlroute.Setting?, variables: table<string, any>}
 ---@field selected_gateway {value: string, origin: vlroute.Origin?, reason: string}
+---@field default_gateways vlroute.DefaultGateway[] # of the loaded projects; its own project's come first
 ---@field gateways table<string, vlroute.PublicGateway>
 
 ---@class vlroute.RouteContext: vlroute.ProjectContext
@@ -66,6 +67,21 @@ local function public_variables(project, gateway)
   })
 end
 
+---@param project vlroute.Project?
+---@param config vlroute.Config
+---@return vlroute.DefaultGateway[]
+local function default_gateways(project, config)
+  local all = tables.join(project and project.default_gateways or {})
+  for _, other in ipairs(config.projects) do
+    local default = other.default_gateways[1]
+    if other ~= project and not default.lender then
+      local reason = ("the default gateway of project %s"):format(other.id)
+      all[#all + 1] = tables.merge(default, { reason = reason, lender = other.id })
+    end
+  end
+  return all
+end
+
 ---@param project vlroute.Project? # nil for a model of a project that is not loaded
 ---@param dialect vlroute.Dialect # folds the catalogs
 ---@return vlroute.ProjectContext
@@ -85,6 +101,7 @@ function Contexts:project(project, dialect)
   return tables.merge(self.policies[project or "stored"].context, {
     project = { name = own.name, owner = own.owner.name, gateway = own.gateway, variables = visible },
     selected_gateway = tables.merge(config.selected, { reason = config.selected_reason }),
+    default_gateways = default_gateways(project, config),
     gateways = gateways,
   })
 end

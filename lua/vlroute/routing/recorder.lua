@@ -119,6 +119,8 @@ function Recorder:of_loaded(model)
     route = model.route,
     naming = model.naming or nil,
     provenance = model.provenance,
+    fingerprint = model.fingerprint,
+    lender = model.lender,
     own_view = model.own_view,
     declared = model.declared,
     default_catalog = model.default_catalog,
@@ -145,8 +147,8 @@ function Recorder:of_stored(model)
   local earlier = assert(model.stored)
   local snapshot =
     tables.merge(earlier, { parents = model.parents, obstacle = model.obstacle, data_hash = model.data_hash })
-  snapshot.edition = model.edition or nil
-  if model.data_hash ~= earlier.data_hash and earlier.table then
+  snapshot.edition, snapshot.references = model.edition or nil, model.parents and earlier.references
+  if model.data_hash ~= earlier.data_hash and models.has_own_table(earlier) then
     local engine, reason = engines.reach(self.config, earlier.table)
     if not engine then
       local work = "rebuilt, since a model that it reads has changed"

@@ -3,7 +3,6 @@ local decision = require("vlroute.routing.decisions")
 local dialects = require("vlroute.model.dialects")
 local gateways = require("vlroute.config.gateways")
 local models = require("vlroute.model.models")
-local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local table_names = require("vlroute.model.table_names")
 local tables = require("vlroute.base.tables")
@@ -31,6 +30,22 @@ function Router.new(contexts, project)
   )
 end
 
+---@param draft vlroute.DeclaredModel # names no gateway
+---@param name string # the one that it got
+---@param context vlroute.ProjectContext
+---@return string? # the id of another project, if it got that gateway only because that project is loaded
+function Router:lender(draft, name, context)
+  local own = self.project.default_gateways
+  for i, default in ipairs(context.default_gateways) do
+    if default.value == name and (i <= #own or not default.lender) then
+      return default.lender
+    elseif default.value == name then
+      local alone = tables.merge(context, { default_gateways = own, selected_gateway = own[1] })
+      return resolver.fold(self.hooks.gateway(draft, alone, {}), "lower") ~= name and default.lender or nil
+    end
+  end
+end
+
 ---@return vlroute.ProjectHooks
 function Router:for_owner()
   local context, notes = self.contexts:project(self.project, dialects.get(self.project.dialect)), {}
@@ -42,6 +57,9 @@ function Router:for_owner()
       name = self.config.gateways[name] and name or resolver.fold(name, "lower")
       -- An unknown name is an error only if the model turns out to be enabled.
       return name, notes.decisions or not self.config.gateways[name] and { gateway = { origin = origin } } or nil
+    end,
+    find_lender = function(draft, name)
+      return self:lender(draft, name, context)
     end,
   }
 end
@@ -74,7 +92,7 @@ end
 ---@param model vlroute.RoutedModel
 ---@param ctx vlroute.RouteContext
 function Router:place_table(model, ctx)
-  local default, engine = ctx.gateway.catalog, ctx.gateway.engine
+  local default = ctx.gateway.catalog
   model.default_catalog = default and default.value
   local declared = model.catalog or model.schema and model.default_catalog
   if models.is_external(model) then
@@ -84,12 +102,8 @@ function Router:place_table(model, ctx)
   model.catalog = folded(self.hooks.physical_catalog(model, ctx), model, default)
   if model.catalog ~= declared then
     model.declared = resolver.key(declared, model.schema, model.name)
-  elseif not model.catalog and model.schema and engine and engine.catalogs ~= "none" then
-    problems.raise({
-      origin = self.config.gateways[model.gateway].connection:origin(),
-      message = ("only the server knows the default catalog of gateway %q"):format(model.gateway),
-      help = ("write it down as `%s` in this connection, or in vlroute.yaml"):format(engine.catalog_key),
-    })
+  else
+    gateways.require_catalog(self.config.gateways[model.gateway], model)
   end
 end
 

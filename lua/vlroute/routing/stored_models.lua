@@ -14,6 +14,8 @@ local wording = require("vlroute.base.wording")
 ---@field snapshots table<string, vlroute.Snapshot>
 ---@field loaded table<string, vlroute.Project> # by id
 ---@field removed table<string, true> # ids of the projects that --remove-project names
+---@field followed table<string, vlroute.Standing> # by id: the models that their owner's state has brought up to date
+---@field deployments table<string, vlroute.Deployment> # by project id: those states
 ---@field renamed table<string, true> # ids of those that are loaded under another name
 local StoredModels = {}
 StoredModels.__index = StoredModels
@@ -39,7 +41,7 @@ function StoredModels.new(stored, prod, loaded, to_remove)
       self.projects[id] = self.projects[id] or next(project.routes) and project
     end
   end
-  self.loaded, self.renamed = tables.by_id(loaded), {}
+  self.loaded, self.renamed, self.followed, self.deployments = tables.by_id(loaded), {}, {}, {}
   self.removed = tables.set(tables.map(to_remove, function(name)
     return self:removable(name)
   end))
@@ -154,7 +156,9 @@ function StoredModels:join(loaded, report)
   end)
   local is_alias = snapshots.alias_rows(absent)
   for id, snapshot in tables.sorted(absent) do
-    all[#all + 1] = models.extend(snapshot, { stored = snapshot, shares_table = is_alias[id] })
+    local is_unpromoted = self.followed[id] == "withdrawn" or nil
+    all[#all + 1] =
+      models.extend(snapshot, { stored = snapshot, shares_table = is_alias[id], is_unpromoted = is_unpromoted })
   end
   return all
 end

@@ -12,13 +12,14 @@ local tables = require("vlroute.base.tables")
 local unused_routes = require("vlroute.routing.unused_routes")
 
 ---@param model vlroute.ResolvedModel
----@param stored vlroute.Environment
----@param prod vlroute.Environment
+---@param base vlroute.StoredModels
 ---@return boolean
-local function differs_from_prod(model, stored, prod)
-  local live = prod.snapshots[model.id]
-  if model.stored then
-    return model.data_hash ~= (stored.snapshots[model.id] or live).data_hash
+local function differs_from_prod(model, base)
+  local live = base.prod.snapshots[model.id]
+  if base.followed[model.id] then
+    return base.followed[model.id] == "promoted"
+  elseif model.stored then
+    return model.data_hash ~= (base.stored.snapshots[model.id] or live).data_hash
   elseif models.is_external(model) or model.is_unpromoted then
     return false
   elseif not live or not models.is_own(model) then
@@ -29,18 +30,17 @@ end
 
 ---In a development environment: the models that differ from prod, their descendants, and those that had a view.
 ---@param linked vlroute.Graph
----@param stored vlroute.Environment
----@param prod vlroute.Environment
+---@param base vlroute.StoredModels
 ---@return table<string, true>
-local function modified(linked, stored, prod)
-  local differing = {}
+local function modified(linked, base)
+  local differing, stored = {}, base.stored
   for id, model in pairs(linked.by_id) do
-    differing[id] = differs_from_prod(model, stored, prod) or nil
+    differing[id] = differs_from_prod(model, base) or nil
   end
   local reached, promoted = graph.descendants(linked.order, differing), {}
   for id, model in pairs(linked.by_id) do
     local had_view = stored.snapshots[id] and stored.snapshots[id].views[1]
-    local can_change = not model.stored or models.is_own(model)
+    local can_change = not model.stored or models.is_own(model) or base.followed[id] == "promoted"
     if had_view or (reached[id] and can_change) then
       promoted[id] = true
     end
@@ -101,7 +101,7 @@ return function(loaded, base, contexts, asked, report)
   local linked, views = linking.link(all, base.snapshots), Views.new(contexts, stored.name)
   editions.assign(linked, stored, prod, asked.renewal)
   local has_all_views = stored == prod or asked.include_unmodified or config.include_unmodified
-  local promoted = not has_all_views and modified(linked, stored, prod)
+  local promoted = not has_all_views and modified(linked, base)
   local unnamed = tables.filter(all, function(model)
     return not model.is_unpromoted and (not promoted or promoted[model.id]) and not model.views[1]
   end)
@@ -117,6 +117,7 @@ return function(loaded, base, contexts, asked, report)
   report:raise()
 
   local wanted = { loaded = {}, dismissed = base.removed, models = {}, homes = {}, stray_routes = stray_routes }
+  wanted.followed, wanted.deployments = base.followed, base.deployments
   for _, project in ipairs(config.projects) do
     wanted.loaded[project.id], wanted.homes[project.id] = true, project.home
   end

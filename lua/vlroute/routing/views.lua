@@ -166,7 +166,7 @@ function Views:is_owners(model, view)
   end
   local compare = self:group(model).compare
   local key = relations.key(models.spelled(model, view), compare)
-  for _, own in ipairs({ model.table, model.own_view }) do
+  for _, own in pairs({ table = model.table, view = model.own_view }) do
     if key == relations.key(models.spelled(model, own), compare) then
       return true
     end

@@ -69,7 +69,8 @@ return function(plan, now, by)
   for _, id in ipairs(plan.annotated) do
     changes[format.snapshot(stored.name, id)] = format.to_record(plan.snapshots[id], plan.revisions[id])
   end
-  header.projects, header.expires_at = plan.projects, plan.expires_at
+  header.projects, header.expires_at, header.expires_with_owner =
+    plan.projects, plan.expires_at, plan.expires_with_owner
   header.models, header.views = 0, 0
   for _, snapshot in pairs(plan.snapshots) do
     header.models = header.models + 1
@@ -82,6 +83,10 @@ return function(plan, now, by)
   local homes = tables.merge(plan.homes, header.homes)
   if not tables.equal(homes, header.homes or {}) then
     header.homes, changes[format.ENVIRONMENTS .. stored.name] = homes, header
+  end
+  local deployments = tables.merge(header.deployments, plan.deployments)
+  if not tables.equal(deployments, header.deployments or {}) then
+    header.deployments, changes[format.ENVIRONMENTS .. stored.name] = deployments, header
   end
   for id in pairs(tables.merge(stored.former, plan.former)) do
     if not tables.equal(stored.former[id], plan.former[id]) then

@@ -23,10 +23,19 @@ return {
     "vlroute plan",
     "vlroute plan dev --format sql",
     "vlroute plan --format markdown",
-    "vlroute plan --out plan.json --exit-code",
+    "vlroute plan --inspect --out plan.json --exit-code",
   },
   arguments = { text.ENV },
-  flags = { OUT, "exit_code", "include_unmodified", "remove_projects", "allow_removals", "keep_old", "rebuild" },
+  flags = {
+    OUT,
+    "exit_code",
+    "inspect",
+    "include_unmodified",
+    "remove_projects",
+    "allow_removals",
+    "keep_old",
+    "rebuild",
+  },
   run = function(options, args)
     options.sql, options.save = args.format == "sql", args.plan_file ~= nil
     local warnings, tell = {}, options.on_warning

@@ -42,7 +42,7 @@ end
 local function may_have_state(config, options)
   local places = require("vlroute.owners.sqlmesh.places")
   for _, place in ipairs(places.of(config.projects[1], config, options)) do
-    if place.export or place.is_apart or place.gateway.type ~= "duckdb" then
+    if place.export or place.is_apart or assert(place.gateway).type ~= "duckdb" then
       return true
     end
     local state, fault = problems.try(places.open, place, config)

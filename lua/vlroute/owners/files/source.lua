@@ -104,8 +104,9 @@ end
 
 ---@param models vlroute.RoutedModel[]
 ---@param report vlroute.Report
-function Source:check_builds(models, report)
-  require("vlroute.owners.sqlmesh.guard")(self.project, models, self.config, self.options, report)
+---@param is_applying boolean?
+function Source:check_builds(models, report, is_applying)
+  require("vlroute.owners.sqlmesh.guard")(self.project, models, self.config, self.options, report, is_applying)
 end
 
 ---@param model vlroute.RoutedModel

@@ -1,5 +1,7 @@
 -- SQLMesh's state, from its own tables. It only reads, and holds a connection no longer than one call.
 local checksums = require("vlroute.native.codes")
+local dialects = require("vlroute.model.dialects")
+local problems = require("vlroute.base.problems")
 local engines = require("vlroute.engines")
 local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
@@ -11,32 +13,55 @@ local tables = require("vlroute.base.tables")
 ---@field private engine vlroute.Engine
 ---@field private catalog string?
 ---@field private schema string
+---@field private snapshot_fields vlroute.DecodeOptions
 ---@field private read table<string, vlroute.SqlmeshEnvironment|false> # by name
 local Database = {}
 Database.__index = Database
 
----The engines whose state tables can be read, each with the schema that an empty state_schema means.
-Database.DEFAULT_SCHEMAS = { duckdb = "main", postgres = "public" }
+---The engines that vlroute connects to and SQLMesh can keep state on, each with the schema that an empty state_schema means.
+Database.DEFAULT_SCHEMAS =
+  { duckdb = "main", postgres = "public", databricks = "default", snowflake = "PUBLIC", bigquery = "sqlmesh" }
 
-local VALUES_PER_QUERY = 2000
+---Those that answer over HTTP, in results of a limited size.
+Database.CLOUDS = tables.words("databricks snowflake bigquery")
+
+local VALUES_PER_QUERY, VALUES_PER_CLOUD_QUERY = 2000, 200
 local ENVIRONMENT_FIELDS = shape.only(records.ENVIRONMENT)
-local SNAPSHOT_FIELDS = { only = shape.only(records.SNAPSHOT) }
 
 ---Closing is what lets SQLMesh, or an apply, write DuckDB's files again.
 function Database:__close()
   self.engine:close()
 end
 
----@param name string
+---SQLMesh quotes the names of its tables and columns, so they are in lower case on Snowflake too.
+---@param template string # with `name` for a column and {name} for a table
 ---@return string
-function Database:table(name)
-  return self.engine:name({ catalog = self.catalog, schema = self.schema, name = name })
+function Database:sql(template)
+  local engine = self.engine
+  return (
+    template:gsub("([`{])([%l_]+)[`}]", function(mark, name)
+      return mark == "`" and engine:quote(name)
+        or engine:name({ catalog = self.catalog, schema = self.schema, name = name })
+    end)
+  )
+end
+
+---@return boolean
+function Database:is_listed()
+  local engine = self.engine
+  local catalog = engines.object(engine, { catalog = self.catalog }, engine:site(self.catalog))
+  local listing = engine:list(catalog, { self.schema }, true)
+  return tables.filter(listing and listing.objects or {}, function(listed)
+    return listed.name == "_versions"
+  end)[1] ~= nil
 end
 
 ---@return boolean
 function Database:exists()
   local engine = self.engine
-  if engine.gateway.type == "duckdb" then -- a look at the disk saves loading the library
+  if Database.CLOUDS[engine.gateway.type] then
+    return self:is_listed()
+  elseif engine.gateway.type == "duckdb" then -- a look at the disk saves loading the library
     local site = engine:site(self.catalog)
     if site:find("^:memory:") or not (site:find("^%w+:") or fs.is_file(site)) then
       return false
@@ -51,23 +76,41 @@ function Database:exists()
   return #engine:query(schemas:format(catalog, schema)) > 0 and #engine:query(versions:format(catalog, schema)) > 0
 end
 
+---@param gateway vlroute.Gateway
+---@return string? # the one that holds the state; nil where a connection has only one
+local function catalog_of(gateway)
+  local facts = assert(gateway.facts)
+  if gateway.type == "duckdb" then
+    return (gateway.catalog.value:gsub('^"(.*)"$', "%1"))
+  elseif facts.catalogs == "many" and not gateway.catalog then
+    problems.raise({
+      origin = gateway.origin,
+      message = ("only the server knows in which catalog of gateway %q SQLMesh keeps its state"):format(gateway.name),
+      help = ("write it down as `%s` in this connection, or in vlroute.yaml"):format(facts.catalog_key),
+    })
+  end
+  return facts.catalogs == "many" and dialects.fold(dialects.get(facts.dialect), gateway.catalog.value) or nil
+end
+
 ---@param gateway vlroute.Gateway # one of its own, so that its engine stays read-only
 ---@param schema string
 ---@param title string
 ---@param env table<string, string>
+---@param with_queries boolean?
 ---@return vlroute.SqlmeshState? # nil if SQLMesh has no state there
-function Database.open(gateway, schema, title, env)
+function Database.open(gateway, schema, title, env, with_queries)
   local engine = engines.of(gateway)
   engine.env, engine.is_read_only = env, true
   local self <close> = setmetatable({
     title = title,
     is_whole = true,
     engine = engine,
-    catalog = gateway.type == "duckdb" and gateway.catalog.value:gsub('^"(.*)"$', "%1") or nil,
+    catalog = catalog_of(gateway),
     schema = schema ~= "" and schema or Database.DEFAULT_SCHEMAS[gateway.type],
+    snapshot_fields = { only = records.snapshot_fields(with_queries) },
     read = {},
   }, Database)
-  local versions = self:exists() and engine:query("SELECT schema_version FROM " .. self:table("_versions"))[1]
+  local versions = self:exists() and engine:query(self:sql("SELECT `schema_version` FROM {_versions}"))[1]
   if not versions then
     return nil
   end
@@ -75,13 +118,14 @@ function Database.open(gateway, schema, title, env)
   return self
 end
 
----@return string[]
-function Database:names()
+---@return table<string, number>
+function Database:expiries()
   local _ <close> = self
-  local rows = self.engine:query(("SELECT name FROM %s ORDER BY 1"):format(self:table("_environments")))
-  return tables.map(rows, function(row)
-    return row[1]
-  end)
+  local expiries = {}
+  for _, row in ipairs(self.engine:query(self:sql("SELECT `name`, `expiration_ts` FROM {_environments}"))) do
+    expiries[row[1]] = tonumber(row[2] or "") or math.huge
+  end
+  return expiries
 end
 
 ---@param text string|false
@@ -103,9 +147,10 @@ function Database:each_row(query, values, take)
   local literals = tables.map(tables.keys(values), function(value)
     return self.engine:literal(value)
   end)
-  for first = 1, #literals, VALUES_PER_QUERY do
-    local list = table.concat(literals, ", ", first, math.min(#literals, first + VALUES_PER_QUERY - 1))
-    for _, row in ipairs(self.engine:query(("%s (%s)"):format(query, list))) do
+  local batch = Database.CLOUDS[self.engine.gateway.type] and VALUES_PER_CLOUD_QUERY or VALUES_PER_QUERY
+  for first = 1, #literals, batch do
+    local list = table.concat(literals, ", ", first, math.min(#literals, first + batch - 1))
+    for _, row in ipairs(self.engine:query(("%s (%s)"):format(self:sql(query), list))) do
       take(row)
     end
   end
@@ -114,9 +159,9 @@ end
 ---@param name string
 ---@return vlroute.SqlmeshEnvironment? # without its entries' snapshots
 function Database:record(name)
-  local query = "SELECT snapshots, promoted_snapshot_ids, start_at, finalized_ts, expiration_ts, suffix_target,"
-    .. " catalog_name_override, CASE WHEN normalize_name THEN 1 ELSE 0 END FROM %s WHERE name = %s"
-  local row = self.engine:query(query:format(self:table("_environments"), self.engine:literal(name)))[1]
+  local query = "SELECT `snapshots`, `promoted_snapshot_ids`, `start_at`, `finalized_ts`, `expiration_ts`, `suffix_target`,"
+    .. " `catalog_name_override`, CASE WHEN `normalize_name` THEN 1 ELSE 0 END FROM {_environments} WHERE `name` = "
+  local row = self.engine:query(self:sql(query) .. self.engine:literal(name))[1]
   return row
     and records.checked("environment", {
       name = name,
@@ -142,9 +187,9 @@ function Database:filled(environment)
   for _, entry in ipairs(environment.snapshots) do
     versions[entry.version] = true
   end
-  local query = "SELECT DISTINCT name, version FROM %s"
-    .. " WHERE NOT is_dev AND NOT is_removed AND is_pending_restatement IS NOT TRUE AND version IN"
-  self:each_row(query:format(self:table("_intervals")), versions, function(row)
+  local query = "SELECT DISTINCT `name`, `version` FROM {_intervals} WHERE NOT `is_dev` AND NOT `is_removed`"
+    .. " AND NOT COALESCE(`is_pending_restatement`, FALSE) AND `version` IN"
+  self:each_row(query, versions, function(row)
     filled[("%s %s"):format(row[1], row[2])] = true
   end)
   return filled
@@ -160,11 +205,12 @@ function Database:add_snapshots(environment)
     identifier_of[entry.name] = tostring(checksums.crc32(records.version_text(entry.fingerprint)))
     identifiers[identifier_of[entry.name]] = true
   end
-  local query = "SELECT name, identifier, version, unpaused_ts, snapshot FROM %s WHERE identifier IN"
-  self:each_row(query:format(self:table("_snapshots")), identifiers, function(row)
+  local query =
+    "SELECT `name`, `identifier`, `version`, `unpaused_ts`, `snapshot` FROM {_snapshots} WHERE `identifier` IN"
+  self:each_row(query, identifiers, function(row)
     local name, identifier, version, unpaused_ts, text = table.unpack(row)
     if identifier_of[name] == identifier then
-      local snapshot = records.checked("snapshot", self:decode(text, SNAPSHOT_FIELDS), self.title)
+      local snapshot = records.checked("snapshot", self:decode(text, self.snapshot_fields), self.title)
       snapshot.has_intervals = filled[("%s %s"):format(name, version)] or false
       snapshot.unpaused_ts = tonumber(unpaused_ts or "")
       found[name] = snapshot

@@ -10,31 +10,7 @@ local deployment = {}
 ---@class vlroute.SqlmeshState
 ---@field projects vlroute.Project[] # the loaded ones that take their tables from it
 
----@param environment vlroute.SqlmeshEnvironment?
----@return table<string, true>
-local function project_names(environment)
-  local names = {}
-  for _, entry in ipairs(environment and environment.snapshots or {}) do
-    if records.has_table(entry) then
-      names[records.project(entry)] = true
-    end
-  end
-  return names
-end
-
----@param state vlroute.SqlmeshState
-local function require_current(state)
-  if state.schema_version < records.SCHEMA_VERSION then
-    problems.raise({
-      origin = { file = state.title },
-      message = ("this state has schema version %d, and vlroute reads %d and later"):format(
-        state.schema_version,
-        records.SCHEMA_VERSION
-      ),
-      help = "upgrade SQLMesh, and run `sqlmesh migrate`",
-    })
-  end
-end
+local WITHOUT_STATE = "`vlroute routes --from-files` needs no state"
 
 ---The first state that has the project, else the first that there is.
 ---@param project vlroute.Project
@@ -44,11 +20,15 @@ end
 function deployment.state(project, config, options)
   local candidates, first = places.of(project, config, options), nil
   for _, place in ipairs(candidates) do
-    local state = places.open(place, config)
-    if state then
-      require_current(state)
+    local state, fault = problems.try(places.open, place, config, options.with_queries)
+    if fault then
+      problems.raise(
+        tables.merge(fault, { help = fault.help and fault.help .. "; " .. WITHOUT_STATE or WITHOUT_STATE })
+      )
+    elseif state then
+      records.require_current(state)
       local name = options.environment
-      if #candidates == 1 or project_names(state:environment(name) or state:environment("prod"))[project.name] then
+      if #candidates == 1 or records.projects(state:environment(name) or state:environment("prod"))[project.name] then
         return state
       end
       first = first or state
@@ -61,7 +41,8 @@ function deployment.state(project, config, options)
       notes = tables.map(candidates, function(place)
         return "there is none at " .. place.where
       end),
-      help = "run `sqlmesh plan` first, from this same folder; or set tables.export to an export of its state",
+      help = "run `sqlmesh plan` first, from this same folder, or set tables.export to an export of its state; "
+        .. WITHOUT_STATE,
     })
 end
 
@@ -77,8 +58,8 @@ local function refuse_absent(state, name)
   end
   problems.raise({
     origin = { file = state.title },
-    message = ("it has no environment %s; it has %s"):format(name, wording.series(state:names())),
-    help = help,
+    message = ("it has no environment %s; it has %s"):format(name, wording.series(tables.keys(state:expiries()))),
+    help = help .. "; " .. WITHOUT_STATE,
   })
 end
 
@@ -99,14 +80,21 @@ function deployment.environment(state, name, now)
           .. ", so SQLMesh's models have no views there",
         help = ("`sqlmesh plan %s` makes it anew"):format(name),
       }
-  elseif not environment.finalized_ts then
-    problems.raise({
-      origin = { file = state.title },
-      message = ("environment %s is not finalized: a SQLMesh plan is running, or has failed"):format(name),
-      help = ("let `sqlmesh plan %s` succeed first"):format(name),
-    })
   end
   return environment
+end
+
+---@param state vlroute.SqlmeshState
+---@param environment vlroute.SqlmeshEnvironment?
+---@return vlroute.Problem? # if the state does not say which of SQLMesh's views have moved
+function deployment.why_unfinished(state, environment)
+  if environment and not environment.finalized_ts then
+    return {
+      origin = { file = state.title },
+      message = ("environment %s is not finalized: a SQLMesh plan is running, or has failed"):format(environment.name),
+      help = ("let `sqlmesh plan %s` succeed first"):format(environment.name),
+    }
+  end
 end
 
 ---The name under which the state has a project's models.
@@ -116,7 +104,7 @@ end
 ---@param report vlroute.Report
 ---@return string? # nil if no model is this project's
 function deployment.project_name(project, environment, state, report)
-  local names, others = project_names(environment), state.projects
+  local names, others = records.projects(environment), state.projects
   local first = tables.filter(others, function(other)
     return other.name == project.name
   end)[1]

@@ -15,7 +15,6 @@ Export.__index = Export
 local FIELDS = {
   metadata = true,
   versions = true,
-  snapshots = shape.only(records.SNAPSHOT),
   environments = { ["*"] = { environment = shape.only(records.ENVIRONMENT) } },
 }
 
@@ -36,12 +35,13 @@ local function refuse(path, message)
 end
 
 ---@param path string
+---@param with_queries boolean?
 ---@return table
-local function read(path)
+local function read(path, with_queries)
   if not fs.is_file(path) then
     refuse(path, "there is no such export of SQLMesh's state")
   end
-  local export = read_json(path, { only = FIELDS })
+  local export = read_json(path, { only = tables.merge(FIELDS, { snapshots = records.snapshot_fields(with_queries) }) })
   if type(export) ~= "table" or type(export.metadata) ~= "table" or not export.metadata.file_version then
     refuse(path, "this is no export of SQLMesh's state")
   elseif export.metadata.importable == false then
@@ -57,9 +57,10 @@ local function read(path)
 end
 
 ---@param path string
+---@param with_queries boolean?
 ---@return vlroute.SqlmeshState
-function Export.open(path)
-  local export, snapshots = read(path), {}
+function Export.open(path, with_queries)
+  local export, snapshots = read(path, with_queries), {}
   for _, snapshot in ipairs(export.snapshots) do
     records.checked("snapshot", snapshot, path)
     snapshot.has_intervals = snapshot.intervals ~= nil and snapshot.intervals[1] ~= nil
@@ -74,20 +75,29 @@ function Export.open(path)
   }, Export)
 end
 
----@return string[]
-function Export:names()
-  return tables.keys(self.environments)
+---@param name string
+---@return vlroute.SqlmeshEnvironment # without its entries' snapshots
+function Export:record(name)
+  local holder = self.environments[name]
+  return records.checked("environment", type(holder) == "table" and holder.environment, self.title)
+end
+
+---@return table<string, number>
+function Export:expiries()
+  local expiries = {}
+  for name in pairs(self.environments) do
+    expiries[name] = self:record(name).expiration_ts or math.huge
+  end
+  return expiries
 end
 
 ---@param name string
 ---@return vlroute.SqlmeshEnvironment?
 function Export:environment(name)
-  local holder = self.environments[name]
-  if holder == nil then
+  if self.environments[name] == nil then
     return nil
   end
-  local environment = records.checked("environment", type(holder) == "table" and holder.environment, self.title)
-  return records.join(environment, function(entry)
+  return records.join(self:record(name), function(entry)
     return self.snapshots[key_of(entry)]
   end, self.title)
 end

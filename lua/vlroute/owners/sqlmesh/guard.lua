@@ -15,7 +15,7 @@ local tables = require("vlroute.base.tables")
 ---@return string? # where the state has the project, by its name or by a model's
 local function trace(state, project, ids, options)
   -- A team may have a hundred environments, nearly all copies of prod.
-  local searched = state:environment("prod") and { "prod", options.environment } or state:names()
+  local searched = state:environment("prod") and { "prod", options.environment } or tables.keys(state:expiries())
   for _, name in ipairs(searched) do
     local environment = state:environment(name)
     local is_live = environment and not records.is_expired(environment, clock.now(options.env))
@@ -33,11 +33,15 @@ end
 ---@param config vlroute.Config
 ---@param options vlroute.Options
 ---@param report vlroute.Report
-return function(project, loaded, config, options, report)
+---@param is_applying boolean? # a mere plan wakes no warehouse in the cloud
+return function(project, loaded, config, options, report, is_applying)
   local ids = tables.set(tables.map(loaded, function(model)
     return models.is_routed(model) and model.id or nil
   end))
-  for _, place in ipairs(tables.filter(places.of(project, config, options), places.is_readable)) do
+  local searched = tables.filter(places.of(project, config, options), function(place)
+    return places.is_readable(place) and (is_applying or not places.is_in_cloud(place))
+  end)
+  for _, place in ipairs(searched) do
     local found, fault = problems.try(function()
       local state = places.open(place, config)
       return state and trace(state, project, ids, options)

@@ -1,6 +1,8 @@
 -- Where a project's SQLMesh state may be: in an export, or behind one of the gateways.
 local Database = require("vlroute.owners.sqlmesh.database")
 local Node = require("vlroute.formats.node")
+local engine_facts = require("vlroute.model.engine_facts")
+local wording = require("vlroute.base.wording")
 local engines = require("vlroute.engines")
 local fs = require("vlroute.base.fs")
 local gateways = require("vlroute.config.gateways")
@@ -14,19 +16,43 @@ local places = {}
 ---@field id string # the same for all that lead to one state
 ---@field where string # for messages
 ---@field export string? # the file, or else
+---@field scheduler vlroute.Node? # the setting of one that keeps the state to itself, or else
 ---@field gateway vlroute.Gateway? # a gateway whose connection is the state's
 ---@field schema string?
 ---@field is_apart boolean? # from the warehouse
 
+---@class vlroute.SqlmeshState
+---@field place vlroute.SqlmeshPlace
+
+local EXPORT = "run `sqlmesh state export -o state.json --no-confirm`, and set tables.export to that file"
+
 ---@type table<vlroute.Config, table<string, vlroute.SqlmeshState|false>>
 local opened = setmetatable({}, { __mode = "k" })
+
+---@param gateway vlroute.Gateway
+---@return string where
+---@return string id # the same from any folder
+local function identify(gateway)
+  if not Database.DEFAULT_SCHEMAS[gateway.type] then
+    return gateway.type, gateway.type
+  end
+  local where = engines.of(gateway).connection
+  if Database.CLOUDS[gateway.type] and gateway.catalog then
+    where = ("%s, catalog %s"):format(where, gateway.catalog.value)
+  end
+  return where, gateway.type == "duckdb" and fs.canonical(engines.of(gateway):site()) or where
+end
 
 ---@param project vlroute.Project
 ---@param name string # of a gateway
 ---@param config vlroute.Config
 ---@return vlroute.SqlmeshPlace?
-local function behind(project, name, config)
+function places.behind(project, name, config)
   local settings = project.settings:get("gateways", name) or Node.new("map", project.settings)
+  local scheduler = settings:get("scheduler") or project.settings:get("default_scheduler")
+  if scheduler and scheduler.type == "map" and scheduler:plain("type") == "cloud" then
+    return { id = "cloud", where = "its cloud scheduler", scheduler = scheduler, is_apart = true }
+  end
   local apart = settings:get("state_connection")
   local own = settings:get("connection", "type") and settings:get("connection")
   local connection = apart or own or config.gateways[name] and config.gateways[name].connection
@@ -36,27 +62,14 @@ local function behind(project, name, config)
   local gateway = gateways.detached(name, connection)
   local written = settings.children.state_schema -- a null means the connection's default schema
   local schema = written and (written:plain() or "") or "sqlmesh"
-  local identity = Database.DEFAULT_SCHEMAS[gateway.type] and engines.of(gateway).connection or gateway.type
+  local where, id = identify(gateway)
   return {
-    id = identity .. "\0" .. schema,
-    where = ("%s, schema %s"):format(identity, schema),
+    id = resolver.hash(id, schema):sub(1, 16),
+    where = ("%s, schema %s"):format(where, schema),
     gateway = gateway,
     schema = schema,
     is_apart = apart ~= nil,
   }
-end
-
----The gateway that SQLMesh selects when it runs this project alone.
----@param project vlroute.Project
----@param config vlroute.Config
----@return string
-local function own_gateway(project, config)
-  local defined, selected = project.settings:get("gateways"), config.selected.value
-  if not defined or not defined.keys[1] or (config.is_gateway_named and defined.children[selected]) then
-    return selected
-  end
-  local default = project.settings:plain("default_gateway") or ""
-  return default ~= "" and resolver.fold(default, "lower") or defined.keys[1]
 end
 
 ---@param project vlroute.Project
@@ -69,7 +82,7 @@ local function own_place(project, config, options)
   if export then
     return { id = fs.canonical(export), where = export, export = export }
   end
-  return behind(project, own_gateway(project, config), config)
+  return places.behind(project, project.default_gateways[1].value, config)
 end
 
 ---SQLMesh keeps the state of composed projects where the first one says, but each may also be run alone.
@@ -95,41 +108,61 @@ end
 ---@param place vlroute.SqlmeshPlace
 ---@return boolean
 function places.is_readable(place)
-  return place.export ~= nil or Database.DEFAULT_SCHEMAS[place.gateway.type] ~= nil
+  return place.export ~= nil or place.gateway ~= nil and Database.DEFAULT_SCHEMAS[place.gateway.type] ~= nil
+end
+
+---@param place vlroute.SqlmeshPlace
+---@return boolean?
+function places.is_in_cloud(place)
+  return place.gateway and Database.CLOUDS[place.gateway.type]
 end
 
 ---@param place vlroute.SqlmeshPlace
 ---@param config vlroute.Config
+---@param with_queries boolean?
 ---@return vlroute.SqlmeshState?
-local function open(place, config)
+local function open(place, config, with_queries)
   if place.export then
-    return require("vlroute.owners.sqlmesh.export").open(place.export)
+    return require("vlroute.owners.sqlmesh.export").open(place.export, with_queries)
+  elseif place.scheduler then
+    problems.raise({
+      origin = place.scheduler:origin(),
+      message = "SQLMesh's state is with its cloud scheduler, where vlroute cannot read it",
+      help = EXPORT,
+    })
   end
   local gateway = assert(place.gateway)
   gateways.require_usable(gateway)
   if not places.is_readable(place) then
+    local titles = tables.map(tables.keys(Database.DEFAULT_SCHEMAS), function(type)
+      return engine_facts[type].title
+    end)
+    local message = "vlroute reads SQLMesh's state tables on %s, not on %s"
     problems.raise({
       origin = gateway.connection:origin(),
-      message = ("vlroute reads SQLMesh's state tables on DuckDB and PostgreSQL, not on %s"):format(
-        gateway.facts.title
-      ),
-      help = "run `sqlmesh state export -o state.json --no-confirm`, and set tables.export to that file",
+      message = message:format(wording.series(titles), gateway.facts.title),
+      help = gateway.type == "trino" and "SQLMesh keeps no state there either: name its state_connection" or EXPORT,
     })
   end
-  return Database.open(gateway, assert(place.schema), "SQLMesh's state at " .. place.where, config.env)
+  return Database.open(gateway, assert(place.schema), "SQLMesh's state at " .. place.where, config.env, with_queries)
 end
 
 ---Opens a state once in a run, however many projects share it.
 ---@param place vlroute.SqlmeshPlace
 ---@param config vlroute.Config
+---@param with_queries boolean? # its snapshots have their models' queries too
 ---@return vlroute.SqlmeshState? # nil if SQLMesh has no state there
-function places.open(place, config)
+function places.open(place, config, with_queries)
   opened[config] = opened[config] or {}
   local states = opened[config]
   if states[place.id] == nil then
-    states[place.id] = open(place, config) or false
+    states[place.id] = open(place, config, with_queries) or false
   end
-  return states[place.id] or nil
+  local state = states[place.id] or nil
+  if state then
+    state.place = place
+  end
+  return state
 end
 
 return places

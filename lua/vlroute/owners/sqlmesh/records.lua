@@ -4,15 +4,15 @@ local shape = require("vlroute.base.shape")
 
 local records = {}
 
----The version of SQLMesh's state schema that these records are of.
-records.SCHEMA_VERSION = 100
+---The versions of SQLMesh's state schema that these records are of.
+records.OLDEST_SCHEMA, records.NEWEST_SCHEMA = 100, 102
 
 ---SQLMesh's state, in an export or in its tables.
 ---@class vlroute.SqlmeshState
 ---@field title string # where it is, for messages
 ---@field schema_version integer
 ---@field is_whole boolean # an environment that it lacks does not exist
----@field names fun(self): string[] # of its environments
+---@field expiries fun(self): table<string, number> # of all its environments, in milliseconds; math.huge for never
 ---@field environment fun(self, name: string): vlroute.SqlmeshEnvironment?
 
 ---@class vlroute.SqlmeshEnvironment
@@ -50,7 +50,7 @@ records.SCHEMA_VERSION = 100
 ---@field has_intervals boolean
 ---@field node table
 
--- Only the fields of these shapes are decoded. State holds every model's source, which is thus never copied.
+-- Only the fields of these shapes are decoded. State holds every model's source, which is thus seldom copied.
 local ID = { name = "string" }
 local FINGERPRINT = {
   data_hash = "string",
@@ -95,6 +95,7 @@ records.SNAPSHOT = {
   ["unpaused_ts?"] = "number",
   ["intervals?"] = "table",
   node = {
+    ["name?"] = "string",
     ["project?"] = "string",
     ["dialect?"] = "string",
     ["owner?"] = "string",
@@ -105,6 +106,14 @@ records.SNAPSHOT = {
   },
 }
 
+---@param with_queries boolean?
+---@return table # the fields of a snapshot to decode
+function records.snapshot_fields(with_queries)
+  local fields = shape.only(records.SNAPSHOT)
+  fields.node.query = with_queries
+  return fields
+end
+
 ---@param title string # where the state is
 ---@param fault string
 ---@return any
@@ -114,6 +123,18 @@ function records.fail(title, fault)
     message = "this is not SQLMesh's state as vlroute knows it: " .. fault,
     help = "use what `sqlmesh state export` or SQLMesh itself wrote, unchanged",
   })
+end
+
+---@param state vlroute.SqlmeshState
+function records.require_current(state)
+  if state.schema_version < records.OLDEST_SCHEMA then
+    local message = "this state has schema version %d, and vlroute reads %d and later"
+    problems.raise({
+      origin = { file = state.title },
+      message = message:format(state.schema_version, records.OLDEST_SCHEMA),
+      help = "upgrade SQLMesh, and run `sqlmesh migrate`",
+    })
+  end
 end
 
 ---@param kind "environment"|"snapshot"
@@ -153,7 +174,7 @@ function records.join(environment, find, title)
   return environment
 end
 
----@param environment vlroute.SqlmeshEnvironment
+---@param environment {name: string, expiration_ts: number?}
 ---@param now integer
 ---@return boolean
 function records.is_expired(environment, now)
@@ -173,6 +194,18 @@ end
 ---@return string # "" for a project without a name
 function records.project(entry)
   return entry.snapshot.node.project or ""
+end
+
+---@param environment vlroute.SqlmeshEnvironment?
+---@return table<string, true> # the names of the projects that have tables in it
+function records.projects(environment)
+  local names = {}
+  for _, entry in ipairs(environment and environment.snapshots or {}) do
+    if records.has_table(entry) then
+      names[records.project(entry)] = true
+    end
+  end
+  return names
 end
 
 return records

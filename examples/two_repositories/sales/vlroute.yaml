@@ -1,0 +1,18 @@
+gateways:
+  sales:
+    virtual_layer_catalog: sales_published
+
+  # The other team's connection, so that a deploy here can keep their views true. Their route is theirs to set.
+  finance:
+    connection:
+      type: duckdb
+      catalogs:
+        finance_private: ../finance_private.duckdb
+        sales_private: ../sales_private.duckdb
+
+tables:
+  owner: sqlmesh
+
+# Both repositories use one store. Across machines, give it a `connection` in place of a folder.
+state:
+  folder: ../.vlroute/state

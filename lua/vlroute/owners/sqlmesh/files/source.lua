@@ -1,0 +1,75 @@
+-- Loads a SQLMesh project from its model files. Only its state knows the tables' names, so the models have none.
+local FileSource = require("vlroute.owners.files.source")
+local dialects = require("vlroute.model.dialects")
+local gateways = require("vlroute.config.gateways")
+local models = require("vlroute.model.models")
+local names = require("vlroute.owners.sqlmesh.names")
+local problems = require("vlroute.base.problems")
+local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.base.tables")
+
+---@class vlroute.SqlmeshFiles: vlroute.Source
+---@field files vlroute.Source
+---@field config vlroute.Config
+---@field environment vlroute.SqlmeshEnvironment # as SQLMesh would make it
+local Source = {}
+Source.__index = Source
+
+---@param project vlroute.Project
+---@param config vlroute.Config
+---@param options vlroute.Options
+---@param inputs vlroute.Inputs
+---@return vlroute.Source
+function Source.open(project, config, options, inputs)
+  local files, mapping = FileSource.open(project, config, options, inputs), config.catalog_mapping
+  local environment = {
+    name = options.environment,
+    suffix_target = config.suffix_target,
+    catalog_name_override = mapping and mapping.value,
+  }
+  local digest = resolver.hash(files.digest, options.environment)
+  return setmetatable({ files = files, config = config, environment = environment, digest = digest }, Source)
+end
+
+---Gives a model the catalog and the view that SQLMesh would.
+---@param model vlroute.DeclaredModel
+---@return vlroute.DeclaredModel
+function Source:place(model)
+  local gateway, dialect = self.config.gateways[model.gateway], dialects.get(model.dialect)
+  if not gateway then
+    return model -- routing reports that
+  end
+  gateways.require_usable(gateway)
+  local default = gateway.catalog and dialects.fold(dialect, gateway.catalog.value)
+  local placed = tables.merge(model, { catalog = model.catalog or model.schema and default, default_catalog = default })
+  if models.is_routed(placed) then
+    gateways.require_catalog(gateway, placed)
+    placed.own_view = names.view(placed, self.environment, dialects.get(gateway.facts.dialect))
+    placed.source = placed.own_view
+  end
+  return placed
+end
+
+---@param hooks vlroute.ProjectHooks
+---@param report vlroute.Report
+---@return vlroute.DeclaredModel[]
+function Source:load(hooks, report)
+  local found = problems.report()
+  local declared = self.files:load(hooks, found)
+  for _, problem in ipairs(tables.join(found.errors, found.warnings)) do
+    local help = problem.help
+      and problem.help:gsub("set tables%.owner to sqlmesh in vlroute%.yaml", "leave out --from-files")
+    report:add(tables.merge(problem, { help = help }))
+  end
+  return tables.map(declared, function(model)
+    return report:attempt(self.place, self, model)
+  end)
+end
+
+---@param model vlroute.RoutedModel
+---@return string[]
+function Source:reads(model)
+  return model.references or models.NONE
+end
+
+return Source
