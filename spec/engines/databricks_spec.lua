@@ -86,7 +86,7 @@ gateway_managed_virtual_layer: true
   end)
 
   it("says so if a running statement has no id", function()
-    site.server:order("inject", { on = "^POST", status = 200, body = { status = { state = "PENDING" } } })
+    site.server:order("inject", { on = "CREATE SCHEMA", status = 200, body = { status = { state = "PENDING" } } })
     project.fails(site, nil, "neither a result nor a statement's id")
   end)
 

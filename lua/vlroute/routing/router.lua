@@ -46,6 +46,14 @@ function Router:lender(draft, name, context)
   end
 end
 
+---A project that is deployed by itself keeps its own default gateway, and so its own credentials, among others.
+---@param model vlroute.DeclaredModel
+---@return string # the gateway that runs its views' DDL
+function Router:publisher(model)
+  local is_own_default = self.project.owner.runs_alone and model.gateway == self.project.default_gateways[1].value
+  return (self.config.gateway_managed or is_own_default) and model.gateway or self.config.selected.value
+end
+
 ---@return vlroute.ProjectHooks
 function Router:for_owner()
   local context, notes = self.contexts:project(self.project, dialects.get(self.project.dialect)), {}
@@ -114,7 +122,7 @@ function Router:route(declared)
   local model = models.extend(declared, {
     project_id = project.id,
     built_by = project.owner.name,
-    publisher = self.config.gateway_managed and declared.gateway or self.config.selected.value,
+    publisher = self:publisher(declared),
     id = nil, -- these make room for what follows
     route = nil,
   })

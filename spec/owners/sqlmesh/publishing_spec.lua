@@ -142,7 +142,7 @@ describe("publishing what SQLMesh builds", function()
   end)
 
   it("takes a newer schema only where SQLMesh's views confirm it", function()
-    mesh.schema_version = 101
+    mesh.schema_version = 103
     mesh:store(box)
     assert.matches("newer than", box:ok("apply --yes").err)
     box:sql("DROP VIEW db.s.n")

@@ -59,7 +59,13 @@ function places.behind(project, name, config)
   if not connection then
     return nil
   end
-  local gateway = gateways.detached(name, connection)
+  local gateway = config.gateways[name]
+  -- In the cloud, the gateway's own engine saves a second sign-in.
+  if
+    not (gateway and Database.CLOUDS[gateway.type] and tables.equal(connection:plain(), gateway.connection:plain()))
+  then
+    gateway = gateways.detached(name, connection)
+  end
   local written = settings.children.state_schema -- a null means the connection's default schema
   local schema = written and (written:plain() or "") or "sqlmesh"
   local where, id = identify(gateway)
