@@ -133,7 +133,7 @@ end
 
 ---Expires a development environment. The janitor then removes it.
 ---@param options vlroute.GivenOptions
----@return {environment: string, expires_at: string}
+---@return {environment: string, expires_at: string?} # no time if `if_exists` passed over it
 function vlroute.invalidate(options)
   return require("vlroute.api.records").invalidate(checked(options, "prod"))
 end

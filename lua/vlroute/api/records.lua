@@ -72,12 +72,15 @@ function api.invalidate(options)
   local store <close> = Store.open(options, nil, "invalidate " .. name)
   local expires_at = clock.now(options.env)
   local journal, rebuild = format.JOURNALS .. name, format.REBUILDS .. name
-  if not store:get(format.ENVIRONMENTS .. name) and (store:get(journal) or store:get(rebuild)) then
+  local is_stored = store:get(format.ENVIRONMENTS .. name) ~= nil
+  if not is_stored and (store:get(journal) or store:get(rebuild)) then
     store:commit({ [journal] = false, [rebuild] = false }) -- its first apply was cut short
+  elseif not is_stored and options.if_exists then
+    return { environment = name }
   else
     local header = environments.require(store, name)
     expires_at = math.min(header.expires_at or expires_at, expires_at)
-    header.expires_at = expires_at
+    header.expires_at, header.expires_with_owner = expires_at, nil
     store:commit({ [format.ENVIRONMENTS .. name] = header })
   end
   return { environment = name, expires_at = clock.format(expires_at) }

@@ -7,6 +7,7 @@ local clock = require("vlroute.base.clock")
 local environments = require("vlroute.store.environments")
 local lock = require("vlroute.store.lock")
 local problems = require("vlroute.base.problems")
+local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
 
 local api = {}
@@ -35,14 +36,21 @@ function api.janitor(options)
   local now, is_dry, config, report = clock.now(options.env), options.dry_run or false, Projects.read_config(options)
   report:raise()
   local store <close> = Store.open(options, config, not is_dry and "janitor" or nil)
+  local expiry, only = require("vlroute.applying.janitor.expiry"), options.only and resolver.environment(options.only)
+  local terms = { now = now, only = only, ignore_ttl = options.ignore_ttl, forget = options.forget or {} }
+  terms.expiries = expiry.find(store, config, options, terms, report)
+  report:add_all({ only and expiry.why_not(only, terms.expiries[only]) })
+  report:raise()
+  if only and not terms.expiries[only] then
+    return { actions = tables.list(), errors = tables.list(), dry_run = is_dry }
+  end
   ---@param is_rehearsal boolean
   ---@param found vlroute.Report
   ---@return vlroute.Removal[]
   local function sweep(is_rehearsal, found)
     local warehouse <close> = is_rehearsal and Warehouse.open(config, found)
       or changing.open_to_write(config, options, store, found)
-    local terms = { now = now, is_dry = is_rehearsal, ignore_ttl = options.ignore_ttl, forget = options.forget or {} }
-    return require("vlroute.applying.janitor")(store, warehouse, terms, found)
+    return require("vlroute.applying.janitor")(store, warehouse, tables.merge(terms, { is_dry = is_rehearsal }), found)
   end
   local due = options.confirm and not is_dry and sweep(true, problems.report()) or {}
   if due[1] then

@@ -42,6 +42,17 @@ local owners = {}
 ---@field models table<string, vlroute.DeclaredModel|false> # by id; false for one that it no longer has
 ---@field confirm fun(ids: string[]): table<string, vlroute.Relation|false> # gives tables as the warehouse shows them; false where the doubt matters
 
+---What an owner says of one project's part of an environment.
+---@class vlroute.Lifetime
+---@field is_over boolean? # the owner has expired or removed the environment
+---@field expires_at integer? # nil for never
+---@field fault vlroute.Problem? # why the owner's state cannot be read; then nothing else is known
+
+---Gives nil where the loaded projects lead to no state that can be believed.
+---@alias vlroute.FindLifetime fun(header: vlroute.Header, project_id: string): vlroute.Lifetime?
+
+---@alias vlroute.FindLifetimes fun(config: vlroute.Config, options: vlroute.Options, now: integer): vlroute.FindLifetime
+
 local FOLDERS = { vlroute = "files", sqlmesh = "sqlmesh", dbt = "dbt" }
 
 ---@param path string
@@ -62,6 +73,12 @@ local function name_of(path, written, options)
   return is_dbt and "dbt" or "vlroute"
 end
 
+---@param name vlroute.OwnerName
+---@return vlroute.Owner
+function owners.named(name)
+  return (require("vlroute.owners." .. FOLDERS[name]))
+end
+
 ---@type vlroute.ChooseOwner
 function owners.choose(path, written, options)
   local name = name_of(path, written, options)
@@ -70,7 +87,7 @@ function owners.choose(path, written, options)
       require(fs.is_file(fs.join(path, "dbt_project.yml")) and "vlroute.owners.dbt" or "vlroute.owners.sqlmesh.files")
     )
   end
-  return (require("vlroute.owners." .. FOLDERS[name]))
+  return owners.named(name)
 end
 
 return owners

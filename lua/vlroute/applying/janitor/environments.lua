@@ -10,25 +10,29 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
 local environments = {}
 
+---@type vlroute.Expiry
+local NEVER = { is_expired = false, dropped = {}, kept = {} }
+
 ---@param stored vlroute.Environment
+---@param expiry vlroute.Expiry
 ---@param now integer
 ---@return vlroute.FormerView[] # an expired environment's own views come in that form too
-local function due_views(stored, now)
-  local is_expired = stored_environments.is_expired(stored.header, now)
+local function due_views(stored, expiry, now)
   local pending = stored.journal and stored.journal.views or {}
   local due = {}
   for _, view in tables.sorted(stored.former) do
     local successor = snapshots.successor(stored.snapshots[view.model], view)
     local is_needed = (view.keep_until or 0) > now or (successor and pending[successor.id])
-    if is_expired or not is_needed then
+    if expiry.is_expired or expiry.dropped[view.project_id] or not is_needed then
       table.insert(due, view)
     end
   end
-  if not is_expired then
+  if not expiry.is_expired and not next(expiry.dropped) then
     return due
   end
   for _, snapshot in tables.sorted(stored.snapshots) do
-    for _, view in ipairs(snapshots.published(snapshot)) do
+    local is_due = expiry.is_expired or expiry.dropped[snapshot.project_id]
+    for _, view in ipairs(is_due and snapshots.published(snapshot) or {}) do
       table.insert(due, snapshots.former(snapshot, view))
     end
   end
@@ -115,10 +119,10 @@ end
 
 ---@param sweep vlroute.Sweep
 ---@param name string
-local function sweep_one(sweep, name)
+function environments.sweep_one(sweep, name)
   local stored = stored_environments.load(sweep.store, name)
-  local now = sweep.now
-  local reachable, forgotten = sweep:triage(due_views(stored, now))
+  local expiry = sweep.expiries[name] or NEVER
+  local reachable, forgotten = sweep:triage(due_views(stored, expiry, sweep.now))
   local gone = demotion.run({
     report = sweep.report,
     warehouse = sweep.warehouse,
@@ -135,7 +139,7 @@ local function sweep_one(sweep, name)
     sweep:note("forget", view, name, view.model)
     strike(stored, view, changes)
   end
-  if stored_environments.is_expired(stored.header, now) and stored.header.views == 0 and not next(stored.former) then
+  if expiry.is_expired and stored.header.views == 0 and not next(stored.former) then
     remove(sweep, stored, changes)
   else
     keep(sweep, stored, changes)
@@ -166,7 +170,7 @@ end
 function environments.sweep(sweep)
   for _, header in ipairs((sweep.store:scan(format.ENVIRONMENTS))) do
     if not system.interrupted() then
-      sweep_one(sweep, header.name)
+      environments.sweep_one(sweep, header.name)
     end
   end
   sweep_abandoned(sweep, format.REBUILDS)

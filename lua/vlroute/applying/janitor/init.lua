@@ -25,15 +25,15 @@ local STAGES = { environments.sweep, sweep_tables, containers.sweep, sweep_defin
 ---Errors wait in the report: what one stops does not stop the rest.
 ---@param store vlroute.Store
 ---@param warehouse vlroute.Warehouse
----@param terms {now: integer, is_dry: boolean, ignore_ttl: boolean?, forget: string[]}
+---@param terms vlroute.SweepTerms
 ---@param report vlroute.Report
 ---@return vlroute.Removal[]
 return function(store, warehouse, terms, report)
   local sweep = Sweep.new(store, warehouse, terms, report)
   folder.refuse_namesakes(store, warehouse)
   system.catch_interrupts(not terms.is_dry)
-  for _, stage in ipairs(STAGES) do
-    stage(sweep)
+  for _, stage in ipairs(terms.only and { environments.sweep_one } or STAGES) do
+    stage(sweep, terms.only)
     if warehouse:is_interrupted("janitor") then
       break
     end

@@ -12,10 +12,19 @@ local tables = require("vlroute.base.tables")
 ---@field gateway string?
 ---@field relation {catalog: string?, schema: string?, name: string?}?
 
+---@class vlroute.SweepTerms
+---@field now integer
+---@field is_dry boolean
+---@field ignore_ttl boolean?
+---@field forget string[]
+---@field expiries table<string, vlroute.Expiry> # by environment
+---@field only string? # the one environment to remove; then nothing else is
+
 ---@class vlroute.Sweep
 ---@field report vlroute.Report
 ---@field now integer
 ---@field forget string[] # gateways, catalogs and stores that are gone for good
+---@field expiries table<string, vlroute.Expiry> # by environment
 ---@field store vlroute.Store
 ---@field warehouse vlroute.Warehouse
 ---@field is_dry boolean
@@ -29,7 +38,7 @@ Sweep.__index = Sweep
 
 ---@param store vlroute.Store
 ---@param warehouse vlroute.Warehouse
----@param terms {now: integer, is_dry: boolean, ignore_ttl: boolean?, forget: string[]}
+---@param terms vlroute.SweepTerms
 ---@param report vlroute.Report
 ---@return vlroute.Sweep
 function Sweep.new(store, warehouse, terms, report)
@@ -37,6 +46,7 @@ function Sweep.new(store, warehouse, terms, report)
     report = report,
     now = terms.now,
     forget = terms.forget,
+    expiries = terms.expiries,
     store = store,
     warehouse = warehouse,
     is_dry = terms.is_dry,

@@ -18,9 +18,11 @@ end
 return {
   order = 41,
   summary = "Remove expired environments, old names and unused tables",
-  examples = { "vlroute janitor --dry-run", "vlroute janitor --ignore-ttl --yes" },
+  examples = { "vlroute janitor --dry-run", "vlroute janitor --ignore-ttl --yes", "vlroute janitor pr_7 --yes" },
+  arguments = { { "env", "Remove only this environment, if it has expired", count = "?" } },
   flags = { "dry_run", "ignore_ttl", "forget", "yes", "wait" },
   run = function(options)
+    options.only = options.environment
     local result = require("vlroute.api").janitor(options)
     terminal.tell_all(result.errors)
     return result, status.of_failure(result.errors[1])
