@@ -37,4 +37,19 @@ function system.catch_interrupts(catching) end
 ---@return boolean
 function system.interrupted() end
 
+---How a program ended.
+---@class vlroute.Ending
+---@field status integer? # its exit status, or else
+---@field signal integer? # the one that ended it
+---@field is_interrupted boolean # this process got SIGINT or SIGTERM meanwhile, and so did the program
+
+---Runs a program from the PATH, without a shell, and waits for it. It shares this process's standard input, and all
+---that it prints goes to standard error.
+---@param words string[] # the program and its arguments
+---@param variables string[] # its whole environment, each as NAME=VALUE
+---@return vlroute.Ending?
+---@return string? reason # why it could not be started
+---@return integer? errno
+function system.run(words, variables) end
+
 return system

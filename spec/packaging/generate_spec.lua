@@ -65,6 +65,9 @@ describe("tools/packaging/generate.lua", function()
         ["vlroute check --format s"] = "sarif",
         ["vlroute plan --format s"] = "sql",
         ["vlroute state adopt -p sa"] = "sales",
+        ["vlroute deploy --keep"] = "--keep-old",
+        ["vlroute deploy prod -- sha512s"] = "sha512sum",
+        ["vlroute deploy -- cat sav"] = "saved.json",
         ["vlroute apply --plan sav"] = "saved.json",
       }) do
         local offered = box:shell("timeout 60 " .. shell .. " driver", { LINE = line }).out

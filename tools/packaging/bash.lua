@@ -4,13 +4,14 @@ local tables = require("vlroute.base.tables")
 local SCRIPT = [=[
 # Completions for vlroute, written from its own commands.
 
-# _vlroute_offer KIND [WORD...]: offers the words, and paths if KIND is file or folder.
+# _vlroute_offer KIND [WORD...]: offers the words, and paths if KIND is file, folder or program.
 _vlroute_offer() {
   local current=${COMP_WORDS[COMP_CWORD]#=}
   mapfile -t COMPREPLY < <(
     compgen -W "${*:2}" -- "$current"
     [[ $1 != file ]] || compgen -f -- "$current"
     [[ $1 != folder ]] || compgen -d -- "$current"
+    [[ $1 != program ]] || compgen -c -- "$current" | sort -u
   )
   [[ $1 == word ]] || compopt -o filenames 2>/dev/null
 }
@@ -48,6 +49,11 @@ local function branch(command)
   local last = command.arguments[#command.arguments]
   lines[#lines + 1] = ("        -) _vlroute_offer word %s ;;"):format(table.concat(names, " "))
   lines[#lines + 1] = ("        *) %s ;;\n      esac ;;"):format(offer(last and last.value))
+  if command.wraps then
+    local wrapped =
+      '    " %s -- " | " %s "*" -- ") _vlroute_offer program ;;\n    " %s"*" -- "*) _vlroute_offer file ;;'
+    table.insert(lines, 1, wrapped:format(command.name, command.name, command.name))
+  end
   return table.concat(lines, "\n")
 end
 

@@ -62,6 +62,10 @@ return function(commands, first_words)
   end
   for _, command in ipairs(commands) do
     local pattern, last = command.name .. " *", command.arguments[#command.arguments]
+    if command.wraps then
+      lines[#lines + 1] = complete(command.name .. "* -- ", "-a '(__fish_complete_command)'")
+      lines[#lines + 1] = complete(command.name .. "* -- ?*", "-F")
+    end
     if last then
       lines[#lines + 1] = complete(pattern, offer(last.value))
     end

@@ -25,6 +25,7 @@ local wording = require("vlroute.base.wording")
 ---@field examples string[]
 ---@field arguments {value: vlroute.DescribedValue, help: string, count: string?}[]
 ---@field flags vlroute.DescribedFlag[]
+---@field wraps string? # the help of another program's command line, which follows `--`
 
 local TAKES = { DIR = "folder", FILE = "file", SCRIPT = "file", PATH = "file" }
 local CHOICES = { ENV = { "prod" }, SCRIPT = tables.map(bundle.list("lua/scripts/"), fs.stem) }
@@ -64,6 +65,7 @@ local function describe(name, command)
       return { value = describe_value(argument[1]:upper()), help = argument[2], count = argument.count }
     end),
     flags = flags,
+    wraps = command.wraps,
   }
 end
 

@@ -36,6 +36,11 @@ Every command takes these.
 .B VLROUTE_CACHE
 The loader's cache (default: .vlroute/cache); empty for none.
 .TP
+.B VLROUTE_DEPLOY
+Set by
+.B vlroute deploy
+for the command that it runs, so that a hook there leaves the apply to it.
+.TP
 .B VLROUTE_DUCKDB
 The path of libduckdb.so.
 It is not needed once
@@ -82,6 +87,10 @@ local function command_section(command, common)
     local form = ({ ["?"] = "[%s]", ["*"] = "[%s]...", ["+"] = "%s..." })[argument.count] or "%s"
     usage[#usage + 1] = form:format(argument.value.label)
     lines[#lines + 1] = (".TP\n.I %s\n%s."):format(argument.value.label, roff(argument.help))
+  end
+  if command.wraps then
+    usage[#usage + 1] = roff("-- COMMAND...")
+    lines[#lines + 1] = (".TP\n.I COMMAND\n%s."):format(roff(command.wraps))
   end
   for _, entry in ipairs(tables.map(command.flags, flag_entry)) do
     if not common[entry] then

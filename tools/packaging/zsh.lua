@@ -10,6 +10,13 @@ case " ${words[2,CURRENT-1]} " in
 %s
 esac
 ]]
+-- What follows `--` is completed as a command line of its own.
+local WRAPPED = [=[
+  ' %s'*' -- '*)
+    local dashes=${words[(i)--]}
+    shift $dashes words && ((CURRENT -= dashes))
+    _normal ;;
+]=]
 local ACTIONS = { file = "_files", folder = "_files -/" }
 
 ---@param text string
@@ -52,12 +59,14 @@ local function branch(command)
   for _, argument in ipairs(command.arguments) do
     specs[#specs + 1] = ((argument.count or ""):find("[*+]") and "*:" or ":") .. completion(argument.value)
   end
-  return ("  ' %s '*)\n    shift %d words && ((CURRENT -= %d))\n    _arguments \\\n      %s ;;"):format(
-    command.name,
-    length,
-    length,
-    table.concat(tables.map(specs, quote), " \\\n      ")
-  )
+  local wrapped = command.wraps and WRAPPED:format(command.name) or ""
+  return wrapped
+    .. ("  ' %s '*)\n    shift %d words && ((CURRENT -= %d))\n    _arguments \\\n      %s ;;"):format(
+      command.name,
+      length,
+      length,
+      table.concat(tables.map(specs, quote), " \\\n      ")
+    )
 end
 
 ---@param pattern string

@@ -87,6 +87,20 @@ function vlroute.apply(options)
   return require("vlroute.api.plans").apply(checked(options))
 end
 
+---Takes the lock, runs the command of SQLMesh or dbt, and applies. If the command fails, it only repairs the views that
+---are published already, and raises.
+---@param command string[] # the program and its arguments; no shell reads them
+---@param options vlroute.GivenOptions?
+---@return vlroute.PlanResult
+function vlroute.deploy(command, options)
+  expect("command", command, "table")
+  local deploy = require("vlroute.api.deploy")
+  if not deploy.is_command(command) then
+    error("command should be a list of strings: a program, then its arguments", 2)
+  end
+  return deploy.run(command, checked(require("vlroute.api.deploy_options")(command, options, checked(options, "prod"))))
+end
+
 ---Goes back to an earlier apply.
 ---@param options vlroute.GivenOptions?
 ---@return vlroute.PlanResult

@@ -76,6 +76,10 @@ local function make_parser(name, command)
   for _, flag in ipairs(registry.flags(command)) do
     add_flag(parser, flag)
   end
+  if command.wraps then
+    parser:usage(("Usage: vlroute %s [ENV] [OPTIONS] -- COMMAND..."):format(name))
+    parser:description(("%s.\nCOMMAND: %s."):format(command.summary, command.wraps))
+  end
   return parser
 end
 
@@ -151,6 +155,17 @@ local function part_words(words)
   return own, table.move(words, at + 1, #words, #rest + 1, rest)
 end
 
+---@param words string[]
+---@return string[] own # those before the first `--`
+---@return string[] rest # those after it
+local function part_at_dashes(words)
+  local at = 1
+  while words[at] and words[at] ~= "--" do
+    at = at + 1
+  end
+  return table.move(words, 1, at - 1, 1, {}), table.move(words, at + 1, #words, 1, {})
+end
+
 ---Reads --wait. In `apply --wait dev` the word after it is the environment, unless it looks like a duration.
 ---@param command vlroute.Command
 ---@param args table
@@ -216,6 +231,12 @@ function arguments.parse(given)
   local rest
   if command.passes_on then
     words, rest = part_words(words)
+  elseif command.wraps then
+    words, rest = part_at_dashes(words)
+    local has = tables.set(words)
+    if (rest[1] or "") == "" and not has["--help"] and not has["-h"] then
+      return nil, { message = "the command to run is missing", help = "put it after `--`: " .. command.examples[1] }
+    end
   end
   local ok, args = make_parser(name, command):pparse(words)
   if not ok then

@@ -16,6 +16,7 @@ local registry = {}
 ---@field arguments {[1]: string, [2]: string, count: string?}[]? # each one's name and help; count as in argparse
 ---@field flags (string|vlroute.Flag)[]? # beyond the common ones: a name in cli/flags.lua, or a flag with a `name`
 ---@field passes_on boolean? # what follows its first argument, but for the common flags, comes as `rest`
+---@field wraps string? # the help of another program's command line, which follows `--` and comes as `rest`
 ---@field run fun(options: table, args: table): any, integer? # the result, and the exit status unless that is 0
 ---@field text vlroute.Printer
 ---@field formats table<string, vlroute.Printer>? # any others; JSON comes free

@@ -3,6 +3,7 @@ local clock = require("vlroute.base.clock")
 local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
 local system = require("vlroute.native.system")
+local tables = require("vlroute.base.tables")
 
 local lock = {}
 
@@ -25,9 +26,26 @@ function lock.holder(purpose, env)
   return ("%s by %s (process %d) since %s"):format(purpose, lock.identity(env), pid, clock.format(os.time()))
 end
 
+---The variables for a program that this process runs while it holds the lock. VLROUTE_DEPLOY lists each process that
+---waits for that program, as PID@HOST.
+---@param env table<string, string>
+---@return table<string, string>
+function lock.env_for_child(env)
+  local own = ("%d@%s"):format(system.process())
+  return tables.merge(env, { VLROUTE_DEPLOY = env.VLROUTE_DEPLOY and env.VLROUTE_DEPLOY .. " " .. own or own })
+end
+
+---@param holder string
+---@param env table<string, string>
+---@return boolean # it waits for this process to end, so waiting for it would have no end
+local function is_parent(holder, env)
+  local host, pid = holder:match("@([^@]*) %(process (%d+)%)")
+  return host ~= nil and tables.words(env.VLROUTE_DEPLOY or "")[pid .. "@" .. host] ~= nil
+end
+
 ---Tries for a lock for as long as the options allow, and raises if another still holds it.
 ---@param origin vlroute.Origin
----@param options {wait: number?, on_warning: function?}
+---@param options {wait: number?, on_warning: function?, env: table<string, string>?}
 ---@param try fun(): boolean, string? # whether it was taken; if not, who holds it
 function lock.await(origin, options, try)
   local deadline = system.seconds() + (options.wait or 0)
@@ -35,7 +53,13 @@ function lock.await(origin, options, try)
   local is_taken, holder = try()
   while not is_taken do
     local message = "the store is locked: " .. (holder or "by a run that has just begun")
-    if system.seconds() >= deadline then
+    if holder and is_parent(holder, options.env or {}) then
+      problems.raise({
+        origin = origin,
+        message = "the store is locked by the `vlroute deploy` that started this command, and that waits for it to end",
+        help = "take this call of vlroute out of the command: deploy applies when the command has ended",
+      })
+    elseif system.seconds() >= deadline then
       local help = options.wait and "wait longer, or stop that run" or "try again when that has ended, or pass --wait"
       problems.raise({ origin = origin, message = message, help = help })
     elseif not is_told and options.on_warning then
@@ -71,7 +95,7 @@ end
 ---@param folder string
 ---@param name string
 ---@param holder string
----@param options {wait: number?, on_warning: function?}
+---@param options {wait: number?, on_warning: function?, env: table<string, string>?}
 ---@return file* # closing it frees the lock
 function lock.take(folder, name, holder, options)
   local file

@@ -1,3 +1,8 @@
 -- dbt builds the tables.
 ---@type vlroute.Owner
-return { name = "dbt", configure = require("vlroute.owners.dbt.settings"), source = "vlroute.owners.dbt.source" }
+return {
+  name = "dbt",
+  configure = require("vlroute.owners.dbt.settings"),
+  source = "vlroute.owners.dbt.source",
+  deploying = "vlroute.owners.dbt.command",
+}

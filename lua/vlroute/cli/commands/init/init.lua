@@ -1,9 +1,10 @@
 -- This command has a folder because a file named init.lua stands for the folder that it is in.
+local tables = require("vlroute.base.tables")
 local terminal = require("vlroute.cli.terminal")
 
 local BUILDERS = { sqlmesh = "SQLMesh", dbt = "dbt", vlroute = "vlroute" }
 
----@param files vlroute.Scaffold[]
+---@param files {project: string, owner: string?}[]
 ---@param owner vlroute.OwnerName? # only its projects
 ---@return string # the -p flags that name them
 local function flags_for(files, owner)
@@ -35,7 +36,30 @@ local function next_commands(files)
   return rows
 end
 
----@param result {files: vlroute.Scaffold[]}
+local MACRO_NOTES = {
+  written = "Wrote %s: it runs `vlroute apply` after a plan.",
+  present = "%s is there already.",
+  different = "Kept %s, which differs from this release's. To get that, remove it and run this again.",
+}
+local CALL_NOTES = {
+  added = "Added after_all to %s, which calls it.",
+  present = "%s calls it already.",
+  missing = "SQLMesh does not call it yet. Add this to %s, with any after_all statements that it has:",
+}
+
+---@param hooks vlroute.Hook[]
+---@return string[]
+local function hook_lines(hooks)
+  local lines = {}
+  for _, hook in ipairs(hooks) do
+    lines[#lines + 1] = MACRO_NOTES[hook.macro]:format(hook.file)
+    lines[#lines + 1] = CALL_NOTES[hook.call]:format(hook.config)
+    lines[#lines + 1] = hook.line
+  end
+  return lines
+end
+
+---@param result {files: vlroute.Scaffold[], hooks: vlroute.Hook[]?}
 ---@param paint vlroute.Paint
 ---@return string
 local function describe(result, paint)
@@ -46,17 +70,28 @@ local function describe(result, paint)
       lines[#lines + 1] = "  still to be filled in: " .. gap
     end
   end
-  lines[#lines + 1] = "\nNext, give each gateway whose views should move a virtual_layer_catalog there. Then run:\n"
-  return terminal.harmless(table.concat(lines, "\n")) .. terminal.columns(next_commands(result.files), paint)
+  local rows, next_step = next_commands(result.files), "there"
+  if result.hooks then
+    tables.extend(lines, hook_lines(result.hooks))
+    rows = { { "  sqlmesh" .. flags_for(result.hooks) .. " plan", "build the tables and publish the views" } }
+    next_step = "in vlroute.yaml"
+  end
+  local routing = "\nNext, give each gateway whose views should move a virtual_layer_catalog %s. Then run:\n"
+  lines[#lines + 1] = result.files[1] and routing:format(next_step) or "\nNext, run:\n"
+  return terminal.harmless(table.concat(lines, "\n")) .. terminal.columns(rows, paint)
 end
 
 ---@type vlroute.Command
 return {
   order = 1,
   summary = "Write a vlroute.yaml for a SQLMesh or dbt project",
-  examples = { "vlroute init", "vlroute init -p sales -p finance" },
-  run = function(options)
-    return require("vlroute.cli.scaffold")(require("vlroute.api.options")(options, "prod"))
+  examples = { "vlroute init", "vlroute init -p sales -p finance", "vlroute init --hook" },
+  flags = {
+    { "--hook", "Also write a macro that makes `sqlmesh plan` publish the views", name = "hook", cli_only = true },
+  },
+  run = function(options, args)
+    local write = args.hook and require("vlroute.cli.scaffold.hook") or require("vlroute.cli.scaffold")
+    return write(require("vlroute.api.options")(options, "prod"))
   end,
   text = describe,
 }
