@@ -17,16 +17,19 @@ local api = {}
 function api.drift(options)
   local config, report = Projects.read_config(options)
   local store <close> = Store.open(options, config)
-  environments.require(store, options.environment)
-  local stored = environments.load(store, options.environment)
+  local stored, prod = environments.load_with_prod(store, options.environment)
   local has_owner = tables.filter(config.projects, function(project)
     return not project.owner.is_vlroute
   end)[1]
-  local projects = has_owner and Projects.open(options, config, report)
-  local loaded = projects and projects:confirm_tables(projects:load()) or {}
+  local expected = has_owner
+    and require("vlroute.api.expectations")(Projects.open(options, config, report), stored, prod)
   local warehouse <close> = Warehouse.open(config, report)
-  local drift = require("vlroute.applying.drift")(store, stored, loaded, warehouse, report)
+  local drift =
+    require("vlroute.applying.drift")(store, stored, expected or { held = {}, wanted = {} }, warehouse, report)
   report:raise()
+  if not drift[1] then -- one that was never applied can only lack views
+    environments.require(store, options.environment)
+  end
   return { environment = options.environment, drift = drift }
 end
 

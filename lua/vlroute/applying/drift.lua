@@ -10,38 +10,67 @@ local tables = require("vlroute.base.tables")
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
 ---@class vlroute.Drift
----@field status vlroute.Ailment|"stale"|"leftover"
+---@field status vlroute.Ailment|"stale"|"leftover"|"unpublished"
 ---@field model vlroute.Relation
 ---@field gateway string
 ---@field relation vlroute.Relation
 ---@field detail string
 
----A view that the store has a record of.
----@class vlroute.RecordedView
+---A view that the store has a record of, or should have.
+---@class vlroute.ExaminedView
 ---@field view vlroute.View
 ---@field model string # the model's id
 ---@field snapshot vlroute.Snapshot? # what it should serve; nil if it only waits to be demoted
+---@field is_lacking boolean? # the store has no record of it
+
+---A stored model as its owner has it now.
+---@class vlroute.Holding
+---@field owner vlroute.OwnerName
+---@field table vlroute.Relation? # nil if the owner no longer has the model in this environment
+
+---What SQLMesh and dbt have now.
+---@class vlroute.Expectations
+---@field held table<string, vlroute.Holding> # by model id, where the owner has a word on it
+---@field wanted vlroute.Snapshot[] # their models, as an apply would store them
 
 ---Says whether a model's owner has moved on since the last apply.
 ---@param snapshot vlroute.Snapshot
----@param project vlroute.Project? # its own, if that is loaded
----@param model vlroute.RoutedModel? # as its owner has it now
+---@param held vlroute.Holding?
 ---@return string?
-local function why_stale(snapshot, project, model)
-  if not project or project.owner.is_vlroute then
+local function why_stale(snapshot, held)
+  if not held then
     return nil
-  elseif not model or not model.table or model.is_unpromoted then
-    return ("%s no longer has this model"):format(project.owner.name)
-  elseif relations.key(model.table) ~= relations.key(assert(snapshot.table)) then
-    return ("%s has moved on to %s"):format(project.owner.name, relations.show(model.table))
+  elseif not held.table then
+    return ("%s no longer has this model"):format(held.owner)
+  elseif relations.key(held.table) ~= relations.key(assert(snapshot.table)) then
+    return ("%s has moved on to %s"):format(held.owner, relations.show(held.table))
   end
 end
 
 ---@param stored vlroute.Environment
+---@param wanted vlroute.Snapshot[]
+---@return vlroute.ExaminedView[] # those that an apply would add; a view that would only move is not among them
+local function lacking_views(stored, wanted)
+  local all = {}
+  for _, snapshot in ipairs(wanted) do
+    for _, view in ipairs(snapshots.published(snapshot)) do
+      if not snapshots.successor(stored.snapshots[snapshot.id], view) then
+        table.insert(all, { view = view, model = snapshot.id, snapshot = snapshot, is_lacking = true })
+      end
+    end
+  end
+  table.sort(all, function(a, b)
+    return relations.key(a.view) < relations.key(b.view)
+  end)
+  return all
+end
+
+---@param stored vlroute.Environment
+---@param wanted vlroute.Snapshot[]
 ---@param config vlroute.Config
 ---@param report vlroute.Report
----@return vlroute.RecordedView[]
-local function reachable_views(stored, config, report)
+---@return vlroute.ExaminedView[]
+local function reachable_views(stored, wanted, config, report)
   local all = {}
   for id, snapshot in tables.sorted(stored.snapshots) do
     for _, view in ipairs(snapshots.published(snapshot)) do
@@ -51,7 +80,7 @@ local function reachable_views(stored, config, report)
   for _, view in tables.sorted(stored.former) do
     table.insert(all, { view = view, model = view.model, snapshot = view.keep_until and stored.snapshots[view.model] })
   end
-  return tables.filter(all, function(entry)
+  return tables.filter(tables.extend(all, lacking_views(stored, wanted)), function(entry)
     local _, reason = engines.reach(config, entry.view)
     if reason then
       report:warn({ message = reason .. ", so its views were not checked", help = "load its project too, with -p" })
@@ -60,7 +89,7 @@ local function reachable_views(stored, config, report)
   end)
 end
 
----@param entries vlroute.RecordedView[]
+---@param entries vlroute.ExaminedView[]
 ---@return vlroute.Object[] # the views, and what they should read
 local function objects_of(entries)
   local objects = {}
@@ -86,15 +115,27 @@ local function holds_secret(store, stored)
   return false
 end
 
+---@param warehouse vlroute.Warehouse
+---@param snapshot vlroute.Snapshot
+---@param view vlroute.View # of which the store has no record
+---@param stored vlroute.Environment
+---@return string? # nil if there is nothing to publish yet, or if this seems to be the wrong store
+local function why_unpublished(warehouse, snapshot, view, stored)
+  local source, is_taken = health.source(snapshot, view), warehouse:find(view) ~= nil
+  if warehouse:find(source) and (stored.header or not is_taken) then
+    local outcome = is_taken and "something else has its view's name" or "it has no view"
+    return ("%s has %s, and %s"):format(snapshot.built_by, relations.show(source), outcome)
+  end
+end
+
 ---@param store vlroute.Store
 ---@param stored vlroute.Environment
----@param loaded vlroute.RoutedModel[] # at least those whose tables vlroute does not build
+---@param expected vlroute.Expectations
 ---@param warehouse vlroute.Warehouse
 ---@param report vlroute.Report
 ---@return vlroute.Drift[]
-return function(store, stored, loaded, warehouse, report)
-  local entries = reachable_views(stored, warehouse.config, report)
-  local projects, current = tables.by_id(warehouse.config.projects), tables.by_id(models.rows(loaded))
+return function(store, stored, expected, warehouse, report)
+  local entries = reachable_views(stored, expected.wanted, warehouse.config, report)
   report:raise()
   warehouse:survey(objects_of(entries))
 
@@ -120,7 +161,7 @@ return function(store, stored, loaded, warehouse, report)
       end
       return "broken", has_secret and secrets.withhold(failure) or failure
     end
-    local reason = why_stale(snapshot, projects[snapshot.project_id], current[snapshot.id])
+    local reason = why_stale(snapshot, expected.held[snapshot.id])
     return reason and "stale", reason
   end
 
@@ -131,8 +172,13 @@ return function(store, stored, loaded, warehouse, report)
       report:add(fault)
       return nil
     end
-    local status, detail = judge(view, entry.snapshot)
-    if status then
+    local status, detail
+    if entry.is_lacking then
+      status, detail = "unpublished", why_unpublished(warehouse, assert(entry.snapshot), view, stored)
+    else
+      status, detail = judge(view, entry.snapshot)
+    end
+    if status and detail then
       local model = relations.from_key(entry.model)
       return { status = status, model = model, gateway = view.gateway, relation = relations.of(view), detail = detail }
     end

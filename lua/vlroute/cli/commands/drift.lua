@@ -14,8 +14,9 @@ local function as_text(result, paint)
   local rows = tables.map(result.drift, function(found)
     return { found.status, relations.show(found.relation), found.detail:match("[^\n]*"), style = "bad" }
   end)
+  local remedy = "\n`vlroute apply%s` repairs those that are missing or unpublished, or bear this store's mark.\n"
   return terminal.columns(rows, paint)
-    .. "\n`vlroute apply` repairs those that are missing or bear this store's mark.\n"
+    .. remedy:format(result.environment == "prod" and "" or " " .. result.environment)
 end
 
 ---@type vlroute.Command

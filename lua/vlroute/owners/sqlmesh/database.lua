@@ -92,7 +92,7 @@ local function catalog_of(gateway)
   return facts.catalogs == "many" and dialects.fold(dialects.get(facts.dialect), gateway.catalog.value) or nil
 end
 
----@param gateway vlroute.Gateway # one of its own, so that its engine stays read-only
+---@param gateway vlroute.Gateway # its engine is left read-only, until a warehouse is opened on it
 ---@param schema string
 ---@param title string
 ---@param env table<string, string>
