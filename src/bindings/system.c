@@ -178,7 +178,9 @@ static int run(lua_State *L) {
     lua_settop(L, 2);
     char **words = push_words(L, 1);
     char **variables = push_words(L, 2);
-    luaL_argcheck(L, words[0], 1, "the list is empty");
+    if (!words[0]) {
+        return luaL_argerror(L, 1, "the list is empty");
+    }
 
     struct sigaction passing = {.sa_sigaction = pass_to_child, .sa_flags = SA_SIGINFO};
     struct sigaction earlier_int;

@@ -8,7 +8,7 @@ local sources = require("vlroute.config.sources")
 local tables = require("vlroute.base.tables")
 local text = require("vlroute.cli.scaffold.text")
 
----@class vlroute.Hook
+---@class vlroute.PlanHook
 ---@field project string # its folder
 ---@field file string # the macro's
 ---@field macro "written"|"present"|"different" # one that is there is never replaced
@@ -134,7 +134,7 @@ end
 
 ---It checks every project before it writes anything. One that has no vlroute.yaml gets that too.
 ---@param options vlroute.Options
----@return {files: vlroute.Scaffold[], hooks: vlroute.Hook[]}
+---@return {files: vlroute.Scaffold[], hooks: vlroute.PlanHook[]}
 return function(options)
   for i, path in ipairs(options.projects) do
     check(tables.merge(options, { projects = { path }, config = i == 1 and options.config, on_warning = false }))

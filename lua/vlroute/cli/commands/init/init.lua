@@ -47,7 +47,7 @@ local CALL_NOTES = {
   missing = "SQLMesh does not call it yet. Add this to %s, with any after_all statements that it has:",
 }
 
----@param hooks vlroute.Hook[]
+---@param hooks vlroute.PlanHook[]
 ---@return string[]
 local function hook_lines(hooks)
   local lines = {}
@@ -59,7 +59,7 @@ local function hook_lines(hooks)
   return lines
 end
 
----@param result {files: vlroute.Scaffold[], hooks: vlroute.Hook[]?}
+---@param result {files: vlroute.Scaffold[], hooks: vlroute.PlanHook[]?}
 ---@param paint vlroute.Paint
 ---@return string
 local function describe(result, paint)
