@@ -10,6 +10,10 @@ gateways:
         finance_private: ../finance_private.duckdb
         sales_private: ../sales_private.duckdb
 
+# This repository's models take this gateway's route, whichever others are loaded with it.
+model_defaults:
+  gateway: sales
+
 tables:
   owner: sqlmesh
 
