@@ -80,8 +80,7 @@ local OBSTRUCTIONS = {
 ---@param problem vlroute.Problem
 function Amendment:give_way(action, problem)
   if plans.follows(self.plan, action.snapshot) then
-    self.left[action.project_id] = self.left[action.project_id] or {}
-    self.left[action.project_id][problem.message] = true
+    tables.add_to(self.left, action.project_id, problem.message)
   else
     self.report:warn(tables.merge(problem))
   end
@@ -264,7 +263,7 @@ return function(given, seen, latitude)
       self.report:add(tables.merge(OBSTRUCTIONS[kind], { notes = notes }))
     end
     for project, notes in tables.sorted(self.left) do
-      self.report:add(snapshots.must_apply(project, plan.stored.name, tables.keys(notes)))
+      self.report:add(snapshots.must_apply(project, plan.stored.name, tables.keys(tables.set(notes))))
     end
   end
   return plan, tables.join(self.report.errors, self.report.warnings)

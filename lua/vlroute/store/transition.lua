@@ -56,7 +56,7 @@ return function(plan, now, by)
       number = header.revision,
       at = now,
       by = by,
-      command = plan.command,
+      command = plan.command --[[@as "apply"|"rollback"|"adopt"]], -- a mend changes no record
       to = plan.to,
       projects = tables.keys(plan.loaded),
       added = 0,
