@@ -52,6 +52,7 @@ function trino.prepare(box, state)
   for _, schema in ipairs(select_from_each(box, tables.join(PRIVATE, PUBLISHED), schemas)) do
     trino.sql(box, ("DROP SCHEMA %s CASCADE"):format(schema))
   end
+  box.env.VLROUTE_TRINO_PORT = os.getenv("VLROUTE_TRINO_PORT") -- for replay.lua
   box:write({ ["state_connection.json"] = json.encode(state) })
   for _, team in ipairs({ "sales", "finance" }) do
     for _, file in ipairs({ team .. "/config.yaml", team .. "/vlroute.yaml" }) do
