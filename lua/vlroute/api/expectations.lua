@@ -29,7 +29,9 @@ end
 ---@param unfinished table<string, true>
 ---@return table<string, vlroute.Holding>
 local function of_loaded(stored, loaded, config, unfinished)
-  local projects, current, held = tables.by_id(config.projects), tables.by_id(models.rows(loaded)), {}
+  local projects = tables.by_id(config.projects) --[[@as table<string, vlroute.Project>]]
+  local current = tables.by_id(models.rows(loaded)) --[[@as table<string, vlroute.RoutedModel>]]
+  local held = {}
   for id, snapshot in pairs(stored.snapshots) do
     local project, model = projects[snapshot.project_id], current[id]
     if project and not project.owner.is_vlroute and not unfinished[project.id] then
