@@ -108,7 +108,10 @@ config = Config(
 
   it("leaves a blank to fill for a config.py that it cannot follow", function()
     for _, source in ipairs({ "config = make()", "config = config", "config = Config(gateways={", "" }) do
-      assert.same({ "gateways.main.connection" }, box:write({ ["config.py"] = source }):json("init").files[1].gaps)
+      assert.same(
+        { "model_defaults.dialect", "gateways" },
+        box:write({ ["config.py"] = source }):json("init").files[1].gaps
+      )
       box:write({ ["vlroute.yaml"] = false })
     end
   end)

@@ -46,7 +46,7 @@ local function key_of(projects, more)
     if not sources[i].digest then
       return nil
     end
-    tables.extend(parts, { project.path, project.id, project.owner.name, sources[i].digest })
+    tables.extend(parts, { project.path, project.id, project.owner.source, sources[i].digest })
     parts[#parts + 1] = projects.policies[project]:digest()
     add_settings(project.settings, parts)
   end

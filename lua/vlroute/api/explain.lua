@@ -126,7 +126,7 @@ local function explain_loaded(projects, model)
     explanation.suffix = { target = (model.naming or config).suffix_target, origin = node and node:origin() or nil }
   end
   -- The files decide, so a store that cannot be read only leaves this part out.
-  explanation.stored = problems.try(stored_of, projects, model)
+  explanation.stored = not projects.options.from_files and problems.try(stored_of, projects, model) or nil
   return explanation
 end
 
@@ -166,7 +166,9 @@ function api.explain(name, options)
   local loaded = projects:resolve(projects:route())
   projects.report:raise()
   local model, fault = problems.try(lookup, loaded, name)
-  if not model then
+  if options.from_files then
+    return explain_loaded(projects, model or problems.raise(assert(fault)))
+  elseif not model then
     return explain_stored(projects, loaded, name) or problems.raise(assert(fault))
   end
   -- An external model may only describe another project's, which is then the one meant.

@@ -23,6 +23,7 @@ local tables = require("vlroute.base.tables")
 ---@return table
 local function row_of(model)
   local description, view = model.description or model.comment, model.views[1]
+  local stored_in = model.table or model.source
   return {
     name = relations.show({ schema = model.schema, name = model.name }),
     kind = model.kind,
@@ -32,7 +33,7 @@ local function row_of(model)
     file = problems.place(models.origin(model)),
     project = model.project,
     gateway = model.gateway,
-    physical = model.table and (model.table.catalog or ""),
+    physical = stored_in and (stored_in.catalog or ""),
     published = view and (view.catalog or ""),
     table = model.table and relations.show(model.table),
     view = view and relations.show(view),
@@ -68,7 +69,13 @@ return function(options)
   local projects = Projects.read(own_options)
   local loaded = projects:resolve()
   projects.report:raise()
-  local plan = report:attempt(plan_of, own_options)
+  if options.from_files then
+    report:add({
+      message = "--from-files reads no state, and the files alone do not say which tables there are",
+      help = "leave out --from-files to see the plan",
+    })
+  end
+  local plan = not options.from_files and report:attempt(plan_of, own_options) or nil
   return {
     environment = options.environment,
     version = bundle.version,

@@ -3,6 +3,7 @@ local Projects = require("vlroute.api.projects")
 local cache = require("vlroute.api.cache")
 local dialects = require("vlroute.model.dialects")
 local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
 local tables = require("vlroute.base.tables")
 
@@ -46,15 +47,40 @@ local function read_seed(source, model)
   require("vlroute.formats.seeds").read(source:definition(model), dialects.get(model.dialect))
 end
 
+---@param projects vlroute.Projects
+---@return vlroute.Snapshot[] # prod's, of the projects that are not loaded
+local function stored_elsewhere(projects)
+  local options = tables.merge(projects.options, { on_warning = false })
+  local store <close> = require("vlroute.store").open(options, projects.config)
+  local snapshots = require("vlroute.store.environments").load(store, "prod").snapshots
+  return tables.filter(tables.values(snapshots), function(snapshot)
+    return not projects.sources[snapshot.project_id]
+  end)
+end
+
+---A shared store takes a connection, and one that cannot be read is no fault of the files. Both are left out.
+---@param projects vlroute.Projects
+---@param loaded vlroute.ResolvedModel[]
+local function check_reads(projects, loaded)
+  local readers = tables.filter(projects.opened, function(source)
+    return source.reads
+  end)
+  if readers[1] then
+    local stored = not projects.config.state and problems.try(stored_elsewhere, projects) or {}
+    require("vlroute.routing.published_reads")(loaded, stored, projects.sources, projects.report)
+  end
+end
+
 ---@param options vlroute.Options
 ---@param report vlroute.Report
 ---@return vlroute.ResolvedModel[]
 local function check_all(options, report)
-  local projects = Projects.read(options, report)
+  local projects = Projects.read(tables.merge(options, { with_queries = true }), report)
   local config, loaded, views, linked = projects.config, projects:resolve()
   require("vlroute.config").check_distinct(config, report)
   require("vlroute.routing.checks").run(config, loaded, linked, views, report)
   require("vlroute.routing.unused_routes").warn(config, loaded, report, true)
+  check_reads(projects, loaded)
   for _, model in ipairs(loaded) do
     if model.kind == "SEED" and models.is_own(model) then
       report:attempt(read_seed, projects.sources[model.project_id], model)

@@ -21,6 +21,7 @@ local gateways = {}
 ---@field facts vlroute.EngineFacts? # nil without a connection of a known type
 ---@field own table? # what a project's engines/TYPE.lua gives
 ---@field catalog vlroute.Setting? # the connection's default catalog, not folded
+---@field doubt vlroute.Problem? # why its default catalog is not known, in a run that can do without it
 ---@field route vlroute.Setting? # its virtual_layer_catalog, not folded
 
 ---@param connection vlroute.Node
@@ -116,7 +117,9 @@ function gateways.gather(projects, load_engine)
     local defined = settings:get("gateways")
     if not defined or #defined.keys == 0 then
       local is_needed = #names == 0 and (project == projects[#projects] or settings:get("default_connection"))
-      defined = Node.of(is_needed and { [""] = {} } or {}, settings:origin())
+      -- A default gateway that is only named has its connection elsewhere, such as in each user's own config.
+      local name = not settings:get("default_connection") and settings:plain("default_gateway") or ""
+      defined = Node.of(is_needed and { [resolver.fold(name, "lower")] = {} } or {}, settings:origin())
     end
     for name, node in defined:entries() do
       if not by_name[name] then
@@ -150,7 +153,8 @@ end
 function gateways.check(config, report)
   for name, gateway in tables.sorted(config.gateways) do
     check_agreement(name, config.projects, report)
-    if gateway.route and not gateway.connection then
+    local is_excused = gateway.doubt and name == config.selected.value
+    if gateway.route and not gateway.connection and not is_excused then
       report:warn({
         origin = gateway.origin,
         message = ("gateway %q has a route but no connection, so the route may be meant for another"):format(name),
@@ -181,7 +185,9 @@ end
 ---@param gateway vlroute.Gateway
 function gateways.require_usable(gateway)
   local connection = gateway.connection
-  if not connection then
+  if gateway.doubt then
+    return
+  elseif not connection then
     problems.raise({
       origin = gateway.origin,
       message = gateway.name == "" and "no connection is configured"
@@ -215,6 +221,22 @@ function gateways.require_catalog(gateway, relation)
       message = ("only the server knows the default catalog of gateway %q"):format(gateway.name),
       help = ("write it down as `%s` in this connection, or in vlroute.yaml"):format(gateway.facts.catalog_key),
     })
+  end
+end
+
+---Lets a gateway route models although its default catalog is not known. A type that is misspelt stays an error.
+---@param gateway vlroute.Gateway
+function gateways.allow_unknown_catalog(gateway)
+  local type = gateway.connection and gateway.connection:get("type")
+  if type and not type.unset and not gateway.facts then
+    return
+  end
+  local _, doubt = problems.try(function()
+    gateways.require_usable(gateway)
+    gateways.require_catalog(gateway, { catalog = gateway.catalog and gateway.catalog.value, schema = "", name = "" })
+  end)
+  if doubt then
+    gateway.doubt, gateway.catalog = doubt, nil
   end
 end
 

@@ -161,6 +161,12 @@ function config.load(options, choose_owner, load_engine, report)
     env = env,
     state = state.choose(projects),
   }
+  local connecting = tables.filter(projects, function(project)
+    return not project.owner.is_preview
+  end)
+  for _, gateway in pairs(connecting[1] and {} or by_name) do
+    gateways.allow_unknown_catalog(gateway)
+  end
   select_gateway(self, names, options)
   for _, project in ipairs(projects) do
     local own = project.owner.runs_alone and by_name[project.default_gateways[1].value]

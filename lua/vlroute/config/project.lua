@@ -48,6 +48,17 @@ local function fail_without_config(path)
   })
 end
 
+---@param written vlroute.Node
+---@return boolean
+local function has_connection(written)
+  for _, gateway in pairs((written:get("gateways") or {}).children or {}) do
+    if gateway:get("connection", "type") then
+      return true
+    end
+  end
+  return written:get("default_connection") ~= nil
+end
+
 ---Reads a project's settings: config.yaml, then vlroute.yaml, the user's own config and SQLMESH__ variables.
 ---@param path string
 ---@param options vlroute.Options # `config` stands in for its config.yaml
@@ -67,13 +78,22 @@ function project.read(path, options, choose_owner, env, report)
   local sqlmesh_file, own_file = options.config or sources.sqlmesh_file(path), sources.own_file(path)
   local written = empty:merge(read(sqlmesh_file)):merge(read(own_file))
   local owner = choose_owner(path, written, options)
+  local sample = owner.is_preview and not sqlmesh_file and not has_connection(written) and sources.sample_file(path)
+  if sample then
+    written = read(sample):merge(written)
+    report:warn({
+      origin = { file = sample },
+      message = "there is no config.yaml, so the names are those of this sample",
+      help = "copy it to config.yaml and fill it in, as SQLMesh needs too",
+    })
+  end
   if owner.reads_sqlmesh_config then
     if not sqlmesh_file and not own_file then
       fail_without_config(path)
     end
     written = written:merge(read(sources.home_file(env)))
   end
-  local settings = validate(written:merge(sources.overrides(env)), report, own_file)
+  local settings = validate(written:merge(sources.overrides(env)), report, own_file, owner.is_preview)
   variables.learn_secrets(settings)
   local self = tables.merge(
     { path = path, owner = owner, settings = settings },

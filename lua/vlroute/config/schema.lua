@@ -6,12 +6,14 @@
 ---@field each vlroute.Rule? # a list's items, or the values of a map whose keys are the user's
 ---@field fields table<string, vlroute.Rule>?
 ---@field others table<string, true>? # SQLMesh's fields that vlroute does not use, so none is taken for a slip
+---@field no_route boolean? # no route depends on it
 ---@field closed boolean? # the map is vlroute's own, and any other field is an error
 
 local words = require("vlroute.base.tables").words
 
 local text, name, boolean = { type = "text" }, { type = "name" }, { type = "boolean" }
-local duration, any = { type = "duration" }, { type = "any" }
+local duration, any = { type = "duration", no_route = true }, { type = "any" }
+local aside = { type = "text", no_route = true }
 local variables = { type = "map", each = any }
 
 ---@param ... string
@@ -28,7 +30,7 @@ local connection = {
 
 local model_defaults = {
   type = "map",
-  fields = { dialect = { type = "dialect" }, gateway = name, kind = any, owner = text, enabled = any },
+  fields = { dialect = { type = "dialect" }, gateway = name, kind = any, owner = aside, enabled = any },
   others = words([[cron start table_format storage_format on_destructive_change on_additive_change physical_properties
     virtual_properties session_properties audits optimize_query allow_partials interval_unit formatting
     batch_concurrency pre_statements post_statements on_virtual_update]]),
@@ -39,7 +41,7 @@ local gateway = {
   fields = {
     connection = connection,
     state_connection = connection,
-    state_schema = text,
+    state_schema = aside,
     virtual_layer_catalog = name,
     variables = variables,
     model_defaults = model_defaults,
@@ -75,7 +77,7 @@ return {
     environment_catalog_mapping = { type = "map", each = name },
     environment_ttl = duration,
     snapshot_ttl = duration,
-    pinned_environments = { type = "list", each = text },
+    pinned_environments = { type = "list", each = aside },
     default_target_environment = any, -- config/environment.lua reads it, and only if no environment is named
     plan = {
       type = "map",
@@ -83,11 +85,12 @@ return {
       others = words([[forward_only auto_categorize_changes enable_preview no_diff no_prompts auto_apply
         use_finalized_state always_recreate_environment]]),
     },
+    dbt = { type = "map", fields = { infer_state_schema_name = boolean } },
     tables = tables,
     state = { type = "map", closed = true, fields = { folder = name, connection = connection, schema = name } },
   },
   others = words([[default_test_connection default_scheduler notification_targets time_column_format users loader
     loader_kwargs env_vars username physical_schema_mapping physical_schema_override physical_table_naming_convention
     virtual_environment_mode infer_python_dependencies log_limit cicd_bot run format ui migration
-    disable_anonymized_analytics before_all after_all linter janitor cache_dir dbt]]),
+    disable_anonymized_analytics before_all after_all linter janitor cache_dir]]),
 }

@@ -10,6 +10,8 @@ local yaml = require("vlroute.formats.yaml")
 local sources = {}
 
 local SQLMESH_FILES = { "config.yaml", "config.yml", "sqlmesh.yaml", "sqlmesh.yml" }
+local SAMPLE_FILES = tables.keys(tables.words([[config.template.yaml config.example.yaml config.sample.yaml
+  config.yaml.template config.yaml.example config.yaml.sample config.yaml.dist]]))
 local OWN_FILES = { "vlroute.yaml", "vlroute.yml" }
 local GATEWAY_FIELDS =
   tables.words("connection state_connection test_connection scheduler state_schema virtual_layer_catalog")
@@ -51,6 +53,14 @@ end
 ---@return string?
 function sources.own_file(folder)
   return only_one(folder, OWN_FILES)
+end
+
+---The sample that a repository holds in place of a config.yaml with secrets, if nothing else configures SQLMesh.
+---@param folder string
+---@return string?
+function sources.sample_file(folder)
+  local is_configured = sources.sqlmesh_file(folder) or sources.find(folder, "config.py")
+  return not is_configured and sources.find(folder, table.unpack(SAMPLE_FILES)) or nil
 end
 
 ---Any file that makes a folder a project's.

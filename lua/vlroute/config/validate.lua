@@ -41,6 +41,7 @@ local SCALARS = {
 ---@class vlroute.Validation
 ---@field report vlroute.Report
 ---@field own_file string? # the project's vlroute.yaml, which no other tool checks
+---@field is_preview boolean? # only routes are asked for
 
 ---@type fun(node: vlroute.Node, rule: vlroute.Rule, path: string, run: vlroute.Validation): vlroute.Node?
 local validate
@@ -130,7 +131,9 @@ function validate(node, rule, path, run)
   if convert and node.type == "scalar" then
     value, expected = convert(node:is_null() and "" or node.text or "", rule)
   end
-  if node.unset and not path:find("connection%.") then
+  if node.unset and run.is_preview and rule.no_route then
+    return nil
+  elseif node.unset and not path:find("connection%.") then
     report:add(unset.problem(path, node))
   elseif value == nil then
     report:add({
@@ -146,7 +149,9 @@ end
 ---@param root vlroute.Node
 ---@param report vlroute.Report
 ---@param own_file string? # the project's vlroute.yaml
+---@param is_preview boolean? # a setting that decides no route may lack its environment variable
 ---@return vlroute.Node # without what is wrong
-return function(root, report, own_file)
-  return validate(root, schema, "", { report = report, own_file = own_file }) or Node.new("map", root)
+return function(root, report, own_file, is_preview)
+  return validate(root, schema, "", { report = report, own_file = own_file, is_preview = is_preview })
+    or Node.new("map", root)
 end

@@ -20,6 +20,7 @@ return {
     "vlroute check --format sarif > vlroute.sarif",
   },
   arguments = { text.ENV },
+  flags = { "from_files" },
   run = function(options, args)
     local result = require("vlroute.api").check(options) --[[@as table]]
     if args.format == "github" or args.format == "sarif" then

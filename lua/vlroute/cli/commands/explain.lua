@@ -86,7 +86,9 @@ end
 ---@param paint vlroute.Paint
 ---@return string
 local function as_text(explanation, paint)
-  local outcome = { { "  table", text.relation(explanation.table) }, { "  view", text.relation(explanation.view) } }
+  local is_unknown = explanation.view and not explanation.table
+  local table_name = is_unknown and "only SQLMesh's state has its name" or text.relation(explanation.table)
+  local outcome = { { "  table", table_name }, { "  view", text.relation(explanation.view) } }
   local title = with_place(relations.show(explanation.model) .. ", " .. explanation.kind, explanation.origin)
   return ("%s\n%s\nIn %s:\n%s%s"):format(
     paint("title", terminal.harmless(title)),
@@ -103,6 +105,7 @@ return {
   summary = "Show each rule that decided a model's route",
   examples = { "vlroute explain sales.orders", "vlroute explain sales.orders dev" },
   arguments = { { "model", "A model's name, the end of it, or its view's name" }, text.ENV },
+  flags = { "from_files" },
   run = function(options, args)
     return require("vlroute.api").explain(args.model, options)
   end,

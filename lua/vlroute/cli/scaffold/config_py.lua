@@ -125,7 +125,7 @@ function Reader:sketch(node, depth)
   elseif (target:find("getenv$") or target:find("environ%.get$")) and node.items[1] then
     local default = node.items[2] and self:sketch(node.items[2], depth + 1).value
     return node.items[1].value and { variable = node.items[1].value, value = default } or COMPUTED
-  elseif target:find("Config$") or target == "dict" then
+  elseif target:find("Config$") or target:find("sqlmesh_config$") or target == "dict" then
     return { class = target:match("[^.]*$"), entries = self:entries(node.keywords, depth) }
   end
   return COMPUTED

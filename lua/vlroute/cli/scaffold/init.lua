@@ -1,7 +1,9 @@
 -- Looks at a project, and writes its first vlroute.yaml.
 local Projects = require("vlroute.api.projects")
 local fs = require("vlroute.base.fs")
+local misplaced = require("vlroute.cli.scaffold.misplaced")
 local problems = require("vlroute.base.problems")
+local python = require("vlroute.formats.python")
 local sources = require("vlroute.config.sources")
 local tables = require("vlroute.base.tables")
 local text = require("vlroute.cli.scaffold.text")
@@ -11,18 +13,37 @@ local text = require("vlroute.cli.scaffold.text")
 ---@field file string
 ---@field owner vlroute.OwnerName
 ---@field gaps string[] # settings that the user must fill in
+---@field misplaced string[] # settings that the user must move out of SQLMesh's config
+
+---The targets of a dbt project, as gateways.
+---@class vlroute.ScaffoldProfile
+---@field names string[]
+---@field default string?
+
+local SQLMESH_HEAD = "# vlroute's settings. They are merged over SQLMesh's config; SQLMesh ignores this file.\n\n"
+local NO_PROFILE =
+  "# No profiles.yml with this project's profile was found: set DBT_PROFILES_DIR, and name a target here.\n"
 
 ---@param project vlroute.Project
 ---@return string[]
 local function gateway_names(project)
   local defined = project.settings:get("gateways")
-  return defined and defined.keys[1] and defined.keys or { "" }
+  local default = project.settings:plain("default_gateway")
+  if defined and defined.keys[1] then
+    return defined.keys
+  end
+  return { project.settings:get("default_connection") and "" or default ~= "" and default or nil }
 end
 
 ---@param project vlroute.Project
 ---@return string
+---@return string[]? gaps
 local function gateways_text(project)
-  return text.GATEWAYS .. "gateways:\n" .. table.concat(tables.map(gateway_names(project), text.gateway))
+  local names = gateway_names(project)
+  if not names[1] then
+    return text.GATEWAYS .. text.UNKNOWN_GATEWAYS, { "gateways" }
+  end
+  return text.GATEWAYS .. "gateways:\n" .. table.concat(tables.map(names, text.gateway))
 end
 
 ---Released SQLMesh refuses a config.yaml with these keys, so it cannot be what runs the project.
@@ -67,41 +88,50 @@ local function can_build_all(options)
 end
 
 ---@param options vlroute.Options
+---@param is_sample boolean? # the config only stands for the real one
 ---@return vlroute.OwnerName
 ---@return string yaml
-local function for_sqlmesh(options)
+---@return string[]? gaps
+local function for_sqlmesh(options, is_sample)
   local config = Projects.read_config(options)
   local project = config.projects[1]
-  local is_own = project.owner.is_vlroute
+  local is_own = not is_sample
+    and project.owner.is_vlroute
     and (has_own_keys(project) or not may_have_state(config, options))
     and can_build_all(options)
-  local head = "# vlroute's settings. They are merged over SQLMesh's config; SQLMesh ignores this file.\n\n"
-  return is_own and "vlroute" or "sqlmesh", head .. gateways_text(project)
+  local gateways, gaps = gateways_text(project)
+  return is_own and "vlroute" or "sqlmesh", SQLMESH_HEAD .. gateways, gaps
 end
 
 ---@param file string # config.py
+---@param profile vlroute.ScaffoldProfile?
 ---@return vlroute.OwnerName
 ---@return string yaml
 ---@return string[] gaps
-local function for_python(file)
-  local restated, gaps = require("vlroute.cli.scaffold.python")(fs.read(file))
+local function for_python(file, profile)
+  local restated, gaps = require("vlroute.cli.scaffold.python")(fs.read(file), profile)
   local head = "# vlroute's settings. It never runs Python, so what it needs of config.py is copied here.\n"
   return "sqlmesh", head .. "# Check the copy, and keep it in step.\n\n" .. restated:gsub("^\n", ""), gaps
 end
 
+---@param path string
 ---@param options vlroute.Options
 ---@return vlroute.OwnerName
 ---@return string yaml
 ---@return string[]? gaps
-local function for_dbt(options)
+local function for_dbt(path, options)
   local project = Projects.read_config(options).projects[1]
-  local head = "# vlroute's settings. Each target of dbt's profile is a gateway; dbt ignores this file.\n\n"
-  if project.settings:get("gateways") then
-    return "dbt", head .. gateways_text(project)
+  local python_file, gateways, gaps = sources.find(path, "config.py"), gateways_text(project)
+  if python_file and python.code(fs.read(python_file)):find("%f[%w_]sqlmesh_config%s*%(") then
+    local default = project.dbt and project.dbt.default_target
+    return for_python(python_file, { names = gateway_names(project), default = default })
   end
-  local example = "# No profiles.yml with this project's profile was found: set DBT_PROFILES_DIR, and name a target here.\n"
-    .. "# gateways:\n#   prod:\n#     virtual_layer_catalog: prod_published\n"
-  return "dbt", head .. text.GATEWAYS .. example, { "gateways" }
+  gateways = gaps and NO_PROFILE .. gateways or gateways
+  if sources.find(path, "sqlmesh.yaml", "sqlmesh.yml") then
+    return "sqlmesh", SQLMESH_HEAD .. gateways, gaps
+  end
+  local head = "# vlroute's settings. Each target of dbt's profile is a gateway; dbt ignores this file.\n\n"
+  return "dbt", head .. gateways, gaps
 end
 
 ---@param path string
@@ -118,9 +148,11 @@ local function draft(path, options)
       help = "edit it, or remove it first",
     })
   elseif sources.find(path, "dbt_project.yml") then
-    return for_dbt(options)
+    return for_dbt(path, options)
   elseif options.config or sources.sqlmesh_file(path) then
     return for_sqlmesh(options)
+  elseif sources.sample_file(path) then
+    return for_sqlmesh(tables.merge(options, { config = sources.sample_file(path) }), true)
   elseif not python_file then
     problems.raise({
       origin = { file = path },
@@ -140,6 +172,8 @@ return function(options)
     local alone = { projects = { path }, config = i == 1 and options.config or false, on_warning = false }
     local owner, yaml, gaps = draft(path, tables.merge(options, alone))
     files[i] = { project = path, file = fs.join(path, "vlroute.yaml"), owner = owner, gaps = tables.list(gaps) }
+    local sqlmesh_file = alone.config or sources.sqlmesh_file(path)
+    files[i].misplaced = tables.list(misplaced(owner ~= "dbt" and sqlmesh_file or nil, options))
     texts[i] = yaml .. "\n" .. text.TABLES[owner]
   end
   for i, file in ipairs(files) do

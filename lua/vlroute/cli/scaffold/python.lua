@@ -19,6 +19,7 @@ local SETTINGS = {
   "snapshot_ttl",
   "pinned_environments",
   "ignore_patterns",
+  "model_naming",
 }
 local GATEWAY_SETTINGS = tables.words("connection state_connection state_schema")
 local SECRET_HOLDERS = tables.words("private_key http_headers secrets filesystems")
@@ -88,7 +89,7 @@ function Restatement:add(path, sketch)
   end
 end
 
----The config's gateways, or one for the user to fill in.
+---The config's gateways, as far as it spells out their names.
 ---@param config vlroute.Sketch
 ---@return {name: string, value: vlroute.Sketch}[]
 local function gateways_of(config)
@@ -99,14 +100,46 @@ local function gateways_of(config)
     return gateways.entries
   end
   local has_connection = get(config, "default_connection")
-  local name = (get(config, "default_gateway") or {}).value or (has_connection and "" or "main")
-  return { { name = tostring(name), value = has_connection and { entries = {} } or {} } }
+  local default = get(config, "default_gateway") or {}
+  local name = not default.variable and default.value or has_connection and not get(config, "gateways") and ""
+  return { name and { name = tostring(name), value = has_connection and { entries = {} } or {} } or nil }
 end
 
+---The gateways of a dbt project's targets. Only the selected one has the state_connection of config.py.
 ---@param config vlroute.Sketch
-function Restatement:add_gateways(config)
-  table.insert(self.lines, "\n" .. text.GATEWAYS .. "gateways:\n")
-  for _, gateway in ipairs(gateways_of(config)) do
+---@param profile vlroute.ScaffoldProfile
+---@return {name: string, value: vlroute.Sketch}[]
+local function targets_of(config, profile)
+  local selected = (get(config, "dbt_target_name") or {}).value or profile.default
+  local state = get(config, "state_connection")
+  return tables.map(profile.names, function(name)
+    local has_state = state and name == tostring(selected):lower()
+    return { name = name, value = { entries = { has_state and { name = "state_connection", value = state } or nil } } }
+  end)
+end
+
+---@param config vlroute.Sketch # a call of sqlmesh_config
+function Restatement:add_dbt_settings(config)
+  local target, infers = get(config, "dbt_target_name"), get(config, "infer_state_schema_name")
+  if target and not get(config, "default_gateway") then
+    self:add({ "default_gateway" }, target)
+  end
+  if infers then
+    self:add({ "dbt" }, { entries = { { name = "infer_state_schema_name", value = infers } } })
+  end
+end
+
+---@param gateways {name: string, value: vlroute.Sketch}[]
+function Restatement:add_gateways(gateways)
+  table.insert(self.lines, "\n" .. text.GATEWAYS)
+  if not gateways[1] then
+    table.insert(self.lines, "# Their names are not spelled out in config.py. Write each here, with its connection.\n")
+    table.insert(self.lines, text.UNKNOWN_GATEWAYS .. "#     connection: {type: TYPE}\n")
+    table.insert(self.gaps, "gateways")
+    return
+  end
+  table.insert(self.lines, "gateways:\n")
+  for _, gateway in ipairs(gateways) do
     table.insert(self.lines, text.gateway(gateway.name))
     for _, entry in ipairs(gateway.value.entries or { { name = "connection", value = {} } }) do
       if GATEWAY_SETTINGS[entry.name] then
@@ -117,9 +150,10 @@ function Restatement:add_gateways(config)
 end
 
 ---@param source string # the text of config.py
+---@param profile vlroute.ScaffoldProfile? # in a dbt project
 ---@return string yaml
 ---@return string[] gaps # the settings that could not be copied
-return function(source)
+return function(source, profile)
   local config = config_py.read(source)
   local self = setmetatable({ lines = {}, gaps = {} }, Restatement)
   for _, name in ipairs(SETTINGS) do
@@ -128,10 +162,13 @@ return function(source)
       self:add({ name }, setting)
     end
   end
-  local dialect = get(get(config, "model_defaults"), "dialect") -- the engine's, if this is missing
-  if dialect then
-    self:add({ "model_defaults" }, { entries = { { name = "dialect", value = dialect } } })
+  local dialect = get(get(config, "model_defaults"), "dialect")
+  if dialect or not profile then -- SQLMesh needs one, unless dbt's target supplies it
+    self:add({ "model_defaults" }, { entries = { { name = "dialect", value = dialect or {} } } })
   end
-  self:add_gateways(config)
+  if profile then
+    self:add_dbt_settings(config)
+  end
+  self:add_gateways(profile and not get(config, "gateways") and targets_of(config, profile) or gateways_of(config))
   return table.concat(self.lines), self.gaps
 end

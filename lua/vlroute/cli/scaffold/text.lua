@@ -30,6 +30,13 @@ text.GATEWAYS = [[
 # Without one they stay beside their tables.
 ]]
 
+---Stands for gateways whose names are not known.
+text.UNKNOWN_GATEWAYS = [[
+# gateways:
+#   NAME:
+#     virtual_layer_catalog: published
+]]
+
 ---By owner.
 text.TABLES = {}
 
@@ -37,7 +44,8 @@ text.TABLES.sqlmesh = [[
 tables:
   # SQLMesh builds the tables, and vlroute finds them in SQLMesh's state.
   owner: sqlmesh
-  # For state that is not in DuckDB or PostgreSQL: sqlmesh state export -o state.json --no-confirm
+  # It reads state in DuckDB, PostgreSQL, Databricks, Snowflake and BigQuery.
+  # For state anywhere else: sqlmesh state export -o state.json --no-confirm
   # export: state.json
   # Published views read SQLMesh's own views (view), or its versioned tables (table).
   # point_at: view

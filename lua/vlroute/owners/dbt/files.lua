@@ -9,6 +9,7 @@ local macros = require("vlroute.owners.dbt.macros")
 local parse = require("vlroute.formats.jinja.parse")
 local problems = require("vlroute.base.problems")
 local properties = require("vlroute.owners.dbt.properties")
+local resolver = require("vlroute.native.resolver")
 local scopes = require("vlroute.owners.dbt.scope")
 local tables = require("vlroute.base.tables")
 local yaml = require("vlroute.formats.yaml")
@@ -93,6 +94,7 @@ function Reader:read_model(file)
   self:add(file, {
     type = "model",
     name = fs.stem(file.inner),
+    checksum = resolver.hash(text),
     language = is_python and "python" or "sql",
     calls = is_python and calls.of_python(text, file.file) or self:calls_of_sql(text, file.file),
   })
@@ -100,11 +102,16 @@ end
 
 ---@param file vlroute.DbtFile
 function Reader:read_snapshots(file)
-  for _, block in ipairs(parse_template(fs.read(file.file), file.file)) do
+  local text = fs.read(file.file)
+  for _, block in ipairs(parse_template(text, file.file)) do
     local name = block.type == "block" and block.text == "snapshot" and block.names[1]
     if name then
       local settings = calls.of_template(block.body, file.file, self.scope, self.macros.configuring)
-      self:add(file, { type = "snapshot", name = name, calls = settings }, fs.stem(file.inner))
+      self:add(
+        file,
+        { type = "snapshot", name = name, calls = settings, checksum = resolver.hash(text) },
+        fs.stem(file.inner)
+      )
     end
   end
 end
@@ -115,7 +122,8 @@ function Reader:read_properties(file)
   local root = yaml.read_as_dbt(file.file)
   for _, entry in ipairs(properties.list(root, "snapshots")) do
     if entry:get("relation") then
-      self:add(file, { type = "snapshot", name = properties.name(entry, self.scope) })
+      local checksum = resolver.hash(json.encode(entry:plain()))
+      self:add(file, { type = "snapshot", name = properties.name(entry, self.scope), checksum = checksum })
     end
   end
   local function inherited(source, name)
@@ -141,7 +149,8 @@ function Reader:read_file(file)
   elseif file.kind == "snapshot" and extension == "sql" then
     self:read_snapshots(file)
   elseif file.kind == "seed" and extension == "csv" then
-    self:add(file, { type = "seed", name = fs.stem(file.inner) })
+    local bytes = problems.try(fs.read_bytes, file.file) -- dbt may load a seed that is too large for vlroute
+    self:add(file, { type = "seed", name = fs.stem(file.inner), checksum = bytes and resolver.hash(bytes) })
   end
 end
 

@@ -5,6 +5,7 @@ local fs = require("vlroute.base.fs")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local provenance = require("vlroute.owners.dbt.provenance")
+local resolver = require("vlroute.native.resolver")
 local scopes = require("vlroute.owners.dbt.scope")
 local secrets = require("vlroute.base.secrets")
 local tables = require("vlroute.base.tables")
@@ -39,6 +40,7 @@ local tables = require("vlroute.base.tables")
 ---@field overridden table<string, boolean> # by hook: is it a user's?
 ---@field naming vlroute.Naming
 ---@field named_by {target: string?, profile: string?} # what names the tables; a manifest's reader replaces it
+---@field read_from "files"|"manifest"
 ---@field quoting table<string, any> # whether dbt quotes each part of a name
 local Importer = {}
 Importer.__index = Importer
@@ -64,6 +66,7 @@ function Importer.new(project, config, given)
   local target = dbt.target and dbt.target.visible or {}
   local scope = scopes.new(config.env, dbt.variables, dbt.special, target)
   local flags = map_of(scopes.value(dbt.file:get("flags"), scope))
+  local own_suffix = config.suffix_target == "catalog" and "route" or "none"
   local hooks, overridden = {}, {}
   for _, name in ipairs({ "import", "import_other", "database_name", "schema_name", "alias_name" }) do
     hooks[name], overridden[name] = given.policies:hook("dbt", name)
@@ -79,7 +82,8 @@ function Importer.new(project, config, given)
     scope = scope,
     hooks = hooks,
     overridden = overridden,
-    naming = { suffix_target = config.suffix_target == "catalog" and "route" or "none" },
+    naming = { suffix_target = dbt.is_run_by_sqlmesh and config.suffix_target or own_suffix },
+    read_from = "files",
     named_by = dbt.target and { target = dbt.target.name, profile = provenance.profile(dbt.target) } or {},
     quoting = map_of(scopes.value(dbt.file:get("quoting"), scope)),
   }, Importer)
@@ -148,6 +152,19 @@ function Importer:naming_on_snowflake(node)
   return tables.merge(self.naming, { upper = upper })
 end
 
+---The macros that a node depends on are left out, since `dbt build` lists more of them than `dbt parse`.
+---@param node vlroute.DbtNode
+---@return string?
+function Importer:fingerprint(node)
+  local checksum = map_of(node.checksum).checksum
+  if type(checksum) ~= "string" then
+    return nil
+  end
+  local parents = tables.map(map_of(map_of(node.depends_on).nodes), tostring)
+  table.sort(parents)
+  return self.read_from .. ":" .. resolver.hash(checksum, parents)
+end
+
 ---@param node vlroute.DbtNode
 ---@param given vlroute.DbtModel
 ---@return vlroute.DeclaredModel
@@ -172,6 +189,7 @@ function Importer:draft(node, given)
     meta = given.meta and next(given.meta) and secrets.without(given.meta) or models.NONE,
     naming = self.naming,
     provenance = has_table and provenance.of(node, nil, self.named_by) or nil,
+    fingerprint = has_table and self:fingerprint(node) or nil,
     table = has_table and { catalog = node.database, schema = node.schema, name = node.alias } or nil,
   } --[[@as table]]
 end

@@ -24,6 +24,7 @@ local SOURCE = tables.words("resource_type package_name database schema identifi
 ---@type table<string, any>
 local NODE = tables.words([[resource_type package_name name database schema alias original_file_path tags description
   version latest_version]])
+NODE.checksum, NODE.depends_on = { checksum = true }, { nodes = true }
 NODE.config = tables.words([[enabled materialized meta gateway virtual_layer_catalog latest_version_pointer quoting
   database schema alias target_database target_schema]])
 
@@ -185,6 +186,7 @@ function manifest.read(path, importer, report)
       help = "give each target its own --target-path",
     })
   end
+  importer.read_from = "manifest"
   importer.named_by = { target = used or provenance.guess_target(routed, importer.dbt.targets or {}) }
   return nodes
 end

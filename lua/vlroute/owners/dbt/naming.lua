@@ -126,6 +126,7 @@ function Namer:node(draft, config)
     fqn = draft.fqn,
     original_file_path = draft.path,
     language = draft.language,
+    checksum = { checksum = draft.checksum },
     config = values,
     tags = tables.keys(tables.set(values.tags)),
     meta = values.meta,

@@ -14,6 +14,7 @@ local properties = {}
 ---@field path string
 ---@field fqn string[]
 ---@field language string?
+---@field checksum string? # a hash of what defines it
 ---@field calls vlroute.DbtSetting[]? # of config()
 ---@field patch vlroute.DbtSetting[]? # of its property file
 ---@field description string?

@@ -6,11 +6,12 @@ local fs = require("vlroute.base.fs")
 local ignored = require("vlroute.config.ignored")
 local problems = require("vlroute.base.problems")
 local profiles = require("vlroute.owners.dbt.profile")
+local project_file = require("vlroute.owners.dbt.project_file")
 local resolver = require("vlroute.native.resolver")
 local scopes = require("vlroute.owners.dbt.scope")
 local tables = require("vlroute.base.tables")
+local targets = require("vlroute.owners.dbt.targets")
 local wording = require("vlroute.base.wording")
-local yaml = require("vlroute.formats.yaml")
 
 ---@class vlroute.Project
 ---@field dbt vlroute.DbtProject? # if dbt owns its tables
@@ -22,38 +23,11 @@ local yaml = require("vlroute.formats.yaml")
 ---@field special table<string, vlroute.SpecialVariable> # among them
 ---@field manifest string? # the one that tables.environments names
 ---@field named_target vlroute.Setting? # likewise
+---@field is_run_by_sqlmesh boolean # so one target serves all environments, which get SQLMesh's suffixes
 ---@field target vlroute.DbtTarget? # the environment's
 ---@field targets vlroute.DbtTarget[]? # all of the profile's
+---@field default_target string? # the profile's
 ---@field lacks vlroute.Problem? # why there is no target. Only loading models fails for it, not the janitor.
-
----@param path string
----@return vlroute.Node
-local function read_file(path)
-  local file = fs.join(path, "dbt_project.yml")
-  if not fs.is_file(file) then
-    return Node.new("map", { file = file })
-  end
-  local root = yaml.read_as_dbt(file)
-  if not root:get("name") then
-    problems.raise({ origin = { file = file }, message = "the project has no name", help = "give it a `name:`" })
-  end
-  return root
-end
-
----@param node vlroute.Node?
----@param scope vlroute.Scope
----@return string?
-local function text_of(node, scope)
-  local value, fault = scopes.value(node, scope)
-  if node and (fault or type(value) == "table") then
-    problems.raise({
-      origin = node:origin(),
-      message = "cannot read this setting: " .. (fault and fault.template_fault or "it should be a single value"),
-      help = "write the value out, or take it from env_var",
-    })
-  end
-  return value and tostring(value)
-end
 
 ---@param settings vlroute.Node
 ---@param environment string
@@ -68,23 +42,6 @@ local function entry_of(settings, environment)
   return none
 end
 
----@param name string
----@return string
-local function gateway_name(name)
-  return resolver.fold(name, "lower")
-end
-
----@param profile vlroute.DbtProfile
----@param name string
----@param fold (fun(name: string): string)? # as for a gateway, by default
----@return vlroute.DbtTarget?
-local function find_target(profile, name, fold)
-  fold = fold or gateway_name
-  return tables.filter(profile.targets, function(target)
-    return fold(target.name) == fold(name)
-  end)[1]
-end
-
 ---@param profile vlroute.DbtProfile
 ---@param named vlroute.Setting? # by tables.environments
 ---@param options vlroute.Options
@@ -94,11 +51,11 @@ local function choose_target(profile, named, options)
   local environment = options.environment
   local target
   if named then
-    target = find_target(profile, named.value)
+    target = targets.find(profile, named.value)
   else
-    target = options.gateway and find_target(profile, options.gateway)
-      or find_target(profile, environment, resolver.environment)
-      or environment == "prod" and find_target(profile, profile.default)
+    target = options.gateway and targets.find(profile, options.gateway)
+      or targets.find(profile, environment, resolver.environment)
+      or environment == "prod" and targets.find(profile, profile.default)
   end
   if target then
     return target
@@ -114,30 +71,17 @@ local function choose_target(profile, named, options)
     }
 end
 
----The user's gateway over the target's. A connection of another type has nothing to take from it.
----@param target vlroute.DbtTarget
----@param written vlroute.Node?
----@return vlroute.Node
-local function gateway_of(target, written)
-  local gateway = Node.new("map", target.connection)
-  local type = written and written:plain("connection", "type")
-  if not type or type:lower() == target.connection:plain("type") then
-    gateway:put("connection", target.connection)
-  end
-  return written and gateway:merge(written) or gateway
-end
-
 ---Puts the targets beneath the user's settings: each is a gateway, and one is selected and lends its connection.
 ---@param settings vlroute.Node
 ---@param profile vlroute.DbtProfile
 ---@param selected vlroute.DbtTarget
 ---@return vlroute.Node
 local function with_gateways(settings, profile, selected)
-  local gateways, names = Node.new("map", profile.origin), tables.map(profile.names, gateway_name)
+  local gateways, names = Node.new("map", profile.origin), tables.map(profile.names, targets.gateway_name)
   for i, target in ipairs(profile.targets) do
-    gateways:put(names[i], gateway_of(target, settings:get("gateways", names[i])))
+    gateways:put(names[i], targets.gateway(target, settings:get("gateways", names[i])))
   end
-  local lender = assert(gateways:get(gateway_name(selected.name), "connection"))
+  local lender = assert(gateways:get(targets.gateway_name(selected.name), "connection"))
   ---@param own vlroute.Node? # settings that differ from the target's
   local function borrowed(own)
     local connection = lender:merge(own or Node.new("map", lender)) --[[@as table]]
@@ -168,30 +112,40 @@ end
 ---@param report vlroute.Report
 ---@return table # fields of the project; its settings have the targets as gateways
 return function(path, settings, options, env, report)
-  ignored.warn(settings, report, function() end, "dbt builds the tables")
-  local file = read_file(path)
+  local is_run_by_sqlmesh = settings:plain("tables", "owner") == "sqlmesh"
+  if not is_run_by_sqlmesh then
+    ignored.warn(settings, report, function() end, "dbt builds the tables")
+  end
+  local file = project_file.read(path)
   local entry = entry_of(settings, options.environment)
-  local manifest = entry:plain("manifest")
+  local manifest = not options.from_files and entry:plain("manifest") or nil
   local variables = settings:plain("variables") or {}
   local special = config_variables.special(settings:get("variables"))
   local scope = scopes.new(env, variables, special)
   ---@type vlroute.DbtProject
   local project = {
-    name = text_of(file:get("name"), scope),
+    name = project_file.text(file:get("name"), scope),
     file = file,
     variables = variables,
     special = special,
     manifest = manifest and fs.join(path, manifest),
     named_target = entry:setting("target"),
+    is_run_by_sqlmesh = is_run_by_sqlmesh,
   }
-  local profile, lacks = profiles.read(env.DBT_PROFILE or text_of(file:get("profile"), scope), path, scope, env)
+  local profile, lacks =
+    profiles.read(env.DBT_PROFILE or project_file.text(file:get("profile"), scope), path, scope, env)
   if not profile then
     project.lacks = lacks
     return { dbt = project, name = project.name }
   end
-  project.targets = profile.targets
-  project.target, project.lacks = choose_target(profile, project.named_target, options)
-  local selected = project.target or find_target(profile, profile.default) or profile.targets[1]
+  project.targets, project.default_target = profile.targets, profile.default
+  local named = project.named_target
+  if is_run_by_sqlmesh then
+    local gateway = targets.find(profile, options.gateway or settings:plain("default_gateway") or "")
+    named = { value = gateway and gateway.name or profile.default, origin = profile.origin }
+  end
+  project.target, project.lacks = choose_target(profile, named, options)
+  local selected = project.target or targets.find(profile, profile.default) or profile.targets[1]
   if selected.fault then
     problems.raise(selected.fault)
   end

@@ -20,6 +20,8 @@ local tables = require("vlroute.base.tables")
 ---@field description string?
 ---@field version (string|number)?
 ---@field latest_version (string|number)?
+---@field checksum {checksum: string?}? # of its file
+---@field depends_on {nodes: string[]?}? # from a manifest
 ---@field origins table<string, vlroute.Origin>? # from files: where each key of config, and meta.KEY, was set
 
 ---@class vlroute.DbtSource: vlroute.Source
@@ -35,7 +37,7 @@ Source.__index = Source
 ---@return vlroute.Source
 function Source.open(project, config, options)
   local dbt = assert(project.dbt)
-  local has_manifest = dbt.manifest or options.dbt_manifest
+  local has_manifest = dbt.manifest or options.dbt_manifest and not options.from_files
   local is_misnamed = project.facts and dbt.named_target -- if the profile lacks a target, it is the one in vlroute.yaml
   local needs_no_target = has_manifest and not is_misnamed and config.gateways[config.selected.value].connection
   if dbt.lacks and not needs_no_target then
@@ -47,7 +49,7 @@ end
 ---The manifest of --dbt-manifest, if it is this project's. With several dbt projects, it says whose it is.
 ---@return string?
 function Source:given_manifest()
-  local given = self.options.dbt_manifest
+  local given = not self.options.from_files and self.options.dbt_manifest or nil
   local names = tables.map(self.config.projects, function(project)
     return project.dbt and (project.dbt.name or "")
   end)

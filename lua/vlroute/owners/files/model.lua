@@ -4,6 +4,7 @@ local config_variables = require("vlroute.config.variables")
 local header = require("vlroute.owners.files.header")
 local limits = require("vlroute.base.limits")
 local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
 local special_variables = require("vlroute.owners.files.special_variables")
 local sql = require("vlroute.owners.files.sql")
 local tables = require("vlroute.base.tables")
@@ -19,6 +20,8 @@ local variables = require("vlroute.owners.files.variables")
 ---@field blueprints vlroute.Term?
 
 local GATEWAY_ONLY = { gateway = true }
+-- The properties that a preview of the routes can do without.
+local ROUTELESS = { "description", "stamp", "columns", "depends_on" }
 
 ---@class vlroute.Declarer
 ---@field project vlroute.Project
@@ -127,6 +130,35 @@ function Declarer:provisional(file, blueprint, loading)
 end
 
 ---@param file vlroute.ModelFile
+---@param scope vlroute.ModelVariables
+---@return table<string, string> # its properties, with the variables put in
+function Declarer:render(file, scope)
+  local written = file.properties
+  for _, key in ipairs(self.project.owner.is_preview and ROUTELESS or {}) do
+    if select(2, problems.try(special_variables.check_properties, file, { [key] = written[key] }, scope)) then
+      written = tables.merge(written)
+      written[key] = nil
+    end
+  end
+  special_variables.check_properties(file, written, scope)
+  return header.render(
+    written == file.properties and file or tables.merge(file, { properties = written }),
+    scope.values
+  )
+end
+
+---@param model vlroute.DeclaredModel
+---@param file vlroute.ModelFile
+---@param properties table<string, string>
+---@param scope vlroute.ModelVariables
+function Declarer:read_body(model, file, properties, scope)
+  self.bodies:describe(model, file, properties, scope.values)
+  if file.has_variables then
+    special_variables.check_query(model, file, scope)
+  end
+end
+
+---@param file vlroute.ModelFile
 ---@param blueprint table<string, any>?
 ---@param loading vlroute.Loading
 function Declarer:make(file, blueprint, loading)
@@ -138,14 +170,14 @@ function Declarer:make(file, blueprint, loading)
   if not self:is_enabled(file, properties.enabled, scope) then
     return
   elseif is_variable then
-    special_variables.check_properties(file, properties, scope)
-    properties = header.render(file, scope.values)
+    properties = self:render(file, scope)
     model = self:draft(file, properties, blueprint)
   end
   model.gateway, model.decisions = gateway, decisions
-  self.bodies:describe(model, file, properties, scope.values)
-  if file.has_variables then
-    special_variables.check_query(model, file, scope)
+  if not self.project.owner.is_preview then
+    self:read_body(model, file, properties, scope)
+  elseif select(2, problems.try(self.read_body, self, model, file, properties, scope)) then
+    model.references = nil -- no route depends on a query or on a seed's file
   end
   table.insert(loading.models, model)
 end

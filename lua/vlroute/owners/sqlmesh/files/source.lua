@@ -8,6 +8,8 @@ local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
 
+local LET_SQLMESH = "set tables%.owner to sqlmesh in vlroute%.yaml"
+
 ---@class vlroute.SqlmeshFiles: vlroute.Source
 ---@field files vlroute.Source
 ---@field config vlroute.Config
@@ -33,8 +35,9 @@ end
 
 ---Gives a model the catalog and the view that SQLMesh would.
 ---@param model vlroute.DeclaredModel
+---@param report vlroute.Report
 ---@return vlroute.DeclaredModel
-function Source:place(model)
+function Source:place(model, report)
   local gateway, dialect = self.config.gateways[model.gateway], dialects.get(model.dialect)
   if not gateway then
     return model -- routing reports that
@@ -43,8 +46,15 @@ function Source:place(model)
   local default = gateway.catalog and dialects.fold(dialect, gateway.catalog.value)
   local placed = tables.merge(model, { catalog = model.catalog or model.schema and default, default_catalog = default })
   if models.is_routed(placed) then
-    gateways.require_catalog(gateway, placed)
-    placed.own_view = names.view(placed, self.environment, dialects.get(gateway.facts.dialect))
+    if not gateway.doubt then
+      gateways.require_catalog(gateway, placed)
+    elseif not placed.catalog then
+      report:warn(
+        tables.merge(gateway.doubt, { message = gateway.doubt.message .. ", so names are shown without their catalog" })
+      )
+    end
+    placed.own_view =
+      names.view(placed, self.environment, gateway.facts and dialects.get(gateway.facts.dialect) or dialect)
     placed.source = placed.own_view
   end
   return placed
@@ -57,12 +67,16 @@ function Source:load(hooks, report)
   local found = problems.report()
   local declared = self.files:load(hooks, found)
   for _, problem in ipairs(tables.join(found.errors, found.warnings)) do
-    local help = problem.help
-      and problem.help:gsub("set tables%.owner to sqlmesh in vlroute%.yaml", "leave out --from-files")
-    report:add(tables.merge(problem, { help = help }))
+    local help, needs_sqlmesh = (problem.help or ""):gsub(LET_SQLMESH, "leave out --from-files")
+    if needs_sqlmesh == 0 then
+      report:add(problem)
+    else -- only SQLMesh can tell, which is no fault in the project
+      local outcome = problem.severity == "warning" and "" or "; it is left out"
+      report:warn(tables.merge(problem, { message = problem.message .. outcome, help = help }))
+    end
   end
   return tables.map(declared, function(model)
-    return report:attempt(self.place, self, model)
+    return report:attempt(self.place, self, model, report)
   end)
 end
 
