@@ -9,7 +9,8 @@ describe("a dbt model's fingerprint", function()
 
   local function load(files, manifest)
     box:write(dbt.shop(files))
-    local given = { projects = { box.path }, env = box.env, cache = false, dbt_manifest = manifest }
+    local given =
+      { projects = { box.path }, env = box.env, cache = false, on_warning = function() end, dbt_manifest = manifest }
     local projects = Projects.read(options(given))
     local loaded = projects:resolve()
     projects.report:raise()
