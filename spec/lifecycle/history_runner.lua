@@ -91,7 +91,7 @@ function Runner.kind()
 end
 
 -- Makes the history's chosen statement fail, by putting nonsense in its place.
-local function failing(driver, history)
+function Runner.failing(driver, history)
   return tables.merge(driver, {
     run = function(engine, steps, proceed)
       for _, step in ipairs(steps) do
@@ -146,7 +146,7 @@ function Runner.fault(kind, seed, is_real)
   end
   history:write_route("a")
   history:write_route("b")
-  package.loaded["vlroute.engines.duckdb"] = failing((is_real and on_duckdb or in_memory)(history), history)
+  package.loaded["vlroute.engines.duckdb"] = Runner.failing((is_real and on_duckdb or in_memory)(history), history)
   assert(lfs.chdir(box.path))
   local ok, fault = pcall(history.run, history)
   assert(lfs.chdir(Sandbox.ROOT))
