@@ -19,21 +19,29 @@ Follower.__index = Follower
 -- The fields of a snapshot that its owner decides, beside its table and source.
 local OWNERS = { "kind", "dialect", "owner", "description", "tags", "naming", "own_view", "references", "fingerprint" }
 
----A development environment that a project has never applied has its models as prod has them today.
+---A development environment has a model as prod has it today, unless the model's project has applied it there.
+---@param base vlroute.StoredModels
+---@param id string
+---@return vlroute.Snapshot? # without views
+local function inherited(base, id)
+  local snapshot, header = base.stored ~= base.prod and base.prod.snapshots[id], base.stored.header
+  local project = snapshot and base.projects[snapshot.project_id]
+  if not snapshot or not project or project.is_removed then
+    return nil
+  end
+  local own = base.stored.snapshots[id]
+  local is_applied = own and header and header.homes and header.homes[own.project_id]
+  return not is_applied and snapshots.without(snapshot) or nil
+end
+
 ---@param base vlroute.StoredModels
 ---@param loaded table<string, vlroute.RoutedModel> # by id
 ---@return table<string, vlroute.Snapshot>
 local function candidates(base, loaded)
-  local all, applied = tables.merge(base.snapshots), base.stored.header and base.stored.header.homes or {}
-  for id, snapshot in pairs(base.stored ~= base.prod and base.prod.snapshots or {}) do
-    local project = base.projects[snapshot.project_id]
-    if
-      project
-      and not project.is_removed
-      and not applied[snapshot.project_id]
-      and not (all[id] and all[id].views[1])
-    then
-      all[id] = snapshots.without(snapshot)
+  local all = tables.merge(base.snapshots)
+  for id in pairs(base.prod.snapshots) do
+    if not (all[id] and all[id].views[1]) then
+      all[id] = inherited(base, id) or all[id]
     end
   end
   for id, snapshot in pairs(all) do
@@ -48,8 +56,24 @@ end
 ---@return string? reason
 function Follower:reach(snapshot)
   local known = snapshot.views[1] or (self.base.prod.snapshots[snapshot.id] or snapshot).views[1]
-  local place = known and known.gateway == snapshot.publisher and known or snapshot.table
-  return engines.reach(self.config, tables.merge(place, { gateway = snapshot.publisher }))
+  if known and known.gateway == snapshot.publisher then
+    return engines.reach(self.config, known)
+  end
+  local built, publisher = assert(snapshot.table), self.config.gateways[snapshot.publisher]
+  local engine, reason = engines.reach(self.config, tables.merge(built, { gateway = snapshot.publisher }))
+  -- No record says where its publisher led, and that may have another connection than the gateway of its table.
+  if not engine and publisher and publisher.facts and engines.reach(self.config, built) then
+    return engines.of(publisher)
+  end
+  return engine, reason
+end
+
+---Has its owner taken away the view that it had in this development environment?
+---@param snapshot vlroute.Snapshot
+---@param model vlroute.DeclaredModel
+---@return boolean?
+local function is_withdrawn(snapshot, model)
+  return model.is_unpromoted and snapshot.views[1] and not tables.equal(snapshot.own_view, model.own_view)
 end
 
 ---Would following it change what a reader of its published views gets?
@@ -62,6 +86,7 @@ local function is_due(snapshot, model)
   end
   local has_moved_on = not model.source and relations.key(model.table) ~= relations.key(assert(snapshot.table))
   local differs = has_moved_on
+    or not tables.equal(snapshot.own_view, model.own_view)
     or models.has_new_fingerprint(snapshot, model)
     or model.description ~= snapshot.description
   return differs and snapshots.published(snapshot)[1] ~= nil
@@ -93,7 +118,14 @@ end
 ---@param model vlroute.DeclaredModel
 ---@param built vlroute.Relation # its table
 function Follower:update(snapshot, model, built)
-  local engine, earlier = assert(self:reach(snapshot)), assert(snapshot.table)
+  local standing = model.is_unpromoted and "unpromoted" or "promoted"
+  local engine, source = assert(self:reach(snapshot)), model.source
+  if is_withdrawn(snapshot, model) then
+    local as_in_prod = inherited(self.base, snapshot.id) -- which is what the next plan will start from
+    snapshot, standing = as_in_prod or snapshots.without(snapshot), "withdrawn"
+    source = (snapshot.source or not snapshot.own_view) and model.own_view or nil
+  end
+  local earlier = assert(snapshot.table)
   ---@param relation vlroute.Relation?
   ---@return vlroute.Object?
   local function locate(relation)
@@ -105,12 +137,8 @@ function Follower:update(snapshot, model, built)
   for _, field in ipairs(OWNERS) do
     now[field] = model[field]
   end
-  now.table, now.source = locate(built), locate(model.source)
+  now.table, now.source = locate(built), locate(source)
   now.data_hash, now.metadata_hash = nil, models.metadata_hash(now) -- linking hashes it anew
-  local standing = model.is_unpromoted and "unpromoted" or "promoted"
-  if model.is_unpromoted and now.views[1] and not tables.equal(snapshot.own_view, model.own_view) then
-    now.views, standing = {}, "withdrawn"
-  end
   self.base.snapshots[now.id], self.base.followed[now.id] = now, standing
 end
 
@@ -154,6 +182,9 @@ function Follower:follow(source, waiting)
       self:leave(snapshot, "its owner's own view does not confirm its table")
     end
   end
+  for id in pairs(answer.models) do
+    self.base.unpromoted[id] = self.base.followed[id] ~= "promoted" or nil
+  end
 end
 
 ---@param given vlroute.StoredModels
@@ -161,9 +192,10 @@ end
 ---@param sources table<string, vlroute.Source> # by project id
 ---@param config vlroute.Config
 ---@param report vlroute.Report
----@return vlroute.StoredModels # with `followed` and `deployments`
+---@return vlroute.StoredModels # with `followed`, `unpromoted` and `deployments`
 return function(given, loaded, sources, config, report)
-  local base = setmetatable(tables.merge(given, { followed = {}, deployments = {} }), getmetatable(given))
+  local base =
+    setmetatable(tables.merge(given, { followed = {}, unpromoted = {}, deployments = {} }), getmetatable(given))
   local self, waiting = setmetatable({ base = base, config = config, left = {} }, Follower), nil
   for id, source in tables.sorted(sources) do
     base.deployments[id] = source.deployment

@@ -15,6 +15,7 @@ local wording = require("vlroute.base.wording")
 ---@field loaded table<string, vlroute.Project> # by id
 ---@field removed table<string, true> # ids of the projects that --remove-project names
 ---@field followed table<string, vlroute.Standing> # by id: the models that their owner's state has brought up to date
+---@field unpromoted table<string, true> # ids of the stored models that their owner's state allows no new view
 ---@field deployments table<string, vlroute.Deployment> # by project id: those states
 ---@field renamed table<string, true> # ids of those that are loaded under another name
 local StoredModels = {}
@@ -42,6 +43,7 @@ function StoredModels.new(stored, prod, loaded, to_remove)
     end
   end
   self.loaded, self.renamed, self.followed, self.deployments = tables.by_id(loaded), {}, {}, {}
+  self.unpromoted = {}
   self.removed = tables.set(tables.map(to_remove, function(name)
     return self:removable(name)
   end))
@@ -156,9 +158,8 @@ function StoredModels:join(loaded, report)
   end)
   local is_alias = snapshots.alias_rows(absent)
   for id, snapshot in tables.sorted(absent) do
-    local is_unpromoted = self.followed[id] == "withdrawn" or nil
     all[#all + 1] =
-      models.extend(snapshot, { stored = snapshot, shares_table = is_alias[id], is_unpromoted = is_unpromoted })
+      models.extend(snapshot, { stored = snapshot, shares_table = is_alias[id], is_unpromoted = self.unpromoted[id] })
   end
   return all
 end
