@@ -7,7 +7,7 @@ local tables = require("vlroute.base.tables")
 local Owner = {}
 Owner.__index = Owner
 
-local TTL = 3 * 86400
+local TTL, BESIDE_TABLE = 3 * 86400, { table = true }
 
 -- Parents first.
 local MODELS = {
@@ -30,14 +30,15 @@ local function full_name(model, environment)
   return ("%s_store.%s.%s"):format(Owner.project(model), schema, model)
 end
 
--- `names_gateways` is whether its models say which gateway builds them.
-function Owner.new(box, warehouse, projects, names_gateways)
-  local known = tables.set(projects)
+-- `setup` has the `projects`, `names_gateways` if the models say which gateway builds them, and `is_forward_only`
+-- if prod's tables are altered in place, so that development environments read previews.
+function Owner.new(box, warehouse, setup)
+  local known = tables.set(setup.projects)
   return setmetatable({
     box = box,
     warehouse = warehouse,
     mesh = Mesh.new(),
-    names_gateways = names_gateways,
+    setup = setup,
     environments = {},
     models = tables.filter(MODELS, function(model)
       return known[Owner.project(model.name)]
@@ -54,7 +55,7 @@ function Owner:first_files()
   return files
 end
 
--- What the files come to, by name. A change gives a new table to the model and to all that are downstream.
+-- What the files come to, by name. A change gives a new version to the model and to all that are downstream.
 function Owner:compile(files)
   local compiled = {}
   for _, model in ipairs(self.models) do
@@ -66,11 +67,17 @@ function Owner:compile(files)
         parent = model.parent,
         description = file.description,
         columns = tables.join(parent.columns, { file.has_column and "of_" .. name or nil }),
-        table = ("%s_store.sqlmesh__s.s__%s__%s"):format(Owner.project(name), name, version),
       }
     end
   end
   return compiled
+end
+
+function Owner:table_of(environment, model, version)
+  if self.setup.is_forward_only then
+    version = environment == "prod" and "1" or "9" .. version .. "__dev"
+  end
+  return ("%s_store.sqlmesh__s.s__%s__%s"):format(Owner.project(model), model, version)
 end
 
 -- The environment, unless it has expired or been removed.
@@ -85,7 +92,8 @@ function Owner:record(name)
     entries[#entries + 1] = {
       full_name(model),
       version = compiled.version,
-      model_gateway = self.names_gateways and Owner.project(model) or nil,
+      model_gateway = self.setup.names_gateways and Owner.project(model) or nil,
+      forward_only = self.setup.is_forward_only,
       reads = { compiled.parent and full_name(compiled.parent) },
       hidden = not environment.promoted[model],
       node = { project = Owner.project(model), description = compiled.description },
@@ -95,6 +103,9 @@ function Owner:record(name)
     finalized_ts = environment.finalized_at and environment.finalized_at * 1000 or false,
     expiration_ts = name ~= "prod" and environment.expires_at * 1000,
   })
+  for _, entry in ipairs(self.setup.is_forward_only and self.mesh.environments[name].snapshots or {}) do
+    entry.version = "1"
+  end
   self.mesh:export(self.box)
 end
 
@@ -102,15 +113,16 @@ end
 function Owner:plan(name, files, now, fails)
   local models, promoted, earlier = self:compile(files), {}, self:live(name, now)
   for model, compiled in pairs(models) do
-    local is_changed = name == "prod" or not tables.equal(compiled, self.environments.prod.models[model])
+    local is_changed = name == "prod" or not tables.equal(compiled, self.environments.prod.models[model], BESIDE_TABLE)
     promoted[model] = is_changed or earlier and earlier.promoted[model] or nil
-    self.warehouse:put(compiled.table, compiled.columns)
+    compiled.table = self:table_of(name, model, compiled.version)
   end
   for _, model in ipairs(self.models) do
     local view, compiled = full_name(model.name, name), models[model.name]
     if not fails or math.random(2) == 1 then
       self.warehouse.objects[view] = nil
       if promoted[model.name] then
+        self.warehouse:put(compiled.table, compiled.columns)
         self.warehouse:put(view, compiled.columns, compiled.table)
       end
     end

@@ -38,7 +38,7 @@ end
 
 local GATEWAY = [[
   %s:
-    connection: {type: duckdb, database: %s_store.duckdb}
+    connection: {type: duckdb, catalogs: {%s}}
     state_connection: {type: duckdb, database: state.duckdb}
 ]]
 
@@ -50,7 +50,12 @@ function History:write_project(project)
     setup.is_gateway_managed
   )
   for _, gateway in ipairs(project == setup.loner and { project } or setup.projects) do
-    config = config .. GATEWAY:format(gateway, gateway)
+    -- A gateway that publishes for all must see their catalogs. Its own comes first.
+    local catalogs = tables.map(setup.is_gateway_managed and {} or setup.projects, function(other)
+      return other ~= gateway and other or nil
+    end)
+    catalogs = table.concat(tables.join({ gateway }, catalogs), ", "):gsub("%a", "%0_store: %0_store.duckdb")
+    config = config .. GATEWAY:format(gateway, catalogs)
   end
   local own = "gateways: {%s: {virtual_layer_catalog: %s}}\ntables: {owner: sqlmesh, point_at: %s}\n"
   self.box:write({
@@ -151,7 +156,20 @@ end
 
 -- The model of what vlroute must remember: by environment, the route of each model that its own project has applied.
 
-function History:remember(environment, loaded)
+-- Prod also has the old names that were to be kept, as long as it has their models.
+function History:enter_prod(routes, keeps_old)
+  for model, before in pairs(self.applied.prod or {}) do
+    local kept = routes[model] and tables.merge(self.kept[model] or {}, { [before] = keeps_old and true }) or {}
+    self.kept[model], kept[routes[model] or ""] = kept, nil
+  end
+  self.applied.prod = routes
+end
+
+function History:prod_catalogs(model)
+  return tables.keys(tables.merge(self.kept[model] or {}, tables.set({ self.applied.prod[model] })))
+end
+
+function History:remember(environment, loaded, keeps_old)
   local routes, is_loaded = tables.merge(self.applied[environment] or {}), tables.set(loaded)
   local deployed = self.owner:live(environment, self.now) or self.owner.environments.prod
   for _, model in ipairs(self.owner.models) do
@@ -159,6 +177,9 @@ function History:remember(environment, loaded)
     if is_loaded[project] then
       routes[model.name] = deployed.models[model.name] and self.routes[project]
     end
+  end
+  if environment == "prod" then
+    self:enter_prod(routes, keeps_old)
   end
   self.applied[environment] = routes
 end
@@ -168,7 +189,7 @@ end
 function History:expected_catalogs(environment, loaded, model, before, after)
   local own, deployed = self.applied[environment][model], self.owner:live(environment, self.now)
   if environment == "prod" then
-    return { own }
+    return self:prod_catalogs(model)
   elseif not (deployed and deployed.promoted[model]) then
     return {}
   elseif tables.set(loaded)[Owner.project(model)] then
@@ -222,14 +243,14 @@ end
 function History:check_apply(options, before, run)
   local environment, loaded = options.environment, options.projects
   if run.is_recorded then
-    self:remember(environment, loaded)
+    self:remember(environment, loaded, options.keep_old)
     self.history[run.revision or 0] = environment == "prod" and self.applied.prod or self.history[run.revision or 0]
   end
   self.named[environment] = self.named[environment] or {}
   if environment == "prod" and not self.is_unfinished.prod then
     for view, op in pairs(run.touched) do
       local model, _, catalog = parse(view)
-      local is_kept = op == "publish" and self.applied.prod[model] == catalog
+      local is_kept = op == "publish" and tables.set(self:prod_catalogs(model))[catalog]
       check(is_kept or tables.set(loaded)[Owner.project(model)], "it did not load the project of %s", view)
     end
   end
@@ -320,6 +341,13 @@ function MOVES.route(self)
   self:write_project(project)
 end
 
+function MOVES.point_at(self)
+  local project = pick(self.setup.projects)
+  self.setup.point_at[project] = pick({ "view", "table" })
+  self:note("%s points at the %s", project, self.setup.point_at[project])
+  self:write_project(project)
+end
+
 function MOVES.damage(self)
   local environment, model = pick(ENVIRONMENTS), pick(self.owner.models).name
   for _, catalog in ipairs(self:published(environment)[model] or {}) do
@@ -331,7 +359,7 @@ end
 
 local WEIGHTED_MOVES = tables.join(
   { "change", "change", "change", "change", "change", "change", "change", "change", "merge", "merge" },
-  { "invalidate", "janitor", "janitor", "wait", "route", "route", "damage" }
+  { "invalidate", "janitor", "janitor", "wait", "route", "route", "route", "point_at", "damage" }
 )
 
 function History:move()
@@ -345,6 +373,8 @@ local ACTS = {}
 
 function ACTS.apply(self, is_saved)
   local options = { environment = pick(ENVIRONMENTS), projects = self:some_projects() }
+  options.keep_old = options.environment == "prod" and one_in(3) and 1 or nil
+  options.include_unmodified = one_in(6) or nil
   local plan = self:call("plan", tables.merge(options, { save = is_saved }))
   local may_be_stale = is_saved and plan.result and one_in(2)
   if may_be_stale then
@@ -379,7 +409,8 @@ function ACTS.rollback(self)
     self.is_unfinished.prod = self.is_unfinished.prod or run.has_failed
     return check(is_explained, "it was refused")
   end
-  self.applied.prod, self.history[run.revision] = self.history[to], self.history[to]
+  self:enter_prod(self.history[to])
+  self.history[run.revision] = self.history[to]
   self.is_unfinished.prod = self.is_unfinished.prod or run.has_failed
   for view, op in pairs(run.touched) do
     check(op == "demote" or self.warehouse:select(view), "%s is broken", view)
@@ -388,9 +419,11 @@ function ACTS.rollback(self)
   end
   local published = self:published("prod")
   for _, model in ipairs(self.is_unfinished.prod and {} or self.owner.models) do
-    local catalog = self.applied.prod[model.name]
-    local is_dropped = catalog and not published[model.name] and self.damaged[view_name(catalog, "prod", model.name)]
-    assert.same({ not is_dropped and catalog or nil }, published[model.name] or {}, "the catalogs of " .. model.name)
+    local expected = tables.filter(self:prod_catalogs(model.name), function(catalog)
+      local view = view_name(catalog, "prod", model.name)
+      return self.warehouse.objects[view] or not self.damaged[view]
+    end)
+    assert.same(expected, published[model.name] or {}, "the catalogs of " .. model.name)
   end
 end
 
@@ -413,14 +446,19 @@ function ACTS.janitor(self)
     if self.owner:live(environment, self.now) then
       check(self:revision(environment) == was.revision, "it removed %s, which SQLMesh has", environment)
       for model, catalogs in pairs(was.views) do
-        local is_whole = tables.equal(catalogs, views[model]) or self.is_unfinished[environment]
-        check(is_whole, "it took away a view of %s in %s", model, environment)
+        local staying = tables.filter(catalogs, function(catalog)
+          return environment ~= "prod" or not (self.kept[model] or {})[catalog]
+        end)
+        if not self.is_unfinished[environment] then
+          assert.same(staying, views[model] or {}, ("the catalogs of %s in %s"):format(model, environment))
+        end
       end
     else
       check(not self:revision(environment) and not next(views), "it left %s, which SQLMesh has dropped", environment)
       self.applied[environment], self.named[environment], self.is_unfinished[environment] = nil, nil, nil
     end
   end
+  self.kept = {}
 end
 
 local WEIGHTED_ACTS = { "apply", "apply", "apply", "apply", "apply", "saved_plan", "saved_plan", "rollback", "janitor" }
@@ -428,13 +466,14 @@ local WEIGHTED_ACTS = { "apply", "apply", "apply", "apply", "apply", "saved_plan
 function History:run()
   local projects = pick({ { "a", "b" }, { "a", "b", "c" } })
   self.setup = { projects = projects, point_at = {}, is_gateway_managed = not one_in(3), names_gateways = one_in(2) }
+  self.setup.is_forward_only = one_in(4)
   self.setup.loner = self.setup.is_gateway_managed and one_in(3) and pick(projects) or nil
   for _, project in ipairs(projects) do
     self.routes[project], self.setup.point_at[project] = project .. "_one", pick({ "view", "table" })
     self:write_project(project)
   end
   self:note("%s", json.encode(self.setup))
-  self.owner = Owner.new(self.box, self.warehouse, projects, self.setup.names_gateways)
+  self.owner = Owner.new(self.box, self.warehouse, self.setup)
   self.owner:plan("prod", self.owner:first_files(), self.now)
   local first = { environment = "prod", projects = self:some_projects() }
   local run = self:call("apply", first)
@@ -461,7 +500,7 @@ return function(seed)
   math.randomseed(seed)
   local box <close> = Sandbox.new()
   local history = setmetatable({ box = box, warehouse = Warehouse.new(), now = 1900000000, log = {} }, History)
-  for _, field in ipairs({ "routes", "applied", "named", "history", "damaged", "is_unfinished" }) do
+  for _, field in ipairs({ "routes", "applied", "named", "kept", "history", "damaged", "is_unfinished" }) do
     history[field] = {}
   end
   local open = Database.open
