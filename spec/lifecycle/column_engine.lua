@@ -6,8 +6,8 @@ local Warehouse = {}
 Warehouse.__index = Warehouse
 
 function Warehouse.new()
-  -- `touched` has the names of the objects that statements have made or dropped.
-  return setmetatable({ containers = {}, objects = {}, touched = {} }, Warehouse)
+  -- `touched` has the names of the objects that statements have made or dropped, and `failed` those whose last one failed.
+  return setmetatable({ containers = {}, objects = {}, touched = {}, failed = {} }, Warehouse)
 end
 
 local function name_of(object)
@@ -103,7 +103,7 @@ function Warehouse:driver(duckdb)
   function driver.run(_, steps, proceed)
     for _, step in ipairs(steps) do
       local ok, fault = pcall(self.execute, self, step.statements[1])
-      step.done, step.error = ok or nil, fault
+      step.done, step.error, self.failed[name_of(step.object)] = ok or nil, fault, not ok or nil
       if not proceed(step) then
         return
       end

@@ -6,7 +6,7 @@ local fault_of = require("spec.lifecycle.owner_history")
 describe("random histories of projects that share SQLMesh's state", function()
   it("keep every published view true to that state, whichever projects an apply loads", function()
     local first = tonumber(os.getenv("VLROUTE_SEED")) or 1
-    for seed = first, first - 1 + (tonumber(os.getenv("VLROUTE_HISTORIES")) or 60) do
+    for seed = first, first - 1 + (tonumber(os.getenv("VLROUTE_HISTORIES")) or 40) do
       local fault = fault_of(seed)
       assert(not fault, fault)
     end

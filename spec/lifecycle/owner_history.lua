@@ -441,13 +441,19 @@ function ACTS.janitor(self)
   end
   check(run.result, "it was refused")
   assert.same({}, run.result.errors)
+  for model, catalog in pairs(self.applied.prod) do
+    local view = view_name(catalog, "prod", model)
+    check(self.warehouse.objects[view] or not tables.set(before.prod.views[model] or {})[catalog], "it took %s", view)
+    -- An old name stays beyond its time while the new one waits to be published.
+    self.kept[model] = self.warehouse.failed[view] and self.kept[model] or nil
+  end
   for environment, was in tables.sorted(before) do
     local views = self:published(environment)
     if self.owner:live(environment, self.now) then
       check(self:revision(environment) == was.revision, "it removed %s, which SQLMesh has", environment)
       for model, catalogs in pairs(was.views) do
         local staying = tables.filter(catalogs, function(catalog)
-          return environment ~= "prod" or not (self.kept[model] or {})[catalog]
+          return environment ~= "prod" or catalog == self.applied.prod[model]
         end)
         if not self.is_unfinished[environment] then
           assert.same(staying, views[model] or {}, ("the catalogs of %s in %s"):format(model, environment))
@@ -458,7 +464,6 @@ function ACTS.janitor(self)
       self.applied[environment], self.named[environment], self.is_unfinished[environment] = nil, nil, nil
     end
   end
-  self.kept = {}
 end
 
 local WEIGHTED_ACTS = { "apply", "apply", "apply", "apply", "apply", "saved_plan", "saved_plan", "rollback", "janitor" }
