@@ -46,7 +46,7 @@ function History:write_project(project)
   local setup = self.setup
   local config = ("project: %s\ndefault_gateway: %s\ngateway_managed_virtual_layer: %s\ngateways:\n"):format(
     project,
-    project,
+    setup.publisher or project,
     setup.is_gateway_managed
   )
   for _, gateway in ipairs(project == setup.loner and { project } or setup.projects) do
@@ -472,6 +472,7 @@ function History:run()
   local projects = pick({ { "a", "b" }, { "a", "b", "c" } })
   self.setup = { projects = projects, point_at = {}, is_gateway_managed = not one_in(3), names_gateways = one_in(2) }
   self.setup.is_forward_only = one_in(4)
+  self.setup.publisher = self.setup.names_gateways and not self.setup.is_gateway_managed and pick(projects) or nil
   self.setup.loner = self.setup.is_gateway_managed and one_in(3) and pick(projects) or nil
   for _, project in ipairs(projects) do
     self.routes[project], self.setup.point_at[project] = project .. "_one", pick({ "view", "table" })
