@@ -202,7 +202,7 @@ return function(given, loaded, sources, config, report)
     if source.follow and not waiting then
       base.snapshots, waiting = tables.merge(given.snapshots), candidates(given, tables.by_id(loaded))
     end
-    if source.follow and next(waiting) then
+    if source.follow and waiting and next(waiting) then
       self:follow(source, waiting)
     end
   end

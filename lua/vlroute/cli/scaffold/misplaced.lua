@@ -9,7 +9,7 @@ local tables = require("vlroute.base.tables")
 ---@return string[] # their keys, with dots between the parts
 return function(file, options)
   local written = file and sources.read(file, sources.env(options, problems.report()))
-  if not written or written.type ~= "map" then
+  if not file or not written or written.type ~= "map" then
     return {}
   end
   local paths = tables.map((written:get("gateways") or {}).keys or {}, function(name)

@@ -33,7 +33,8 @@ end
 ---@param config vlroute.Config
 ---@return vlroute.Following
 return function(listing, stored, config)
-  local entries, found, snapshots = {}, {}, tables.by_id(stored)
+  local entries, found = {}, {}
+  local snapshots = tables.by_id(stored) --[[@as table<string, vlroute.Snapshot>]]
   for _, entry in ipairs(listing.listed.snapshots) do
     entries[names.key(entry.name) or ""] = records.has_table(entry) and entry or nil
   end
