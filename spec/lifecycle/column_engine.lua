@@ -1,5 +1,6 @@
 -- A warehouse in a Lua table whose views name their columns, as Trino's do: a column that goes breaks them.
 local json = require("vlroute.native.json")
+local stand_in = require("spec.lifecycle.stand_in_driver")
 local tables = require("vlroute.base.tables")
 
 local Warehouse = {}
@@ -55,28 +56,17 @@ function Warehouse:execute(statement)
   end
 end
 
-local function statement(op, object, body)
-  return { json.encode({ op, { catalog = object.catalog, schema = object.schema, name = object.name }, body }) }
-end
-
--- DuckDB's driver, with its SQL and its connection replaced.
 function Warehouse:driver(duckdb)
-  local driver = tables.merge(duckdb, { names_columns = true, close = function() end, will_list = function() end })
-  function driver.create_schema(_, schema)
-    return statement("create schema", schema)
-  end
-  function driver.drop_schema(_, schema)
-    return statement("drop schema", schema)
-  end
-  function driver.drop(_, object)
-    return statement("drop", object)
-  end
+  local driver = stand_in.driver(duckdb, self, function(step)
+    self.failed[name_of(step.object)] = not step.done or nil
+  end)
+  driver.names_columns = true
   function driver.publish(_, publication)
     local columns = tables.map(publication.columns, function(column)
       return column.name
     end)
     local body = { columns = columns, reads = name_of(publication.source), comment = publication.comment }
-    return statement("publish", publication.view, body)
+    return stand_in.statement("publish", publication.view, body)
   end
   function driver.create_catalog(_, catalog)
     self.containers[catalog.catalog] = {}
@@ -99,15 +89,6 @@ function Warehouse:driver(duckdb)
         or nil
     end
     return schemas and { schemas = tables.keys(schemas), objects = objects }
-  end
-  function driver.run(_, steps, proceed)
-    for _, step in ipairs(steps) do
-      local ok, fault = pcall(self.execute, self, step.statements[1])
-      step.done, step.error, self.failed[name_of(step.object)] = ok or nil, fault, not ok or nil
-      if not proceed(step) then
-        return
-      end
-    end
   end
   return driver
 end

@@ -9,11 +9,7 @@ local HOUR, pick = 3600, Runner.pick
 local History = Runner.kind()
 
 function History:revision(environment)
-  for _, stored in ipairs(vlroute.environments({ env = self.box.env }).environments) do
-    if stored.name == environment then
-      return stored.revision
-    end
-  end
+  return Runner.revision(environment, { env = self.box.env })
 end
 
 -- Runs an apply or a rollback that should lead to `models`, or be refused without them.

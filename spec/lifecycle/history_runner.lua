@@ -22,6 +22,15 @@ function Runner.pick(list)
 end
 local pick = Runner.pick
 
+-- Of the environment's last apply, if it is stored.
+function Runner.revision(environment, options)
+  for _, stored in ipairs(vlroute.environments(options).environments) do
+    if stored.name == environment then
+      return stored.revision
+    end
+  end
+end
+
 local Base = {}
 
 function Base:write_route(project)
@@ -91,7 +100,7 @@ function Runner.kind()
 end
 
 -- Makes the history's chosen statement fail, by putting nonsense in its place.
-function Runner.failing(driver, history)
+local function failing(driver, history)
   return tables.merge(driver, {
     run = function(engine, steps, proceed)
       for _, step in ipairs(steps) do
@@ -136,7 +145,20 @@ local function in_memory(history)
   return warehouse:driver(duckdb)
 end
 
--- Gives nothing if the history holds, and else how it went.
+-- Runs a history in its sandbox, with `driver` in DuckDB's place. Gives nothing if it holds, and else how it went.
+function Runner.play(history, seed, driver)
+  package.loaded["vlroute.engines.duckdb"] = failing(driver, history)
+  assert(lfs.chdir(history.box.path))
+  local ok, fault = pcall(history.run, history)
+  assert(lfs.chdir(Sandbox.ROOT))
+  package.loaded["vlroute.engines.duckdb"] = duckdb
+  if not ok then
+    local cause = type(fault) == "table" and fault.message or fault
+    return ("VLROUTE_SEED=%d\n%s\n%s"):format(seed, table.concat(history.log, "\n"), cause)
+  end
+end
+
+-- Plays a history of two projects whose tables vlroute builds.
 function Runner.fault(kind, seed, is_real)
   math.randomseed(seed)
   local box <close> = Sandbox.new()
@@ -146,15 +168,7 @@ function Runner.fault(kind, seed, is_real)
   end
   history:write_route("a")
   history:write_route("b")
-  package.loaded["vlroute.engines.duckdb"] = Runner.failing((is_real and on_duckdb or in_memory)(history), history)
-  assert(lfs.chdir(box.path))
-  local ok, fault = pcall(history.run, history)
-  assert(lfs.chdir(Sandbox.ROOT))
-  package.loaded["vlroute.engines.duckdb"] = duckdb
-  if not ok then
-    local cause = type(fault) == "table" and fault.message or fault
-    return ("VLROUTE_SEED=%d\n%s\n%s"):format(seed, table.concat(history.log, "\n"), cause)
-  end
+  return Runner.play(history, seed, (is_real and on_duckdb or in_memory)(history))
 end
 
 -- Within a describe: the specs that run histories of one kind.

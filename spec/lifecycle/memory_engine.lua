@@ -1,6 +1,7 @@
 -- A warehouse in a Lua table, standing in for DuckDB so that thousands of histories run in minutes.
 -- It understands only the queries of history_runner.lua: SELECT <number> [+ 10 * v] AS v [FROM <table>].
 local json = require("vlroute.native.json")
+local stand_in = require("spec.lifecycle.stand_in_driver")
 local tables = require("vlroute.base.tables")
 
 local Warehouse = {}
@@ -66,24 +67,10 @@ function Warehouse:contents()
   return views, count
 end
 
-local function statement(...)
-  return { json.encode({ ... }) }
-end
-
--- DuckDB's driver, with its SQL and its connection replaced.
 function Warehouse:driver(duckdb)
-  local driver = tables.merge(duckdb, { close = function() end, will_list = function() end })
-  function driver.create_schema(_, schema)
-    return statement("create schema", schema)
-  end
-  function driver.drop_schema(_, schema)
-    return statement("drop schema", schema)
-  end
-  function driver.drop(_, object)
-    return statement("drop", { catalog = object.catalog, schema = object.schema, name = object.name })
-  end
+  local driver, statement = stand_in.driver(duckdb, self), stand_in.statement
   function driver.comment(_, object, _, comment)
-    return statement("comment", { catalog = object.catalog, schema = object.schema, name = object.name }, comment)
+    return statement("comment", object, comment)
   end
   function driver.build(_, build)
     return statement("create", build.table, { type = build.type, query = build.query, comment = build.comment })
@@ -104,15 +91,6 @@ function Warehouse:driver(duckdb)
       end
     end
     return schemas and { schemas = tables.keys(schemas), objects = objects }
-  end
-  function driver.run(_, steps, proceed)
-    for _, step in ipairs(steps) do
-      local ok, fault = pcall(self.execute, self, step.statements[1])
-      step.done, step.error = ok or nil, fault
-      if not proceed(step) then
-        return
-      end
-    end
   end
   return driver
 end

@@ -9,7 +9,6 @@ local assert = require("luassert")
 local clock = require("vlroute.base.clock")
 local duckdb = require("vlroute.engines.duckdb")
 local json = require("vlroute.native.json")
-local lfs = require("lfs")
 local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
 local vlroute = require("vlroute")
@@ -107,11 +106,7 @@ function History:options(options)
 end
 
 function History:revision(environment)
-  for _, stored in ipairs(vlroute.environments(self:options()).environments) do
-    if stored.name == environment then
-      return stored.revision
-    end
-  end
+  return Runner.revision(environment, self:options())
 end
 
 -- Calls the API. With `may_fail`, one time in four, one of the statements that follow is made to fail.
@@ -511,13 +506,7 @@ return function(seed)
   end
   local open = Database.open
   Database.open = open_state
-  package.loaded["vlroute.engines.duckdb"] = Runner.failing(history.warehouse:driver(duckdb), history)
-  assert(lfs.chdir(box.path))
-  local ok, fault = pcall(history.run, history)
-  assert(lfs.chdir(Sandbox.ROOT))
-  package.loaded["vlroute.engines.duckdb"], Database.open = duckdb, open
-  if not ok then
-    local cause = type(fault) == "table" and fault.message or fault
-    return ("VLROUTE_SEED=%d\n%s\n%s"):format(seed, table.concat(history.log, "\n"), cause)
-  end
+  local fault = Runner.play(history, seed, history.warehouse:driver(duckdb))
+  Database.open = open
+  return fault
 end
