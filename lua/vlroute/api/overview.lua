@@ -69,13 +69,15 @@ return function(options)
   local projects = Projects.read(own_options)
   local loaded = projects:resolve()
   projects.report:raise()
+  local plan
   if options.from_files then
     report:add({
       message = "--from-files reads no state, and the files alone do not say which tables there are",
       help = "leave out --from-files to see the plan",
     })
+  else
+    plan = report:attempt(plan_of, own_options)
   end
-  local plan = not options.from_files and report:attempt(plan_of, own_options) or nil
   return {
     environment = options.environment,
     version = bundle.version,

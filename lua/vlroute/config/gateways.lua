@@ -224,6 +224,18 @@ function gateways.require_catalog(gateway, relation)
   end
 end
 
+---Do these settings spell out any connection?
+---@param written vlroute.Node
+---@return boolean
+function gateways.has_connection(written)
+  for _, gateway in pairs((written:get("gateways") or {}).children or {}) do
+    if gateway:get("connection", "type") then
+      return true
+    end
+  end
+  return written:get("default_connection") ~= nil
+end
+
 ---Lets a gateway route models although its default catalog is not known. A type that is misspelt stays an error.
 ---@param gateway vlroute.Gateway
 function gateways.allow_unknown_catalog(gateway)

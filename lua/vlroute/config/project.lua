@@ -1,6 +1,7 @@
 -- One project's settings: its files merged, checked, and put in the form that owners use.
 local Node = require("vlroute.formats.node")
 local fs = require("vlroute.base.fs")
+local gateways = require("vlroute.config.gateways")
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local sources = require("vlroute.config.sources")
@@ -48,17 +49,6 @@ local function fail_without_config(path)
   })
 end
 
----@param written vlroute.Node
----@return boolean
-local function has_connection(written)
-  for _, gateway in pairs((written:get("gateways") or {}).children or {}) do
-    if gateway:get("connection", "type") then
-      return true
-    end
-  end
-  return written:get("default_connection") ~= nil
-end
-
 ---Reads a project's settings: config.yaml, then vlroute.yaml, the user's own config and SQLMESH__ variables.
 ---@param path string
 ---@param options vlroute.Options # `config` stands in for its config.yaml
@@ -78,7 +68,10 @@ function project.read(path, options, choose_owner, env, report)
   local sqlmesh_file, own_file = options.config or sources.sqlmesh_file(path), sources.own_file(path)
   local written = empty:merge(read(sqlmesh_file)):merge(read(own_file))
   local owner = choose_owner(path, written, options)
-  local sample = owner.is_preview and not sqlmesh_file and not has_connection(written) and sources.sample_file(path)
+  local sample = owner.is_preview
+    and not sqlmesh_file
+    and not gateways.has_connection(written)
+    and sources.sample_file(path)
   if sample then
     written = read(sample):merge(written)
     report:warn({

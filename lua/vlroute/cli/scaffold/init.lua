@@ -151,8 +151,10 @@ local function draft(path, options)
     return for_dbt(path, options)
   elseif options.config or sources.sqlmesh_file(path) then
     return for_sqlmesh(options)
-  elseif sources.sample_file(path) then
-    return for_sqlmesh(tables.merge(options, { config = sources.sample_file(path) }), true)
+  end
+  local sample = sources.sample_file(path)
+  if sample then
+    return for_sqlmesh(tables.merge(options, { config = sample }), true)
   elseif not python_file then
     problems.raise({
       origin = { file = path },

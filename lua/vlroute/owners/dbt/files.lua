@@ -103,15 +103,12 @@ end
 ---@param file vlroute.DbtFile
 function Reader:read_snapshots(file)
   local text = fs.read(file.file)
+  local checksum = resolver.hash(text)
   for _, block in ipairs(parse_template(text, file.file)) do
     local name = block.type == "block" and block.text == "snapshot" and block.names[1]
     if name then
       local settings = calls.of_template(block.body, file.file, self.scope, self.macros.configuring)
-      self:add(
-        file,
-        { type = "snapshot", name = name, calls = settings, checksum = resolver.hash(text) },
-        fs.stem(file.inner)
-      )
+      self:add(file, { type = "snapshot", name = name, calls = settings, checksum = checksum }, fs.stem(file.inner))
     end
   end
 end

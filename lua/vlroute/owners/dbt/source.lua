@@ -27,7 +27,7 @@ local tables = require("vlroute.base.tables")
 ---@class vlroute.DbtSource: vlroute.Source
 ---@field project vlroute.Project
 ---@field config vlroute.Config
----@field options vlroute.Options
+---@field given string? # the manifest of --dbt-manifest, unless --from-files sets it aside
 local Source = {}
 Source.__index = Source
 
@@ -37,19 +37,20 @@ Source.__index = Source
 ---@return vlroute.Source
 function Source.open(project, config, options)
   local dbt = assert(project.dbt)
-  local has_manifest = dbt.manifest or options.dbt_manifest and not options.from_files
+  local given = not options.from_files and options.dbt_manifest or nil
+  local has_manifest = dbt.manifest or given
   local is_misnamed = project.facts and dbt.named_target -- if the profile lacks a target, it is the one in vlroute.yaml
   local needs_no_target = has_manifest and not is_misnamed and config.gateways[config.selected.value].connection
   if dbt.lacks and not needs_no_target then
     problems.raise(dbt.lacks)
   end
-  return setmetatable({ project = project, config = config, options = options }, Source)
+  return setmetatable({ project = project, config = config, given = given }, Source)
 end
 
 ---The manifest of --dbt-manifest, if it is this project's. With several dbt projects, it says whose it is.
 ---@return string?
 function Source:given_manifest()
-  local given = not self.options.from_files and self.options.dbt_manifest or nil
+  local given = self.given
   local names = tables.map(self.config.projects, function(project)
     return project.dbt and (project.dbt.name or "")
   end)

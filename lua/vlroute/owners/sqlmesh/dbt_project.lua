@@ -1,23 +1,12 @@
 -- SQLMesh can run a dbt project. It then takes its connection, and may take its state's schema, from dbt's profile.
 local Node = require("vlroute.formats.node")
+local has_connection = require("vlroute.config.gateways").has_connection
 local problems = require("vlroute.base.problems")
 local profiles = require("vlroute.owners.dbt.profile")
 local project_file = require("vlroute.owners.dbt.project_file")
 local scopes = require("vlroute.owners.dbt.scope")
 local tables = require("vlroute.base.tables")
 local targets = require("vlroute.owners.dbt.targets")
-
----@param settings vlroute.Node
----@param profile vlroute.DbtProfile
----@return boolean # whether they have a connection that is no target's
-local function has_own_connection(settings, profile)
-  for name, gateway in (settings:get("gateways") or Node.new("map", settings)):entries() do
-    if gateway:get("connection", "type") and not targets.find(profile, name) then
-      return true
-    end
-  end
-  return settings:get("default_connection") ~= nil
-end
 
 ---@param target vlroute.DbtTarget
 ---@param is_selected boolean
@@ -44,20 +33,21 @@ return function(path, settings, env)
   if not profile then
     return settings
   end
-  local merged = settings:merge(Node.new("map", settings))
-  if (settings:plain("default_gateway") or "") == "" and not has_own_connection(settings, profile) then
-    merged:put("default_gateway", Node.of(profile.default, profile.origin))
-  end
-  local selected = targets.find(profile, merged:plain("default_gateway") or "")
-  if selected and selected.fault then
-    problems.raise(selected.fault)
-  end
   -- The first gateway is the default one, so a connection of the user's own stays ahead of the targets.
   local gateways = Node.new("map", profile.origin)
   for key, written in (settings:get("gateways") or Node.new("map", settings)):entries() do
     if not targets.find(profile, key) then
       gateways:put(key, written)
     end
+  end
+  local merged = settings:merge(Node.new("map", settings))
+  merged:put("gateways", gateways)
+  if (settings:plain("default_gateway") or "") == "" and not has_connection(merged) then
+    merged:put("default_gateway", Node.of(profile.default, profile.origin))
+  end
+  local selected = targets.find(profile, merged:plain("default_gateway") or "")
+  if selected and selected.fault then
+    problems.raise(selected.fault)
   end
   if not gateways.keys[1] and not merged:get("default_gateway") then
     gateways:put("", Node.new("map", settings)) -- for default_connection
@@ -70,6 +60,5 @@ return function(path, settings, env)
     end
     gateways:put(key, gateway)
   end
-  merged:put("gateways", gateways)
   return merged
 end
