@@ -233,7 +233,7 @@ end
 ---@param publication vlroute.Publication
 ---@return string[]
 function Databricks:publish(publication)
-  local name, query = self:name(publication.view), self:select(publication.source, publication.columns)
+  local name, query = self:name(publication.view), self:view_query(publication)
   if not publication.existing then
     return { ("CREATE VIEW %s %s AS %s"):format(name, self:comment_clause(publication.comment), query) }
   end

@@ -26,6 +26,8 @@ local FACTS = {
   forbidden = "string",
   forbidden_in_schema = "string",
   identity = "table",
+  has_grants = "boolean",
+  has_secure_views = "boolean",
 }
 
 ---@param origin vlroute.Origin
@@ -101,7 +103,8 @@ function own.load(file, type)
     refuse(origin, "the engine needs facts.dialect, or the name of an engine that it `extends`")
   end
   local inherited = bundled_facts[base] and engines.driver(base) -- not every file beside the engines is one
-  return tables.merge(inherited, engine, { facts = facts })
+  local writes_own_query = engine.publish or engine.select or engine.create_view
+  return tables.merge(inherited, writes_own_query and { shapes_views = false } or nil, engine, { facts = facts })
 end
 
 return own

@@ -11,8 +11,14 @@ local tables = require("vlroute.base.tables")
 ---@field type "table"|"view"
 ---@field comment string?
 ---@field sql string? # a view's definition, in whatever form the engine keeps it
----@field columns vlroute.Column[]? # in order; only from an engine that `names_columns`
+---@field columns vlroute.Column[]? # in order, with their comments; from `list` if the engine `names_columns`
+---@field protections table? # what `add_protections` found, in the engine's own form
+---@field unkeepable string? # why publishing it again would weaken it
 ---@field mark vlroute.Mark? # read from the comment; not the engine's to set
+
+---@class vlroute.Found
+---@field object vlroute.Object
+---@field listed vlroute.Listed # what has its name
 
 ---@class vlroute.Listing
 ---@field schemas string[]
@@ -33,7 +39,7 @@ local tables = require("vlroute.base.tables")
 ---@field rows (string|false)[][] # false is NULL
 
 ---One gateway's engine. Only `query`, `list`, `run` and the catalog calls may connect.
----@class vlroute.Engine
+---@class vlroute.Engine: vlroute.EngineGrants
 ---@field gateway vlroute.Gateway
 ---@field facts vlroute.EngineFacts
 ---@field dialect vlroute.Dialect
@@ -43,10 +49,13 @@ local tables = require("vlroute.base.tables")
 ---@field env table<string, string> # the environment's variables; set before it connects
 ---@field is_read_only boolean? # nothing will be changed; set before it connects
 ---@field probe (fun(self, view: vlroute.Object, reads: vlroute.Object): string?)? # why a view cannot be read
-local Engine = {}
+local Engine = tables.merge(require("vlroute.engines.standard_grants"))
 
 ---Does a view name its table's columns? Most engines break or hide a new column under `SELECT *`.
 Engine.names_columns = true
+
+---Does `publish` take its query from `view_query`? If not, it is given no view that hides anything.
+Engine.shapes_views = true
 
 ---Does a table get its rows and its mark in one transaction? Then one without a mark is never vlroute's.
 Engine.builds_atomically = false
@@ -127,11 +136,11 @@ function Engine:name(relation)
 end
 
 ---@param source vlroute.Relation
----@param columns vlroute.Column[]? # unknown in a plan's preview
+---@param columns vlroute.ViewColumn[]? # unknown in a plan's preview
 ---@return string
 function Engine:select(source, columns)
   local names = tables.map(columns or {}, function(column)
-    return self:quote(column.name)
+    return column.sql or self:quote(column.name)
   end)
   return ("SELECT %s FROM %s"):format(names[1] and table.concat(names, ", ") or "*", self:name(source))
 end
@@ -216,19 +225,36 @@ function Engine:build(build)
   return tables.extend(statements, self:comment(build.table, build.type, build.comment))
 end
 
+---@class vlroute.ViewColumn: vlroute.Column
+---@field sql string? # what stands for it in the SELECT, if a policy computes it. Then its type is not known, and is ""
+
 ---@class vlroute.Publication
 ---@field view vlroute.Object
 ---@field source vlroute.Object
----@field columns vlroute.Column[]? # the source's
+---@field columns vlroute.ViewColumn[]? # the view's, if its query names them
+---@field where string? # a condition in SQL, in parentheses
+---@field column_comments {name: string, comment: string}[]? # in the view's order. Its other columns are to have none
 ---@field comment string # ends in its mark, without which the view must never be seen
----@field existing vlroute.Listed? # the view that it replaces, whose grants must survive
+---@field secure boolean? # only if the engine `has_secure_views`
+---@field existing vlroute.Listed? # the view that it replaces, whose grants must survive. One that is taken over has no mark
+---@field protections table? # of that view, or of the one that it moves from. It must have them from its first moment
+
+---@param publication vlroute.Publication
+---@return string # all of the view's SELECT
+function Engine:view_query(publication)
+  local query = self:select(publication.source, publication.columns)
+  return publication.where and query .. " WHERE " .. publication.where or query
+end
 
 ---@param publication vlroute.Publication
 ---@param clauses string # between the view's name and its query, each after a space
 ---@return string
 function Engine:create_view(publication, clauses)
-  local query = self:select(publication.source, publication.columns)
-  return ("CREATE OR REPLACE VIEW %s%s AS %s"):format(self:name(publication.view), clauses, query)
+  return ("CREATE OR REPLACE VIEW %s%s AS %s"):format(
+    self:name(publication.view),
+    clauses,
+    self:view_query(publication)
+  )
 end
 
 ---@param publication vlroute.Publication
@@ -283,6 +309,16 @@ function Engine:will_list(_catalog) end
 function Engine:list(_catalog, _schemas, _is_brief)
   return self:refuse()
 end
+
+---Gives `columns` to tables and views of one catalog. Only an engine whose `list` leaves them out has work here.
+---@param _found vlroute.Found[]
+---@param _are_all_needed boolean # if not, only the columns that have comments matter, and what has none may be skipped
+function Engine:add_columns(_found, _are_all_needed) end
+
+---Gives `protections` or `unkeepable` to views of one catalog that are about to be replaced or moved, and `sql` to any
+---that `list` left without.
+---@param _found vlroute.Found[]
+function Engine:add_protections(_found) end
 
 ---Runs steps in any order, setting `done` or `error` on each that it starts.
 ---@param steps vlroute.Step[]

@@ -13,6 +13,8 @@
 ---@field forbidden string? # a Lua pattern for what no part of a name may hold
 ---@field forbidden_in_schema string? # and for what only a schema may not
 ---@field identity string[] # the settings, none secret, that tell one warehouse from another
+---@field has_grants boolean?
+---@field has_secure_views boolean? # Snowflake's SECURE, or PostgreSQL's security_barrier
 
 local like = require("vlroute.base.tables").merge
 
@@ -43,6 +45,7 @@ local facts = {
     counts_bytes = true,
     forbidden_in_schema = "[^%w_]",
     identity = {}, -- a project's name is unique in the world
+    has_grants = true,
   },
   clickhouse = {
     title = "ClickHouse",
@@ -62,6 +65,7 @@ local facts = {
     longest = 255,
     forbidden = "[./ %c]",
     identity = { "server_hostname" },
+    has_grants = true,
   },
   duckdb = {
     title = "DuckDB",
@@ -100,6 +104,8 @@ local facts = {
     longest = 63,
     counts_bytes = true,
     identity = { "host", "port", "database" },
+    has_grants = true,
+    has_secure_views = true,
   },
   snowflake = {
     title = "Snowflake",
@@ -110,6 +116,8 @@ local facts = {
     quote = '"',
     longest = 255,
     identity = { "account" },
+    has_grants = true,
+    has_secure_views = true,
   },
   spark = {
     title = "Spark",
@@ -129,6 +137,7 @@ local facts = {
     quote = '"',
     longest = 128,
     identity = SERVER,
+    has_grants = true,
   },
 }
 

@@ -23,6 +23,11 @@ local models = {}
 ---@field comment string? # from the top of its file; stands in for a description, but changing it causes no DDL
 ---@field tags table<string, true>
 ---@field meta table<string, any>
+---@field columns table<string, vlroute.DocumentedColumn> # by name
+---@field has_inline_comments boolean? # vlroute builds it, and `columns` is from its query: so a change causes no DDL
+---@field access "private"|"protected"|"public"
+---@field grants table<string, string[]> # principals by privilege, as its own files ask
+---@field secure boolean? # its owner makes its own view secure
 ---@field digest string? # a hash of what, in the model alone, decides its table's contents
 ---@field references string[]? # keys of the relations that it reads, as written
 ---@field obstacle string? # why vlroute cannot build it
@@ -37,6 +42,11 @@ local models = {}
 ---@field fingerprint string? # KIND:TEXT. It changes when its owner may have changed its columns, even in the same table
 ---@field is_gateway_guessed boolean? # neither it nor its project names one, and its owner does not say which it used
 ---@field lender string? # the id of another project, which it has to thank for its gateway
+
+---@class vlroute.DocumentedColumn
+---@field description string?
+---@field tags table<string, true>
+---@field meta table<string, any>
 
 ---A further view that a model asks for.
 ---@class vlroute.Alias

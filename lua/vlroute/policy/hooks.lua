@@ -7,5 +7,5 @@ return {
   checks = words("check"),
   dbt = words("import import_other database_name schema_name alias_name"),
   precedence = words("gateway physical_catalog published_catalog environment_catalog"),
-  publishing = words("statements"),
+  publishing = words("views grants statements"),
 }

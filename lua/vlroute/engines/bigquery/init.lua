@@ -252,7 +252,7 @@ end
 ---@param publication vlroute.Publication
 ---@return string[]
 function BigQuery:publish(publication)
-  local view, query = publication.view, self:select(publication.source, publication.columns)
+  local view, query = publication.view, self:view_query(publication)
   local sql = standard.create_view(self, publication, " " .. self:comment_clause(publication.comment))
   if publication.existing then
     sql = PATCH_NOTE .. sql

@@ -130,12 +130,7 @@ end
 ---@param publication vlroute.Publication
 ---@return string[]
 function Trino:publish(publication)
-  return self:replace(
-    "VIEW",
-    publication.view,
-    publication.comment,
-    self:select(publication.source, publication.columns)
-  )
+  return self:replace("VIEW", publication.view, publication.comment, self:view_query(publication))
 end
 
 ---The names that a table has while it is built again: of its new rows, and of its old ones.

@@ -212,6 +212,7 @@ end
 ---@class vlroute.Column
 ---@field name string
 ---@field type string
+---@field comment string?
 
 ---@param written string
 ---@param dialect vlroute.Dialect
