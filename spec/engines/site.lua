@@ -13,6 +13,10 @@
 --   open(site)       readies catalogs that hold no schema of a test's; it may set variables in `site.box.env`
 --   connection(site, catalog)   a connection's settings, with this default catalog; it must see all the others
 --   close(site)      optional: undoes `open`
+--   principals(site) two that can be granted to, with awkward names; only an engine that has grants has this
+--   with_grants      another harness, if the catalogs of this one hold no grants
+--   asked_of_each    what costs a query for each view, of "comments", "columns", "protections" and "grants"
+--   sender(site)     optional: a table, and the key of its function that sends each query
 local Projects = require("vlroute.api.projects")
 local Sandbox = require("spec.support.sandbox")
 local checked = require("vlroute.api.options")
@@ -53,13 +57,16 @@ function Site.each(harness)
 end
 
 -- Describes the same specs on every engine. Unless they are quick, they are tagged slow where the engine is.
+-- With `prefers_grants` they get catalogs that hold grants; with `needs_grants` too, and other engines are left out.
 function Site.on_every_engine(title, specs, options)
+  options = options or {}
   for _, file in ipairs(fs.list("spec/engines/harnesses")) do
     local harness = require("spec.engines.harnesses." .. fs.stem(file))
-    local is_slow = harness.is_slow and not (options and options.is_quick)
+    harness = (options.needs_grants or options.prefers_grants) and harness.with_grants or harness
+    local is_slow = harness.is_slow and not options.is_quick
     local tags = (harness.server and " #" .. harness.server or "") .. (is_slow and " #slow" or "")
     require("busted").describe(title .. " on " .. harness.title .. tags, function()
-      local site = Site.each(harness)
+      local site = (harness.principals or not options.needs_grants) and Site.each(harness)
       if site then
         specs(site)
       end
@@ -96,9 +103,17 @@ function Site:fold(name)
 end
 
 -- An object, a schema or a catalog, by its exact names.
+function Site:place(relation)
+  return engines.object(self:engine(), relation, self:engine():site(relation.catalog))
+end
+
+-- The same, in a role's catalog.
 function Site:object(role, schema, name)
-  local engine, catalog = self:engine(), self:fold(self:catalog(role))
-  return engines.object(engine, { catalog = catalog, schema = schema, name = name }, engine:site(catalog))
+  return self:place({ catalog = self:fold(self:catalog(role)), schema = schema, name = name })
+end
+
+function Site:principals()
+  return self.harness.principals(self)
 end
 
 -- The object that "ROLE.SCHEMA.NAME" means.
@@ -155,6 +170,58 @@ function Site:listed(object)
   return tables.filter(listing.objects, function(listed)
     return listed.schema == object.schema and listed.name == object.name
   end)[1]
+end
+
+-- An object's columns, as `add_columns` leaves them.
+function Site:columns(object, are_all_needed)
+  local listed = self:listed(object)
+  self:engine():add_columns({ { object = object, listed = listed } }, are_all_needed)
+  self:engine():close()
+  return listed.columns
+end
+
+function Site:build(object, query)
+  local build = { table = object, type = "table", query = query, comment = "mark", existing = self:listed(object) }
+  self:run(object, self:engine():build(build), { is_build = true })
+end
+
+-- Publishes as an apply does, with these fields of a publication. The view has the protections of `fields.moves_from`.
+function Site:publish(view, source, fields)
+  local engine = self:engine()
+  local publication = { view = view, source = source, comment = "mark", existing = self:listed(view) }
+  publication = tables.merge(publication, { columns = self:listed(source).columns }, fields)
+  local old = publication.moves_from or view
+  local listed, grants = publication.moves_from and self:listed(old) or publication.existing, nil
+  if listed then
+    engine:add_protections({ { object = old, listed = listed } })
+    assert(not listed.unkeepable, listed.unkeepable)
+    publication.protections = listed.protections
+  end
+  if publication.existing and not engine.keeps_grants then
+    grants = (engine:list_grants({ view }) or {})[view.id]
+  end
+  local statements = engine:publish(publication)
+  for _, grant in ipairs(grants or {}) do
+    tables.extend(statements, engine:grant(view, grant))
+  end
+  self:run(view, statements, { reads = { source } })
+end
+
+-- How many queries the engine sends during a call.
+function Site:count_queries(call, ...)
+  local holder, key = self:engine(), self:engine().execute and "execute" or "query"
+  if self.harness.sender then
+    holder, key = self.harness.sender(self)
+  end
+  local send, count = holder[key], 0
+  holder[key] = function(...)
+    count = count + 1
+    return send(...)
+  end
+  local ok, fault = pcall(call, ...)
+  holder[key] = send
+  assert(ok, fault)
+  return count
 end
 
 -- All that is in the catalogs, by paths in lower case: published views, what vlroute built, and schemas.

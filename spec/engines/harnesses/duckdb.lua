@@ -21,4 +21,8 @@ function harness.connection(site, catalog)
   return { type = "duckdb", database = site.box:file(catalog .. ".duckdb"), catalogs = others }
 end
 
+function harness.sender()
+  return require("vlroute.engines.duckdb.instance"), "try"
+end
+
 return harness

@@ -22,6 +22,13 @@ function harness.connection(site, catalog)
   return site.database:settings({ database = catalog })
 end
 
+function harness.principals(site)
+  local odd = site:engine():quote(site.database.name .. " O'dd" .. harness.odd)
+  site.database:sql("CREATE ROLE " .. odd)
+  table.insert(site.database.roles, odd)
+  return { odd, site.database:role("reader") }
+end
+
 function harness.close(site)
   site.database:remove()
 end
