@@ -104,6 +104,8 @@ function own.load(file, type)
   end
   local inherited = bundled_facts[base] and engines.driver(base) -- not every file beside the engines is one
   local writes_own_query = engine.publish or engine.select or engine.create_view
+  local comments_otherwise = engine.comment or inherited and facts.dialect ~= bundled_facts[base].dialect
+  inherited = tables.merge(inherited, comments_otherwise and { comments_columns = false } or nil)
   return tables.merge(inherited, writes_own_query and { shapes_views = false } or nil, engine, { facts = facts })
 end
 

@@ -57,6 +57,9 @@ Engine.names_columns = true
 ---Does `publish` take its query from `view_query`? If not, it is given no view that hides anything.
 Engine.shapes_views = true
 
+---Does the database take COMMENT ON COLUMN for a view? If not, the standard `publish` leaves columns without comments.
+Engine.comments_columns = false
+
 ---Does a table get its rows and its mark in one transaction? Then one without a mark is never vlroute's.
 Engine.builds_atomically = false
 
@@ -166,6 +169,18 @@ function Engine:comment(object, type, comment)
   return { ("COMMENT ON %s %s IS %s"):format(type:upper(), self:name(object), self:literal(comment)) }
 end
 
+---@param view vlroute.Relation
+---@param comments {name: string, comment: string}[]?
+---@return string[]
+function Engine:comment_columns(view, comments)
+  local statements = {}
+  for i, column in ipairs(self.comments_columns and comments or {}) do
+    local name = self:name(view) .. "." .. self:quote(column.name)
+    statements[i] = ("COMMENT ON COLUMN %s IS %s"):format(name, self:literal(column.comment))
+  end
+  return statements
+end
+
 ---@param object vlroute.Relation
 ---@param type "table"|"view"
 ---@return string[]
@@ -260,7 +275,9 @@ end
 ---@param publication vlroute.Publication
 ---@return string[]
 function Engine:publish(publication)
-  return { Engine.create_view(self, publication, ""), self:comment(publication.view, "view", publication.comment)[1] }
+  local view = publication.view
+  local statements = { Engine.create_view(self, publication, ""), self:comment(view, "view", publication.comment)[1] }
+  return tables.extend(statements, self:comment_columns(view, publication.column_comments))
 end
 
 ---Says why an apply cannot make this catalog, which does not exist; nil if `create_catalog` can.

@@ -1,4 +1,6 @@
 -- What an engine does about grants unless its own file says otherwise. Only one whose facts say `has_grants` is asked.
+local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 ---@class vlroute.Grant
 ---@field privilege string
@@ -11,6 +13,7 @@
 ---@field schema string? # nil for the catalog itself
 
 ---@class vlroute.EngineGrants
+---@field privileges string[]? # those that a view can have, as they are listed; any words if nil
 local Engine = {}
 
 ---Does `publish` leave a view's grants in place? If not, they are listed before and given again after.
@@ -22,7 +25,9 @@ Engine.keeps_grants = true
 ---@return vlroute.Grant?
 ---@return string? fault # why there is no such grant on a view
 function Engine:as_grant(privilege, principal)
-  if not privilege:find("^%a[%a_ ]*$") then
+  if self.privileges and not tables.set(self.privileges)[privilege:upper()] then
+    return nil, ("%q is no privilege on a view; they are %s"):format(privilege, wording.series(self.privileges))
+  elseif not privilege:find("^%a[%a_ ]*$") then
     return nil, ("%q is no privilege"):format(privilege)
   end
   return { privilege = privilege:upper(), principal = principal }
@@ -38,8 +43,10 @@ function Engine:needs(_view, _source, _grant)
 end
 
 ---Lists, in bulk, the grants that have been made on these very objects: none that is inherited, and none of their owner's.
+---For a schema or a catalog it may give all who hold a need, by whatever right, since no need is ever revoked.
 ---@param _objects vlroute.Object[] # of one catalog, and all there: views, schemas (no `name`) and itself (no `schema`)
 ---@return table<string, vlroute.Grant[]>? # by object id, and nothing for one that has none; nil if the catalog has no grants
+---@return table<string, string>? owners # by a view's id, if known: the principal that needs no grant on it
 function Engine:list_grants(_objects)
   return nil
 end

@@ -9,8 +9,10 @@ local transactions = require("vlroute.engines.duckdb.transactions")
 local DuckDB = tables.merge(require("vlroute.engines.duckdb.catalogs"))
 
 DuckDB.names_columns = false
+DuckDB.comments_columns = true
 DuckDB.builds_atomically = true
 
+DuckDB.add_columns = require("vlroute.engines.duckdb.columns")
 DuckDB.inserts = require("vlroute.engines.duckdb.inserts")
 
 local RESERVED = tables.words("main temp system memory")

@@ -17,6 +17,8 @@ local attached = {}
 local users = {}
 ---@type table<string, vlroute.Listing>? # by catalog in lower case; any statement may outdate them
 local listings
+---@type table<string, table<string, table<string, string>>>? # of columns, by catalog in lower case; likewise
+local comments
 ---@type table<string, true> # catalogs, in lower case, that are about to be listed
 local announced = {}
 
@@ -27,6 +29,8 @@ local OBJECTS = [[
   UNION ALL
   SELECT database_name, schema_name, view_name, 'view', comment, sql FROM duckdb_views() WHERE database_name IN (%s)
     AND NOT internal]]
+local COMMENTS = [[SELECT database_name, schema_name, table_name, column_name, comment FROM duckdb_columns()
+  WHERE comment <> '']]
 
 ---@param env table<string, string>
 ---@return string[]
@@ -46,7 +50,7 @@ end
 ---@return vlroute.Rows?
 ---@return string? reason
 function instance.try(sql)
-  listings = nil
+  listings, comments = nil, nil
   local rows, reason = assert(database):query(sql)
   return rows, reason and secrets.redact(reason)
 end
@@ -111,7 +115,7 @@ function instance.leave(user)
   users[user] = nil
   if database and not next(users) then
     database:close()
-    database, attached, listings = nil, {}, nil
+    database, attached, listings, comments = nil, {}, nil, nil
   end
 end
 
@@ -180,6 +184,28 @@ function instance.listing(catalog)
     announced = {}
   end
   return listings[key]
+end
+
+---@param catalog string # one that is attached
+---@return string # its name, in the case in which DuckDB lists it
+function instance.name_of(catalog)
+  return attached[catalog:lower()].name
+end
+
+---One query serves all catalogs, since DuckDB reads them all for it.
+---@param catalog string # one that is attached
+---@return table<string, table<string, string>> # by schema and name with a zero byte between, then by column
+function instance.column_comments(catalog)
+  if not comments then
+    local found = {}
+    for _, row in ipairs(instance.query(COMMENTS)) do
+      local objects, key = found[row[1]:lower()] or {}, row[2] .. "\0" .. row[3]
+      found[row[1]:lower()], objects[key] = objects, objects[key] or {}
+      objects[key][row[4]] = row[5]
+    end
+    comments = found
+  end
+  return comments[catalog:lower()] or {}
 end
 
 return instance

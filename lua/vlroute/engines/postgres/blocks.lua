@@ -18,43 +18,71 @@ local function block(body, values)
 end
 
 -- A new view gets the schema's default privileges, which the old one may have had revoked.
+-- What belongs to a column is kept if the new view has that column: for a default, with the same type.
 local RECREATE_VIEW = [[
 DECLARE
   target text := $view;
-  old_owner regrole := (SELECT relowner FROM pg_class WHERE oid = target::regclass);
-  grants text[];
+  definition text := $create;
+  old_view regclass := target;
+  old_owner regrole := (SELECT relowner FROM pg_class WHERE oid = old_view);
+  kept jsonb;
   command text;
 BEGIN
-  grants := ARRAY(
-    SELECT format('GRANT %s %s ON %s TO %s %s', privilege_type, '(' || quote_ident(attname) || ')', target,
+  IF $may_fit THEN
+    BEGIN
+      EXECUTE definition;
+      RETURN;
+    EXCEPTION WHEN invalid_table_definition THEN
+      NULL;
+    END;
+  END IF;
+  WITH columns AS (SELECT * FROM pg_attribute WHERE attrelid = old_view)
+  SELECT jsonb_agg(parts) INTO kept FROM (
+    SELECT 1, NULL::name, NULL::oid, pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid = old_view
+    UNION ALL
+    SELECT 1, NULL, NULL, pg_get_ruledef(oid) FROM pg_rewrite WHERE ev_class = old_view AND rulename <> '_RETURN'
+    UNION ALL
+    SELECT 1, attname, atttypid, format('ALTER VIEW %s ALTER %I SET DEFAULT %s', target, attname, pg_get_expr(adbin, adrelid))
+    FROM pg_attrdef JOIN columns ON (attrelid, attnum) = (adrelid, adnum)
+    UNION ALL
+    SELECT 1, attname, NULL, format('SECURITY LABEL FOR %I ON %s IS %L', provider,
+      coalesce('COLUMN ' || target || '.' || quote_ident(attname), 'VIEW ' || target), label)
+    FROM pg_seclabel LEFT JOIN columns ON attnum = objsubid WHERE (classoid, objoid) = ('pg_class'::regclass, old_view)
+    UNION ALL
+    SELECT 3, attname, NULL, format('GRANT %s %s ON %s TO %s %s', privilege_type, '(' || quote_ident(attname) || ')', target,
       CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
       CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
     FROM (
-      SELECT NULL::name, coalesce(relacl, acldefault('r', relowner)) FROM pg_class WHERE oid = target::regclass
+      SELECT NULL::name, coalesce(relacl, acldefault('r', relowner)) FROM pg_class WHERE oid = old_view
       UNION ALL
-      SELECT attname, attacl FROM pg_attribute WHERE attrelid = target::regclass
-        AND attname IN (SELECT attname FROM pg_attribute WHERE attrelid = $source::regclass)
-    ) AS held (attname, acl), aclexplode(acl));
+      SELECT attname, attacl FROM columns
+    ) AS held (attname, acl), aclexplode(acl)
+  ) AS parts (turn, name, type, statement);
   EXECUTE 'DROP VIEW ' || target;
-  EXECUTE $create;
+  EXECUTE definition;
   EXECUTE format('ALTER VIEW %s OWNER TO %s', target, old_owner);
-  FOREACH command IN ARRAY ARRAY(
-    SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', target,
-      CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
-    FROM pg_class, aclexplode(relacl) WHERE oid = target::regclass) || grants
+  FOR command IN
+    SELECT statement FROM (
+      SELECT turn, statement FROM jsonb_to_recordset(kept) AS part (turn int, name name, type oid, statement text)
+      WHERE name IS NULL OR EXISTS (SELECT FROM pg_attribute
+        WHERE (attrelid, attname, atttypid) = (target::regclass, name, coalesce(type, atttypid)))
+      UNION
+      SELECT 2, format('REVOKE ALL ON %s FROM %s', target, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+      FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner))) WHERE oid = target::regclass
+    ) AS commands ORDER BY turn
   LOOP
     EXECUTE command;
   END LOOP;
 END
 ]]
 
----Drops a view and makes it again, with the owner and the grants that it had.
+---Drops a view and makes it again, with the owner, grants, security labels, triggers, rules and defaults that it had.
 ---@param view string # its name in SQL
----@param source string # the name of its new table
----@param create string # the statement that makes it
+---@param create string # the statement that makes or replaces it
+---@param may_fit boolean # its columns may allow it to be replaced, so that is tried first
 ---@return string
-function blocks.recreate_view(view, source, create)
-  return block(RECREATE_VIEW, { view = view, source = source, create = create })
+function blocks.recreate_view(view, create, may_fit)
+  return block(RECREATE_VIEW, { view = view, create = create, may_fit = tostring(may_fit) })
 end
 
 blocks.RETIRED = "Replaced by a rebuild. vlroute drops it once no view reads it."

@@ -6,16 +6,22 @@ local run = require("vlroute.engines.postgres.runner")
 local setting = require("vlroute.engines.setting")
 local standard = require("vlroute.engines.standard")
 local tables = require("vlroute.base.tables")
+local views = require("vlroute.engines.postgres.views")
 
 ---@class vlroute.PostgresListed: vlroute.Listed
+---@field oid string?
 ---@field options string? # a view's, such as security_barrier=true
 
----@class vlroute.PostgresEngine: vlroute.Engine
+---@class vlroute.PostgresEngine: vlroute.PostgresGrants
 ---@field session vlroute.PostgresSession?
-local Postgres = {}
+local Postgres = tables.merge(require("vlroute.engines.postgres.grants"))
 
+Postgres.comments_columns = true
 Postgres.builds_atomically = true
 Postgres.types = tables.merge(standard.types, { text = "TEXT", float = "DOUBLE PRECISION" })
+
+Postgres.add_protections = views.add_protections
+Postgres.publish = views.publish
 
 local LOCK_TIMEOUT = "10s"
 local DEFINITIONS_AT_ONCE = 500 -- reading one locks its table until the statement ends
@@ -27,9 +33,10 @@ local OBJECTS = [[SELECT c.oid, nspname, relname, relkind, description,
 
 -- A collation counts as part of a column's type, since a view cannot change either.
 local COLUMNS = [[SELECT attrelid, attname, format_type(atttypid, atttypmod)
-    || CASE WHEN attcollation = typcollation THEN '' ELSE ' COLLATE ' || quote_ident(collname) END
+    || CASE WHEN attcollation = typcollation THEN '' ELSE ' COLLATE ' || quote_ident(collname) END, description
   FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
   JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_collation l ON l.oid = attcollation
+  LEFT JOIN pg_description d ON (objoid, classoid, objsubid) = (attrelid, 'pg_class'::regclass, attnum)
   WHERE attnum > 0 AND NOT attisdropped AND %s ORDER BY attrelid, attnum]]
 
 local USERS_SCHEMAS = "nspname !~ '^pg_' AND nspname <> 'information_schema'"
@@ -109,12 +116,12 @@ function Postgres:query(sql)
   return self:connect():query(sql, { is_cancellable = true })
 end
 
----@param views string[] # their oids
+---@param oids string[] # of views
 ---@param by_oid table<string, vlroute.Listed>
-function Postgres:add_definitions(views, by_oid)
-  for first = 1, #views, DEFINITIONS_AT_ONCE do
-    local oids = table.concat(views, ",", first, math.min(first + DEFINITIONS_AT_ONCE - 1, #views))
-    for _, row in ipairs(self:query(("SELECT o, pg_get_viewdef(o) FROM unnest('{%s}'::oid[]) o"):format(oids))) do
+function Postgres:add_definitions(oids, by_oid)
+  for first = 1, #oids, DEFINITIONS_AT_ONCE do
+    local some = table.concat(oids, ",", first, math.min(first + DEFINITIONS_AT_ONCE - 1, #oids))
+    for _, row in ipairs(self:query(("SELECT o, pg_get_viewdef(o) FROM unnest('{%s}'::oid[]) o"):format(some))) do
       by_oid[row[1]].sql = row[2] or nil
     end
   end
@@ -142,6 +149,7 @@ function Postgres:list(catalog, schemas)
   for i, row in ipairs(self:query(OBJECTS:format(wanted))) do
     local oid, schema, name, kind, comment, options = table.unpack(row)
     objects[i] = {
+      oid = oid,
       schema = schema,
       name = name,
       type = kind == "v" and "view" or "table",
@@ -157,7 +165,7 @@ function Postgres:list(catalog, schemas)
   for _, row in ipairs(self:query(COLUMNS:format(wanted))) do
     local object = by_oid[row[1]]
     if object then -- or it was made between the two queries
-      table.insert(object.columns, { name = row[2], type = row[3] })
+      table.insert(object.columns, { name = row[2], type = row[3], comment = row[4] or nil })
     end
   end
   self:add_definitions(to_read, by_oid)
@@ -179,26 +187,6 @@ function Postgres:build(build)
   local staged = { schema = build.table.schema, name = "vlroute_next_" .. build.table.id }
   local take_over = blocks.take_over(self:name(build.table), build.table.name, self:name(staged))
   return tables.join(self:create_unmarked("CREATE", build, staged), { take_over }, mark)
-end
-
----A view that is replaced can only gain columns, at its end.
----@param old vlroute.Column[]?
----@param new vlroute.Column[]?
----@return boolean
-local function can_replace(old, new)
-  return not old or not new or tables.equal(old, tables.slice(new, 1, #old))
-end
-
----@param publication vlroute.Publication
----@return string[]
-function Postgres:publish(publication)
-  local existing = publication.existing --[[@as vlroute.PostgresListed?]]
-  local options = existing and existing.options and (" WITH (%s)"):format(existing.options)
-  local create = standard.create_view(self, publication, options or "")
-  if existing and not can_replace(existing.columns, publication.columns) then
-    create = blocks.recreate_view(self:name(publication.view), self:name(publication.source), create)
-  end
-  return tables.extend({ create }, self:comment(publication.view, "view", publication.comment))
 end
 
 ---@param steps vlroute.Step[]

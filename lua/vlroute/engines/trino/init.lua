@@ -1,17 +1,24 @@
 -- Trino, through its client protocol. It has no transactions, so a view gets its mark in the statement that makes it.
+local HttpEngine = require("vlroute.engines.http.engine")
 local connect = require("vlroute.engines.trino.client")
 local listing = require("vlroute.engines.trino.listing")
 local problems = require("vlroute.base.problems")
 local regex = require("vlroute.native.regex")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
+local views = require("vlroute.engines.trino.views")
 
----@class vlroute.TrinoEngine: vlroute.HttpEngine
+---@class vlroute.TrinoEngine: vlroute.TrinoGrants
 ---@field client vlroute.Client?
 ---@field private announced string[]? # catalogs that are about to be listed
 ---@field private schemas table<string, vlroute.TrinoSchemas>? # of those, until each is listed
 ---@field private replacers table<string, true>?
-local Trino = tables.merge(require("vlroute.engines.http.engine"))
+local Trino = tables.merge(HttpEngine, require("vlroute.engines.trino.grants"))
+
+Trino.comments_columns = true
+
+Trino.add_protections = views.add_protections
+Trino.publish = views.publish
 
 local REPLACERS = "SELECT catalog_name FROM system.metadata.catalogs"
   .. " WHERE connector_name = 'iceberg' AND TRY_CAST(split_part(version(), '-', 1) AS integer) >= 431"
@@ -47,6 +54,17 @@ function Trino:execute(sql, execution)
     request = { path = page.nextUri }
   until not page.nextUri
   return self:as_text(rows)
+end
+
+---@param sql string
+---@param step vlroute.Step?
+---@return vlroute.Rows
+function Trino:supervise(sql, step)
+  if not views.is_optional(sql) then
+    return HttpEngine.supervise(self, sql, step)
+  end
+  local rows, fault = problems.try(HttpEngine.supervise, self, sql, step)
+  return fault and not views.REFUSALS[fault.code] and problems.raise(fault) or rows or {}
 end
 
 ---@param next_uri string
@@ -121,16 +139,11 @@ end
 ---@param object vlroute.Relation
 ---@param comment string
 ---@param query string
+---@param security string? # a view's clause, after a space
 ---@return string[]
-function Trino:replace(type, object, comment, query)
-  return { ("CREATE OR REPLACE %s %s COMMENT %s AS\n%s"):format(type, self:name(object), self:literal(comment), query) }
-end
-
----A view runs with its owner's rights, Trino's default, so its readers need none on the physical catalog.
----@param publication vlroute.Publication
----@return string[]
-function Trino:publish(publication)
-  return self:replace("VIEW", publication.view, publication.comment, self:view_query(publication))
+function Trino:replace(type, object, comment, query, security)
+  local head = ("CREATE OR REPLACE %s %s COMMENT %s"):format(type, self:name(object), self:literal(comment))
+  return { ("%s%s AS\n%s"):format(head, security or "", query) }
 end
 
 ---The names that a table has while it is built again: of its new rows, and of its old ones.

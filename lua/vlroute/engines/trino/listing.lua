@@ -39,10 +39,10 @@ local BRIEF = {
     end,
   },
   {
-    sql = information("columns", "ordinal_position, column_name, data_type"),
+    sql = information("columns", "ordinal_position, column_name, data_type, comment"),
     add = function(object, row)
       object.columns = object.columns or {}
-      object.columns[tonumber(row[3])] = { name = row[4], type = row[5] }
+      object.columns[tonumber(row[3])] = { name = row[4], type = row[5], comment = row[6] or nil }
     end,
   },
 }
