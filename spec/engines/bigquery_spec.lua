@@ -110,4 +110,128 @@ describe("BigQuery, as " .. harness.title .. " shows,", function()
     assert.equal(site.server:count("executed", ""), billed)
     project.assert_published(site)
   end)
+
+  describe("with views,", function()
+    local engine, source, view, moved, dataset, reader
+
+    local DATASET = "/bigquery/v2/projects/a_physical/datasets/stored"
+    local OWNERS = { role = "OWNER", specialGroup = "projectOwners" }
+    local WHOLE =
+      { dataset = { dataset = { projectId = "a_published", datasetId = "shown" }, targetTypes = { "VIEWS" } } }
+
+    local function held(schema)
+      return project.held(site, "a_published", schema or "shown", "v")
+    end
+
+    local function patch(path, body)
+      require("vlroute.engines.http.tasks").call(engine.call, engine, { method = "PATCH", path = path, json = body })
+    end
+
+    local function entry_of(object)
+      return { view = { projectId = object.catalog, datasetId = object.schema, tableId = object.name } }
+    end
+
+    local function authorize(...)
+      local statements = tables.map({ ... }, function(object)
+        return engine:grant(dataset, engine:needs(object, source, reader)[1])[1]
+      end)
+      site:run(dataset, statements)
+    end
+
+    local function access()
+      return project.held(site, "a_physical", "stored").access
+    end
+
+    before_each(function()
+      engine, source, view, moved = project.prepare(site)
+      dataset, reader = site:object("a_physical", "stored"), engine:as_grant("select", "Group:BI@example.test")
+      site:publish(view, source)
+    end)
+
+    it("reads select as a role, and wants each principal's kind", function()
+      assert.same({ privilege = "roles/bigquery.dataViewer", principal = "group:bi@example.test" }, reader)
+      assert.equal("projects/p-1/roles/own", engine:as_grant("projects/p-1/roles/own", "domain:example.test").privilege)
+      assert.matches("lacks its kind.* group:", select(2, engine:as_grant("select", "bi@example.test")))
+      assert.matches("neither select nor a role", select(2, engine:as_grant("insert", reader.principal)))
+    end)
+
+    it("authorizes many views in one change, and loses no entry, however new or conditional", function()
+      local conditional = { role = "READER", userByEmail = "a@example.test", condition = { expression = "true" } }
+      local intruder = { role = "READER", userByEmail = "b@example.test" }
+      site:publish(moved, source)
+      patch(DATASET, { access = { OWNERS, conditional } })
+      site.server:order("set", { intruder = intruder })
+      assert.equal(1, #project.changes(site, authorize, view, moved))
+      assert.same({ OWNERS, conditional, intruder, entry_of(moved), entry_of(view) }, access())
+    end)
+
+    it("needs no authorization within one dataset, nor where the view's whole dataset has it", function()
+      assert.same({}, engine:needs(site:object("a_physical", "stored", "v"), source, reader))
+      patch(DATASET, { access = { OWNERS, WHOLE } })
+      local need = engine:needs(view, source, reader)[1]
+      engine:needs(moved, source, reader)
+      local listed = tables.set(tables.map(engine:list_grants({ dataset })[dataset.id], function(grant)
+        return grant.principal
+      end))
+      assert.same({ true }, { listed[need.principal], listed["a_published.moved.v"] })
+      assert.same({}, project.changes(site, authorize, view))
+      assert.same({ "PATCH a_published.shown.v" }, project.changes(site, site.publish, site, view, source))
+      site:publish(moved, source, { moves_from = view })
+      assert.same({ OWNERS, WHOLE, entry_of(moved) }, access())
+    end)
+
+    it("authorizes a view again when it changes or moves, and only one that was authorized", function()
+      site:publish(view, source)
+      assert.is_nil(access())
+      authorize(view)
+      site:publish(view, source, { column_comments = { { name = "id", comment = "the key" } } })
+      assert.same({ stored = true }, held().authorized_on)
+      site:publish(moved, source, { moves_from = view })
+      assert.same({ stored = true }, held("moved").authorized_on)
+    end)
+
+    it("lets the tasks that wait for a dataset share one change", function()
+      local steps = {}
+      for i = 1, 4 do
+        local object = site:object("a_published", "shown", "v" .. i)
+        site:publish(object, source)
+        steps[i] = { object = object, statements = engine:grant(dataset, engine:needs(object, source, reader)[1]) }
+      end
+      engine:run(steps, function(step)
+        return assert(step.done, step.error)
+      end)
+      assert.same({ 2, 5 }, { site.server:count("requests", "^PATCH " .. DATASET), #access() })
+    end)
+
+    it("leaves an authorized view alone if it could not authorize it again", function()
+      authorize(view)
+      site.server:order("inject", refusal("^PATCH " .. DATASET, 403, "accessDenied"))
+      assert.matches("left as it was", project.refusal(site.publish, site, view, source, { comment = "new" }))
+      assert.same({ "mark", { stored = true } }, { held().comment, held().authorized_on })
+    end)
+
+    it("publishes though it may not read the access list", function()
+      site.server:order("inject", refusal("^GET " .. DATASET, 403, "accessDenied"))
+      site:publish(view, source, { comment = "new" })
+      assert.equal("new", held().comment)
+    end)
+
+    it("keeps labels and tags, on a move too", function()
+      local create =
+        "CREATE OR REPLACE VIEW %s OPTIONS (labels = [('team', 'bi')], tags = [('1/env', 'prod')]) AS SELECT 1 AS n"
+      site:run(view, { create:format(engine:name(view)) })
+      site:publish(view, source)
+      site:publish(moved, source, { moves_from = view })
+      for _, now in ipairs({ held(), held("moved") }) do
+        assert.same({ { team = "bi" }, { ["1/env"] = "prod" } }, { now.labels, now.tags })
+      end
+    end)
+
+    it("stops first for a policy tag", function()
+      local fields = site:listed(view).columns
+      fields[2].policyTags = { names = { "projects/p/locations/eu/taxonomies/1/policyTags/2" } }
+      patch("/bigquery/v2/projects/a_published/datasets/shown/tables/v", { schema = { fields = fields } })
+      assert.matches("email has a policy tag", project.refusal(site.publish, site, view, source))
+    end)
+  end)
 end)

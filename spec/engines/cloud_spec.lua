@@ -7,9 +7,9 @@ local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
 
 local ENGINES = {
-  databricks = { grant = "GRANT SELECT ON VIEW %s TO `reader`", token = "access_token", status = "403" },
-  snowflake = { grant = 'GRANT SELECT ON VIEW %s TO ROLE "reader"', token = "token", status = "401" },
-  bigquery = { grant = "GRANT `roles/bigquery.dataViewer` ON VIEW %s TO 'reader'", token = "token", status = "401" },
+  databricks = { token = "access_token", status = "403", longest = { 4000, 4000 } },
+  snowflake = { token = "token", status = "401", longest = { 20082, 20000 } },
+  bigquery = { token = "token", status = "401", longest = { 16384, 1024 } },
 }
 
 local function specs(site, engine)
@@ -45,12 +45,42 @@ local function specs(site, engine)
   it("keeps a view's grants when it is published again", function()
     project.apply(site)
     local view = site:find("a_published.sales.total")
-    site:run(view, { engine.grant:format(site:engine():name(view)) })
+    local grant = site:engine():as_grant("select", site:principals()[1])
+    site:run(view, site:engine():grant(view, grant))
     box:edit("a/models/total.sql", "SUM(amount) AS total", "MAX(amount) AS most, 1 AS one")
     box:ok(project.APPLY)
     assert.same({ "30 1" }, site:rows(view))
-    assert.same({ reader = true }, project.held(site, "a_published", "sales", "total").grants)
+    assert.same({ [view.id] = { grant } }, site:engine():list_grants({ view }))
     assert.same({}, box:json("drift -p a").drift)
+  end)
+
+  it("cuts comments to what the service takes, between characters and never in the mark", function()
+    local _, source, view = project.prepare(site)
+    local long, mark = ("é"):rep(20000), "\n\n" .. ("m"):rep(80)
+    for _ = 1, 2 do
+      site:publish(
+        view,
+        source,
+        { comment = long .. mark, column_comments = { { name = site:fold("id"), comment = long } } }
+      )
+      local listed = site:listed(view)
+      assert.equal(("é"):rep(engine.longest[1] - #mark) .. mark, listed.comment)
+      assert.equal(("é"):rep(engine.longest[2]), listed.columns[1].comment)
+    end
+  end)
+
+  it("writes a preview's statements without asking anything", function()
+    local view, source = site:find("a_published.shown.v"), site:find("a_physical.stored.t")
+    local own, comments = site:engine(), { { name = "id", comment = "the key" } }
+    local grant = own:as_grant("select", site:principals()[1])
+    assert.matches(
+      "SELECT %* FROM",
+      own:publish({ view = view, source = source, comment = "mark", column_comments = comments })[1]
+    )
+    for _, need in ipairs(own:needs(view, source, grant)) do
+      assert.is_string(own:grant(site:place(need), need)[1])
+    end
+    assert.equal(0, site.server:count("requests", ""))
   end)
 
   it("waits when it is throttled or the service is briefly away, and inserts no row twice", function()

@@ -93,4 +93,104 @@ gateway_managed_virtual_layer: true
   it("keeps ${name} in a string from being taken for a variable", function()
     assert.same({ { "costs ${price}" } }, site:engine():query("SELECT " .. site:engine():literal("costs ${price}")))
   end)
+
+  describe("with views,", function()
+    local engine, source, view, moved, id, email
+
+    local TAGS = { [""] = { domain = "it's sales" }, email = { pii = "", class = "address" } }
+    local COMMENTS = { { name = "id", comment = "the key" }, { name = "email", comment = "theirs" } }
+
+    local function held(schema)
+      return project.held(site, "a_published", schema or "shown", "v")
+    end
+
+    local function make_tagged()
+      local name = engine:name(view)
+      site:run(view, {
+        ("CREATE VIEW %s TBLPROPERTIES ('team' = 'bi') AS SELECT * FROM %s"):format(name, engine:name(source)),
+        ([[ALTER VIEW %s SET TAGS ('domain' = 'it\'s sales')]]):format(name),
+        ("ALTER TABLE %s ALTER COLUMN email SET TAGS ('pii' = '', 'class' = 'address')"):format(name),
+      })
+    end
+
+    before_each(function()
+      engine, source, view, moved = project.prepare(site)
+      id, email = table.unpack(site:listed(source).columns)
+    end)
+
+    it("comments on all columns in one statement, or in one each where a warehouse refuses that", function()
+      local function publish()
+        site:publish(view, source, { column_comments = COMMENTS })
+        assert.same({ id = "the key", email = "theirs" }, held().notes)
+      end
+      assert.equal(1, #project.changes(site, publish))
+      assert.equal(3, #project.changes(site, publish))
+      site.server:order("set", { is_old = true })
+      publish()
+    end)
+
+    it("lets no column inherit a comment that it is not to have", function()
+      site:run(source, { ("COMMENT ON COLUMN %s.email IS 'private'"):format(engine:name(source)) })
+      for _ = 1, 2 do
+        site:publish(view, source)
+        assert.is_nil(site:listed(view).columns[2].comment)
+      end
+    end)
+
+    it("keeps tags and properties", function()
+      make_tagged()
+      site:publish(view, source, { columns = { email, id } })
+      assert.same({ TAGS, { team = "bi" } }, { held().tags, held().properties })
+    end)
+
+    it("gives a moved view its name only once it has its tags", function()
+      make_tagged()
+      site.server:order("inject", { on = "ALTER TABLE", status = 400 })
+      project.refusal(site.publish, site, moved, source, { moves_from = view })
+      assert.is_nil(held("moved"))
+      site:publish(moved, source, { moves_from = view })
+      assert.same({ TAGS, "mark" }, { held("moved").tags, held("moved").comment })
+      assert.same({ "v" }, tables.keys(project.held(site, "a_published", "moved").objects))
+    end)
+
+    it("stops first if a tagged column may have been renamed", function()
+      make_tagged()
+      local columns = { id, { name = "mail", type = "", sql = "email AS mail" } }
+      assert.matches("email .* mail may be", project.refusal(site.publish, site, view, source, { columns = columns }))
+      assert.same(TAGS, held().tags)
+    end)
+
+    it("asks for a stranger's definition that the listing leaves out", function()
+      site:run(view, { ("CREATE VIEW %s TBLPROPERTIES ('owner' = 'bi') AS SELECT 7 AS n"):format(engine:name(view)) })
+      local listed = site:listed(view)
+      assert.is_nil(listed.sql)
+      engine:add_protections({ { object = view, listed = listed } })
+      assert.matches("SELECT 7", listed.sql)
+    end)
+
+    it("knows the columns of a table that it has just built, though the information schema lags", function()
+      site.server:order("set", { is_lagging = true })
+      site:build(source, "SELECT 1 AS id, 2 AS added")
+      site:publish(view, source)
+      assert.same({ "1 2" }, site:rows(view))
+    end)
+
+    it("leaves out inherited grants", function()
+      site:publish(view, source)
+      local catalog, schema = site:object("a_published"), site:object("a_published", "shown")
+      local grant = engine:as_grant("select", "`BI team`")
+      site:run(catalog, engine:grant(catalog, grant))
+      local expected = { [catalog.id] = { { privilege = "SELECT", principal = "BI team" } } }
+      assert.same(expected, engine:list_grants({ view, schema, catalog }))
+    end)
+
+    it("needs the use of catalog and schema, and refuses a principal that Spark would rewrite", function()
+      local needs = engine:needs(view, source, engine:as_grant("apply_tag", "bi"))
+      assert.same({
+        { privilege = "USE CATALOG", principal = "bi", catalog = "a_published" },
+        { privilege = "USE SCHEMA", principal = "bi", catalog = "a_published", schema = "shown" },
+      }, needs)
+      assert.matches("cannot be written", select(2, engine:as_grant("select", "admins${x}")))
+    end)
+  end)
 end)

@@ -122,4 +122,120 @@ describe("Snowflake, as " .. harness.title .. " shows,", function()
       assert.same({ UPLOADS = "stage" }, site.server:order("catalogs")[databases()[1]].schemas.SALES.others)
     end)
   end)
+
+  describe("with views,", function()
+    local engine, source, view, moved, id, email, region
+
+    local MASK = [[WITH MASKING POLICY GOV.RULES."by, region" USING (EMAIL, REGION)]]
+    local COLUMN_TAG = [[WITH TAG (GOV.TAGS.COMMENT='it''s (as) \\ #1')]]
+    local ROWS = "WITH ROW ACCESS POLICY GOV.RULES.OWN ON (ID)"
+    local GROUPS = "WITH AGGREGATION POLICY GOV.RULES.FEW ENTITY KEY (ID)"
+    local TAG = "WITH TAG (GOV.TAGS.A='1', GOV.TAGS.B='2')"
+
+    local function make(columns, clauses)
+      local sql = "CREATE OR REPLACE SECURE VIEW %s (%s) %s AS SELECT * FROM %s"
+      site:run(view, { sql:format(engine:name(view), columns, clauses, engine:name(source)) })
+    end
+
+    local function held(schema)
+      return project.held(site, "a_published", schema or "shown", "v")
+    end
+
+    local function publishing(fields)
+      return function()
+        site:publish(view, source, fields)
+      end
+    end
+
+    before_each(function()
+      engine, source, view, moved = project.prepare(site)
+      id, email, region = table.unpack(site:listed(source).columns)
+    end)
+
+    it("makes a view secure when asked, and never the reverse", function()
+      site:publish(view, source)
+      assert.is_nil(held().is_secure)
+      site:publish(view, source, { secure = true })
+      site:publish(view, source, { secure = false })
+      assert.is_true(held().is_secure)
+    end)
+
+    it("keeps SECURE, policies and tags in the one statement that replaces or moves a view", function()
+      local columns = ("id COMMENT 'old', email %s %s COMMENT 'a, b) AS', region"):format(MASK, COLUMN_TAG)
+      make(columns, table.concat({ ROWS, "COMMENT = 'theirs'", GROUPS, TAG }, " "))
+      local fields = { columns = { region, email, id }, column_comments = { { name = "EMAIL", comment = "new" } } }
+      assert.equal(1, #project.changes(site, publishing(fields)))
+      assert.equal(
+        1,
+        #project.changes(site, site.publish, site, moved, source, tables.merge(fields, { moves_from = view }))
+      )
+      for _, now in ipairs({ held(), held("moved") }) do
+        assert.same({ [""] = { ROWS, GROUPS, TAG }, EMAIL = { MASK, COLUMN_TAG } }, now.guards)
+        assert.same({ true, "mark", { EMAIL = "new" } }, { now.is_secure, now.comment, now.notes })
+      end
+    end)
+
+    it("stops first if a policy reads a column that would go", function()
+      make("id, email " .. MASK .. ", region", ROWS)
+      assert.matches("reads the column REGION", project.refusal(publishing({ columns = { id, email } })))
+      assert.matches("reads the column ID", project.refusal(publishing({ columns = { email, region } })))
+      assert.is_nil(held().comment)
+    end)
+
+    it("lets a masked column go, but not come back under another name", function()
+      make("id, email " .. MASK .. ", region", ROWS)
+      local renamed = { name = "MAIL", type = "", sql = "email AS mail" }
+      assert.matches("EMAIL .* MAIL may be", project.refusal(publishing({ columns = { id, renamed, region } })))
+      site:publish(view, source, { columns = { id } })
+      assert.same({ [""] = { ROWS } }, held().guards)
+    end)
+
+    it("stops first for a policy or a tag that its role may not see", function()
+      for _, case in ipairs({
+        { "id, email WITH MASKING POLICY GOV.HIDDEN.MASK, region", "" },
+        { "id, email, region", "WITH ROW ACCESS POLICY GOV.HIDDEN.OWN ON (ID)" },
+        { "id, email, region", "WITH TAG (GOV.HIDDEN.A='1')" },
+      }) do
+        make(table.unpack(case))
+        assert.matches("may not see", project.refusal(publishing()))
+      end
+    end)
+
+    it("stops first if it cannot read a view's definition", function()
+      site:publish(view, source)
+      for _, ddl in ipairs({ "", "create view V(ID COMMENT 'open) as select 1", "create view V(ID" }) do
+        site.server:order("inject", { on = "GET_DDL", status = 200, body = { data = { { "1", ddl } } } })
+        assert.matches("cannot read", project.refusal(publishing()))
+      end
+    end)
+
+    it("reads roles as SQL does, and refuses what it could not list again", function()
+      for given, spelled in pairs({
+        analyst = "ANALYST",
+        ['"ANALYST"'] = "ANALYST",
+        ['"Analyst"'] = '"Analyst"',
+        ["bi team"] = '"bi team"',
+        ["Database_Role:bi"] = "database_role:BI",
+      }) do
+        assert.same({ privilege = "SELECT", principal = spelled }, engine:as_grant("Select", given))
+        assert.equal(spelled, engine:as_grant("select", spelled).principal)
+      end
+      assert.matches("give it a database role", select(2, engine:as_grant("select", "share:partner")))
+      assert.matches("no privilege", select(2, engine:as_grant("all", "analyst")))
+    end)
+
+    it("gives a role the use of database and schema, and lists those of this database alone", function()
+      local grant, objects = engine:as_grant("select", "bi"), {}
+      local needs = engine:needs(view, source, grant)
+      assert.same({ 2, "USAGE", "USAGE", "SHOWN" }, { #needs, needs[1].privilege, needs[2].privilege, needs[2].schema })
+      for i, need in ipairs(needs) do
+        objects[i] = site:place(need)
+        site:run(objects[i], engine:grant(objects[i], tables.merge(need, { is_grantable = true })))
+      end
+      local usage = { { privilege = "USAGE", principal = "BI", is_grantable = true } }
+      assert.same({ [objects[1].id] = usage, [objects[2].id] = usage }, engine:list_grants(objects))
+      assert.same({}, engine:list_grants({ site:object("a_physical"), site:object("a_physical", "SHOWN") }))
+      assert.equal(1, #engine:needs(view, source, engine:as_grant("select", "database_role:bi")))
+    end)
+  end)
 end)

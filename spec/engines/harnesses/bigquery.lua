@@ -13,4 +13,14 @@ function harness.connection(site, catalog)
   }
 end
 
+function harness.principals()
+  return { "group:O'dd" .. harness.odd .. "@example.test", "allAuthenticatedUsers" }
+end
+
+harness.asked_of_each = { "protections", "grants" }
+
+function harness.sender(site)
+  return site:engine(), "call"
+end
+
 return harness

@@ -13,4 +13,8 @@ function harness.connection(site, catalog)
   }
 end
 
+function harness.principals()
+  return { "O'dd " .. harness.odd .. " group", "Reader@Example.test" }
+end
+
 return harness

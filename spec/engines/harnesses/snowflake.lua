@@ -17,4 +17,8 @@ function harness.connection(site, catalog)
   }
 end
 
+function harness.principals(site)
+  return { site:engine():quote("O'dd:" .. harness.odd), "database_role:reader" }
+end
+
 return harness

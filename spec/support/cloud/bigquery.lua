@@ -2,6 +2,7 @@
 local Service = require("spec.support.cloud.service")
 local Warehouse = require("spec.support.cloud.warehouse")
 local json = require("vlroute.native.json")
+local resources = require("spec.support.cloud.bigquery_resources")
 local tables = require("vlroute.base.tables")
 
 local bigquery = {}
@@ -22,20 +23,27 @@ bigquery.dialect = {
   types = { FLOAT64 = "DOUBLE", VARCHAR = false, TEXT = false, DOUBLE = false },
   first_schemas = {},
   default_location = "US",
+  define = resources.define,
   forms = {
     { "create_schema", "CREATE SCHEMA [IF NOT EXISTS] name [OPTIONS ( LOCATION = location )]" },
-    { "create", "CREATE [OR REPLACE] VIEW name [OPTIONS ( DESCRIPTION = comment )] AS rest" },
+    { "create", "CREATE [OR REPLACE] VIEW name [OPTIONS options] AS rest" },
     { "create", "CREATE [OR REPLACE] TABLE name [OPTIONS ( DESCRIPTION = comment )] [AS] rest" },
     { "comment", "ALTER VIEW name SET OPTIONS ( DESCRIPTION = comment )" },
     { "comment", "ALTER TABLE name SET OPTIONS ( DESCRIPTION = comment )" },
-    { "grant", "GRANT privilege ON [VIEW] [TABLE] name TO member" },
+    { resources.grant, "GRANT privilege ON VIEW name TO member" },
+    { resources.grant, "REVOKE privilege ON VIEW name FROM member" },
   },
   described = function(warehouse, parts)
     local is_information = #parts == 4 and parts[3] == "INFORMATION_SCHEMA" and parts[4] == parts[4]:upper()
     return is_information and { [parts[2]] = warehouse:schema(parts) }
   end,
   information = {
-    columns = Warehouse.columns_view("data_type is_hidden"),
+    columns = Warehouse.columns_view("ordinal_position data_type is_hidden", function(position, type)
+      return { position, type, "NO" }
+    end),
+    column_field_paths = Warehouse.columns_view("field_path description", function(_, _, description, name)
+      return { name, description }
+    end),
     tables = Warehouse.objects_view("table_type", function(object)
       return { object.type == "view" and "VIEW" or "BASE TABLE" }
     end),
@@ -57,6 +65,7 @@ local ERRORS = {
   failed = { 400, "invalidQuery", "%s" },
   cancelled = { 499, "stopped", "Job execution was cancelled" },
   malformed = { 400, "invalid", "%s" },
+  changed = { 412, "conditionNotMet", "Precondition check failed.%s" },
   unauthorized = { 401, "authError", "Request had invalid authentication credentials." },
 }
 
@@ -118,21 +127,23 @@ local function list_datasets(service, request, project)
     { datasets = page[1] and page, nextPageToken = has_more and ("page=%d/+"):format(page_of(request) + 1) or nil }
 end
 
-local function patch_view(service, request, name)
-  local body = Service.body(request, "view description")
-  if not body or body.view.useLegacySql ~= false then
-    return refusal("malformed", "this is no view in GoogleSQL")
+local RESOURCES = {
+  ["GET /datasets/*"] = resources.get_dataset,
+  ["PATCH /datasets/*"] = resources.patch_dataset,
+  ["GET /datasets/*/tables/*"] = resources.get_view,
+  ["PATCH /datasets/*/tables/*"] = resources.patch_view,
+  ["POST /datasets/*/tables/*:getIamPolicy"] = resources.get_policy,
+}
+
+local function serve_resource(service, request, handle)
+  local parts = request.segments
+  service.warehouse.session = {}
+  local ok, result =
+    pcall(handle, service, request, { parts[4], parts[6], parts[8] and (parts[8]:gsub(":getIamPolicy$", "")) })
+  if ok then
+    return 200, result
   end
-  local function alter(warehouse, found)
-    local change = { name = name, VIEW = true, AS = true, comment = body.description }
-    warehouse.actions.alter_view(warehouse, tables.merge(found, change))
-  end
-  local _, fault = service.warehouse:execute(body.view.query, {}, { { alter, "rest" } })
-  if fault then
-    return refusal(fault.kind, fault.message)
-  end
-  table.insert(service.executed, "PATCH " .. table.concat(name, "."))
-  return 200, { type = "VIEW" }
+  return refusal(assert(result.kind, result), result.message)
 end
 
 local function grant_token(service, request)
@@ -160,13 +171,13 @@ function bigquery.answer(service, request)
   end
   local project, rest = request.path:match("^/bigquery/v2/projects/([^/]+)(.*)$")
   local route, parts = request.method .. " " .. (rest or ""), request.segments
-  local job = service.jobs[parts[6]]
+  local job, resource = service.jobs[parts[6]], RESOURCES[route:gsub("(/%l+/)[^/:]+", "%1*")]
   if route == "POST /queries" then
     return submit(service, request, parts[4])
   elseif route == "GET /datasets" then
     return list_datasets(service, request, parts[4])
-  elseif route:find("^PATCH /datasets/[^/]+/tables/[^/]+$") then
-    return patch_view(service, request, { parts[4], parts[6], parts[8] })
+  elseif resource then
+    return serve_resource(service, request, resource)
   elseif not job or job.project ~= parts[4] or (request.query.location or "US") ~= job.location then
     return refusal("no_object", ("%s %s"):format(project, route))
   elseif route == "GET /queries/" .. job.id then

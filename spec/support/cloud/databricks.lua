@@ -1,6 +1,8 @@
 -- A stand-in for a Databricks workspace: the Statement Execution API, OAuth for service principals, Unity Catalog.
 local Service = require("spec.support.cloud.service")
 local Warehouse = require("spec.support.cloud.warehouse")
+local tables = require("vlroute.base.tables")
+local views = require("spec.support.cloud.databricks_views")
 
 local databricks = {}
 
@@ -11,28 +13,32 @@ databricks.dialect = {
   fold = string.lower,
   types = { VARCHAR = false, TEXT = false },
   first_schemas = { "default" },
-  forms = {
+  define = views.define,
+  forms = tables.join(views.FORMS, {
     { "create_schema", "CREATE SCHEMA [IF NOT EXISTS] name" },
-    { "create", "CREATE [OR REPLACE] VIEW name [COMMENT comment] AS rest" },
     { "create", "CREATE [OR REPLACE] TABLE name [COMMENT comment] [AS] rest" },
-    { "alter_view", "ALTER VIEW name AS rest" },
-    { "comment", "COMMENT ON VIEW name IS comment" },
-    { "comment", "COMMENT ON TABLE name IS comment" },
-    { "grant", "GRANT SELECT ON [VIEW] [TABLE] name TO grantee" },
-  },
-  described = function(warehouse, parts)
-    return #parts == 3 and parts[2] == "information_schema" and warehouse:catalog(parts).schemas
+  }),
+  -- A catalog's own information schema is as broken here as a renamed catalog's can be.
+  described = function(_, parts)
+    return #parts == 3 and parts[1] == "system" and parts[2] == "information_schema" and "all"
   end,
-  information = {
+  information = tables.merge(views.INFORMATION, {
+    catalogs = {
+      columns = "catalog_owner",
+      fill = function(add)
+        add({ "deployer" })
+      end,
+    },
     schemata = Warehouse.SCHEMATA,
-    columns = Warehouse.columns_view("full_data_type"),
+    columns = Warehouse.columns_view("ordinal_position full_data_type comment"),
     tables = Warehouse.objects_view("table_type comment", function(object)
       return { object.type == "view" and "VIEW" or "MANAGED", object.comment or false }
     end),
     views = Warehouse.objects_view("view_definition", function(object)
-      return object.type == "view" and { object.query }
+      -- The property `owner` stands for having another owner, who alone may see the definition here.
+      return object.type == "view" and { not object.properties.owner and object.query }
     end),
-  },
+  }),
 }
 
 local MESSAGES = {

@@ -1,6 +1,10 @@
 -- Reads SQL as one cloud engine would. It shares no code with vlroute's scanner, so it can catch that one's slips.
+local tables = require("vlroute.base.tables")
+
 local grammar = {}
 
+local NESTING = { ["("] = 1, [")"] = -1, ["["] = 1, ["]"] = -1 }
+local NAME_SLOTS = tables.words("name new_name column grantee privilege")
 local ESCAPES = { n = "\n", r = "\r", t = "\t", b = "\b" }
 
 function grammar.fail(kind, message, ...)
@@ -36,7 +40,7 @@ local function read_token(text, at, dialect)
   end
   local word, number = text:match("^[%a_][%w_]*", at), text:match("^%d+%.?%d*", at)
   local symbol = text:match("^[<>!]=", at) or text:match("^<>", at) or text:match("^||", at) or text:match("^::", at)
-  local value = word or number or symbol or text:match("^[-+*/%%=<>(),.]", at)
+  local value = word or number or symbol or text:match("^[-+*/%%=<>(),.%[%]]", at)
   if not value then
     grammar.fail("syntax", "unexpected %s at position %d", text:sub(at, at), at)
   end
@@ -50,7 +54,7 @@ function grammar.tokens(text, dialect)
     if not after then
       local token
       token, after = read_token(text, at, dialect)
-      token.first, tokens[#tokens + 1] = at, token
+      token.first, token.last, tokens[#tokens + 1] = at, after - 1, token
     end
     at = text:find("%S", after)
   end
@@ -70,12 +74,37 @@ function grammar.name(tokens, at, dialect)
   return parts, at - 1
 end
 
+-- Reads items in parentheses, each as its tokens, and gives the position after them.
+function grammar.list(tokens, at, opener)
+  local items, depth = { {} }, 1
+  for i = at + 1, tokens[at] and tokens[at].keyword == (opener or "(") and #tokens or 0 do
+    depth = depth + (NESTING[tokens[i].keyword] or 0)
+    if depth == 0 then
+      return items[#items][1] and items or nil, i + 1
+    elseif depth == 1 and tokens[i].keyword == "," then
+      items[#items + 1] = {}
+    else
+      table.insert(items[#items], tokens[i])
+    end
+  end
+end
+
 local function read_slot(slot, tokens, at, dialect)
   local token = tokens[at]
   if not token then
     return nil
-  elseif slot == "name" or slot == "grantee" or slot == "privilege" then
+  elseif NAME_SLOTS[slot] then
     return grammar.name(tokens, at, dialect)
+  elseif slot == "principal" then
+    return token.type == "name" and token.value or nil, at + 1
+  elseif slot == "columns" or slot == "options" then
+    return grammar.list(tokens, at)
+  elseif slot == "clauses" then
+    local last = at - 1
+    while tokens[last + 1] and tokens[last + 1].keyword ~= "AS" do
+      last = last + 1
+    end
+    return tables.slice(tokens, at, last), last + 1
   elseif slot == "rest" then
     return table.move(tokens, at, #tokens, 1, {}), #tokens + 1
   elseif slot:find("^%l") then
@@ -94,8 +123,9 @@ local function read_slots(slots, tokens, at, dialect, found)
   return at
 end
 
--- Matches a form such as "DROP VIEW [IF EXISTS] name". Words in lower case are slots: `name`, `grantee` and
--- `privilege` take a name, `rest` all that is left, and any other a string. Gives each slot and keyword found.
+-- Matches a form such as "DROP VIEW [IF EXISTS] name". Words in lower case are slots: those of NAME_SLOTS take a name,
+-- `columns` and `options` a list, `clauses` all before AS, `rest` all that is left, and any other a string.
+-- `principal` takes a quoted name and keeps its case. Gives each slot and keyword found.
 function grammar.match(form, tokens, dialect)
   local found, at = {}, 1
   for required, optional in (form .. "[]"):gmatch("(.-)%[(.-)%]") do
@@ -111,6 +141,16 @@ function grammar.match(form, tokens, dialect)
     at = after or at
   end
   return at > #tokens and found or nil
+end
+
+function grammar.one_of(forms, tokens, dialect)
+  for _, form in ipairs(forms) do
+    local found = grammar.match(form, tokens, dialect)
+    if found then
+      return found
+    end
+  end
+  grammar.fail("syntax", "unexpected %s at position %d", tokens[1].value, tokens[1].first)
 end
 
 return grammar

@@ -1,4 +1,6 @@
 -- A project of two models for the specs of the cloud engines, in the folder "a" of a site.
+local tables = require("vlroute.base.tables")
+
 local project = {}
 
 project.APPLY = "apply --yes -p a"
@@ -39,6 +41,34 @@ function project.held(site, role, schema, name)
     found = found.objects[site:fold(name)]
   end
   return found
+end
+
+-- For specs of the engine alone: makes a table, and the schemas `shown` and `moved` for its views.
+function project.prepare(site)
+  local engine, source = site:engine(), site:find("a_physical.stored.t")
+  for _, path in ipairs({ "a_physical.stored.t", "a_published.shown.v", "a_published.moved.v" }) do
+    local schema = site:object(path:match("^[^.]+"), site:find(path).schema)
+    site:run(schema, engine:create_schema(schema, source))
+  end
+  site:build(source, "SELECT 1 AS id, 'a@b' AS email, 'eu' AS region")
+  return engine, source, site:find("a_published.shown.v"), site:find("a_published.moved.v")
+end
+
+-- The statements that the stand-in runs during a call, but for queries.
+function project.changes(site, call, ...)
+  local before = #site.server:order("report").executed
+  call(...)
+  local executed = site.server:order("report").executed
+  return tables.filter(tables.slice(executed, before + 1, #executed), function(sql)
+    return not sql:find("^SELECT") and not sql:find("^DESCRIBE")
+  end)
+end
+
+-- The message of the error that a call must raise.
+function project.refusal(call, ...)
+  local ok, failure = pcall(call, ...)
+  require("luassert").is_false(ok)
+  return tostring(failure)
 end
 
 return project

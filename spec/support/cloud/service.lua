@@ -21,13 +21,17 @@ function Service:reset(catalogs)
   self.options, self.faults = { polls = 0, page = 1000, token_seconds = 3600 }, {}
   self.tokens, self.issued, self.jobs, self.by_request_id = { ["ready-made-token"] = math.huge }, 0, {}, {}
   self.requests, self.executed, self.cancelled, self.most_running = tables.list(), tables.list(), tables.list(), 0
+  self.warehouse.options = self.options
   self.warehouse:reset(catalogs)
 end
 
 -- polls: before a statement runs. page: rows in one. most_rows: in a result. token_seconds, token_uses: for which an
 -- issued token is said to hold, and really does. stalled: text that keeps a statement running for ever.
+-- is_lagging: a replaced table is listed with its old columns. is_old: the newest syntax is refused.
+-- intruder: an entry that someone adds to a dataset's access list just before its next patch.
 function Service:set(options)
   self.options = tables.merge(self.options, options)
+  self.warehouse.options = self.options
 end
 
 -- Answers `times` requests whose "METHOD TARGET BODY" matches `on` with `status`, `body` and `headers`, or without a

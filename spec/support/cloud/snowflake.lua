@@ -4,6 +4,7 @@ local Warehouse = require("spec.support.cloud.warehouse")
 local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local tables = require("vlroute.base.tables")
+local views = require("spec.support.cloud.snowflake_views")
 
 local snowflake = {}
 
@@ -54,15 +55,16 @@ snowflake.dialect = {
   types = { NUMBER = "DECIMAL", INT64 = false },
   first_schemas = { "PUBLIC" },
   drops_full_schemas = true, -- RESTRICT looks only at foreign keys
+  define = views.define,
+  functions = { GET_DDL = views.get_ddl },
   forms = {
     { "create_catalog", "CREATE DATABASE [IF NOT EXISTS] name [COMMENT = comment]" },
     { "drop_catalog", "DROP DATABASE [IF EXISTS] name [RESTRICT]" },
     { "create_schema", "CREATE SCHEMA [IF NOT EXISTS] name" },
-    { "create", "CREATE [OR REPLACE] VIEW name [COPY GRANTS] [COMMENT = comment] AS rest" },
+    { "create", "CREATE [OR REPLACE] [SECURE] VIEW name [columns] clauses AS rest" },
     { "create", "CREATE [OR REPLACE] TABLE name [COMMENT = comment] [AS] rest" },
     { "comment", "COMMENT ON VIEW name IS comment" },
     { "comment", "COMMENT ON TABLE name IS comment" },
-    { "grant", "GRANT SELECT ON [VIEW] [TABLE] name TO [ROLE] grantee" },
     { create_other, "CREATE STAGE name" },
     { create_other, "CREATE TASK name AS rest" },
     { show, "SHOW TASKS IN [SCHEMA] [DATABASE] name" },
@@ -73,7 +75,9 @@ snowflake.dialect = {
   end,
   information = {
     schemata = Warehouse.SCHEMATA,
-    columns = Warehouse.columns_view("data_type"),
+    columns = Warehouse.columns_view("ordinal_position data_type comment"),
+    table_privileges = views.TABLE_PRIVILEGES,
+    object_privileges = views.OBJECT_PRIVILEGES,
     tables = Warehouse.objects_view("table_type comment", function(object)
       return { object.type == "view" and "VIEW" or "BASE TABLE", object.comment or false }
     end),
@@ -90,6 +94,7 @@ snowflake.dialect = {
     },
   },
 }
+tables.extend(snowflake.dialect.forms, views.FORMS)
 for kind in pairs(tables.words("function procedure sequence stage file_format pipe")) do
   snowflake.dialect.information[kind .. "s"] = others_view(kind)
 end

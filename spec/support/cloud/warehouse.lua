@@ -61,22 +61,59 @@ function Warehouse:object(parts, type)
   return object
 end
 
--- A view of the information schema, as a query, for the schemas given.
+function Warehouse.names_of(columns)
+  return tables.map(columns, function(column)
+    return column[1]
+  end)
+end
+
+-- The one of these names that an item of a list begins with.
+function Warehouse:column(names, item)
+  local name = self.dialect.fold(item[1].value, item[1].type ~= "word")
+  return tables.set(names)[name] and name or fail("failed", "invalid identifier '%s'", name)
+end
+
+-- Gives a privilege on a catalog, a schema or an object, with "YES" or "NO" for the grant option; or takes it away.
+function Warehouse:set_grant(parts, grantee, privilege, option)
+  local holder = parts[3] and self:object(parts, "view") or parts[2] and self:schema(parts) or self:catalog(parts)
+  holder.grants = holder.grants or {}
+  holder.grants[grantee .. "\n" .. privilege] = option
+end
+
+-- Iterates over grantee, privilege and grant option.
+function Warehouse.grants_of(holder)
+  local following = tables.sorted(holder.grants or {})
+  return function()
+    local key, option = following()
+    local grantee, privilege = (key or ""):match("^(.*)\n(.*)$")
+    return grantee, privilege, option
+  end
+end
+
+-- A view of the information schema, as a query, for the schemas given; or for "all", with each row's catalog.
 function Warehouse:describe(view, schemas)
   local shape = self.dialect.information[view:lower()] or fail("no_object", "information_schema.%s", view)
   local names, rows = {}, {}
   for name in shape.columns:gmatch("%S+") do
     names[#names + 1] = name
   end
-  local function add(row)
+  local function add(row, catalog)
     local cells = {}
     for i = 1, #names do
       cells[i] = literal(row[i])
     end
+    cells[#cells + 1] = literal(catalog)
     rows[#rows + 1] = "(" .. table.concat(cells, ", ") .. ")"
   end
-  shape.fill(add, schemas, self)
+  for name, catalog in pairs(schemas == "all" and self.catalogs or { [false] = { schemas = schemas } }) do
+    shape.fill(function(row)
+      add(row, name)
+    end, catalog.schemas, self, catalog)
+  end
   add({}) -- VALUES needs a row
+  names[#names + 1] = schemas ~= "all" and "unnamed"
+    or shape.columns:find("table_schema") and "table_catalog"
+    or "catalog_name"
   return ("(SELECT * FROM (VALUES %s) AS v(%s) LIMIT %d)"):format(
     table.concat(rows, ", "),
     table.concat(names, ", "),
@@ -92,7 +129,7 @@ function Warehouse:source(parts)
   if schemas then
     return self:describe(parts[#parts], schemas)
   end
-  self:object(parts)
+  self.last_read = self:object(parts)
   return stored_name(parts)
 end
 
@@ -105,6 +142,9 @@ function Warehouse:translate(tokens)
     local word = token.value
     if (before == "FROM" or before == "JOIN") and parts and parts[2] then
       word, at = self:source(parts), after - 1
+    elseif dialect.functions and dialect.functions[token.keyword] then
+      local arguments, following = grammar.list(tokens, at + 1)
+      word, at = literal(dialect.functions[token.keyword](self, arguments)), following - 1
     elseif token.type == "string" then
       word = literal(token.value)
     elseif token.type == "name" then
@@ -161,30 +201,51 @@ function actions.drop_schema(self, found)
   schemas[found.name[2]] = nil
 end
 
--- Replacing an object makes a new one, which has none of the old one's grants unless they are copied.
+-- What the dialect makes of a view's clauses. It fails before anything has changed.
+function Warehouse:define(found, query, old)
+  local names = Warehouse.names_of(run("DESCRIBE " .. query))
+  if found.columns and #found.columns ~= #names then
+    fail("failed", "the view names %d columns, and its query has %d", #found.columns, #names)
+  end
+  for i, item in ipairs(found.columns or {}) do
+    names[i] = self:column({ names[i] }, item) -- the services would rename it, but vlroute never means that
+  end
+  return self.dialect.define(self, found, names, old)
+end
+
+-- Replacing an object makes a new one, which has nothing of the old one's unless the dialect keeps it.
 function actions.create(self, found)
   local type, old = found.VIEW and "view" or "table", self:find(found.name)
   if old and (not found.REPLACE or old.type ~= type) then
     fail("exists", "%s", table.concat(found.name, "."))
   end
   local name = stored_name(found.name)
-  self.session.location = self:schema(found.name).location
-  local body = (found.AS and "AS " or "") .. self:translate(found.rest)
-  run(("CREATE OR REPLACE %s %s %s"):format(type, name, body))
-  self:schema(found.name).objects[found.name[3]] = {
+  self.session.location, self.last_read = self:schema(found.name).location, nil
+  local body = self:translate(found.rest)
+  local defined = found.VIEW and self:define(found, body, old) or { comment = found.comment, notes = {} }
+  run(("CREATE OR REPLACE %s %s %s%s"):format(type, name, found.AS and "AS " or "", body))
+  self:schema(found.name).objects[found.name[3]] = tables.merge(defined, {
     type = type,
     stored = name,
-    comment = found.comment,
     statement = self.sql,
     query = self.sql:sub(found.rest[1].first),
-    grants = found.GRANTS and old and old.grants or {},
     columns = run("DESCRIBE " .. name),
-  }
+    old_columns = old and old.columns,
+  })
 end
 
 function actions.alter_view(self, found)
-  local old = self:object(found.name, "view")
-  actions.create(self, tables.merge(found, { REPLACE = true, GRANTS = true, comment = found.comment or old.comment }))
+  self:object(found.name, "view")
+  actions.create(self, tables.merge(found, { REPLACE = true }))
+end
+
+function actions.rename(self, found)
+  local view, objects = self:object(found.name, "view"), self:schema(found.name).objects
+  if self:schema(found.new_name).objects ~= objects or self:find(found.new_name) then
+    fail("exists", "%s", table.concat(found.new_name, "."))
+  end
+  run(("ALTER VIEW %s RENAME TO %s"):format(view.stored, stored_name(found.new_name)))
+  view.stored, objects[found.name[3]], objects[found.new_name[3]] = stored_name(found.new_name), nil, view
 end
 
 function actions.comment(self, found)
@@ -202,10 +263,6 @@ function actions.drop(self, found)
     run(("DROP %s IF EXISTS %s"):format(object.type, stored_name(found.name)))
     self:schema(found.name).objects[found.name[3]] = nil
   end
-end
-
-function actions.grant(self, found)
-  self:object(found.name).grants[found.grantee and found.grantee[1] or found.member] = true
 end
 
 Warehouse.actions = actions
@@ -275,13 +332,16 @@ function Warehouse.objects_view(columns, row)
 end
 
 -- Its rows come last column first, since no engine promises an order.
-function Warehouse.columns_view(columns)
+function Warehouse.columns_view(columns, cells)
   return {
-    columns = "table_schema table_name column_name ordinal_position " .. columns,
-    fill = function(add, schemas)
+    columns = "table_schema table_name column_name " .. columns,
+    fill = function(add, schemas, self)
       Warehouse.each_object(schemas, function(schema, name, object)
-        for i = #object.columns, 1, -1 do
-          add({ schema, name, object.columns[i][1], i, object.columns[i][2], "NO" })
+        local listed = self.options.is_lagging and object.old_columns or object.columns
+        for i = #listed, 1, -1 do
+          local column, type = table.unpack(listed[i])
+          local row = cells and cells(i, type, object.notes[column], column) or { i, type, object.notes[column] }
+          add(tables.extend({ schema, name, column }, row))
         end
       end)
     end,

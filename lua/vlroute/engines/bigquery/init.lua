@@ -3,15 +3,23 @@ local Cloud = require("vlroute.engines.cloud")
 local json = require("vlroute.native.json")
 local list_dataset = require("vlroute.engines.bigquery.listing")
 local problems = require("vlroute.base.problems")
+local rest = require("vlroute.engines.bigquery.rest")
 local sign_in = require("vlroute.engines.bigquery.credentials")
 local standard = require("vlroute.engines.standard")
 local tables = require("vlroute.base.tables")
 local tasks = require("vlroute.engines.http.tasks")
-local text = require("vlroute.engines.http.text")
 
----@class vlroute.BigQueryEngine: vlroute.CloudEngine
----@field patches table<string, vlroute.Request>? # by the statement that each stands for
-local BigQuery = tables.merge(Cloud)
+---What the other files of this engine use of this one.
+---@class vlroute.BigQueryCalls: vlroute.CloudEngine
+---@field accept fun(self, response: vlroute.Response): table
+---@field call fun(self, request: vlroute.Request): table
+---@field standing_for fun(self, statement: string, send: fun(): any): string
+---@field queues table<string, vlroute.AuthorizationQueue>? # by dataset
+
+---@class vlroute.BigQueryEngine: vlroute.BigQueryViews
+---@field senders table<string, fun(): any>? # by the statement that stands for each
+local BigQuery =
+  tables.merge(Cloud, require("vlroute.engines.bigquery.views"), (require("vlroute.engines.bigquery.grants")))
 
 ---@alias vlroute.BigQueryJob {projectId: string, jobId: string, location: string?}
 
@@ -25,7 +33,6 @@ local ENDPOINT = "https://bigquery.googleapis.com"
 local WAIT_MS = 1500 -- a job can be cancelled only once its id is known
 local PASSING_JOB_FAILURES = tables.words("jobRateLimitExceeded jobBackendError jobInternalError")
 local MOST_RERUNS, FIRST_RERUN_DELAY = 5, 0.5 -- together longer than the ten seconds over which rates are counted
-local PATCH_NOTE = "-- sent as tables.patch, which keeps the view's grants\n"
 
 ---Where each dataset is or is about to be, by project. Projects' names are unique in the world, and one
 ---gateway's views may stand on another's tables, so all gateways share this.
@@ -47,12 +54,6 @@ local function error_of(response)
     return nil
   end
   return fault.errors and fault.errors[1] and fault.errors[1].reason, fault.message
-end
-
----@param ... string
----@return string
-local function path_of(...)
-  return "/bigquery/v2/projects/" .. table.concat(tables.map({ ... }, text.escape), "/")
 end
 
 ---@return vlroute.Client
@@ -107,7 +108,7 @@ function BigQuery:results(job, page_token)
     self:client():fail(self:client():describe() .. " answered with neither a result nor a job")
   end
   local query = { location = job.location, pageToken = page_token, timeoutMs = WAIT_MS }
-  return self:call({ path = path_of(job.projectId, "queries", job.jobId), query = query })
+  return self:call({ path = rest.path(job.projectId, "queries", job.jobId), query = query })
 end
 
 ---@param answer table # of a job that is complete
@@ -126,7 +127,7 @@ end
 function BigQuery:run_job(sql, execution)
   local project = self:setting("execution_project") or self:required("project", "database")
   local answer = self:call({
-    path = path_of(project, "queries"),
+    path = rest.path(project, "queries"),
     is_repeatable = true,
     json = {
       query = sql,
@@ -155,14 +156,22 @@ function BigQuery:run_job(sql, execution)
   return self:as_text(rows)
 end
 
+---Makes a statement stand for requests to the API.
+---@param statement string
+---@param send fun(): any # gives a false value if the statement is to run as SQL after all
+---@return string statement
+function BigQuery:standing_for(statement, send)
+  self.senders = self.senders or {}
+  self.senders[statement] = send
+  return statement
+end
+
 ---@param sql string
 ---@param execution vlroute.Execution
 ---@return vlroute.Rows
 function BigQuery:execute(sql, execution)
-  local patch = self.patches and self.patches[sql]
-  local response = patch and self:client():request(patch)
-  if response and response.status ~= 404 then -- a view that has gone is made afresh
-    self:accept(response)
+  local send = self.senders and self.senders[sql]
+  if send and send() then
     return {}
   end
   -- A job that failed changed nothing, so one that met a rate limit can be run again.
@@ -180,7 +189,7 @@ end
 
 ---@param job vlroute.BigQueryJob
 function BigQuery:cancel(job)
-  local path = path_of(job.projectId, "jobs", job.jobId, "cancel")
+  local path = rest.path(job.projectId, "jobs", job.jobId, "cancel")
   self:client():request({ path = path, method = "POST", query = { location = job.location } })
 end
 
@@ -189,7 +198,7 @@ end
 function BigQuery:datasets(project)
   local datasets, query = {}, { all = "true", maxResults = 1000 }
   repeat
-    local response = self:client():request({ path = path_of(project, "datasets"), query = query })
+    local response = self:client():request({ path = rest.path(project, "datasets"), query = query })
     -- A project's id cannot hold the underscores of a catalog suffix.
     if response.status == 404 and error_of(response) or response.status == 400 and error_of(response) == "invalid" then
       return nil
@@ -234,37 +243,12 @@ function BigQuery:create_schema(schema, beside)
   return { "CREATE SCHEMA IF NOT EXISTS " .. self:name(schema) .. options }
 end
 
----@param comment string
----@return string
-function BigQuery:comment_clause(comment)
-  return ("OPTIONS (description = %s)"):format(self:literal(comment))
-end
-
 ---@param object vlroute.Relation
 ---@param type "table"|"view"
 ---@param comment string
 ---@return string[]
 function BigQuery:comment(object, type, comment)
   return { ("ALTER %s %s SET %s"):format(type:upper(), self:name(object), self:comment_clause(comment)) }
-end
-
----No SQL changes a view's query in place, and a replaced view is a new one, without the old one's grants.
----@param publication vlroute.Publication
----@return string[]
-function BigQuery:publish(publication)
-  local view, query = publication.view, self:view_query(publication)
-  local sql = standard.create_view(self, publication, " " .. self:comment_clause(publication.comment))
-  if publication.existing then
-    sql = PATCH_NOTE .. sql
-    self.patches = self.patches or {}
-    self.patches[sql] = {
-      method = "PATCH",
-      path = path_of(view.catalog, "datasets", view.schema, "tables", view.name),
-      json = { view = { query = query, useLegacySql = false }, description = publication.comment },
-      is_repeatable = true,
-    }
-  end
-  return { sql }
 end
 
 return BigQuery

@@ -4,8 +4,9 @@ local listing = require("vlroute.engines.cloud.listing")
 local OBJECTS = "SELECT t.table_schema, t.table_name, t.table_type, o.option_value, v.view_definition "
   .. "FROM @.TABLES t LEFT JOIN @.VIEWS v ON v.table_name = t.table_name "
   .. "LEFT JOIN @.TABLE_OPTIONS o ON o.table_name = t.table_name AND o.option_name = 'description'"
-local COLUMNS = "SELECT table_schema, table_name, ordinal_position, column_name, data_type "
-  .. "FROM @.COLUMNS WHERE is_hidden = 'NO'"
+local COLUMNS = "SELECT c.table_schema, c.table_name, c.ordinal_position, c.column_name, c.data_type, p.description "
+  .. "FROM @.COLUMNS c LEFT JOIN @.COLUMN_FIELD_PATHS p ON p.table_name = c.table_name "
+  .. "AND p.field_path = c.column_name WHERE c.is_hidden = 'NO'"
 
 local LETTERS = { a = "\a", b = "\b", f = "\f", n = "\n", r = "\r", t = "\t", v = "\v" }
 local HEX_DIGITS = { x = 2, X = 2, u = 4, U = 8 }

@@ -1,12 +1,26 @@
--- Lists a catalog in bulk from its information schema.
+-- What the cloud engines share in reading their information schemas.
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
 
 local listing = {}
 
+---@param text (string|false)?
+---@return string?
+local function unless_empty(text)
+  return text ~= "" and text or nil
+end
+
+---@param name string
+---@param type string|false
+---@param comment string|false
+---@return vlroute.Column
+function listing.column(name, type, comment)
+  return { name = name, type = type or "", comment = unless_empty(comment) }
+end
+
 ---@param object_rows vlroute.Rows # schema, name, type, comment, definition
----@param column_rows vlroute.Rows # schema, table, position, name, type; in any order
+---@param column_rows vlroute.Rows # schema, table, position, name, type, comment; in any order
 ---@return vlroute.Listed[]
 function listing.objects(object_rows, column_rows)
   local columns = {}
@@ -14,7 +28,7 @@ function listing.objects(object_rows, column_rows)
     return (tonumber(a[3]) or 0) < (tonumber(b[3]) or 0)
   end)
   for _, row in ipairs(column_rows) do
-    tables.add_to(columns, row[1] .. "\0" .. row[2], { name = row[4], type = row[5] or "" })
+    tables.add_to(columns, row[1] .. "\0" .. row[2], listing.column(row[4] or "", row[5], row[6]))
   end
   return tables.map(object_rows, function(row)
     return {
@@ -22,70 +36,94 @@ function listing.objects(object_rows, column_rows)
       name = row[2],
       type = row[3] == "VIEW" and "view" or "table",
       comment = row[4] or nil,
-      sql = row[5] ~= "" and row[5] or nil, -- only its owner may see it
+      sql = unless_empty(row[5]), -- only its owner may see it
       columns = columns[row[1] .. "\0" .. row[2]],
     }
   end)
 end
 
----How an engine whose catalogs each have an information schema differs from another.
----@class vlroute.InformationSchema
----@field type_column string # of its `columns`
----@field missing_codes table<string, true> # of the errors which say that the catalog is not there
----@field is_too_much fun(problem: vlroute.Problem): any # the answer would be too large
+---An engine that lists all of a catalog's schemas in one query.
+---@class vlroute.BulkEngine: vlroute.CloudEngine
+---@field is_too_much fun(self, problem: vlroute.Problem): any # the answer would be too large
 
-local OBJECTS = "SELECT t.table_schema, t.table_name, t.table_type, t.comment, v.view_definition "
-  .. "FROM %s.tables t LEFT JOIN %s.views v ON v.table_schema = t.table_schema AND v.table_name = t.table_name "
-  .. "AND v.table_schema IN (%s) WHERE t.table_schema IN (%s)"
-local COLUMNS = "SELECT table_schema, table_name, ordinal_position, column_name, %s "
-  .. "FROM %s.columns WHERE table_schema IN (%s)"
-
----Asks for all these schemas at once, and by halves if that is too much.
----@param engine vlroute.CloudEngine
----@param traits vlroute.InformationSchema
----@param information string
----@param schemas string[] # as literals
----@return vlroute.Listed[]
-local function objects_in(engine, traits, information, schemas)
-  local names = table.concat(schemas, ", ")
-  local results, fault = problems.try(engine.queries, engine, {
-    OBJECTS:format(information, information, names, names),
-    COLUMNS:format(traits.type_column, information, names),
-  })
+---Runs queries for all these schemas at once, and by halves if that is too much.
+---@param engine vlroute.BulkEngine
+---@param templates string[] # in which $information, $catalog and $schemas stand for those
+---@param catalog string
+---@param schemas string[]
+---@return vlroute.Rows[]
+function listing.ask(engine, templates, catalog, schemas)
+  local function literal(name)
+    return engine:literal(resolver.fold(name, engine.facts.compare))
+  end
+  local values = {
+    information = engine:quote(catalog) .. ".information_schema",
+    catalog = literal(catalog),
+    schemas = schemas[1] and table.concat(tables.map(schemas, literal), ", ") or "NULL",
+  }
+  local statements = tables.map(templates, function(template)
+    return (template:gsub("%$(%l+)", values))
+  end)
+  local results, fault = problems.try(engine.queries, engine, statements)
   if not fault then
-    return listing.objects(results[1], results[2])
-  elseif #schemas == 1 or not traits.is_too_much(fault) then
+    return results
+  elseif #schemas < 2 or not engine:is_too_much(fault) then
     problems.raise(fault)
   end
   local half = #schemas // 2
-  return tables.extend(
-    objects_in(engine, traits, information, tables.slice(schemas, 1, half)),
-    objects_in(engine, traits, information, tables.slice(schemas, half + 1, #schemas))
-  )
+  results = listing.ask(engine, templates, catalog, tables.slice(schemas, 1, half))
+  for i, rows in ipairs(listing.ask(engine, templates, catalog, tables.slice(schemas, half + 1, #schemas))) do
+    tables.extend(results[i], rows)
+  end
+  return results
 end
 
----@param engine vlroute.CloudEngine
----@param traits vlroute.InformationSchema
+---@param engine vlroute.BulkEngine
+---@param templates string[] # the two queries whose rows `listing.objects` takes
 ---@param catalog string
+---@param schemas string[] # all that it has
 ---@param wanted string[]?
----@return vlroute.Listing?
-function listing.of_catalog(engine, traits, catalog, wanted)
-  local information = engine:quote(catalog) .. ".information_schema"
-  local rows, fault = problems.try(engine.query, engine, ("SELECT schema_name FROM %s.schemata"):format(information))
-  if fault then
-    return not traits.missing_codes[fault.code] and problems.raise(fault) or nil
-  end
-  local is_wanted, schemas, literals = {}, {}, {}
+---@return vlroute.Listing
+function listing.of_catalog(engine, templates, catalog, schemas, wanted)
+  local is_wanted = {}
   for _, schema in ipairs(wanted or {}) do
     is_wanted[resolver.fold(schema, engine.facts.compare)] = true
   end
-  for i, row in ipairs(rows) do
-    schemas[i] = row[1]
-    if is_wanted[row[1]] or not wanted and row[1]:lower() ~= "information_schema" then
-      literals[#literals + 1] = engine:literal(row[1])
+  local chosen = tables.filter(schemas, function(schema)
+    return is_wanted[schema] or not wanted and schema:lower() ~= "information_schema"
+  end)
+  local results = chosen[1] and listing.ask(engine, templates, catalog, chosen) or { {}, {} }
+  return { schemas = schemas, objects = listing.objects(results[1], results[2]) }
+end
+
+---Runs queries about objects of one catalog, and sorts their rows by object.
+---@param engine vlroute.BulkEngine
+---@param templates string[] # each row begins with a schema and a name: '' for a part that its object lacks
+---@param objects vlroute.Object[] # views, schemas or the catalog itself
+---@return table<string, vlroute.Rows> # by object id
+function listing.about(engine, templates, objects)
+  local function key_of(schema, name)
+    return resolver.fold((schema or "") .. "\n" .. (name or ""), engine.facts.compare)
+  end
+  local ids, schemas, found, seen = {}, {}, {}, {}
+  for _, object in ipairs(objects) do
+    ids[key_of(object.schema, object.name)] = object.id
+    if object.schema then
+      schemas[object.schema] = true
     end
   end
-  return { schemas = schemas, objects = literals[1] and objects_in(engine, traits, information, literals) or {} }
+  local results = objects[1] and listing.ask(engine, templates, assert(objects[1].catalog), tables.keys(schemas))
+  for _, rows in ipairs(results or {}) do
+    for _, row in ipairs(rows) do
+      local id = ids[key_of(row[1], row[2])]
+      local whole = id and table.concat(tables.map(row, tostring), "\0")
+      if id and not seen[whole] then -- each half of the schemas repeats the catalog's own rows
+        seen[whole] = true
+        tables.add_to(found, id, row)
+      end
+    end
+  end
+  return found
 end
 
 return listing

@@ -8,10 +8,12 @@ local sign_in = require("vlroute.engines.snowflake.credentials")
 local standard = require("vlroute.engines.standard")
 local tables = require("vlroute.base.tables")
 local text = require("vlroute.engines.http.text")
+local views = require("vlroute.engines.cloud.views")
 
----@class vlroute.SnowflakeEngine: vlroute.CloudEngine
-local Snowflake = tables.merge(Cloud)
+---@class vlroute.SnowflakeEngine: vlroute.BulkEngine
+local Snowflake = tables.merge(Cloud, (require("vlroute.engines.snowflake.grants")))
 
+Snowflake.add_protections = require("vlroute.engines.snowflake.protections")
 Snowflake.needed_settings = tables.set({ "host", "port", "role", "warehouse" })
 
 local STATEMENTS = "/api/v2/statements"
@@ -19,14 +21,23 @@ local NO_SUCH_OBJECT, TOO_MUCH_DATA = "002003", "090030"
 local DATABASE_MARK = "vlroute: a development environment's database"
 local CONTENTS = { "table", "function", "procedure", "sequence", "stage", "file_format", "pipe" }
 
----@type vlroute.InformationSchema
-local INFORMATION = {
-  type_column = "data_type",
-  missing_codes = tables.set({ NO_SUCH_OBJECT }),
-  is_too_much = function(problem)
-    return problem.code == TOO_MUCH_DATA
-  end,
+local SCHEMAS = "SELECT schema_name FROM $information.schemata"
+local OBJECTS_AND_COLUMNS = {
+  "SELECT t.table_schema, t.table_name, t.table_type, t.comment, v.view_definition FROM $information.tables t "
+    .. "LEFT JOIN $information.views v ON v.table_schema = t.table_schema AND v.table_name = t.table_name "
+    .. "AND v.table_schema IN ($schemas) WHERE t.table_schema IN ($schemas)",
+  "SELECT table_schema, table_name, ordinal_position, column_name, data_type, comment "
+    .. "FROM $information.columns WHERE table_schema IN ($schemas)",
 }
+
+---@type vlroute.SnowflakeProtections
+local UNPROTECTED = { clauses = "", columns = {}, column_clauses = {}, arguments = {} }
+
+---@param problem vlroute.Problem
+---@return boolean
+function Snowflake:is_too_much(problem)
+  return problem.code == TOO_MUCH_DATA
+end
 
 ---@return vlroute.Client
 function Snowflake:open()
@@ -129,10 +140,17 @@ function Snowflake:cancel(handle)
 end
 
 ---@param catalog vlroute.Object
----@param schemas string[]?
+---@param wanted string[]?
 ---@return vlroute.Listing?
-function Snowflake:list(catalog, schemas)
-  return listing.of_catalog(self, INFORMATION, assert(catalog.catalog), schemas)
+function Snowflake:list(catalog, wanted)
+  local results, fault = problems.try(listing.ask, self, { SCHEMAS }, catalog.catalog, {})
+  if fault then
+    return fault.code ~= NO_SUCH_OBJECT and problems.raise(fault) or nil
+  end
+  local schemas = tables.map(results[1], function(row)
+    return row[1]
+  end)
+  return listing.of_catalog(self, OBJECTS_AND_COLUMNS, assert(catalog.catalog), schemas, wanted)
 end
 
 ---@param comment string
@@ -141,12 +159,42 @@ function Snowflake:comment_clause(comment)
   return "COMMENT = " .. self:literal(comment)
 end
 
+---@param publication vlroute.Publication
+---@param kept vlroute.SnowflakeProtections
+local function refuse_weakening(publication, kept)
+  local is_shown = tables.set(views.names(publication.columns))
+  for protected, arguments in tables.sorted(kept.arguments) do
+    for _, name in ipairs((protected == "" or is_shown[protected]) and arguments or {}) do
+      if not is_shown[name] then
+        local reason = ("a policy on it reads the column %s, which it would no longer have"):format(name)
+        views.refuse_to_weaken(publication, reason, "keep that column, or change the view's policy first")
+      end
+    end
+  end
+  views.refuse_renaming(publication, kept.columns, kept.column_clauses)
+end
+
+---One statement, so the view has its mark and its protections from its first moment.
 ---COPY GRANTS skips a schema's future grants, so a new view goes without it.
 ---@param publication vlroute.Publication
 ---@return string[]
 function Snowflake:publish(publication)
-  local grants = publication.existing and " COPY GRANTS " or " "
-  return { standard.create_view(self, publication, grants .. self:comment_clause(publication.comment)) }
+  local kept, comments = publication.protections or UNPROTECTED, views.column_comments(publication)
+  refuse_weakening(publication, kept)
+  local columns = views.column_list(self, publication, function(name)
+    return (kept.column_clauses[name] or "") .. (comments[name] and " COMMENT " .. self:literal(comments[name]) or "")
+  end)
+  return {
+    ("CREATE OR REPLACE %s %s%s%s %s%s AS %s"):format(
+      (publication.secure or kept.is_secure) and "SECURE VIEW" or "VIEW",
+      self:name(publication.view),
+      columns,
+      publication.existing and " COPY GRANTS" or "",
+      self:comment_clause(publication.comment),
+      kept.clauses,
+      self:view_query(publication)
+    ),
+  }
 end
 
 ---Names something that a schema or a database holds. DROP takes all of that with it, even under RESTRICT.
@@ -171,7 +219,7 @@ end
 ---@param step vlroute.Step
 function Snowflake:run_step(step)
   local schema = step.object --[[@as vlroute.Container]]
-  if not schema.name and step.statements[1] == self:drop_schema(schema)[1] then
+  if schema.schema and not schema.name and step.statements[1] == self:drop_schema(schema)[1] then
     local content, fault = problems.try(self.first_content, self, schema)
     if content then
       problems.raise({ message = ("%s still holds %s"):format(relations.show(schema), content) })

@@ -1,32 +1,31 @@
 -- Databricks with Unity Catalog, through a SQL warehouse's Statement Execution API.
 local Cloud = require("vlroute.engines.cloud")
 local credentials = require("vlroute.engines.http.credentials")
-local listing = require("vlroute.engines.cloud.listing")
+local list_catalog = require("vlroute.engines.databricks.listing")
 local problems = require("vlroute.base.problems")
+local resolver = require("vlroute.native.resolver")
 local standard = require("vlroute.engines.standard")
 local tables = require("vlroute.base.tables")
 local text = require("vlroute.engines.http.text")
 
----@class vlroute.DatabricksEngine: vlroute.CloudEngine
+---@class vlroute.DatabricksEngine: vlroute.DatabricksViews
 ---@field can_sign_in boolean? # its token is not the only one that it can have
-local Databricks = tables.merge(Cloud)
+---@field built table<string, true>? # the keys of the tables that it has built
+local Databricks =
+  tables.merge(Cloud, require("vlroute.engines.databricks.views"), (require("vlroute.engines.databricks.grants")))
 
 Databricks.needed_settings = tables.set({ "http_headers" })
 Databricks.types = tables.merge(standard.types, { text = "STRING" })
 
 local STATEMENTS = "/api/2.0/sql/statements"
 local UNFINISHED = tables.words("PENDING RUNNING")
-local HARMLESS_TWICE = tables.words("SELECT SHOW CREATE ALTER COMMENT DROP GRANT REVOKE")
+local HARMLESS_TWICE = tables.words("SELECT SHOW DESCRIBE CREATE ALTER COMMENT DROP GRANT REVOKE")
 
----@type vlroute.InformationSchema
-local INFORMATION = {
-  type_column = "full_data_type",
-  missing_codes = tables.words([[NO_SUCH_CATALOG_EXCEPTION CATALOG_NOT_FOUND CATALOG_DOES_NOT_EXIST
-    TABLE_OR_VIEW_NOT_FOUND]]),
-  is_too_much = function(problem)
-    return problem.code == "TRUNCATED" or problem.message:find("Inline byte limit exceeded", 1, true)
-  end,
-}
+---@param problem vlroute.Problem
+---@return any
+function Databricks:is_too_much(problem)
+  return problem.code == "TRUNCATED" or problem.message:find("Inline byte limit exceeded", 1, true)
+end
 
 ---@return string
 function Databricks:identity()
@@ -154,10 +153,10 @@ end
 ---@param view vlroute.Object
 ---@return boolean
 function Databricks:has_created(sql, view)
-  local lookup = "SELECT comment FROM %s.information_schema.tables WHERE table_schema = lower(%s) "
-    .. "AND table_name = lower(%s)"
+  local lookup = "SELECT comment FROM system.information_schema.tables WHERE table_catalog = lower(%s) "
+    .. "AND table_schema = lower(%s) AND table_name = lower(%s)"
   local catalog, schema, name = assert(view.catalog), assert(view.schema), assert(view.name)
-  local row = self:query(lookup:format(self:quote(catalog), self:literal(schema), self:literal(name)))[1]
+  local row = self:query(lookup:format(self:literal(catalog), self:literal(schema), self:literal(name)))[1]
   return row and row[1] and sql:find(self:comment_clause(row[1]), 1, true) ~= nil
 end
 
@@ -167,6 +166,10 @@ end
 function Databricks:execute(sql, execution)
   local step = execution.step
   local built = step and step.is_build and step.object or nil
+  if built then
+    self.built = self.built or {}
+    self.built[resolver.key(built.catalog, built.schema, built.name or "", "lower")] = true
+  end
   local answer = self:call({
     path = STATEMENTS,
     json = {
@@ -198,7 +201,11 @@ function Databricks:execute(sql, execution)
   if step and is_in_the_way and self:has_created(sql, step.object) then
     return {}
   end
-  return problems.raise(failure)
+  local singles = self.one_by_one and self.one_by_one[sql]
+  for _, single in ipairs(singles or problems.raise(failure)) do
+    self:execute(single, execution)
+  end
+  return {}
 end
 
 ---@param id string
@@ -213,7 +220,7 @@ function Databricks:list(catalog, schemas)
   if assert(catalog.catalog):lower() == "hive_metastore" then
     self:misconfigured("catalog", "hive_metastore cannot be listed in bulk", "use a catalog of Unity Catalog")
   end
-  return listing.of_catalog(self, INFORMATION, catalog.catalog, schemas)
+  return list_catalog(self, catalog.catalog, schemas)
 end
 
 ---Spark puts in variables, written ${name}, even within a string.
@@ -221,23 +228,6 @@ end
 ---@return string
 function Databricks:literal(value)
   return (standard.literal(self, value):gsub("%${", "$\\{"))
-end
-
----@param comment string
----@return string
-function Databricks:comment_clause(comment)
-  return "COMMENT " .. self:literal(comment)
-end
-
----Replacing a view would lose its grants. Between the two statements the old mark still says whose it is.
----@param publication vlroute.Publication
----@return string[]
-function Databricks:publish(publication)
-  local name, query = self:name(publication.view), self:view_query(publication)
-  if not publication.existing then
-    return { ("CREATE VIEW %s %s AS %s"):format(name, self:comment_clause(publication.comment), query) }
-  end
-  return { ("ALTER VIEW %s AS %s"):format(name, query), self:comment(publication.view, "view", publication.comment)[1] }
 end
 
 return Databricks
