@@ -45,7 +45,7 @@ local function authorized_by(access)
     local view, whole = entry.view, entry.dataset and entry.dataset.dataset
     if view then
       found[("%s.%s.%s"):format(view.projectId, view.datasetId, view.tableId)] = "view"
-    elseif whole and tables.set(entry.dataset.targetTypes or {}).VIEWS then
+    elseif whole and tables.set(entry.dataset.targetTypes or {})["VIEWS"] then
       found[("%s.%s"):format(whole.projectId, whole.datasetId)] = "dataset"
     end
   end
@@ -106,7 +106,7 @@ function authorization.give(engine, dataset, views)
   while queue.is_busy do
     tasks.sleep(TURN_PAUSE)
   end
-  local is_done = views[1] or queue.is_proven
+  local is_done = views[1] ~= nil or queue.is_proven
   for _, view in ipairs(views) do
     is_done = is_done and not queue.waiting[view]
   end

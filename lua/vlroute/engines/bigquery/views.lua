@@ -145,12 +145,16 @@ function BigQuery:describe_columns(publication)
 end
 
 ---@param dataset string
+---@param own string # the view's dataset
 ---@return string
-function BigQuery:check_authority(dataset)
-  local note = "-- sent as datasets.patch: check that views can be authorized on " .. self:literal(dataset)
-  return self:standing_for(note, function()
+function BigQuery:check_authority(dataset, own)
+  local note = "-- sent as datasets.patch: check that views of %s can be authorized on %s"
+  return self:standing_for(note:format(self:literal(own), self:literal(dataset)), function()
     local _, fault = problems.try(authorization.give, self, dataset, {})
     if fault and fault.code == "accessDenied" then
+      if authorization.list(self, dataset)[own] then
+        return true
+      end
       fault.help = "the view is left as it was, since it could not be authorized again; authorize its whole dataset"
     end
     return not fault or problems.raise(fault)
@@ -167,7 +171,7 @@ function BigQuery:publish(publication)
     return statements
   end
   local again = self:authorize(read, authorization.name_of(publication.view))
-  return tables.join({ self:check_authority(read) }, statements, { again })
+  return tables.join({ self:check_authority(read, own) }, statements, { again })
 end
 
 return BigQuery

@@ -70,7 +70,7 @@ end
 ---@return string
 function Databricks:privilege_on(object, grant)
   local target = object.schema and (object.name and "VIEW " or "SCHEMA ") .. self:name(object)
-  return ("%s ON %s"):format(grant.privilege, target or "CATALOG " .. self:quote(assert(object.catalog)))
+  return ("%s ON %s"):format(grant.privilege, target or ("CATALOG " .. self:quote(assert(object.catalog))))
 end
 
 return Databricks

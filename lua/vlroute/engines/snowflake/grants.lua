@@ -87,7 +87,7 @@ local function statements(engine, template, object, grant)
   local database, kind, name = engine:quote(assert(object.catalog)), split(engine, grant.principal)
   local target = object.schema and (object.name and "VIEW " or "SCHEMA ") .. engine:name(object)
   local grantee = (kind == DATABASE_ROLE and "DATABASE ROLE " .. database .. "." or "ROLE ") .. engine:quote(name)
-  return { template:format(grant.privilege, target or "DATABASE " .. database, grantee) }
+  return { template:format(grant.privilege, target or ("DATABASE " .. database), grantee) }
 end
 
 ---@param object vlroute.Object
