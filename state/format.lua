@@ -19,14 +19,31 @@ format.VERSION = 1
 ---@field site string # where its catalog is: a DuckDB file, else the same as `connection`
 
 ---@class vlroute.View: vlroute.Object
----@field key string? # tells it from its model's other views; nil for the one of the model's own name
+---@field key string? # tells it from its model's other views; nil for "main"
 ---@field content string? # a hash of what was published; nil if the view is its owner's own
 ---@field statements string[]? # what the publishing policy runs after it
+---@field shape vlroute.ViewShape?
+---@field grants vlroute.Grant[]? # that are asked for
+
+---What vlroute has done about one view's grants. It is written before the statements that it tells of.
+---@class vlroute.GrantRecord
+---@field id string # the view's
+---@field asked vlroute.Grant[] # when an apply last finished with them
+---@field given vlroute.Grant[] # by vlroute, which may therefore revoke them
+---@field carried vlroute.Grant[]? # anyone's, to be given again after a publish that loses them
+
+---A view that `--take-over` replaced.
+---@class vlroute.Replaced: vlroute.Object
+---@field environment string
+---@field at integer
+---@field sql string
+---@field comment string?
 
 ---@class vlroute.StoredProject
 ---@field name string
 ---@field folder string
 ---@field routes table<string, string> # the virtual_layer_catalog that its own files give, by gateway
+---@field publish table<string, table>? # and likewise their `publish`
 ---@field is_removed true? # so that a development environment does not take it from prod again
 
 ---The state of its owner's that a project's records were last taken from.
@@ -59,6 +76,7 @@ format.VERSION = 1
 ---@field holds string[] # ids of the tables that it may still read
 ---@field displaces string? # the id of a model that had this name, and must have its new one first
 ---@field key string? # of that model's view
+---@field is_taken_over true? # so the view that has its name may still lack a mark
 
 ---Work that has begun. It is written before an apply's first statement.
 ---@class vlroute.Journal
@@ -109,6 +127,7 @@ format.REBUILDS = "rebuild/" -- then an environment's name: vlroute.Rebuild
 format.CLAIMS = "claim/" -- then a view's id: the name of the environment that has it
 format.TABLES = "table/" -- then an id: vlroute.TableRecord
 format.CONTAINERS = "container/" -- then an id: vlroute.Container
+format.REPLACED = "replaced/" -- then a view's id, "/" and a time: vlroute.Replaced
 format.DEFINITIONS = "definition/" -- then a model's digest: vlroute.Definition
 
 ---@param environment string
@@ -142,6 +161,13 @@ end
 ---@return string
 function format.former(environment, view_id)
   return "former/" .. environment .. "/" .. (view_id or "")
+end
+
+---@param environment string
+---@param view_id string?
+---@return string
+function format.grants(environment, view_id)
+  return "grants/" .. environment .. "/" .. (view_id or "")
 end
 
 ---@param environment string

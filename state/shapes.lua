@@ -8,7 +8,7 @@ local shapes = {}
 local LONGEST_KEY = 511
 
 local TEXTS = { ["*"] = "string" }
-local PROJECTS = { ["*"] = { name = "string", folder = "string", routes = TEXTS } }
+local PROJECTS = { ["*"] = { name = "string", folder = "string", routes = TEXTS, ["publish?"] = { ["*"] = "table" } } }
 local PLACE = {
   id = "string",
   gateway = "string",
@@ -18,7 +18,16 @@ local PLACE = {
   ["schema?"] = "string",
 }
 local OBJECT = merge(PLACE, { name = "string" })
-local VIEW = merge(OBJECT, { ["key?"] = "string", ["content?"] = "string", ["statements?"] = TEXTS })
+local GRANTS = { { privilege = "string", principal = "string" } }
+local SHAPE = {
+  ["columns?"] = { "string" },
+  ["hide?"] = { "string" },
+  ["replace?"] = TEXTS,
+  ["where?"] = "string",
+  ["description?"] = "string",
+  ["column_descriptions?"] = TEXTS,
+}
+local VIEW = merge(OBJECT, { ["key?"] = "string", ["content?"] = "string", ["statements?"] = TEXTS, ["shape?"] = SHAPE, ["grants?"] = GRANTS })
 local SNAPSHOT = {
   id = "string",
   ["catalog?"] = "string",
@@ -40,7 +49,12 @@ local SNAPSHOT = {
   ["source?"] = OBJECT,
   ["view?"] = VIEW,
   ["more_views?"] = { VIEW },
-  ["aliases?"] = { { key = "string", name = "string" } },
+  ["chosen_views?"] = {
+    { ["key?"] = "string", ["catalog?"] = "string", ["schema?"] = "string", ["name?"] = "string", ["shape?"] = SHAPE },
+  },
+  ["column_comments?"] = TEXTS,
+  ["details_hash?"] = "string",
+  ["known_columns?"] = { "string" },
   ["revision?"] = "integer",
   ["edition?"] = "integer",
   ["short_name?"] = { schema = "string", stem = "string" },
@@ -63,8 +77,10 @@ local RECORDS = {
     ["expires_with_owner?"] = "boolean",
   },
   snapshot = SNAPSHOT,
+  grants = { id = "string", asked = GRANTS, given = GRANTS, ["carried?"] = GRANTS },
+  replaced = merge(OBJECT, { environment = "string", at = "integer", sql = "string", ["comment?"] = "string" }),
   former = merge(
-    OBJECT,
+    VIEW,
     { model = "string", project_id = "string", holds = TEXTS, ["keep_until?"] = "integer", ["revision?"] = "integer" }
   ),
   journal = {

@@ -15,7 +15,8 @@ local api = {}
 ---@field kind string
 ---@field gateway string
 ---@field table vlroute.Relation?
----@field view vlroute.Relation?
+---@field view vlroute.Relation? # the first of `views`
+---@field views vlroute.Relation[]
 
 ---@param model vlroute.ResolvedModel|vlroute.Snapshot
 ---@return vlroute.RouteResult
@@ -27,6 +28,7 @@ function api.route_of(model)
     gateway = model.gateway,
     table = relations.of(model.table),
     view = relations.of(model.views[1]),
+    views = tables.map(model.views, relations.of),
   }
 end
 
@@ -79,6 +81,7 @@ local function check_all(options, report)
   local config, loaded, views, linked = projects.config, projects:resolve()
   require("vlroute.config").check_distinct(config, report)
   require("vlroute.routing.checks").run(config, loaded, linked, views, report)
+  require("vlroute.routing.checks").grants(config, loaded, views, report)
   require("vlroute.routing.unused_routes").warn(config, loaded, report, true)
   check_reads(projects, loaded)
   for _, model in ipairs(loaded) do

@@ -72,7 +72,7 @@ function api.adopt(options)
   local store <close> = Store.open(options, config, "state adopt " .. options.environment)
   local loaded, views = Projects.open(options, config, report):resolve()
   report:raise()
-  local recorder = require("vlroute.routing.recorder").new(config, views)
+  local recorder = require("vlroute.routing.recorder").new(config, views, report)
   local warehouse <close> = changing.open_to_write(config, options, store, report)
   local actions = require("vlroute.applying.adoption")(loaded, recorder, store, warehouse, {
     environment = options.environment,

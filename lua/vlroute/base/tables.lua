@@ -28,11 +28,13 @@ end
 ---@param passes fun(item: any): boolean
 ---@return boolean
 function tables.is_list_of(value, passes)
-  if type(value) ~= "table" or (value[1] == nil and next(value) ~= nil) then
+  if type(value) ~= "table" then
     return false
   end
-  for i = 1, #value do
-    if not passes(value[i]) then
+  local count = 0
+  for _, item in pairs(value) do
+    count = count + 1
+    if value[count] == nil or not passes(item) then
       return false
     end
   end

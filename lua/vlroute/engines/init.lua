@@ -52,6 +52,13 @@ function engines.of(gateway)
   return made[gateway]
 end
 
+---Stands in for the engine of a gateway that has no connection. It can only quote.
+---@param dialect string
+---@return vlroute.Engine
+function engines.for_dialect(dialect)
+  return tables.merge(standard, { dialect = dialects.get(dialect), facts = {} })
+end
+
 ---Gives a name its place in the warehouse that an engine reaches today.
 ---@param engine vlroute.Engine
 ---@param relation {catalog: string?, schema: string?, name: string?}

@@ -1,10 +1,5 @@
 -- What an engine does about grants unless its own file says otherwise. Only one whose facts say `has_grants` is asked.
 
----@class vlroute.Grant
----@field privilege string
----@field principal string
----@field is_grantable boolean? # with the grant option; only a listed one can be
-
 ---A grant on a schema or a catalog, without which one on a view is of no use.
 ---@class vlroute.Need: vlroute.Grant
 ---@field catalog string?

@@ -1,4 +1,5 @@
 -- What a model is at each stage, whichever tool's files it came from.
+local json = require("vlroute.native.json")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
@@ -35,7 +36,7 @@ local models = {}
 ---@field table vlroute.Relation? # if its owner builds one
 ---@field source vlroute.Relation? # what its published views read, if not `table`
 ---@field own_view vlroute.Relation? # what its owner publishes; vlroute leaves that name alone
----@field aliases vlroute.Alias[]? # its views after the first, which has the model's own name
+---@field aliases vlroute.Alias[]? # further names that its owner gives it
 ---@field is_unpromoted boolean? # its owner gives it no view in this environment, but other models may read it
 ---@field naming vlroute.Naming? # where its owner's rules for environments beat the config
 ---@field provenance vlroute.Provenance? # of a dbt model's name
@@ -48,11 +49,9 @@ local models = {}
 ---@field tags table<string, true>
 ---@field meta table<string, any>
 
----A further view that a model asks for.
+---A second name for a model's table. Hooks and listings treat it like a model.
 ---@class vlroute.Alias
----@field key string # tells a model's views apart, so that a new name is a move
----@field name string
----@field row table? # if hooks and listings treat it like a model: the fields in which it differs from its own
+---@field row table # the fields in which it differs from its model
 
 ---A model once the hooks have placed it, in no environment yet. It inherits the declared model's fields.
 ---@class vlroute.RoutedModel: vlroute.DeclaredModel
@@ -62,12 +61,14 @@ local models = {}
 ---@field default_catalog string? # completes the two-part names in its query
 ---@field declared string? # the key of its name as queries know it, if a policy has moved its table
 ---@field route string? # the catalog of its view, before mapping and suffix
+---@field chosen_views vlroute.ChosenView[]? # unless it has just the usual one: its own name, in its route
 ---@field publisher string # the gateway that runs its views' DDL
 ---@field short_name vlroute.ShortName? # if its table's full name is too long for its engine
 
 ---A model among all the others of one environment. It inherits the fields of a routed model, or of a snapshot.
 ---@class vlroute.ResolvedModel: vlroute.RoutedModel
 ---@field stored vlroute.Snapshot? # that snapshot, if its project is not loaded
+---@field known_columns string[]? # that snapshot's, or else prod's
 ---@field shares_table boolean? # that snapshot is the row of an alias, so the table is its model's
 ---@field parents (string|false)[]? # for each reference, the id of the model that it names
 ---@field edition (integer|false)? # goes into its data hash, to give it a table apart from the one that others read
@@ -75,8 +76,9 @@ local models = {}
 ---@field views vlroute.ViewName[]
 
 ---@class vlroute.ViewName: vlroute.Relation
----@field key string? # its alias's; nil for the view of the model's own name
----@field row vlroute.ResolvedModel? # if its alias has one
+---@field key string? # tells a model's views apart, so that a new name is a move; nil for "main"
+---@field shape vlroute.ViewShape?
+---@field row vlroute.ResolvedModel? # if it is an alias's
 
 ---A model as hooks are given it.
 ---@class vlroute.Model: vlroute.RoutedModel
@@ -110,27 +112,19 @@ function models.earlier(model)
   return getmetatable(model).__index
 end
 
----@param alias {row: table?}
----@return boolean
-local function lacks_row(alias)
-  return not alias.row
-end
-
 ---@param model vlroute.ResolvedModel # or only routed, and so without views
 ---@return vlroute.ResolvedModel[]
 local function split(model)
-  local views = model.views or {}
-  local rows = {
-    models.extend(
-      model,
-      { aliases = tables.filter(model.aliases, lacks_row), views = tables.filter(views, lacks_row) }
-    ),
-  }
-  for _, alias in ipairs(model.aliases) do
-    local own = tables.map(views, function(view)
-      return view.key == alias.key and relations.of(view) or nil
+  ---@param row table?
+  local function with_views(row)
+    local views = tables.filter(model.views or {}, function(view)
+      return view.row == row
     end)
-    rows[#rows + 1] = alias.row and models.extend(alias.row, { views = own })
+    return models.extend(row or model, { aliases = false, views = views })
+  end
+  local rows = { with_views(nil) }
+  for i, alias in ipairs(model.aliases) do
+    rows[i + 1] = with_views(alias.row)
   end
   return rows
 end
@@ -162,6 +156,13 @@ end
 ---@return boolean
 function models.is_routed(model)
   return not WITHOUT_TABLE[model.kind]
+end
+
+---Has a policy left it without a view, in every environment?
+---@param model vlroute.RoutedModel
+---@return boolean
+function models.is_unpublished(model)
+  return model.chosen_views ~= nil and not model.chosen_views[1]
 end
 
 ---Is it vlroute that builds it, and not SQLMesh or dbt?
@@ -220,7 +221,7 @@ function models.note(model, text)
   return ("%s: %s"):format(problems.place(models.origin(model)), text or relations.show(model))
 end
 
----A hash of what can change without a new table. A model without a route has no trace of one in it.
+---A hash of what can change without a new table. A route or a choice of views leaves a trace only if there is one.
 ---@param model vlroute.RoutedModel
 ---@return string
 function models.metadata_hash(model)
@@ -228,6 +229,7 @@ function models.metadata_hash(model)
   if model.route and model.route ~= model.catalog then
     parts[#parts + 1] = model.route
   end
+  parts[#parts + 1] = model.chosen_views and json.encode(model.chosen_views)
   return resolver.hash(parts, next(model.tags) and tables.keys(model.tags) or models.NONE)
 end
 

@@ -1,4 +1,4 @@
--- A plan: what an environment should hold, and the three things that are done to a warehouse to get there.
+-- A plan: what an environment should hold, and the things that are done to a warehouse to get there.
 local relations = require("vlroute.model.relations")
 local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
@@ -30,14 +30,16 @@ local plans = {}
 ---@field pending table<string, vlroute.PendingView> # by view id, for the journal
 ---@field builds vlroute.Action[] # parents first
 ---@field publishes vlroute.Action[]
+---@field grants vlroute.GrantAction[] # of the views whose grants change, whether or not they are published too
 ---@field demotions vlroute.Action[]
+---@field known_columns table<string, string[]>? # by model id: what an apply has seen, for that field of its record
 ---@field rebuild vlroute.Rebuild? # the models to be made again, by this apply or a later one
 ---@field expires_at integer?
 ---@field expires_with_owner true?
 
 ---@class vlroute.Action
----@field op "build"|"publish"|"demote"
----@field object vlroute.Object # the table that is built, or the view that is published or demoted
+---@field op "build"|"publish"|"grant"|"demote"
+---@field object vlroute.Object # the table that is built, or the view
 ---@field snapshot vlroute.Snapshot? # nil for the demotion of a model that is no more
 ---@field model vlroute.Relation
 ---@field project_id string
@@ -47,8 +49,15 @@ local plans = {}
 ---@field is_old_name boolean? # the view is one that its model has left, and that is kept for readers
 ---@field is_refresh boolean? # the table is made again if it exists
 ---@field is_optional boolean? # another project's, or an old name: it must not stop this one
+---@field before vlroute.View? # the same view of the model as it was stored, under whichever name
+---@field replaces vlroute.Listed? # the view that it takes over
 
----@param op "build"|"publish"|"demote"
+---@class vlroute.GrantAction: vlroute.Action
+---@field gives vlroute.Grant[]
+---@field revokes vlroute.Grant[]
+---@field needs {object: vlroute.Object, grant: vlroute.Grant}[] # on schemas and catalogs, to be given too
+
+---@param op "build"|"publish"|"grant"
 ---@param object vlroute.Object
 ---@param snapshot vlroute.Snapshot
 ---@param reason string
@@ -83,6 +92,14 @@ function plans.publish(snapshot, view, reason)
   return publish
 end
 
+---@param snapshot vlroute.Snapshot
+---@param view vlroute.View
+---@param changes {gives: vlroute.Grant[], revokes: vlroute.Grant[], needs: table[], reason: string, is_optional: boolean?}
+---@return vlroute.GrantAction
+function plans.grant(snapshot, view, changes)
+  return tables.merge(action("grant", view, snapshot, changes.reason), changes)
+end
+
 ---@param view vlroute.FormerView
 ---@param snapshot vlroute.Snapshot?
 ---@return vlroute.Action
@@ -100,9 +117,16 @@ function plans.demote(view, snapshot)
 end
 
 ---@param plan vlroute.Plan
----@return vlroute.Action[] # in the order in which they are carried out
+---@return vlroute.Action[] # in order. A view that is published is listed once, whatever becomes of its grants
 function plans.actions(plan)
-  return tables.join(plan.builds, plan.publishes, plan.demotions)
+  local published = {}
+  for _, publish in ipairs(plan.grants[1] and plan.publishes or {}) do
+    published[publish.object.id] = true
+  end
+  local only_grants = tables.filter(plan.grants, function(grant)
+    return not published[grant.object.id]
+  end)
+  return tables.join(plan.builds, plan.publishes, only_grants, plan.demotions)
 end
 
 ---Is a build's table there already, whole? Another store may have built it, or an apply that was cut short.

@@ -1,8 +1,10 @@
 -- A snapshot is a model as one environment has it in the store: its hashes, and exactly where its table and views are.
+local json = require("vlroute.native.json")
 local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
+local unknown = require("vlroute.model.unknown")
 
 local snapshots = {}
 
@@ -16,6 +18,9 @@ local snapshots = {}
 ---@field source vlroute.Object?
 ---@field views vlroute.View[]
 ---@field revision integer? # of the apply that last changed it
+---@field column_comments table<string, string>? # by column
+---@field details_hash string? # of those and `secure`; "" if there are none, and nil if the record does not know
+---@field known_columns string[]? # its source's at its project's last apply, if a view of it hides anything
 
 ---What is stored of one environment.
 ---@class vlroute.Environment
@@ -23,11 +28,34 @@ local snapshots = {}
 ---@field header vlroute.Header? # nil if it has never been applied
 ---@field snapshots table<string, vlroute.Snapshot> # by model id
 ---@field former table<string, vlroute.FormerView> # by view id
+---@field grants table<string, vlroute.GrantRecord> # by view id
 ---@field journal vlroute.Journal?
 ---@field rebuild vlroute.Rebuild?
 
 ---Fields that only describe a snapshot. A difference in these alone is no change to its environment.
-snapshots.ANNOTATIONS = { "provenance", "fingerprint", "lender" }
+snapshots.ANNOTATIONS = { "provenance", "fingerprint", "lender", "column_comments", "secure", "details_hash" }
+
+---Gives a snapshot what its views take from their model. That is in no hash of theirs, since older records lack it.
+---@param snapshot vlroute.Snapshot
+---@param model vlroute.DeclaredModel
+function snapshots.add_details(snapshot, model)
+  local comments, secure = nil, unknown.peek(model, "secure")
+  for name, column in pairs(unknown.peek(model, "columns") or models.NONE) do
+    comments = comments or {}
+    comments[name] = unknown.peek(column, "description")
+  end
+  snapshot.column_comments, snapshot.secure = comments and next(comments) and comments, secure
+  local counted = not model.has_inline_comments and snapshot.column_comments or nil
+  snapshot.details_hash = (counted or secure) and resolver.hash(json.encode({ comments = counted, secure = secure })) or ""
+end
+
+---@param before vlroute.Snapshot?
+---@param after vlroute.Snapshot
+---@return boolean
+function snapshots.has_new_details(before, after)
+  local was, is = before and before.details_hash, after.details_hash
+  return was ~= nil and is ~= nil and was ~= is
+end
 
 ---@param view vlroute.View
 ---@return string?
@@ -47,7 +75,7 @@ function snapshots.published(snapshot)
 end
 
 ---@param views vlroute.View[]
----@param key string? # nil for the view of the model's own name
+---@param key string? # nil for "main"
 ---@return vlroute.View?
 function snapshots.view(views, key)
   for _, view in ipairs(views) do
@@ -129,11 +157,14 @@ end
 
 ---A hash of what a published view says. When it changes, the view is published again.
 ---@param snapshot vlroute.Snapshot
----@param statements string[]?
+---@param view {statements: string[]?, shape: vlroute.ViewShape?, content: string?}
 ---@return string
-function snapshots.content(snapshot, statements)
-  local source = snapshots.source(snapshot)
-  return resolver.hash(snapshot.id, source.id, snapshot.description, statements or models.NONE):sub(1, 16)
+function snapshots.content(snapshot, view)
+  if view.shape and view.shape.is_lost then
+    return assert(view.content)
+  end
+  local hash = resolver.hash(snapshot.id, snapshots.source(snapshot).id, snapshot.description, view.statements or models.NONE)
+  return (view.shape and resolver.hash(hash, json.encode(view.shape)) or hash):sub(1, 16)
 end
 
 ---The error for work on a stored model that takes its own project's files.

@@ -1,13 +1,15 @@
 -- What `check` and `plan` ask of routes beyond `routes`: the checks policy, and whether gateways can do their part.
+local access = require("vlroute.routing.access")
 local engines = require("vlroute.engines")
 local gateways = require("vlroute.config.gateways")
 local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
 local tables = require("vlroute.base.tables")
+local view_shapes = require("vlroute.model.view_shapes")
 
 local checks = {}
 
----What the hooks `check` and `statements` are asked about.
+---What the hooks `check`, `grants` and `statements` are asked about.
 ---@class vlroute.Route
 ---@field model vlroute.ResolvedModel
 ---@field project string
@@ -15,6 +17,8 @@ local checks = {}
 ---@field gateway string
 ---@field table vlroute.Relation?
 ---@field view vlroute.Relation?
+---@field key string? # which of its model's views that is
+---@field shape vlroute.ViewShape? # what the hook `views` asked of it
 ---@field is_published boolean # by vlroute; not if the view is its owner's own, or there is none
 ---@field reads vlroute.Relation[] # the names in its query, with the default catalog filled in
 
@@ -44,6 +48,8 @@ function checks.route(model, view, views)
     gateway = model.gateway,
     table = model.table and models.spelled(model, model.table),
     view = view and models.spelled(model, view),
+    key = view and (view.key or view_shapes.MAIN),
+    shape = view and view.shape,
     is_published = view ~= nil and not views:is_owners(model, view),
   }, Route)
 end
@@ -143,6 +149,23 @@ function checks.run(config, rows, linked, views, report)
       end
       if route.is_published then
         require_access(model.publisher, model, "publish")
+      end
+    end
+  end
+end
+
+---Asks for every view's grants, as a plan does when it makes its records.
+---@param config vlroute.Config
+---@param rows vlroute.ResolvedModel[] # of loaded projects, with their views
+---@param views vlroute.Views
+---@param report vlroute.Report
+function checks.grants(config, rows, views, report)
+  for _, model in ipairs(rows) do
+    local gateway = config.gateways[model.publisher]
+    for _, view in ipairs(gateway.facts and model.views or models.NONE) do
+      local route = checks.route(model, view, views)
+      if route.is_published then
+        report:attempt(access.grants, route, views:group(model), engines.of(gateway), report)
       end
     end
   end

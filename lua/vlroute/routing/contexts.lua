@@ -1,5 +1,6 @@
 -- What a hook is told besides its subject. Nothing here is a secret.
 local dialects = require("vlroute.model.dialects")
+local engines = require("vlroute.engines")
 local json = require("vlroute.native.json")
 local problems = require("vlroute.base.problems")
 local secrets = require("vlroute.base.secrets")
@@ -9,7 +10,7 @@ local variables = require("vlroute.config.variables")
 ---@class vlroute.Contexts
 ---@field config vlroute.Config
 ---@field policies table<vlroute.Project|"stored", vlroute.Policies>
----@field private kept_routes table<string, vlroute.Setting>
+---@field private kept_routes vlroute.KeptRoutes
 local Contexts = {}
 Contexts.__index = Contexts
 
@@ -19,6 +20,10 @@ Contexts.__index = Contexts
 ---@field engine vlroute.EngineFacts?
 ---@field catalog vlroute.Setting? # the default catalog of its connection, folded
 ---@field virtual_layer_catalog vlroute.Setting? # folded
+---@field publish table? # its `publish`, with every list sorted
+
+---What projects that are not loaded have said of gateways, by their names.
+---@alias vlroute.KeptRoutes table<string, {route: vlroute.Setting?, publish: table?}>
 
 ---@class vlroute.ProjectContext: vlroute.Context
 ---@field project {name: string, owner: vlroute.OwnerName, gateway: vlroute.Setting?, variables: table<string, any>}
@@ -35,7 +40,7 @@ Contexts.__index = Contexts
 
 ---@param config vlroute.Config
 ---@param policies table<vlroute.Project|"stored", vlroute.Policies>
----@param kept_routes table<string, vlroute.Setting> # by gateway: routes that projects which are not loaded supplied
+---@param kept_routes vlroute.KeptRoutes
 ---@return vlroute.Contexts
 function Contexts.new(config, policies, kept_routes)
   return setmetatable({ config = config, policies = policies, kept_routes = kept_routes }, Contexts)
@@ -88,12 +93,14 @@ end
 function Contexts:project(project, dialect)
   local config, gateways = self.config, {}
   for name, gateway in pairs(config.gateways) do
+    local kept = self.kept_routes[name] or {}
     gateways[name] = {
       name = name,
       type = gateway.type,
       engine = gateway.facts,
       catalog = Contexts.folded(gateway.catalog, dialect),
-      virtual_layer_catalog = Contexts.folded(gateway.route or self.kept_routes[name], dialect),
+      virtual_layer_catalog = Contexts.folded(gateway.route or kept.route, dialect),
+      publish = gateway.publish or kept.publish,
     }
   end
   local visible = project and public_variables(project, config.selected.value) or {}
@@ -112,6 +119,24 @@ end
 function Contexts:route(project, model)
   local ctx = self:project(project, dialects.get(model.dialect)) --[[@as table]]
   ctx.gateway = ctx.gateways[model.gateway] or { name = model.gateway }
+  return ctx
+end
+
+---The hooks of publishing.lua write SQL, so their context can quote for the engine that will run it.
+---@param base vlroute.RouteContext
+---@param model vlroute.RoutedModel
+---@return vlroute.PublishingContext
+function Contexts:publishing(base, model)
+  local ctx, gateway = tables.merge(base), self.config.gateways[model.publisher]
+  for name, takes in pairs({ quote = "string", literal = "string", name = "table" }) do
+    ctx[name] = function(subject)
+      if type(subject) ~= takes then
+        error(("ctx.%s takes a %s, not %s"):format(name, takes, type(subject)), 0)
+      end
+      local engine = gateway and gateway.facts and engines.of(gateway) or engines.for_dialect(model.dialect)
+      return engine[name](engine, subject)
+    end
+  end
   return ctx
 end
 

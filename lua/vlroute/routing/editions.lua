@@ -63,7 +63,7 @@ function editions.assign(linked, stored, prod, renewal)
   for _, model in ipairs(linked.order) do
     if models.is_own(model) and model.digest then
       local own, live = stored.snapshots[model.id] or false, prod.snapshots[model.id] or false
-      local follows_prod = not model.stored and own and not own.views[1]
+      local follows_prod = not model.stored and own and not own.views[1] and not models.is_unpublished(own)
       keep(model, linked.by_id, follows_prod and { live, own } or { own, live })
       if renewal and renewal.models[model.id] and model.table then
         renew(model, linked.by_id, renewal.taken)

@@ -82,7 +82,8 @@ end
 ---@return boolean
 local function is_due(snapshot, model)
   if not snapshot.views[1] then
-    return not model.is_unpromoted and snapshot.route ~= snapshot.catalog
+    local is_routed_elsewhere = snapshot.chosen_views ~= nil or snapshot.route ~= snapshot.catalog
+    return is_routed_elsewhere and not model.is_unpromoted and not models.is_unpublished(snapshot)
   end
   local has_moved_on = not model.source and relations.key(model.table) ~= relations.key(assert(snapshot.table))
   local differs = has_moved_on
@@ -137,6 +138,7 @@ function Follower:update(snapshot, model, built)
   for _, field in ipairs(OWNERS) do
     now[field] = model[field]
   end
+  snapshots.add_details(now, model)
   now.table, now.source = locate(built), locate(source)
   now.data_hash, now.metadata_hash = nil, models.metadata_hash(now) -- linking hashes it anew
   self.base.snapshots[now.id], self.base.followed[now.id] = now, standing

@@ -1,9 +1,12 @@
 -- Links models to those they read, and from that gives each its data hash and its versioned table.
+local choices = require("vlroute.routing.choices")
 local graph = require("vlroute.model.graph")
 local models = require("vlroute.model.models")
+local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local table_names = require("vlroute.model.table_names")
 local tables = require("vlroute.base.tables")
+local view_shapes = require("vlroute.model.view_shapes")
 
 local linking = {}
 
@@ -12,8 +15,8 @@ local linking = {}
 local function other_names(all)
   local ids, rows = {}, models.rows(all)
   for _, model in ipairs(rows) do
-    if model.route then
-      ids[resolver.key(model.route, model.schema, model.name)] = model.id
+    for _, chosen in ipairs(model.chosen_views or model.route and choices.USUAL or models.NONE) do
+      ids[relations.key(choices.base_name(model, chosen))] = model.id
     end
   end
   for _, model in ipairs(rows) do
@@ -22,6 +25,24 @@ local function other_names(all)
     end
   end
   return ids
+end
+
+---A build reads its parents' tables in place of their views, and would so get all that such a view hides.
+---@param parent vlroute.ResolvedModel
+---@param key string # the name that a query has for it
+---@return boolean
+local function is_hiding_view(parent, key)
+  if not parent.chosen_views or key == parent.id or key == parent.declared then
+    return false
+  end
+  local hides = false
+  for _, chosen in ipairs(parent.chosen_views) do
+    if relations.key(choices.base_name(parent, chosen)) == key then
+      return view_shapes.hides(chosen.shape)
+    end
+    hides = hides or view_shapes.hides(chosen.shape) -- it may be the old name of any
+  end
+  return hides
 end
 
 ---A model is known by its name and, so that a reader of its view depends on it, by its published name.
@@ -45,12 +66,13 @@ local function find_parents(all, by_id, earlier)
     local known = before and before.digest == model.digest and before.parents or models.NONE
     for i, reference in ipairs(references) do
       parents = parents or {}
-      parents[i] = find(graph.qualify(model, reference))
-        or find(reference)
-        or by_id[known[i]] and find(known[i])
-        or false
+      local key = graph.qualify(model, reference)
+      parents[i] = find(key) or find(reference) or by_id[known[i]] and find(known[i]) or false
       if parents[i] == model.id and model.digest then
         model.obstacle = model.obstacle or "it reads its own table"
+      elseif parents[i] and parents[i] ~= reference and model.digest and is_hiding_view(by_id[parents[i]], key) then
+        local name = relations.show(relations.from_key(key))
+        model.obstacle = model.obstacle or ("it reads the shaped view %s, and not the model by its own name"):format(name)
       end
     end
     model.parents = parents
@@ -96,7 +118,7 @@ function linking.link(all, earlier)
   local by_id = tables.by_id(all)
   for _, model in ipairs(all) do
     for _, alias in ipairs(model.aliases or models.NONE) do
-      by_id[(alias.row or model).id] = model
+      by_id[alias.row.id] = model
     end
   end
   find_parents(all, by_id, earlier or models.NONE)

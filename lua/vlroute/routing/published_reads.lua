@@ -1,8 +1,8 @@
 -- SQLMesh knows its models by their own names alone. It takes a published name in a query for someone else's table.
+local choices = require("vlroute.routing.choices")
 local graph = require("vlroute.model.graph")
 local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
-local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
 
 ---@param all (vlroute.ResolvedModel|vlroute.Snapshot)[]
@@ -10,8 +10,10 @@ local tables = require("vlroute.base.tables")
 local function by_published_name(all)
   local found = {}
   for _, model in ipairs(all) do
-    if model.built_by == "sqlmesh" and model.route and model.route ~= model.catalog then
-      found[resolver.key(model.route, model.schema, model.name)] = model
+    if model.built_by == "sqlmesh" and (model.chosen_views or model.route and model.route ~= model.catalog) then
+      for _, chosen in ipairs(model.chosen_views or choices.USUAL) do
+        found[relations.key(choices.base_name(model, chosen))] = model
+      end
       for _, view in ipairs(model.views) do
         found[relations.key(view)] = model
       end

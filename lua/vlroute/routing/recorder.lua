@@ -1,23 +1,27 @@
 -- Makes the record that the store keeps of a model: its hashes, and exactly where its table and views are.
+local access = require("vlroute.routing.access")
 local checks = require("vlroute.routing.checks")
 local engines = require("vlroute.engines")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
+local view_shapes = require("vlroute.model.view_shapes")
 
 ---@class vlroute.Recorder
 ---@field config vlroute.Config
 ---@field views vlroute.Views
+---@field private report vlroute.Report
 ---@field private sites table<string, string> # by gateway, catalog and neighbour
 local Recorder = {}
 Recorder.__index = Recorder
 
 ---@param config vlroute.Config
 ---@param views vlroute.Views
+---@param report vlroute.Report # is given warnings
 ---@return vlroute.Recorder
-function Recorder.new(config, views)
-  return setmetatable({ config = config, views = views, sites = {} }, Recorder)
+function Recorder.new(config, views, report)
+  return setmetatable({ config = config, views = views, report = report, sites = {} }, Recorder)
 end
 
 ---@param model vlroute.ResolvedModel
@@ -35,46 +39,42 @@ function Recorder:locate(model, relation, gateway, beside)
   return engines.object(engine, relation, self.sites[key])
 end
 
----The hook writes SQL, so its context can quote for the engine that will run it.
----@param hook vlroute.Hook
----@param base vlroute.EnvironmentContext
----@param engine vlroute.Engine
----@return fun(route: vlroute.Route): any
-local function with_quoting(hook, base, engine)
-  local ctx = tables.merge(base)
-  for _, name in ipairs({ "quote", "literal", "name" }) do
-    ctx[name] = function(subject)
-      return engine[name](engine, subject)
-    end
-  end
-  return function(route)
-    return hook(route, ctx)
-  end
-end
-
 ---@param value any
 ---@return boolean
 local function is_statement(value)
   return type(value) == "string" and not value:find("\0", 1, true)
 end
 
----@param model vlroute.ResolvedModel
----@param view vlroute.ViewName
+---@param route vlroute.Route
+---@param group vlroute.ViewGroup
 ---@return string[]?
-function Recorder:statements(model, view)
-  local group = self.views:group(model)
+local function statements_of(route, group)
   if group.statements == nil then
     local hook, is_overridden = group.policies:hook("publishing", "statements")
-    group.statements = is_overridden
-      and with_quoting(hook, group.ctx, engines.of(self.config.gateways[model.publisher]))
+    group.statements = is_overridden and hook
   end
-  local statements = group.statements and group.statements(checks.route(model, view, self.views))
+  local statements = group.statements and group.statements(route, group.publishing)
   if not statements then
     return nil
   elseif not tables.is_list_of(statements, is_statement) then
-    group.policies:reject("statements", model, "a list of SQL statements")
+    group.policies:reject("statements", route, "a list of SQL statements")
   end
   return statements[1] and tables.join(statements)
+end
+
+---No user's hook runs on a model of a project that is not loaded, so its new views get no grants and no statements.
+---@param view vlroute.View
+---@param route vlroute.Route
+function Recorder:ask_hooks(view, route)
+  local group, engine = self.views:group(route.model), engines.of(self.config.gateways[view.gateway])
+  view.statements, view.grants = statements_of(route, group), access.grants(route, group, engine, self.report)
+  if view_shapes.hides(view.shape) and not engine.shapes_views then
+    problems.raise({
+      origin = engine.gateway.origin,
+      message = ("the engine of gateway %q writes its views' queries itself, so it would hide nothing"):format(view.gateway),
+      help = "have its `publish` take the query from self:view_query(publication), and set `shapes_views = true`",
+    })
+  end
 end
 
 ---@param snapshot vlroute.Snapshot
@@ -83,12 +83,15 @@ end
 function Recorder:place_views(snapshot, model)
   local views = {}
   for i, name in ipairs(model.views) do
-    local is_published = not self.views:is_owners(model, name)
-    local spelled = is_published and models.spelled(model, name) or name
+    local route = checks.route(model, name, self.views)
+    local spelled = route.is_published and route.view or name
     local view = self:locate(model, spelled, model.publisher, snapshots.source(snapshot)) --[[@as vlroute.View]]
-    if is_published then
-      view.statements = not model.stored and self:statements(model, name) or nil
-      view.content = snapshots.content(snapshot, view.statements)
+    if route.is_published then
+      view.shape = name.shape
+      if not model.stored then
+        self:ask_hooks(view, route)
+      end
+      view.content = snapshots.content(snapshot, view)
     end
     views[i], view.key = view, name.key
   end
@@ -117,6 +120,7 @@ function Recorder:of_loaded(model)
     tags = model.tags,
     meta = model.meta,
     route = model.route,
+    chosen_views = model.chosen_views,
     naming = model.naming or nil,
     provenance = model.provenance,
     fingerprint = model.fingerprint,
@@ -135,7 +139,9 @@ function Recorder:of_loaded(model)
     table = model.table and self:locate(model, model.table, model.gateway),
   } --[[@as table]]
   snapshot.source = model.source and self:locate(model, model.source, model.gateway, snapshot.table)
-  snapshot.aliases = model.aliases and model.aliases[1] and model.aliases or nil
+  if snapshot.table then
+    snapshots.add_details(snapshot, model)
+  end
   snapshot.views = self:place_views(snapshot, model)
   return snapshot
 end
@@ -148,6 +154,7 @@ function Recorder:of_stored(model)
   local snapshot =
     tables.merge(earlier, { parents = model.parents, obstacle = model.obstacle, data_hash = model.data_hash })
   snapshot.edition, snapshot.references = model.edition or nil, model.parents and earlier.references
+  snapshot.known_columns = model.known_columns
   if model.data_hash ~= earlier.data_hash and models.has_own_table(earlier) then
     local engine, reason = engines.reach(self.config, earlier.table)
     if not engine then
@@ -158,7 +165,7 @@ function Recorder:of_stored(model)
   end
   if earlier.views[1] or not model.views[1] then
     snapshot.views = tables.map(earlier.views, function(view)
-      return tables.merge(view, { content = view.content and snapshots.content(snapshot, view.statements) })
+      return tables.merge(view, { content = view.content and snapshots.content(snapshot, view) })
     end)
   elseif (self.config.gateways[model.publisher] or {}).facts then
     snapshot.views = self:place_views(snapshot, model)

@@ -1,4 +1,5 @@
--- Asks the policies for the gateway and the catalogs of each of a project's models.
+-- Asks the policies for the gateway, the catalogs and the views of each of a project's models.
+local choices = require("vlroute.routing.choices")
 local decision = require("vlroute.routing.decisions")
 local dialects = require("vlroute.model.dialects")
 local gateways = require("vlroute.config.gateways")
@@ -6,6 +7,7 @@ local models = require("vlroute.model.models")
 local resolver = require("vlroute.native.resolver")
 local table_names = require("vlroute.model.table_names")
 local tables = require("vlroute.base.tables")
+local unknown = require("vlroute.model.unknown")
 
 ---@class vlroute.Router
 ---@field private config vlroute.Config
@@ -13,6 +15,7 @@ local tables = require("vlroute.base.tables")
 ---@field private project vlroute.Project
 ---@field private hooks table<string, function>
 ---@field private known table<string, table<string, vlroute.RouteContext>> # by dialect, then gateway
+---@field private publishing table<vlroute.RouteContext, vlroute.PublishingContext>
 local Router = {}
 Router.__index = Router
 
@@ -20,12 +23,12 @@ Router.__index = Router
 ---@param project vlroute.Project
 ---@return vlroute.Router
 function Router.new(contexts, project)
-  local hooks = {}
+  local hooks = { views = choices.asker(contexts.policies[project]) }
   for _, name in ipairs({ "gateway", "physical_catalog", "published_catalog" }) do
     hooks[name] = decision(contexts.policies[project], name)
   end
   return setmetatable(
-    { config = contexts.config, contexts = contexts, project = project, hooks = hooks, known = {} },
+    { config = contexts.config, contexts = contexts, project = project, hooks = hooks, known = {}, publishing = {} },
     Router
   )
 end
@@ -116,8 +119,9 @@ function Router:place_table(model, ctx)
 end
 
 ---@param declared vlroute.DeclaredModel
+---@param original vlroute.RoutedModel? # if it is only an alias of that
 ---@return vlroute.RoutedModel
-function Router:route(declared)
+function Router:route(declared, original)
   local ctx, project = self:context_of(declared), self.project
   local model = models.extend(declared, {
     project_id = project.id,
@@ -133,13 +137,16 @@ function Router:route(declared)
   model.id = resolver.key(model.catalog, model.schema, model.name)
   if models.is_routed(model) then
     model.route = folded(self.hooks.published_catalog(model, ctx), model, ctx.gateway.virtual_layer_catalog)
+    self.publishing[ctx] = self.publishing[ctx] or self.contexts:publishing(ctx, model)
+    if original then
+      model.chosen_views = choices.for_alias(original)
+    else
+      model.chosen_views = self.hooks.views(model, self.publishing[ctx])
+    end
   end
   model.aliases = declared.aliases
     and tables.map(declared.aliases, function(alias)
-      return tables.merge(
-        alias,
-        { row = alias.row and self:route(tables.merge(declared, alias.row, { aliases = models.NONE })) }
-      )
+      return { row = self:route(unknown.guard(tables.merge(declared, alias.row, { aliases = false })), model) }
     end)
   return model
 end

@@ -1,6 +1,8 @@
 -- Decides which stored models a plan keeps although their projects are not loaded.
+local marks = require("vlroute.model.marks")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
+local publish = require("vlroute.config.publish")
 local relations = require("vlroute.model.relations")
 local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
@@ -39,7 +41,7 @@ function StoredModels.new(stored, prod, loaded, to_remove)
       end
     end
     for id, project in pairs(prod.header.projects) do
-      self.projects[id] = self.projects[id] or next(project.routes) and project
+      self.projects[id] = self.projects[id] or (next(project.routes) or project.publish) and project
     end
   end
   self.loaded, self.renamed, self.followed, self.deployments = tables.by_id(loaded), {}, {}, {}
@@ -56,16 +58,26 @@ function StoredModels:is_absent(id)
   return not self.loaded[id] and not self.removed[id] and not self.renamed[id]
 end
 
----Routes that only projects which are not loaded give.
----@return table<string, vlroute.Setting> # by gateway
+---The routes and the `publish` that projects which are not loaded give.
+---@return vlroute.KeptRoutes
 function StoredModels:kept_routes()
   local kept = {}
   for id, project in tables.sorted(self.projects) do
     for gateway, route in pairs(self:is_absent(id) and project.routes or {}) do
-      kept[gateway] = kept[gateway] or { value = route, origin = { file = "stored project " .. id } }
+      local setting = { value = route, origin = { file = "stored project " .. id } }
+      kept[gateway] = tables.merge({ route = setting }, kept[gateway])
+    end
+    for gateway, settings in pairs(self:is_absent(id) and project.publish or {}) do
+      kept[gateway] = tables.merge({ publish = settings }, kept[gateway])
     end
   end
   return kept
+end
+
+---@param id string
+---@return string # what the store would call that project, had it been recovered from marks while it was not loaded
+local function recovered_as(id)
+  return marks.unknown_project(marks.digest("project", id))
 end
 
 ---Finds stored projects that are loaded under another name: in the same folder, with some of the same models.
@@ -73,6 +85,9 @@ end
 ---@return vlroute.StoredModels # in which they are not absent
 function StoredModels:after_renaming(loaded)
   local renamed, left, projects = {}, {}, self.loaded
+  for id in pairs(projects) do
+    renamed[recovered_as(id)] = true
+  end
   for _, snapshot in pairs(self.snapshots) do
     if not projects[snapshot.project_id] and not models.is_external(snapshot) then
       left[snapshot.project_id] = (left[snapshot.project_id] or 0) + 1
@@ -99,6 +114,9 @@ end
 ---@return string id
 function StoredModels:removable(name)
   local id = (self.projects[name] or self.loaded[name]) and name or "./" .. name
+  for _, candidate in ipairs({ name, id }) do
+    id = not self.projects[id] and self.projects[recovered_as(candidate)] and recovered_as(candidate) or id
+  end
   if self.loaded[id] then
     problems.raise({
       message = ("project %s cannot be removed: it is loaded"):format(name),
@@ -158,8 +176,12 @@ function StoredModels:join(loaded, report)
   end)
   local is_alias = snapshots.alias_rows(absent)
   for id, snapshot in tables.sorted(absent) do
-    all[#all + 1] =
-      models.extend(snapshot, { stored = snapshot, shares_table = is_alias[id], is_unpromoted = self.unpromoted[id] })
+    all[#all + 1] = models.extend(snapshot, {
+      stored = snapshot,
+      shares_table = is_alias[id],
+      is_unpromoted = self.unpromoted[id],
+      known_columns = snapshot.known_columns or (self.prod.snapshots[id] or snapshot).known_columns,
+    })
   end
   return all
 end
@@ -180,6 +202,16 @@ local function warn_of_other_routes(id, absent, config, report)
       })
     end
   end
+  for name, settings in tables.sorted(absent.publish or {}) do
+    local gateway = config.gateways[name] or {}
+    if gateway.publish and not tables.equal(gateway.publish, settings) then
+      report:warn({
+        origin = gateway.origin,
+        message = ("gateway %q has another `publish` here than in project %s, which is not loaded"):format(name, id),
+        help = "only the loaded models follow this one; give that project the same, and apply it too",
+      })
+    end
+  end
 end
 
 ---The projects that the environment will have.
@@ -197,13 +229,14 @@ function StoredModels:next_projects(config, report)
     end
   end
   for _, project in ipairs(config.projects) do
-    local routes = {}
+    local routes, published = {}, {}
     for name in pairs(config.gateways) do
       routes[name] = project.settings:plain("gateways", name, "virtual_layer_catalog")
+      published[name] = publish.of(project, name)
     end
     -- A checkout in a folder of another name, as CI makes them, is no change to the environment.
     local folder = (self.projects[project.id] or project).folder
-    projects[project.id] = { name = project.name, folder = folder, routes = routes }
+    projects[project.id] = { name = project.name, folder = folder, routes = routes, publish = next(published) and published }
   end
   return projects
 end

@@ -121,7 +121,7 @@ return function(loaded, base, contexts, asked, report)
   for _, project in ipairs(config.projects) do
     wanted.loaded[project.id], wanted.homes[project.id] = true, project.home
   end
-  local recorder = Recorder.new(config, views)
+  local recorder = Recorder.new(config, views, report)
   wanted.order = tables.map(models.rows(linked.order), function(model)
     wanted.models[model.id] = not model.stored and model or nil
     return report:attempt(model.stored and recorder.of_stored or recorder.of_loaded, recorder, model)

@@ -1,21 +1,26 @@
 -- Names each model's views in one environment.
+local choices = require("vlroute.routing.choices")
 local decision = require("vlroute.routing.decisions")
 local dialects = require("vlroute.model.dialects")
 local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
+local view_shapes = require("vlroute.model.view_shapes")
 
 ---What models of one project, gateway and publisher have in common.
 ---@class vlroute.ViewGroup
 ---@field ctx vlroute.EnvironmentContext
+---@field publishing vlroute.PublishingContext
 ---@field policies vlroute.Policies
 ---@field decide function
 ---@field dialect vlroute.Dialect # of the engine that publishes
 ---@field compare vlroute.Case
 ---@field rules table<string, vlroute.SuffixRule> # by suffix target
 ---@field checks vlroute.Hook[]?
----@field statements (fun(route: vlroute.Route): any)|false|nil
+---@field statements (vlroute.Hook|false)?
+---@field grants vlroute.Hook?
 
 ---@class vlroute.Views
 ---@field environment string
@@ -76,6 +81,7 @@ function Views:make_group(model)
   local policies = self.contexts.policies[project or "stored"]
   return {
     ctx = ctx,
+    publishing = self.contexts:publishing(ctx, model),
     policies = policies,
     decide = decision(policies, "environment_catalog"),
     dialect = dialect,
@@ -116,14 +122,19 @@ end
 
 ---Asks for a view's catalog. The resolver completes its name later, together with all the others.
 ---@param model vlroute.ResolvedModel
----@param name string
+---@param chosen vlroute.ChosenView
 ---@return vlroute.ViewName
-function Views:draft(model, name)
+function Views:draft(model, chosen)
   local group, naming = self:group(model), model.naming or self.naming
-  local view = { catalog = catalog_of(model, group), schema = model.schema, name = name }
+  local catalog = catalog_of(chosen.catalog and models.extend(model, { route = chosen.catalog }) or model, group)
+  local view = { catalog = catalog, schema = chosen.schema or model.schema, name = chosen.name or model.name }
+  view.key, view.shape = chosen.key, chosen.shape
   local target = self.environment ~= "prod" and naming.suffix_target or "none"
   if target == "route" then
     target = view.catalog and view.catalog ~= model.catalog and "catalog" or "none"
+  end
+  if target == "none" and chosen.schema and self.environment ~= "prod" then -- dbt's own schemas differ, but not this one
+    target = self.naming.suffix_target == "table" and "table" or "schema"
   end
   local rules, count = naming.keep_case and AS_WRITTEN or group.rules, #self.drafts + 1
   self.drafts[count], self.rules[count] = view, rules[target]
@@ -132,15 +143,49 @@ end
 
 ---@param model vlroute.ResolvedModel # gets its views
 function Views:add(model)
-  local views = { self:draft(model, model.name) }
+  local views = {}
+  for i, chosen in ipairs(model.chosen_views or choices.USUAL) do
+    views[i] = self:draft(model, chosen)
+  end
   model.aliases = model.aliases
     and tables.map(model.aliases, function(alias)
-      local row = alias.row and models.extend(alias.row, { data_hash = model.data_hash })
-      local view = self:draft(row or model, alias.name)
-      view.key, view.row, views[#views + 1] = alias.key, row, view
-      return tables.merge(alias, { row = row })
+      local row = models.extend(alias.row, { data_hash = model.data_hash })
+      for _, chosen in ipairs(row.chosen_views or choices.USUAL) do
+        table.insert(views, self:draft(row, chosen))
+        views[#views].row = row
+      end
+      return { row = row }
     end)
   model.views = views
+end
+
+---A policy must not believe that it hides what the owner's own view shows under that very name.
+---@param model vlroute.ResolvedModel
+---@param view vlroute.ViewName
+---@param chosen vlroute.ChosenView
+function Views:refuse_owners_name(model, view, chosen)
+  local is_mapped_there = self.environment ~= "prod" and (chosen.catalog or model.route) ~= model.catalog
+  if view_shapes.hides(view.shape) and not model.stored and not is_mapped_there and self:is_owners(model, view) then
+    problems.raise({
+      origin = models.origin(model),
+      message = ("a policy shapes the view %s, but that name is %s's own"):format(relations.show(view), model.built_by),
+      help = "give the model's gateway a virtual_layer_catalog, or the view another `schema` or `name`",
+    })
+  end
+end
+
+---Where a mapping has given several of a model's views one name, only the first stays.
+---@param model vlroute.ResolvedModel
+function Views:review(model)
+  local seen, compare = {}, self:group(model).compare
+  for i, chosen in ipairs(model.chosen_views) do
+    self:refuse_owners_name(model, model.views[i], chosen)
+  end
+  model.views = tables.filter(model.views, function(view)
+    local key = relations.key(view, compare)
+    seen[key] = seen[key] or view
+    return view.row or seen[key] == view
+  end)
 end
 
 ---Gives each of these models its views, unless it is of a kind that has none.
@@ -154,6 +199,11 @@ function Views:name(all, report)
     end
   end
   resolver.name_views(self.drafts, self.rules, self.environment)
+  for _, model in ipairs(all) do
+    if model.chosen_views and model.views[1] then
+      report:attempt(self.review, self, model)
+    end
+  end
 end
 
 ---Is this name the owner's own view or table, so that there is nothing to publish?

@@ -37,6 +37,7 @@ function environments.load(store, name)
     header = header,
     snapshots = tables.by_id(tables.map(records, format.to_snapshot)),
     former = tables.by_id((store:scan(format.former(name)))),
+    grants = tables.by_id((store:scan(format.grants(name)))),
     journal = store:get(format.JOURNALS .. name),
   }
   stored.rebuild = store:get(format.REBUILDS .. name) or rebuild_in_journal(stored)
@@ -62,6 +63,7 @@ function environments.digest(store, name)
     local singles = { header = store:get(format.ENVIRONMENTS .. one), journal = store:get(format.JOURNALS .. one) }
     singles.rebuild = store:get(format.REBUILDS .. one)
     tables.extend(parts, { json.encode(singles), store:digest(format.snapshot(one)), store:digest(format.former(one)) })
+    table.insert(parts, store:digest(format.grants(one)))
   end
   return resolver.hash(parts)
 end
@@ -84,6 +86,14 @@ function environments.require(store, name)
     })
   end
   return header
+end
+
+---Deletes what the store keeps of a name whose view has gone.
+---@param environment string
+---@param view_id string
+---@param changes vlroute.Changes
+function environments.release(environment, view_id, changes)
+  changes[format.CLAIMS .. view_id], changes[format.grants(environment, view_id)] = false, false
 end
 
 ---@param now integer

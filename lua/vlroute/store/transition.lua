@@ -18,6 +18,15 @@ local function kind_of_change(before, after)
 end
 
 ---@param plan vlroute.Plan
+---@param id string # a model's
+---@return table
+local function record_of(plan, id)
+  local record = format.to_record(plan.snapshots[id], plan.revisions[id])
+  record.known_columns = plan.known_columns and plan.known_columns[id] or record.known_columns
+  return record
+end
+
+---@param plan vlroute.Plan
 ---@param entry vlroute.HistoryEntry # counts the changes
 ---@param changes vlroute.Changes
 local function add_snapshots(plan, entry, changes)
@@ -33,7 +42,7 @@ local function add_snapshots(plan, entry, changes)
     else
       table.insert(undo.added, id)
     end
-    changes[format.snapshot(stored.name, id)] = after and format.to_record(after, entry.number) or false
+    changes[format.snapshot(stored.name, id)] = after and record_of(plan, id) or false
     for _, view in ipairs(snapshots.published(after)) do
       changes[format.CLAIMS .. view.id] = stored.name
     end
@@ -66,8 +75,12 @@ return function(plan, now, by)
     }, changes)
     header.applied_at, header.homes = now, tables.merge(header.homes, plan.homes)
   end
-  for _, id in ipairs(plan.annotated) do
-    changes[format.snapshot(stored.name, id)] = format.to_record(plan.snapshots[id], plan.revisions[id])
+  local annotated = tables.set(plan.annotated)
+  for id, columns in pairs(plan.known_columns or {}) do
+    annotated[id] = annotated[id] or stored.snapshots[id] and not tables.equal(columns, stored.snapshots[id].known_columns) or nil
+  end
+  for id in pairs(annotated) do
+    changes[format.snapshot(stored.name, id)] = record_of(plan, id)
   end
   header.projects, header.expires_at, header.expires_with_owner =
     plan.projects, plan.expires_at, plan.expires_with_owner

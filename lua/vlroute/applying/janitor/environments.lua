@@ -44,7 +44,7 @@ end
 ---@param view vlroute.FormerView
 ---@param changes vlroute.Changes
 local function strike(stored, view, changes)
-  changes[format.CLAIMS .. view.id] = false
+  stored_environments.release(stored.name, view.id, changes)
   if stored.former[view.id] then
     stored.former[view.id] = nil
     changes[format.former(stored.name, view.id)] = false
@@ -83,7 +83,7 @@ end
 local function remove(sweep, stored, changes)
   local name = stored.name
   release_tables(sweep, stored, changes)
-  for _, prefix in ipairs({ format.snapshot(name), format.history(name), format.undo(name) }) do
+  for _, prefix in ipairs({ format.snapshot(name), format.history(name), format.undo(name), format.grants(name) }) do
     for _, key in ipairs(select(2, sweep.store:scan(prefix))) do
       changes[key] = false
     end

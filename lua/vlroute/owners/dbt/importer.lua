@@ -229,7 +229,7 @@ function Importer:pointer(node, given)
     provenance = provenance.of(node, given.pointer, self.named_by),
   }
   row.gateway, row.decisions = self.choose_gateway(tables.merge(self:draft(node, given), row))
-  return { key = "pointer", name = given.pointer, row = row }
+  return { row = row }
 end
 
 ---@param node vlroute.DbtNode # enabled, and named
