@@ -24,6 +24,8 @@ local wording = require("vlroute.base.wording")
 ---@field allow_removals boolean?
 ---@field keep_old integer? # seconds for which a moved view's old name goes on serving
 ---@field rebuild string[]? # models whose tables are made again
+---@field take_over boolean? # views that were made by hand, and are in the way, are replaced
+---@field republish boolean? # every view is published again
 ---@field wait number? # seconds to wait for the lock
 ---@field sql boolean? # `plan` also gives its DDL
 ---@field save boolean? # `plan` also gives the seal that `saved_plan` needs
@@ -107,7 +109,7 @@ local KINDS = {
   {
     "a boolean",
     of_type("boolean"),
-    "from_files include_unmodified allow_removals dry_run ignore_ttl if_exists sql save inspect stored",
+    "from_files include_unmodified allow_removals dry_run ignore_ttl if_exists sql save inspect stored take_over republish",
   },
   { "a function", of_type("function"), "on_warning on_progress confirm" },
   {

@@ -45,6 +45,7 @@ end
 ---@return vlroute.Circumstances
 local function circumstances(config, options, store, now)
   return {
+    republish = options.republish,
     keep_until = options.keep_old and now + options.keep_old,
     expires_at = environments.expiry(config, options.environment, now),
     tables = store:under(format.TABLES),
@@ -194,7 +195,7 @@ function planner.mend(config, options, store, now)
   local plan = planning.plan(wanted, stored, given)
   plan.rebuild, plan.former, plan.builds, plan.demotions = stored.rebuild, stored.former, {}, {}
   -- An unfinished apply's views are the next one's to publish.
-  plan.publishes, plan.pending = {}, tables.merge(stored.journal and stored.journal.views)
+  plan.publishes, plan.grants, plan.pending = {}, {}, tables.merge(stored.journal and stored.journal.views)
   return plan, Definitions.new({}, store, plan)
 end
 

@@ -11,12 +11,13 @@ local plans = require("vlroute.model.plans")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
 local saved = require("vlroute.planning.saved")
+local secrets = require("vlroute.base.secrets")
 local tables = require("vlroute.base.tables")
 
 local api = {}
 
 ---@class vlroute.ActionResult
----@field op "build"|"publish"|"demote"
+---@field op "build"|"publish"|"grant"|"demote" # "grant" is for a view of which only the grants change
 ---@field model vlroute.Relation
 ---@field project string
 ---@field gateway string
@@ -24,6 +25,13 @@ local api = {}
 ---@field reason string
 ---@field from vlroute.Relation? # the name that a published view leaves
 ---@field to vlroute.Relation? # the name that takes a demoted view's place
+---@field key string? # which of its model's views it is, unless that is "main"
+---@field shape {before: vlroute.ViewShape?, after: vlroute.ViewShape?}? # if it changes
+---@field grants {give: vlroute.GrantResult[], revoke: vlroute.GrantResult[]}?
+---@field replaces {sql: string, comment: string?}? # the view that it takes over
+
+---@class vlroute.GrantResult: vlroute.Grant
+---@field on {catalog: string?, schema: string?}? # if not on the view: the schema or catalog that its readers must use
 
 ---@class vlroute.PlanResult
 ---@field environment string
@@ -34,24 +42,55 @@ local api = {}
 ---@field sql string?
 ---@field seal table?
 
+---@param action vlroute.GrantAction
+---@return table
+local function grants_of(action)
+  local needs = tables.map(action.needs, function(need)
+    return tables.merge(need.grant, { on = relations.of(need.object) })
+  end)
+  return { give = tables.join(action.gives, needs), revoke = tables.join(action.revokes) }
+end
+
+---@param action vlroute.Action
+---@param grants vlroute.GrantAction?
+---@return vlroute.ActionResult
+local function action_result(action, grants)
+  local view, old =
+    action.object, --[[@as vlroute.View]]
+    action.replaces
+  local shapes = { before = action.before and action.before.shape, after = view.shape }
+  local is_reshaped = action.op == "publish"
+    and (action.before or action.reason == "new" or old)
+    and not tables.equal(shapes.before, shapes.after)
+  return {
+    op = action.op,
+    model = relations.of(action.model),
+    project = action.project_id:find("^%./") and "" or action.project_id,
+    gateway = view.gateway,
+    relation = relations.of(view),
+    reason = action.reason,
+    from = relations.of(action.moves_from),
+    to = relations.of(action.moves_to),
+    key = view.key,
+    shape = is_reshaped and shapes or nil,
+    grants = grants and grants_of(grants),
+    replaces = old and { sql = secrets.redact(assert(old.sql)), comment = old.comment and secrets.redact(old.comment) },
+  }
+end
+
 ---@param plan vlroute.Plan
 ---@return vlroute.PlanResult
 local function result_of(plan)
+  local grants = {}
+  for _, action in ipairs(plan.grants) do
+    grants[action.object.id] = action
+  end
   return {
     environment = plan.stored.name,
     to = plan.to,
     changed_models = #plan.changed,
     actions = tables.map(plans.actions(plan), function(action)
-      return {
-        op = action.op,
-        model = relations.of(action.model),
-        project = action.project_id:find("^%./") and "" or action.project_id,
-        gateway = action.object.gateway,
-        relation = relations.of(action.object),
-        reason = action.reason,
-        from = relations.of(action.moves_from),
-        to = relations.of(action.moves_to),
-      }
+      return action_result(action, grants[action.object.id])
     end),
     kept = tables.map(tables.keys(plan.former), function(id)
       local view = plan.former[id]
@@ -78,8 +117,8 @@ end
 local function inspect(plan, definitions, projects, store)
   local report = projects.report
   local warehouse <close> = require("vlroute.engines.warehouse").open(projects.config, report)
-  local amended =
-    require("vlroute.applying.examination")(plan, definitions, store, warehouse, { is_fixed = true }, report)
+  local latitude = { is_fixed = true, takes_over = projects.options.take_over }
+  local amended = require("vlroute.applying.examination")(plan, definitions, store, warehouse, latitude, report)
   report:raise()
   return amended
 end
@@ -93,7 +132,7 @@ local function make_plan(projects, store)
   if objection then
     projects.report:warn(objection)
   end
-  local amended = options.inspect and inspect(plan, definitions, projects, store) or nil
+  local amended = (options.inspect or options.take_over) and inspect(plan, definitions, projects, store) or nil
   local result = result_of(amended or plan)
   result.sql = options.sql
       and require("vlroute.applying.preview")(amended or plan, definitions, projects.config, store.id)
@@ -118,7 +157,8 @@ function api.plan(options)
   local config, report = Projects.read_config(options)
   local store <close> = Store.open(options, config)
   local projects = Projects.open(options, config, report)
-  local result = (options.save or options.sql or options.inspect) and make_plan(projects, store)
+  local result = (options.save or options.sql or options.inspect or options.take_over or options.republish)
+      and make_plan(projects, store)
     or cache.fetch(projects, "plan", cache_key_parts(options, store), function()
       local made = make_plan(projects, store)
       return made, made.actions[1] ~= nil or made.changed_models > 0
@@ -156,11 +196,12 @@ local function carry_out(config, options, store, report, make)
   local reviewed = options.saved_plan
   local terms = { now = clock.now(options.env), by = lock.identity(options.env), is_fixed = reviewed ~= nil }
   terms.forbids_repairs = reviewed and not reviewed.seal.amended
+  terms.takes_over = options.take_over
   function terms.review(plan)
     if reviewed then
       saved.require_same_repairs(plan, options)
     end
-    if plan.builds[1] or plan.publishes[1] or plan.demotions[1] then
+    if plan.builds[1] or plan.publishes[1] or plan.grants[1] or plan.demotions[1] then
       api.confirm(options, options.confirm and result_of(plan) or {})
     end
   end

@@ -84,6 +84,7 @@ function api.adopt(options)
       changing.confirm(options, { environment = options.environment, actions = due })
     end,
   }, report)
+  report:raise()
   return { environment = options.environment, actions = actions }
 end
 

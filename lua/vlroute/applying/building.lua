@@ -3,8 +3,10 @@ local account_for_rebuild = require("vlroute.applying.rebuilding")
 local environments = require("vlroute.store.environments")
 local health = require("vlroute.applying.health")
 local models = require("vlroute.model.models")
+local plans = require("vlroute.model.plans")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
+local shaping = require("vlroute.applying.shaping")
 local steps = require("vlroute.applying.steps")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
@@ -78,14 +80,14 @@ end
 ---A view names its table's columns, which are known only once the table is built. So its catalog is listed again.
 ---@param run vlroute.Run
 local function learn_columns(run)
-  local warehouse, built, sources, stale = run.warehouse, {}, {}, {}
-  for _, action in ipairs(run.plan.builds) do
-    built[action.object.id] = true
-  end
+  local warehouse, built, sources, stale = run.warehouse, plans.building(run.plan), {}, {}
   for _, action in ipairs(run.plan.publishes) do
     local source = health.source(assert(action.snapshot), action.object)
     table.insert(sources, source)
-    if built[source.id] and warehouse:engine(action.object).names_columns then
+    local is_described = (action.object --[[@as vlroute.View]]).shape
+      or action.snapshot.column_comments
+      or action.replaces
+    if built[source.id] and (is_described or warehouse:engine(action.object).names_columns) then
       stale[warehouse:catalog(source)] = true
     end
   end
@@ -105,6 +107,10 @@ local function learn_columns(run)
       problems.raise(fault)
     end
   end
+  shaping.list_columns(warehouse, next(stale) and run.plan.publishes or {})
+  shaping.check(run.plan, warehouse, function(snapshot)
+    return built[snapshot.table.id] or false
+  end, run.report)
 end
 
 ---A table that stays in use follows its gateway to a new name, or the janitor could never reach it.

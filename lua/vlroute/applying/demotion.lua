@@ -50,12 +50,13 @@ function demotion.run(context, views)
     end
     if unknown then
       report:add(tables.merge(unknown, { severity = severity(view) }))
-    elseif listed and not whose_else and listed.mark.view == view.id then
+    elseif listed and not whose_else and marks.is_on(listed.mark, view) then
       local mark = assert(listed.mark)
       if
-        behind.is_later(mark, { id = view.id, revision = view.revision }) and not (context.loaded or {})[mark.project]
+        behind.is_later(mark, { id = view.id, revision = view.revision })
+        and not marks.project_among(mark, context.loaded)
       then
-        table.insert(later, behind.note(view, mark))
+        table.insert(later, behind.note(view, mark, { [view.project_id] = true }))
       end
       steps[#steps + 1] =
         { object = view, statements = warehouse:engine(view):drop(view, "view"), done = context.dry_run or nil }

@@ -1,16 +1,19 @@
 -- Holds the warehouse against a stored environment. It changes neither.
 local engines = require("vlroute.engines")
+local grant_listing = require("vlroute.applying.grant_listing")
+local grants = require("vlroute.model.grants")
 local health = require("vlroute.applying.health")
 local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
 local secrets = require("vlroute.base.secrets")
+local shaping = require("vlroute.applying.shaping")
 local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
 ---@class vlroute.Drift
----@field status vlroute.Ailment|"stale"|"leftover"|"unpublished"
+---@field status vlroute.Ailment|"stale"|"leftover"|"unpublished"|"ungranted"
 ---@field model vlroute.Relation
 ---@field gateway string
 ---@field relation vlroute.Relation
@@ -128,6 +131,26 @@ local function why_unpublished(warehouse, snapshot, view, stored)
   end
 end
 
+---@param view vlroute.View
+---@param seen vlroute.SeenGrants?
+---@param record vlroute.GrantRecord?
+---@return ("ungranted"|"leftover")?
+---@return string? detail
+local function judge_grants(view, seen, record)
+  if not seen or not seen.present then
+    return nil
+  end
+  local lacking = tables.map(grants.without(view.grants, seen.present), grants.show)
+  for _, need in ipairs(seen.lacking) do
+    table.insert(lacking, ("%s on %s"):format(grants.show(need.grant), relations.show(need.object)))
+  end
+  if lacking[1] then
+    return "ungranted", "it lacks " .. table.concat(tables.keys(tables.set(lacking)), ", ")
+  end
+  local withdrawn = grants.common(grants.without(record and record.given, view.grants), seen.present)
+  return withdrawn[1] and "leftover", "it still has " .. table.concat(tables.map(withdrawn, grants.show), ", ")
+end
+
 ---@param store vlroute.Store
 ---@param stored vlroute.Environment
 ---@param expected vlroute.Expectations
@@ -138,6 +161,17 @@ return function(store, stored, expected, warehouse, report)
   local entries = reachable_views(stored, expected.wanted, warehouse.config, report)
   report:raise()
   warehouse:survey(objects_of(entries))
+
+  local uses = tables.map(entries, function(entry)
+    return entry.snapshot and not entry.is_lacking and { snapshot = entry.snapshot, object = entry.view } or nil
+  end)
+  shaping.list_hidden(warehouse, uses)
+  local granted = grant_listing.list(
+    warehouse,
+    tables.filter(uses, function(use)
+      return use.object.grants or stored.grants[use.object.id]
+    end)
+  )
 
   local has_secret -- looked up for the first broken view
 
@@ -162,7 +196,10 @@ return function(store, stored, expected, warehouse, report)
       return "broken", has_secret and secrets.withhold(failure) or failure
     end
     local reason = why_stale(snapshot, expected.held[snapshot.id])
-    return reason and "stale", reason
+    if reason then
+      return "stale", reason
+    end
+    return judge_grants(view, granted[view.id], stored.grants[view.id])
   end
 
   return tables.map(entries, function(entry)

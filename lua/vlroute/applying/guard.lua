@@ -108,7 +108,7 @@ function Guard:against_overwrite(built, listed, environment)
     objection = fault and unknown(fault)
     for _, reader in ipairs(readers) do
       local mark, version = reader.mark, table_names.version(reader)
-      if not mark or marks.stores(mark, self.own)[1] or (mark.environment or environment) ~= environment then
+      if not mark or marks.stores(mark, self.own)[1] or mark.environment and not marks.is_for(mark, environment) then
         objection = objection or self:read_by(reader)
       elseif not mark.environment and not seen[version] then
         seen[version] = true

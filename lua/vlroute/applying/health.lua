@@ -1,9 +1,12 @@
 -- Judges a published view by what the warehouse lists.
 local marks = require("vlroute.model.marks")
+local models = require("vlroute.model.models")
+local publication = require("vlroute.applying.publication")
 local relations = require("vlroute.model.relations")
 local snapshots = require("vlroute.model.snapshots")
 local sql = require("vlroute.native.sql")
 local tables = require("vlroute.base.tables")
+local view_shapes = require("vlroute.model.view_shapes")
 
 local health = {}
 
@@ -19,19 +22,49 @@ function health.source(snapshot, view)
     or tables.merge(source, { gateway = view.gateway, connection = view.connection })
 end
 
----Engines reformat a view's text, so this asks only whether it reads the source and ends there.
+---Does a name in a view's text mean this relation? An engine may leave out the parts that go without saying.
+---@param reference vlroute.Reference
+---@param relation vlroute.Relation
+---@return boolean
+function health.is_named(reference, relation)
+  local read = relations.from_key(reference.key)
+  read.catalog, read.schema = read.catalog or relation.catalog, read.schema or relation.schema
+  return relations.key(read, "lower") == relations.key(relation, "lower")
+end
+
+---Engines reformat a view's text, so this asks only whether it reads the source, and ends there unless it has a filter.
 ---@param text string
 ---@param source vlroute.Relation
+---@param shape vlroute.ViewShape
 ---@param engine vlroute.Engine
 ---@return boolean
-local function reads_only(text, source, engine)
-  local found = sql.references(text, engine.dialect.syntax)
-  if not found or #found ~= 1 or not text:find("^[%s;)]*$", found[1].last + 1) then
+local function reads_as_asked(text, source, shape, engine)
+  local found = sql.references(text, engine.dialect.syntax) or {}
+  local last = found[#found]
+  if not last or text:find("^[%s;)]*$", last.last + 1) and #found == 1 and shape.where then
     return false
+  elseif shape.where then
+    return tables.filter(found, function(reference)
+      return health.is_named(reference, source)
+    end)[1] ~= nil
   end
-  local read = relations.from_key(found[1].key)
-  read.catalog, read.schema = read.catalog or source.catalog, read.schema or source.schema
-  return relations.key(read, "lower") == relations.key(source, "lower")
+  return (#found == 1 or shape.replace ~= nil)
+    and text:find("^[%s;)]*$", last.last + 1) ~= nil
+    and health.is_named(last, source)
+end
+
+---@param listed vlroute.Listed # a view
+---@param shape vlroute.ViewShape
+---@param available vlroute.Column[]?
+---@return string? # a column that it shows, and should not
+local function find_exposed(listed, shape, available)
+  local shown = listed.columns and available and view_shapes.hides(shape) and view_shapes.columns(shape, available)
+  local find = shown and view_shapes.finder(shown)
+  for _, column in ipairs(find and listed.columns or {}) do
+    if not find(column.name)[1] then
+      return column.name
+    end
+  end
 end
 
 ---@param warehouse vlroute.Warehouse # has surveyed the view and its source
@@ -52,16 +85,22 @@ function health.of_view(warehouse, snapshot, view, store_id, environment)
   end
   local mark, beneath = assert(listed.mark), warehouse:find(source)
   local own = snapshots.view(snapshot.views, view.key) or view
-  local is_twin = view ~= own and mark.view == own.id -- two catalogs over one metastore
-  if not is_twin and (mark.view ~= view.id or mark.content ~= view.content) then
+  local is_twin = view ~= own and marks.is_on(mark, own) -- two catalogs over one metastore
+  local shape, available = view.shape or models.NONE, publication.available(warehouse, snapshot, view)
+  if not is_twin and not (marks.is_on(mark, view) and marks.has_content(mark, view.content)) then
     return "repointed", "it is not the version that was last published"
-  elseif listed.sql and not reads_only(listed.sql, source, warehouse:engine(view)) then
-    return "repointed", ("it no longer reads just %s"):format(relations.show(source))
+  elseif shape.is_lost then
+    return nil
+  elseif listed.sql and not reads_as_asked(listed.sql, source, shape, warehouse:engine(view)) then
+    return "repointed",
+      ("it no longer reads just %s%s"):format(relations.show(source), shape.where and ", through its filter" or "")
   elseif not beneath and not warehouse:catalog(source).fault then
     return "broken", ("%s is gone"):format(relations.show(source))
-  elseif beneath and beneath.columns and mark.columns ~= marks.columns(beneath.columns) then
+  elseif available and mark.columns ~= marks.columns(available) then
     return "broken", ("the columns of %s have changed"):format(relations.show(source))
   end
+  local exposed = find_exposed(listed, shape, available)
+  return exposed and "repointed", exposed and ("it shows the column %s, which it should hide"):format(exposed)
 end
 
 return health

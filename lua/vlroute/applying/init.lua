@@ -1,4 +1,4 @@
--- Carries out a plan: build all, publish all, then demote the names that nobody claims.
+-- Carries out a plan: build all, revoke, publish all, grant, then demote the names that nobody claims.
 --
 -- The store always knows of an object before the statement that makes it, and after the one that
 -- drops it. The environment's records change in one commit, between the builds and the publishes;
@@ -8,10 +8,13 @@ local examine = require("vlroute.applying.examination")
 local plans = require("vlroute.model.plans")
 local build = require("vlroute.applying.building")
 local demotion = require("vlroute.applying.demotion")
+local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
 local folder = require("vlroute.applying.folder")
+local granting = require("vlroute.applying.granting")
 local relations = require("vlroute.model.relations")
 local reliance = require("vlroute.applying.reliance")
+local secrets = require("vlroute.base.secrets")
 local snapshots = require("vlroute.model.snapshots")
 local steps = require("vlroute.applying.steps")
 local system = require("vlroute.native.system")
@@ -33,9 +36,13 @@ Run.__index = Run
 ---A view takes its name only once the model that leaves that name has its new one, or gets it in the same wave.
 ---@param wave vlroute.Action[]
 ---@param pending table<string, vlroute.PendingView>
+---@param held_back table<string, true> # ids of views that must stay as they are
 ---@return vlroute.ActionStep[]
-function Run:ready_in(wave, pending)
+function Run:ready_in(wave, pending, held_back)
   local together = {}
+  wave = tables.filter(wave, function(action)
+    return not held_back[action.object.id]
+  end)
   for _, action in ipairs(wave) do
     together[action.object.id] = true
   end
@@ -47,13 +54,14 @@ function Run:ready_in(wave, pending)
   end)
 end
 
+---@param held_back table<string, true>
 ---@return table<string, vlroute.PendingView> # the views that are still not published
-function Run:publish()
+function Run:publish(held_back)
   local plan, warehouse = self.plan, self.warehouse
   local pending, advance = tables.merge(plan.pending), warehouse:phase("publishing", #plan.publishes)
   reliance.declare(warehouse, self.claims)
   for _, wave in ipairs(steps.publish_waves(plan)) do
-    local publishes = self:ready_in(wave, pending)
+    local publishes = self:ready_in(wave, pending, held_back)
     warehouse:run(publishes, advance)
     self.definitions:withhold_secrets(publishes)
     warehouse:report_failures(publishes, function(step)
@@ -71,6 +79,36 @@ function Run:publish()
     end
   end
   return pending
+end
+
+---A view is pending until it has its grants too, so that its readers keep its old name till then.
+---@return table<string, vlroute.PendingView>
+---@return vlroute.Changes # the records of their grants
+function Run:publish_and_grant()
+  local plan, warehouse = self.plan, self.warehouse
+  local unrevoked = granting.revoke(plan, warehouse)
+  local unpublished = self:publish(unrevoked)
+  local held_back = tables.merge(unrevoked, unpublished)
+  local ungranted, pending = granting.give(plan, warehouse, held_back), tables.merge(unpublished)
+  for id in pairs(ungranted) do
+    pending[id] = plan.pending[id]
+  end
+  return pending, granting.records(plan, unpublished, tables.merge(held_back, ungranted))
+end
+
+---@return vlroute.Changes # the definitions of the views that are about to be taken over
+function Run:replaced_views()
+  local changes = {}
+  for _, action in ipairs(self.plan.publishes) do
+    local old, view = action.replaces, action.object
+    if old then
+      local record = { environment = self.plan.stored.name, at = self.now, sql = secrets.redact(assert(old.sql)) }
+      record.comment = old.comment and secrets.redact(old.comment)
+      changes[("%s%s/%d"):format(format.REPLACED, view.id, self.now)] =
+        tables.merge(engines.object(self.warehouse:engine(view), view, view.site), record)
+    end
+  end
+  return changes
 end
 
 ---Drops the old names of the models that have their new ones.
@@ -97,7 +135,7 @@ function Run:demote(pending)
   }, views)
   for _, view in ipairs(gone) do
     changes[format.former(environment, view.id)] = false
-    changes[format.CLAIMS .. view.id] = false
+    environments.release(environment, view.id, changes)
   end
   return changes
 end
@@ -123,24 +161,24 @@ function Run:carry_out(by)
     return
   end
   self.definitions:keep(built)
-  local changes = tables.merge(built, transition(plan, self.now, by))
-  if not next(plan.pending) and not plan.demotions[1] then
-    return self:commit(changes)
+  local changes = tables.merge(built, transition(plan, self.now, by), granting.records(plan), self:replaced_views())
+  if not next(plan.pending) and not plan.grants[1] and not plan.demotions[1] then
+    return self:commit(tables.merge(changes, granting.records(plan, {}, {})))
   end
   self:commit(changes, plan.pending)
 
-  local pending, demoted = self:publish(), {}
+  local pending, done = self:publish_and_grant()
   if plan.demotions[1] and not system.interrupted() then
     if plan.publishes[1] then
-      self:commit({}, pending)
+      self:commit(done, pending)
     end
-    demoted = self:demote(pending)
+    done = tables.merge(done, self:demote(pending))
   end
   if plan.command == "mend" then
     pending = plan.pending -- their owner is half way, so the next plan must list them again
   end
   local is_unfinished = self.warehouse:is_interrupted(plan.command) or next(pending)
-  self:commit(demoted, is_unfinished and pending or nil)
+  self:commit(done, is_unfinished and pending or nil)
 end
 
 ---@class vlroute.Terms: vlroute.Latitude

@@ -1,8 +1,11 @@
 -- Looks at the warehouse before an apply's first statement, for planning/repairs.lua. It changes nothing.
+local belongings = require("vlroute.applying.belongings")
 local engines = require("vlroute.engines")
 local health = require("vlroute.applying.health")
 local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
+local publication = require("vlroute.applying.publication")
+local shaping = require("vlroute.applying.shaping")
 local tables = require("vlroute.base.tables")
 
 ---@class vlroute.Inspection
@@ -65,26 +68,53 @@ function Inspection:survey(objects, sources)
   until not self:tend_sources(tables.merge(self.tended))
 end
 
+---@return {snapshot: vlroute.Snapshot, object: vlroute.View}[] # the views that the plan leaves as they are, or only grants
+function Inspection:kept_views()
+  local plan, kept = self.plan, {}
+  ---@param snapshot vlroute.Snapshot?
+  ---@param view vlroute.Object
+  local function add(snapshot, view)
+    kept[#kept + 1] = engines.reach(self.warehouse.config, view) and { snapshot = snapshot, object = view } or nil
+  end
+  plans.each_kept_view(plan, add)
+  for _, action in ipairs(plan.grants) do
+    if not plan.pending[action.object.id] and not plans.tends(plan, action.snapshot) then
+      add(action.snapshot, action.object)
+    end
+  end
+  return kept
+end
+
+---@param use {snapshot: vlroute.Snapshot, object: vlroute.View}
+---@param seen vlroute.Seen
+---@return vlroute.KeptView
+function Inspection:judge(use, seen)
+  local warehouse, view, environment = self.warehouse, use.object, self.plan.stored.name
+  local found = { names_columns = publication.names_columns(warehouse:engine(view), view) }
+  if not seen.faults[view.id] then
+    found.ailment, found.detail = health.of_view(warehouse, use.snapshot, view, seen.store_id, environment)
+  end
+  return found
+end
+
 ---@param plan vlroute.Plan
 ---@param relied_on vlroute.Object[] # further tables whose marks are needed
 ---@param warehouse vlroute.Warehouse
 ---@param guard vlroute.Guard
----@param store_id string
+---@param store vlroute.Store
 ---@return vlroute.Seen
-return function(plan, relied_on, warehouse, guard, store_id)
+return function(plan, relied_on, warehouse, guard, store)
   local self = setmetatable({ plan = plan, warehouse = warehouse, planned = {}, tended = {} }, Inspection)
-  local seen = { store_id = store_id, listed = {}, faults = {}, lost = {}, objections = {}, kept = {} }
-  local objects, sources, kept = tables.join(relied_on), {}, {}
-  for _, action in ipairs(tables.join(plan.builds, plan.publishes)) do
+  local seen = { store_id = store.id, listed = {}, faults = {}, lost = {}, objections = {}, kept = {} }
+  local objects, sources, kept = tables.join(relied_on), {}, self:kept_views()
+  for _, action in ipairs(plan.builds) do
     objects[#objects + 1], self.planned[action.object.id] = action.object, true
-    sources[#sources + 1] = action.op == "publish" and health.source(assert(action.snapshot), action.object) or nil
   end
-  plans.each_kept_view(plan, function(snapshot, view)
-    if engines.reach(warehouse.config, view) then
-      objects[#objects + 1], sources[#sources + 1], kept[view] = view, health.source(snapshot, view), snapshot
-    end
-  end)
-  self:survey(objects, sources)
+  for _, use in ipairs(tables.join(plan.publishes, kept)) do
+    objects[#objects + 1], sources[#sources + 1] = use.object, health.source(assert(use.snapshot), use.object)
+  end
+  seen.old_names = belongings.old_names(plan, warehouse.config)
+  self:survey(tables.extend(objects, tables.values(seen.old_names)), sources)
 
   for _, object in ipairs(tables.join(objects, sources)) do
     seen.listed[object.id], seen.faults[object.id] = warehouse:find(object), warehouse:catalog(object).fault
@@ -100,12 +130,13 @@ return function(plan, relied_on, warehouse, guard, store_id)
       seen.objections[build.object.id] = guard:against_overwrite(build.object, listed, plan.stored.name)
     end
   end
-  for view, snapshot in pairs(kept) do
-    local found = { names_columns = warehouse:engine(view).names_columns }
-    if not seen.faults[view.id] then
-      found.ailment, found.detail = health.of_view(warehouse, snapshot, view, store_id, plan.stored.name)
-    end
-    seen.kept[view.id] = found
+  shaping.list_hidden(warehouse, kept)
+  local building, replaced = tables.merge(self.planned, seen.lost), tables.join(plan.publishes)
+  for _, use in ipairs(kept) do
+    local found = self:judge(use, seen)
+    seen.kept[use.object.id] = found
+    replaced[#replaced + 1] = (found.ailment or found.names_columns and building[use.snapshot.table.id]) and use or nil
   end
+  belongings.look(seen, plan, replaced, kept, warehouse, store)
   return seen
 end

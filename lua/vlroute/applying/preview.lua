@@ -1,5 +1,8 @@
 -- The DDL of a plan, written without asking the warehouse.
 local engines = require("vlroute.engines")
+local grant_listing = require("vlroute.applying.grant_listing")
+local granting = require("vlroute.applying.granting")
+local grants = require("vlroute.model.grants")
 local steps = require("vlroute.applying.steps")
 local tables = require("vlroute.base.tables")
 
@@ -44,10 +47,27 @@ return function(plan, definitions, config, store_id)
       add(action.object, steps.build(script, action).statements)
     end
   end
+  for _, action in ipairs(plan.grants) do
+    add(action.object, granting.statements(warehouse:engine(action.object), "revoke", action.object, action.revokes))
+  end
   for _, wave in ipairs(steps.publish_waves(plan)) do
     for _, action in ipairs(wave) do
       add(action.object, steps.publish(script, action).statements)
     end
+  end
+  for _, action in ipairs(plan.grants) do
+    local view, engine =
+      action.object, --[[@as vlroute.View]]
+      warehouse:engine(action.object)
+    local is_inspected = (plan --[[@as vlroute.AmendedPlan]]).granting
+    for _, need in
+      ipairs(is_inspected and action.needs or grant_listing.needs(engine, assert(action.snapshot), view, action.gives))
+    do
+      local key = need.object.id .. grants.show(need.grant)
+      add(view, not seen[key] and engine:grant(need.object, need.grant) or {})
+      seen[key] = true
+    end
+    add(view, granting.statements(engine, "grant", view, action.gives))
   end
   for _, action in ipairs(plan.demotions) do
     add(action.object, warehouse:engine(action.object):drop(action.object, "view"))

@@ -98,11 +98,10 @@ end
 
 ---@param listed vlroute.Listed # a view
 ---@param mark vlroute.Mark?
----@return table<string, true> # the versions of the tables that it reads; where its text is hidden, as its mark says
+---@return table<string, true> # the versions of the tables that it reads; where its text is hidden, its mark's digest of one
 local function versions_read(listed, mark)
-  local text = listed.sql or mark and type(mark.table) == "table" and tostring(mark.table[3]) or ""
-  local versions = {}
-  for version in table_names.versions_in(text) do
+  local versions = tables.set({ not listed.sql and mark and mark.version or nil })
+  for version in table_names.versions_in(listed.sql or "") do
     versions[version] = true
   end
   versions[table_names.version(listed)] = nil -- an engine may give its text with its own name
@@ -168,6 +167,7 @@ function Readers:of(built, version)
     self:find_places()
   end
   local holder, found = self.warehouse:engine(built), {}
+  version = version or table_names.version(built)
   for _, place in tables.sorted(self.places) do
     local engine = assert(engines.reach(self.warehouse.config, place.object))
     if engine.connection == holder.connection or engine:sees(built.catalog, holder) then
@@ -177,7 +177,8 @@ function Readers:of(built, version)
       if place.fault then
         return found, place.fault
       end
-      tables.extend(found, place.readers[version or table_names.version(built)] or {})
+      tables.extend(found, place.readers[version] or {})
+      tables.extend(found, place.readers[marks.digest("version", version)] or {})
     end
   end
   return found

@@ -1,7 +1,9 @@
 -- The statements for each of a plan's actions, and the order in which they may run.
 local compile = require("vlroute.applying.query")
+local granting = require("vlroute.applying.granting")
 local marks = require("vlroute.model.marks")
 local models = require("vlroute.model.models")
+local publication = require("vlroute.applying.publication")
 local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
@@ -12,7 +14,7 @@ local steps = {}
 
 ---What writing statements takes.
 ---@class vlroute.Script
----@field plan vlroute.Plan
+---@field plan vlroute.Plan|vlroute.AmendedPlan
 ---@field definitions vlroute.Definitions
 ---@field store_id string
 ---@field warehouse vlroute.Warehouse # or what stands for its `engine` and `find`
@@ -51,28 +53,21 @@ end
 ---@param action vlroute.Action
 ---@return vlroute.ActionStep
 function steps.publish(script, action)
-  local snapshot, view = assert(action.snapshot), action.object --[[@as vlroute.View]]
-  local engine, source = script.warehouse:engine(view), snapshots.source(snapshot)
-  local columns = engine.names_columns and (script.warehouse:find(source) or models.NONE).columns or nil
-  local revision = script.plan.revisions[snapshot.id]
-  if action.is_old_name then
-    revision = (view --[[@as vlroute.FormerView]]).revision
+  local view, wanted =
+    action.object, --[[@as vlroute.View]]
+    publication.of(script, action)
+  local engine, grants = script.warehouse:engine(view), (script.plan.granting or models.NONE)[view.id]
+  local statements = engine:publish(wanted)
+  if grants and grants.carried then
+    tables.extend(statements, granting.statements(engine, "grant", view, grants.carried))
   end
-  local publisher = { store = script.store_id, environment = script.plan.stored.name, revision = revision }
-  local statements = engine:publish({
-    view = view,
-    source = source,
-    columns = columns,
-    comment = marks.for_view(publisher, snapshot, view, columns),
-    existing = script.warehouse:find(view),
-  })
   tables.extend(statements, view.statements or models.NONE)
   return {
     action = action,
     object = view,
     statements = statements,
-    reads = { source },
-    has_users_sql = view.statements ~= nil,
+    reads = { wanted.source },
+    has_users_sql = (view.statements or view.shape and (view.shape.where or view.shape.replace)) ~= nil,
   }
 end
 

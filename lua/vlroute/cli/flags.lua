@@ -64,6 +64,8 @@ return {
   allow_removals = { "--allow-removals", "Unpublish even all of a project, or most views" },
   keep_old = { "--keep-old", "Let a moved view's old name serve for so long", value = "DURATION", convert = duration },
   rebuild = { "--rebuild", "Make this model's table again, and its descendants'", value = "MODEL", repeats = true },
+  take_over = { "--take-over", "Replace views that were made by hand and are in the way; their grants stay" },
+  republish = { "--republish", "Publish every view again, changed or not" },
   to = { "--to", "The apply to go back to (default: the one before)", value = "NUMBER", convert = number },
   dry_run = { "--dry-run", "Only say what would be removed" },
   ignore_ttl = { "--ignore-ttl", "Drop unused tables now, and the history that needs them" },

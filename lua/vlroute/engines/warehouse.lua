@@ -7,6 +7,9 @@ local secrets = require("vlroute.base.secrets")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
 
+---@class vlroute.Listed
+---@field has_some_columns boolean? # only those with comments were asked for
+
 ---One catalog, as it was when it was last surveyed.
 ---@class vlroute.Survey
 ---@field exists boolean
@@ -155,6 +158,62 @@ end
 function Warehouse:has_schema(object)
   local survey = self:catalog(object)
   return survey.schemas[resolver.fold(assert(object.schema), survey.compare)] or false
+end
+
+---@param objects vlroute.Object[] # that have been surveyed
+---@return vlroute.Object[][] # without repeats, for one request each
+function Warehouse:by_catalog(objects)
+  return tables.group(tables.values(tables.by_id(objects)), function(object)
+    return self:catalog(object)
+  end)
+end
+
+---Has an engine add to what it listed of those objects that are there.
+---@param method "add_columns"|"add_protections"
+---@param objects vlroute.Object[]
+---@param ... any
+function Warehouse:add(method, objects, ...)
+  for _, group in ipairs(self:by_catalog(objects)) do
+    local found = tables.map(group, function(object)
+      local listed = self:find(object)
+      return listed and { object = object, listed = listed }
+    end)
+    if found[1] then
+      local engine = self:engine(found[1].object)
+      engine[method](engine, found, ...)
+    end
+  end
+end
+
+---@param objects vlroute.Object[]
+---@param are_all_needed boolean # if not, only those with comments
+function Warehouse:add_columns(objects, are_all_needed)
+  local lacking = tables.filter(objects, function(object)
+    local listed = self:find(object)
+    if listed and (not listed.columns or are_all_needed and listed.has_some_columns) then
+      listed.columns, listed.has_some_columns = nil, not are_all_needed
+      return true
+    end
+  end)
+  self:add("add_columns", lacking, are_all_needed)
+end
+
+---@param objects vlroute.Object[] # views, schemas and catalogs, in catalogs that have been surveyed
+---@return table<string, vlroute.Grant[]> # by id; nothing where a catalog has no grants
+function Warehouse:list_grants(objects)
+  local all = {}
+  for _, group in ipairs(self:by_catalog(objects)) do
+    local exists = self:catalog(group[1]).exists
+    local there = tables.filter(exists and group or {}, function(object)
+      return not object.schema
+        or (object.name and (self:find(object) or {}).type == "view" or not object.name and self:has_schema(object))
+    end)
+    local listed = not exists and {} or self:engine(group[1]):list_grants(there)
+    for _, object in ipairs(listed and group or {}) do
+      all[object.id] = listed[object.id] or {}
+    end
+  end
+  return all
 end
 
 ---Counts steps for the progress bar, across the several runs of one phase.

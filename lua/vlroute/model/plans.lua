@@ -129,6 +129,14 @@ function plans.actions(plan)
   return tables.join(plan.builds, plan.publishes, only_grants, plan.demotions)
 end
 
+---@param plan vlroute.Plan
+---@return table<string, true> # ids of the tables that it builds
+function plans.building(plan)
+  return tables.set(tables.map(plan.builds, function(build)
+    return build.object.id
+  end))
+end
+
 ---Is a build's table there already, whole? Another store may have built it, or an apply that was cut short.
 ---@param build vlroute.Action
 ---@param listed vlroute.Listed? # what has its name
@@ -145,16 +153,20 @@ function plans.follows(plan, snapshot)
   return snapshot ~= nil and plan.followed ~= nil and plan.followed[snapshot.id] ~= nil
 end
 
+---Does the plan look after the model's views, even if it leaves them as they are?
+---@param plan vlroute.Target
+---@param snapshot vlroute.Snapshot
+---@return boolean
+function plans.tends(plan, snapshot)
+  return plan.loaded[snapshot.project_id] or plans.follows(plan, snapshot)
+end
+
 ---Visits the views of loaded and followed models that the plan leaves as they are, old names included.
 ---@param plan vlroute.Plan
 ---@param visit fun(snapshot: vlroute.Snapshot, view: vlroute.View)
 function plans.each_kept_view(plan, visit)
-  ---@param snapshot vlroute.Snapshot
-  local function is_tended(snapshot)
-    return plan.loaded[snapshot.project_id] or plans.follows(plan, snapshot)
-  end
   for _, snapshot in ipairs(plan.order) do
-    for _, view in ipairs(snapshots.published(is_tended(snapshot) and snapshot or nil)) do
+    for _, view in ipairs(snapshots.published(plans.tends(plan, snapshot) and snapshot or nil)) do
       if not plan.pending[view.id] then
         visit(snapshot, view)
       end
@@ -162,7 +174,7 @@ function plans.each_kept_view(plan, visit)
   end
   for id, view in tables.sorted(plan.former) do
     local snapshot = plan.snapshots[view.model]
-    if view.keep_until and is_tended(snapshot) and not plan.pending[id] then
+    if view.keep_until and plans.tends(plan, snapshot) and not plan.pending[id] then
       visit(snapshot, view)
     end
   end

@@ -46,7 +46,8 @@ function snapshots.add_details(snapshot, model)
   end
   snapshot.column_comments, snapshot.secure = comments and next(comments) and comments, secure
   local counted = not model.has_inline_comments and snapshot.column_comments or nil
-  snapshot.details_hash = (counted or secure) and resolver.hash(json.encode({ comments = counted, secure = secure })) or ""
+  snapshot.details_hash = (counted or secure) and resolver.hash(json.encode({ comments = counted, secure = secure }))
+    or ""
 end
 
 ---@param before vlroute.Snapshot?
@@ -148,6 +149,13 @@ function snapshots.without(snapshot, view)
   return tables.merge(snapshot, { views = views })
 end
 
+---Is it made from its views' marks, and not yet from its project's files?
+---@param snapshot vlroute.Snapshot
+---@return boolean
+function snapshots.is_recovered(snapshot)
+  return snapshot.metadata_hash == ""
+end
+
 ---What its views read.
 ---@param snapshot vlroute.Snapshot
 ---@return vlroute.Object
@@ -163,7 +171,8 @@ function snapshots.content(snapshot, view)
   if view.shape and view.shape.is_lost then
     return assert(view.content)
   end
-  local hash = resolver.hash(snapshot.id, snapshots.source(snapshot).id, snapshot.description, view.statements or models.NONE)
+  local hash =
+    resolver.hash(snapshot.id, snapshots.source(snapshot).id, snapshot.description, view.statements or models.NONE)
   return (view.shape and resolver.hash(hash, json.encode(view.shape)) or hash):sub(1, 16)
 end
 

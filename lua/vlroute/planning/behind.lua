@@ -1,4 +1,5 @@
 -- Tells a store that is behind the warehouse: an old copy, or one from a backup, finds views that it never published.
+local marks = require("vlroute.model.marks")
 local relations = require("vlroute.model.relations")
 local snapshots = require("vlroute.model.snapshots")
 
@@ -17,11 +18,11 @@ behind.HELP = "use the latest copy of the store; if that is lost, run `vlroute s
 ---@param known vlroute.KnownView
 ---@return boolean
 function behind.is_later(mark, known)
-  if mark.view ~= known.id then -- it was published through another name for its catalog
+  if not marks.is_on(mark, known) then -- it was published through another name for its catalog
     return false
   end
-  local has_later_revision = known.revision and math.type(mark.revision) and mark.revision > known.revision
-  return has_later_revision or (known.content ~= nil and mark.content ~= known.content)
+  local has_later_revision = known.revision and mark.revision and mark.revision > known.revision
+  return has_later_revision or (known.content ~= nil and not marks.has_content(mark, known.content))
 end
 
 ---@param stored vlroute.Environment
@@ -32,7 +33,7 @@ function behind.judge(stored)
   return function(mark, view)
     local holder, former = holders[view.id], stored.former[view.id]
     if not holder and not former then
-      return mark.view == view.id
+      return marks.is_on(mark, view)
     end
     local content = holder and not pending[view.id] and views[view.id].content or nil
     return behind.is_later(mark, { id = view.id, revision = (holder or former).revision, content = content })
@@ -41,9 +42,14 @@ end
 
 ---@param view vlroute.Object
 ---@param mark vlroute.Mark
+---@param projects table<string, any>? # by id: those that the store knows
 ---@return string
-function behind.note(view, mark)
-  return ("%s: project %s has published it since"):format(relations.show(view), tostring(mark.project))
+function behind.note(view, mark, projects)
+  local project = mark.long and mark.long.project or marks.project_among(mark, projects)
+  return ("%s: %s has published it since"):format(
+    relations.show(view),
+    project and ("project %s"):format(project) or "another project"
+  )
 end
 
 return behind

@@ -1,6 +1,7 @@
 -- Compares what an environment should hold with what is stored. It reads nothing, and changes none of its arguments.
 local check_load_order = require("vlroute.planning.load_order")
 local compare_names = require("vlroute.planning.names")
+local compare_grants = require("vlroute.planning.grants").plan
 local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
 local problems = require("vlroute.base.problems")
@@ -16,6 +17,7 @@ local planning = {}
 ---@field to integer? # the apply that a rollback goes back to
 ---@field rebuilding vlroute.Rebuilding?
 ---@field keep_until integer? # for the names that models leave now
+---@field republish boolean? # every view is published again
 ---@field expires_at integer?
 ---@field expires_with_owner true?
 ---@field names_columns (fun(view: vlroute.Object): boolean?)? # so that it must be published again when its table's change
@@ -23,7 +25,7 @@ local planning = {}
 ---@field claims table<string, string>? # by view id: the environment that has it
 ---@field why_unreachable (fun(object: vlroute.Object): string?)? # with today's config
 
-local NO_CHANGE = tables.set(tables.join({ "revision" }, snapshots.ANNOTATIONS))
+local NO_CHANGE = tables.set(tables.join({ "revision", "known_columns" }, snapshots.ANNOTATIONS))
 
 ---@param a vlroute.Snapshot
 ---@param b vlroute.Snapshot
@@ -42,7 +44,8 @@ end
 local function compare_records(plan, revision)
   for _, snapshot in ipairs(plan.order) do
     local earlier = plan.stored.snapshots[snapshot.id]
-    if tables.equal(snapshot, earlier, NO_CHANGE) and not models.has_new_fingerprint(earlier, snapshot) then
+    local is_renewed = models.has_new_fingerprint(earlier, snapshot) or snapshots.has_new_details(earlier, snapshot)
+    if not is_renewed and tables.equal(snapshot, earlier, NO_CHANGE) then
       plan.revisions[snapshot.id] = earlier.revision
       plan.annotated[#plan.annotated + 1] = annotations_differ(snapshot, earlier) and snapshot.id or nil
     else
@@ -94,7 +97,7 @@ end
 ---@param report vlroute.Report
 local function set_aside_unreachable(plan, why_unreachable, report)
   local stuck = {}
-  for _, list in ipairs({ "builds", "publishes", "demotions" }) do
+  for _, list in ipairs({ "builds", "publishes", "grants", "demotions" }) do
     plan[list] = tables.filter(plan[list], function(action)
       local reason = why_unreachable(action.object)
       if reason and (action.is_optional or action.op == "demote") then
@@ -162,6 +165,7 @@ function planning.plan(wanted, stored, given)
     pending = {},
     builds = {},
     publishes = {},
+    grants = {},
     demotions = {},
     rebuild = given.rebuilding and given.rebuilding.record,
     expires_at = given.expires_at,
@@ -171,6 +175,7 @@ function planning.plan(wanted, stored, given)
   compare_records(plan, revision)
   compare_tables(plan, given.tables or {}, given.rebuilding or { asked = {}, models = {} })
   compare_names(plan, revision, given)
+  compare_grants(plan)
   check_load_order(plan, report)
   set_aside_unreachable(plan, given.why_unreachable or function() end, report)
   check_claims(plan, given.claims or {}, report)

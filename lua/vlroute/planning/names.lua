@@ -3,6 +3,7 @@ local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
 local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
+local view_shapes = require("vlroute.model.view_shapes")
 
 ---@class vlroute.NameComparison
 ---@field plan vlroute.Plan
@@ -34,7 +35,7 @@ function Comparison:publish(action)
   local view = action.object --[[@as vlroute.View]]
   local present, before = self:present(view.id), self.unfinished[view.id] or models.NONE
   local pending = { holds = present and present.holds or tables.list() }
-  pending.displaces, pending.key = before.displaces, before.key
+  pending.displaces, pending.key, pending.is_taken_over = before.displaces, before.key, before.is_taken_over
   if present and (present.model ~= action.snapshot.id or present.key ~= view.key) then
     pending.displaces, pending.key = present.model, present.key
   end
@@ -51,45 +52,60 @@ function Comparison:is_outdated(snapshot, view)
   return earlier
     and not models.is_own(snapshot)
     and (earlier.data_hash ~= snapshot.data_hash or models.has_new_fingerprint(earlier, snapshot))
-    and names_columns
-    and names_columns(view)
+    and (view_shapes.hides(view.shape) or names_columns and names_columns(view))
+end
+
+---@param snapshot vlroute.Snapshot
+---@param view vlroute.View # whose content is as it was stored
+---@return string? # why it is published all the same
+function Comparison:why_again(snapshot, view)
+  if self.unfinished[view.id] then
+    return "unfinished"
+  elseif self:is_outdated(snapshot, view) then
+    return "changed in " .. snapshot.built_by
+  elseif snapshots.has_new_details(self.plan.stored.snapshots[snapshot.id], snapshot) then
+    return "metadata changed"
+  end
+  return self.given.republish and "asked for" or nil
 end
 
 ---@param snapshot vlroute.Snapshot
 ---@param view vlroute.View # one of its own
 function Comparison:claim(snapshot, view)
   local held, plan = self.views[view.id], self.plan
-  if
-    held
-    and held.content == view.content
-    and not self.unfinished[view.id]
-    and not self:is_outdated(snapshot, view)
-  then
+  if held and held.content == view.content and not self:why_again(snapshot, view) then
     return
   end
   local earlier = plan.stored.snapshots[snapshot.id]
   local before = earlier and snapshots.view(earlier.views, view.key)
   local action = plans.publish(snapshot, view, "metadata changed")
+  action.before = before
   if not before then
     action.reason = "new"
   elseif before.id ~= view.id then
     action.reason, action.moves_from = "moved", before
   elseif before.content == view.content then
-    action.reason = self.unfinished[view.id] and "unfinished" or "changed in " .. snapshot.built_by
+    action.reason = self:why_again(snapshot, view) or action.reason
+  elseif not tables.equal(before.shape, view.shape) then
+    action.reason = "shape changed"
   elseif snapshots.source(earlier).id ~= snapshots.source(snapshot).id then
     action.reason = "new table"
   end
   action.is_optional = plans.follows(plan, snapshot)
-    or action.reason == "unfinished" and not plan.loaded[snapshot.project_id]
+    or (action.reason == "unfinished" or action.reason == "asked for") and not plan.loaded[snapshot.project_id]
   self:publish(action)
 end
 
----A kept name follows its model to each new table.
+---A kept name follows its model to each new table, and has the shape and the grants of the name that took its place.
 ---@param view vlroute.FormerView
 ---@param snapshot vlroute.Snapshot
 function Comparison:keep(view, snapshot)
-  local content = snapshots.content(snapshot, view.statements)
-  if content ~= view.content or self.unfinished[view.id] or self:is_outdated(snapshot, view) then
+  local successor = snapshots.successor(snapshot, view)
+  if successor and not (successor.shape and successor.shape.is_lost) then
+    view.shape, view.grants = successor.shape, successor.grants
+  end
+  local content = snapshots.content(snapshot, view)
+  if content ~= view.content or self:why_again(snapshot, view) then
     self:publish(plans.publish(snapshot, view, "old name kept"))
   end
   if content ~= view.content then

@@ -1,6 +1,7 @@
 -- Amends a plan by what was seen in the warehouse: adds repairs, leaves out what is done already, and objects to
 -- whatever would touch anything that is not vlroute's own. It reads nothing, and changes none of its arguments.
 local behind = require("vlroute.planning.behind")
+local compare_grants = require("vlroute.planning.grants")
 local marks = require("vlroute.model.marks")
 local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
@@ -8,6 +9,7 @@ local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
 local snapshots = require("vlroute.model.snapshots")
 local table_names = require("vlroute.model.table_names")
+local takeover = require("vlroute.planning.takeover")
 local tables = require("vlroute.base.tables")
 
 ---What an inspection saw of a plan's objects, by their ids.
@@ -18,6 +20,9 @@ local tables = require("vlroute.base.tables")
 ---@field lost table<string, true> # tables that are needed, and have gone
 ---@field objections table<string, vlroute.Objection> # to overwriting a table
 ---@field kept table<string, vlroute.KeptView> # views that the plan leaves as they are, as far as they can be reached
+---@field grants table<string, vlroute.SeenGrants> # of the views whose grants matter
+---@field old_names table<string, vlroute.FormerView> # by the id of a view to publish: the name that it leaves
+---@field occupants table<string, vlroute.Occupant> # views without a mark, where one may be taken over
 
 ---@class vlroute.KeptView
 ---@field ailment vlroute.Ailment?
@@ -27,11 +32,15 @@ local tables = require("vlroute.base.tables")
 ---@class vlroute.AmendedPlan: vlroute.Plan
 ---@field found vlroute.Action[] # builds whose tables turned out to be there
 ---@field repairs vlroute.Action[] # the builds that were added
+---@field granting table<string, vlroute.Granting> # by view id
+---@field protections table<string, table> # likewise, in their engines' own forms
+---@field known_columns table<string, string[]>
 ---@field taken table<string, true> # versions of the tables that it would rebuild, but that others read
 
----What may be done to a plan that has been reviewed.
+---What may be done to a plan.
 ---@class vlroute.Latitude
----@field is_fixed boolean? # it may not be made again
+---@field takes_over boolean? # views without a mark may be replaced
+---@field is_fixed boolean? # it has been reviewed, and may not be made again
 ---@field forbids_repairs boolean? # and nothing may be added
 
 ---@class vlroute.Amendment
@@ -41,6 +50,7 @@ local tables = require("vlroute.base.tables")
 ---@field report vlroute.Report
 ---@field building table<string, vlroute.Action> # by table id
 ---@field is_later fun(mark: vlroute.Mark, view: vlroute.Object): boolean # than the store's record of it
+---@field namesakes table<string, vlroute.View[]>? # the plan's views, by the last parts of their names
 ---@field obstructions table<string, string[]> # notes, by kind
 ---@field left table<string, string[]> # notes, by the ids of the followed projects that must apply
 local Amendment = {}
@@ -56,6 +66,14 @@ local OBSTRUCTIONS = {
   unmarked = {
     message = "objects that vlroute did not make are in the way",
     help = "vlroute replaces only what bears its mark: rename or drop them, or publish elsewhere",
+  },
+  handmade = {
+    message = "views that vlroute did not make are in the way",
+    help = "vlroute replaces only what bears its mark: rename or drop them, or replace them with `apply --take-over`",
+  },
+  weakened = {
+    message = "publishing these views would take protections from them",
+    help = "nothing was changed; take each protection off by hand if it is no longer needed, or keep what it depends on",
   },
   in_use = {
     message = "tables that others rely on would be overwritten",
@@ -86,7 +104,7 @@ function Amendment:give_way(action, problem)
   end
 end
 
----@param kind "foreign"|"unmarked"|"in_use"|"behind"|"unlisted"|"absent"
+---@param kind "foreign"|"unmarked"|"handmade"|"weakened"|"in_use"|"behind"|"unlisted"|"absent"
 ---@param object vlroute.Object
 ---@param detail string?
 ---@param action vlroute.Action? # if it is optional, it gives way
@@ -190,32 +208,75 @@ end
 ---@param mark vlroute.Mark # of the view that it replaces
 ---@return boolean
 function Amendment:has_files(snapshot, mark)
-  local is_same_model = type(mark.model) == "table" and relations.key(marks.relation(mark.model)) == snapshot.id
-  return self.plan.models[snapshot.id] ~= nil and (is_same_model or self.plan.loaded[mark.project] == true)
+  local is_same_model = mark.model == marks.digest("model", snapshot.id)
+  return self.plan.models[snapshot.id] ~= nil and (is_same_model or marks.project_among(mark, self.plan.loaded) ~= nil)
+end
+
+---Two catalogs over one metastore show one view under two names.
+---@param action vlroute.Action
+---@param mark vlroute.Mark # of the view that has its name
+---@return vlroute.View? # another of the plan's views, which that one is
+function Amendment:find_twin(action, mark)
+  local view = action.object --[[@as vlroute.View]]
+  if marks.is_on(mark, view) then
+    return nil
+  elseif not self.namesakes then
+    self.namesakes = {}
+    for _, other in pairs((snapshots.index(self.plan.order))) do
+      tables.add_to(self.namesakes, other.name:lower(), other)
+    end
+  end
+  return tables.filter(self.namesakes[view.name:lower()] or {}, function(other)
+    return marks.is_on(mark, other) and not (action.is_old_name and other == snapshots.successor(action.snapshot, view))
+  end)[1]
 end
 
 ---@param action vlroute.Action
----@param wanted table<string, vlroute.View> # by id
+---@param listed vlroute.Listed # what has its view's name
+---@return vlroute.Action|false # the same, or one that takes that over
+function Amendment:check_name(action, listed)
+  local view, plan = action.object, self.plan
+  local kind, detail = marks.whose_else(listed, self.seen.store_id, plan.stored.name)
+  local twin = not kind and self:find_twin(action, listed.mark)
+  if twin then
+    return self:obstruct("foreign", view, "it is the same view as " .. relations.show(twin), action)
+  elseif not kind then
+    return action
+  elseif listed.type ~= "view" or listed.mark then
+    return self:obstruct(kind, view, detail, action)
+  elseif plan.pending[view.id].is_taken_over then -- an apply was cut short between its statements
+    return action
+  elseif not self.latitude.takes_over or action.is_optional then
+    return self:obstruct("handmade", view, detail, action)
+  end
+  local objection = takeover.objection(listed, self.seen.occupants[view.id])
+  if objection then
+    return self:obstruct("unmarked", view, objection)
+  end
+  plan.pending[view.id] = tables.merge(plan.pending[view.id], { is_taken_over = true })
+  return tables.merge(action, { reason = "taken over", replaces = listed })
+end
+
+---@param action vlroute.Action
 ---@return boolean may_publish
-function Amendment:check_publish(action, wanted)
-  local view, snapshot = action.object, assert(action.snapshot)
+function Amendment:check_protections(action)
+  local view, old = action.object, self.seen.old_names[action.object.id]
+  local listed = self.seen.listed[view.id] or old and self.seen.listed[old.id] or models.NONE
+  self.plan.protections[view.id] = listed.protections
+  return not listed.unkeepable or self:obstruct("weakened", view, listed.unkeepable, action)
+end
+
+---@param given vlroute.Action
+---@return vlroute.Action|false # what may be done
+function Amendment:check_publish(given)
+  local view, snapshot = given.object, assert(given.snapshot)
   local source, listed = snapshots.source(snapshot), self.seen.listed[view.id]
-  if not self:is_visible(view, action) or not self:is_visible(source, action) then
+  if not self:is_visible(view, given) or not self:is_visible(source, given) then
     return false
-  elseif listed then
-    local kind, detail = marks.whose_else(listed, self.seen.store_id, self.plan.stored.name)
-    local twin = not kind and listed.mark.view ~= view.id and wanted[listed.mark.view]
-    if
-      twin
-      and not (
-        action.is_old_name and twin == snapshots.successor(snapshot, view --[[@as vlroute.View]])
-      )
-    then
-      kind, detail = "foreign", "it is the same view as " .. relations.show(twin)
-    end
-    if kind then
-      return self:obstruct(kind, view, detail, action)
-    end
+  end
+  local action = not listed and given or self:check_name(given, listed)
+  if not action then
+    return false
   end
   local later = self:finds_later(view)
   if later and not self:has_files(snapshot, later) then
@@ -229,7 +290,7 @@ function Amendment:check_publish(action, wanted)
   if not self.building[snapshot.table.id] and not self.seen.listed[source.id] then
     return self:obstruct("absent", source, relations.show(view) .. " is to be published on it", action)
   end
-  return true
+  return self:check_protections(action) and action
 end
 
 ---@param given vlroute.Plan
@@ -239,6 +300,7 @@ end
 ---@return vlroute.Problem[]
 return function(given, seen, latitude)
   local plan = tables.merge(given, { builds = {}, found = {}, repairs = {}, taken = {} })
+  plan.granting, plan.protections, plan.known_columns = {}, {}, {}
   plan.publishes, plan.pending = tables.join(given.publishes), tables.merge(given.pending)
   local self = setmetatable({
     plan = plan,
@@ -255,10 +317,10 @@ return function(given, seen, latitude)
     plans.each_kept_view(given, function(snapshot, view)
       self:repair(snapshot, view)
     end)
-    local wanted = plan.publishes[1] and snapshots.index(plan.order) or {}
-    plan.publishes = tables.filter(plan.publishes, function(action)
-      return self:check_publish(action, wanted)
+    plan.publishes = tables.map(plan.publishes, function(action)
+      return self:check_publish(action) or nil
     end)
+    compare_grants.review(plan, seen, latitude.forbids_repairs, self.report)
     for kind, notes in tables.sorted(self.obstructions) do
       self.report:add(tables.merge(OBSTRUCTIONS[kind], { notes = notes }))
     end

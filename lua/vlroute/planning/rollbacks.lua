@@ -62,7 +62,8 @@ function rollbacks.caveat(plan, unrestored)
   for owner in tables.sorted(owners) do
     titles[#titles + 1], reverts[#reverts + 1] = TITLES[owner], REVERTS[owner]:gsub("ENV", { ENV = plan.stored.name })
   end
-  local who, is_futile = wording.series(titles), unrestored[1] and not (plan.publishes[1] or plan.demotions[1])
+  local who, is_futile =
+    wording.series(titles), unrestored[1] and not (plan.publishes[1] or plan.grants[1] or plan.demotions[1])
   local message = "a rollback restores routes and views, and cannot restore the data that %s built"
   if is_futile then
     message = ("only data that %%s built has changed since apply %d, and a rollback cannot restore that"):format(

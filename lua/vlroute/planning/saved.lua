@@ -12,7 +12,7 @@ local saved = {}
 
 local FORMAT = 1
 local KEPT_OPTIONS = tables.words([[projects environment gateway config policies sqlmesh_export dbt_manifest
-  include_unmodified remove_projects keep_old rebuild inspect]])
+  include_unmodified remove_projects keep_old rebuild inspect take_over republish]])
 
 ---@param plan vlroute.Plan
 ---@return string state # a hash of what the plan started from
@@ -35,7 +35,7 @@ local function fingerprints(plan)
   local header = stored.header or {}
   local state =
     { revision = header.revision, created_at = header.created_at, former = stored.former, journal = stored.journal }
-  state.rebuild = stored.rebuild
+  state.rebuild, state.grants = stored.rebuild, next(stored.grants) and stored.grants
   return resolver.hash(json.encode(state)), resolver.hash(parts)
 end
 
@@ -43,7 +43,7 @@ end
 ---@return string
 local function hash_actions(plan)
   return resolver.hash(tables.map(plans.actions(plan), function(action)
-    return action.op .. action.object.id
+    return action.op .. action.object.id .. (action.replaces and action.replaces.sql or "")
   end))
 end
 

@@ -32,7 +32,7 @@ end
 ---@param key string # the name that a query has for it
 ---@return boolean
 local function is_hiding_view(parent, key)
-  if not parent.chosen_views or key == parent.id or key == parent.declared then
+  if not parent.chosen_views or key == parent.declared then
     return false
   end
   local hides = false
@@ -70,9 +70,15 @@ local function find_parents(all, by_id, earlier)
       parents[i] = find(key) or find(reference) or by_id[known[i]] and find(known[i]) or false
       if parents[i] == model.id and model.digest then
         model.obstacle = model.obstacle or "it reads its own table"
-      elseif parents[i] and parents[i] ~= reference and model.digest and is_hiding_view(by_id[parents[i]], key) then
+      elseif
+        parents[i]
+        and parents[i] ~= key
+        and parents[i] ~= reference
+        and is_hiding_view(by_id[parents[i]], key)
+      then
         local name = relations.show(relations.from_key(key))
-        model.obstacle = model.obstacle or ("it reads the shaped view %s, and not the model by its own name"):format(name)
+        model.obstacle = model.obstacle
+          or model.digest and ("it reads the shaped view %s, and not that model by its own name"):format(name)
       end
     end
     model.parents = parents

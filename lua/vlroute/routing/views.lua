@@ -7,6 +7,7 @@ local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
+local unknown = require("vlroute.model.unknown")
 local view_shapes = require("vlroute.model.view_shapes")
 
 ---What models of one project, gateway and publisher have in common.
@@ -44,6 +45,9 @@ local function suffix_rules(syntax)
 end
 
 local AS_WRITTEN = suffix_rules()
+
+local NOT_STORED =
+  tables.by_word({ ["its project is not loaded, and the store does not keep that"] = "columns access grants group" })
 
 ---@param contexts vlroute.Contexts
 ---@param environment string
@@ -126,7 +130,8 @@ end
 ---@return vlroute.ViewName
 function Views:draft(model, chosen)
   local group, naming = self:group(model), model.naming or self.naming
-  local catalog = catalog_of(chosen.catalog and models.extend(model, { route = chosen.catalog }) or model, group)
+  local subject = model.stored and unknown.guard(tables.merge(model.stored, model, { unknown = NOT_STORED })) or model
+  local catalog = catalog_of(chosen.catalog and models.extend(subject, { route = chosen.catalog }) or subject, group)
   local view = { catalog = catalog, schema = chosen.schema or model.schema, name = chosen.name or model.name }
   view.key, view.shape = chosen.key, chosen.shape
   local target = self.environment ~= "prod" and naming.suffix_target or "none"

@@ -1,8 +1,11 @@
 -- Finds marked views that the store has no record of, or an older one, and takes them over from whichever store made them.
 -- Adopting prod adopts every environment that it finds; adopting another, just that one.
+local Clues = require("vlroute.applying.adoption.clues")
 local behind = require("vlroute.planning.behind")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
+local grant_record = require("vlroute.planning.grants").record
+local grants = require("vlroute.model.grants")
 local marks = require("vlroute.model.marks")
 local models = require("vlroute.model.models")
 local recovery = require("vlroute.applying.adoption.recovery")
@@ -25,6 +28,7 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 ---@field report vlroute.Report
 ---@field store vlroute.Store
 ---@field warehouse vlroute.Warehouse
+---@field clues vlroute.Clues
 ---@field current table<string, true> # ids of the views that the files ask for
 ---@field judges table<string, fun(mark: vlroute.Mark, view: vlroute.Object): boolean> # by environment
 local Adoption = {}
@@ -37,10 +41,11 @@ Adoption.__index = Adoption
 function Adoption:places(loaded, recorder)
   local places = {}
   for _, model in ipairs(loaded) do
-    for _, name in ipairs(model.views) do
+    local usual = { catalog = model.route, schema = model.schema, name = model.name }
+    for _, name in ipairs(models.is_unpublished(model) and { usual } or model.views) do
       local built = recorder:locate(model, assert(model.table), model.gateway)
       local view = recorder:locate(model, name, model.publisher, built)
-      self.current[view.id] = true
+      self.current[view.id] = name ~= usual or nil
       local catalogs = { view.catalog or false, model.route or false, built.catalog or false }
       for _, catalog in ipairs(tables.extend(catalogs, self.terms.catalogs)) do
         -- On an engine without catalogs, the one place has no name.
@@ -61,30 +66,47 @@ function Adoption:is_later(mark, view)
   return self.judges[name](mark, view)
 end
 
+---@param view vlroute.Object
+---@param reason string
+---@param help string
+function Adoption:pass_over(view, reason, help)
+  self.report:warn({ message = ("%s is not adopted: %s"):format(relations.show(view), reason), help = help })
+end
+
 ---@param place vlroute.Object
 ---@param listed vlroute.Listed
 ---@return vlroute.Adoptee?
 function Adoption:consider(place, listed)
   local mark, description = marks.read(listed.comment)
-  if not mark or listed.type ~= "view" or not recovery.is_sound(mark) then
-    return nil
-  end
   local wanted = self.terms.environment
-  if wanted ~= "prod" and mark.environment ~= wanted then
+  if
+    not mark
+    or not mark.environment
+    or listed.type ~= "view"
+    or wanted ~= "prod" and not marks.is_for(mark, wanted)
+  then
     return nil
   end
   local engine = self.warehouse:engine(place)
   local view = engines.object(engine, tables.merge(listed, { catalog = place.catalog }), place.site) --[[@as vlroute.View]]
+  local environment = self.clues:environment(mark, view)
+  if not environment then
+    return self:pass_over(view, "its mark does not have its environment's whole name", "run `vlroute state adopt ENV`")
+  end
+  mark.environment = environment
   local is_own = mark.store == self.store.id
   local is_later = is_own and self:is_later(mark, view)
   if is_own and not is_later and self.store:get(format.CLAIMS .. view.id) then
     return nil
   end
-  view.content, view.key = mark.content, mark.key
-  local gateway = self.warehouse.config.gateways[mark.gateway]
-  local builder = gateway and gateway.facts and engines.of(gateway) or engine
-  local snapshot = recovery.snapshot(mark, view, description, builder)
-  return { view = view, mark = mark, description = description, snapshot = snapshot, is_later = is_later }
+  local found = self.clues:read(mark, view, listed, engine.dialect.syntax)
+  if not found then
+    return self:pass_over(view, "neither its mark nor its text tells what it reads", "load its project too, with -p")
+  end
+  local gateway = self.warehouse.config.gateways[found.gateway]
+  local adoptee = { view = view, mark = mark, description = description, is_later = is_later }
+  adoptee.snapshot = recovery.snapshot(adoptee, found, gateway and gateway.facts and engines.of(gateway) or engine)
+  return adoptee --[[@as vlroute.Adoptee]]
 end
 
 ---Sorts prod's views first; and of one model's, first the view that its files ask for.
@@ -141,6 +163,12 @@ function Adoption:mark(adoptees)
     end
   end
   warehouse:survey(built)
+  for _, adoptee in ipairs(adoptees) do
+    local snapshot = adoptee.snapshot
+    local listed = not snapshot.data_hash and warehouse:find(assert(snapshot.table))
+    snapshot.data_hash = snapshot.data_hash or listed and listed.mark and listed.mark.data_hash or ""
+    snapshot.kind = listed and listed.type == "view" and "VIEW" or snapshot.kind
+  end
   for _, object in ipairs(built) do
     local key, listed = format.TABLES .. object.id, warehouse:find(object)
     if listed and listed.mark and not changes[key] then
@@ -168,7 +196,12 @@ function Adoption:record(adoptees)
   plan.expires_at = environments.expiry(self.warehouse.config, name, terms.now)
   local changes = transition(plan, terms.now, terms.by)
   for _, adoptee in ipairs(adoptees) do
-    changes[format.CLAIMS .. adoptee.view.id] = name
+    local view = adoptee.view
+    changes[format.CLAIMS .. view.id] = name
+    if view.grants then -- the warehouse does not say who gave them, and most likely vlroute did
+      local given = grants.union((plan.stored.grants[view.id] or {}).given, view.grants)
+      changes[format.grants(name, view.id)] = grant_record(view.id, view.grants, given)
+    end
   end
   self.store:commit(changes)
 end
@@ -185,6 +218,14 @@ return function(loaded, recorder, store, warehouse, terms, report)
     { terms = terms, report = report, store = store, warehouse = warehouse, current = {}, judges = {} },
     Adoption
   )
+  local projects, names = tables.by_id(warehouse.config.projects), { terms.environment }
+  for _, header in ipairs((store:scan(format.ENVIRONMENTS))) do
+    projects, names[#names + 1] = tables.merge(header.projects, projects), header.name
+  end
+  local wanted = tables.map(loaded, function(model)
+    return model.table and recorder:of_loaded(model)
+  end)
+  self.clues = Clues.new(wanted, projects, names)
   local adoptees = self:search(self:places(loaded, recorder))
   local adopted = tables.map(adoptees, function(adoptee)
     local view, mark = adoptee.view, adoptee.mark

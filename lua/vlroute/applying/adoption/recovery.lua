@@ -4,8 +4,6 @@ local environments = require("vlroute.store.environments")
 local marks = require("vlroute.model.marks")
 local planning = require("vlroute.planning")
 local relations = require("vlroute.model.relations")
-local resolver = require("vlroute.native.resolver")
-local shape = require("vlroute.base.shape")
 local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
@@ -18,66 +16,65 @@ local recovery = {}
 ---@field snapshot vlroute.Snapshot
 ---@field is_later boolean? # this store published it, after the copy at hand was made
 
-local RELATION = { "string", "string", "string" }
-local MARK = {
-  environment = "string",
-  project = "string",
-  kind = "string",
-  gateway = "string",
-  data_hash = "string",
-  content = "string",
-  view = "string",
-  model = RELATION,
-  table = RELATION,
-  ["source?"] = RELATION,
-  ["key?"] = "string",
-  ["route?"] = "string",
-  ["built_by?"] = "string",
-}
-
----A mark may have been edited, or cut short by its engine.
----@param mark table
----@return boolean
-function recovery.is_sound(mark)
-  return not shape.misfit(MARK, mark)
-    and mark.environment ~= ""
-    and mark.environment == resolver.environment(mark.environment)
+---Gives a view the definition that its mark has a hash of: the loaded model's, or else the plainest.
+---@param view vlroute.View
+---@param snapshot vlroute.Snapshot
+---@param mark vlroute.Mark
+---@param loaded vlroute.Snapshot?
+local function define(view, snapshot, mark, loaded)
+  local same = loaded and snapshots.view(loaded.views, view.key)
+  local content = loaded
+    and same
+    and snapshots.content(tables.merge(snapshot, { description = loaded.description }), same)
+  if loaded and same and marks.has_content(mark, content) then
+    view.content, view.shape, view.statements = content, same.shape, same.statements
+    view.grants, snapshot.description = same.id == view.id and same.grants or nil, loaded.description
+    return
+  end
+  content = snapshots.content(snapshot, view)
+  view.content = marks.has_content(mark, content) and content or mark.content
+  view.shape = view.content ~= content and mark.is_chosen and { is_lost = true } or nil
 end
 
----All that a mark tells of a model. Without a digest it keeps its table until its project is applied.
----@param mark vlroute.Mark
----@param view vlroute.View
----@param description string?
+---All that can be told of a model. Without a digest it keeps its table until its project is applied.
+---@param adoptee vlroute.Adoptee # its view is completed
+---@param found vlroute.Findings
 ---@param engine vlroute.Engine # of the model's gateway if that is loaded, else of the view's
 ---@return vlroute.Snapshot
-function recovery.snapshot(mark, view, description, engine)
-  ---@param parts string[]?
-  local function locate(parts)
-    local relation = parts and marks.relation(parts)
+function recovery.snapshot(adoptee, found, engine)
+  local mark, view = adoptee.mark, adoptee.view
+  ---@param relation vlroute.Relation?
+  local function locate(relation)
     return relation and engines.object(engine, relation, engine:site(relation.catalog, view))
   end
-  local model = marks.relation(mark.model)
-  return tables.merge(model, {
-    id = relations.key(model),
-    kind = mark.kind,
-    project = mark.project:find("^%./") and "" or mark.project,
-    project_id = mark.project,
+  local edition = mark.edition or mark.long and mark.long.edition
+  local snapshot = tables.merge(found.model, {
+    id = relations.key(found.model),
+    kind = found.kind,
+    project = found.project:find("^%./") and "" or found.project,
+    project_id = found.project,
     path = "(recovered)",
-    built_by = mark.built_by or "vlroute",
-    gateway = mark.gateway,
+    built_by = mark.built_by,
+    gateway = found.gateway,
     publisher = view.gateway,
     dialect = engine.facts.dialect,
-    description = description,
+    description = adoptee.description,
     tags = {},
     meta = {},
-    route = mark.route or model.catalog,
-    edition = math.type(mark.edition) == "integer" and mark.edition or nil,
-    data_hash = mark.data_hash,
+    route = found.route or found.model.catalog,
+    chosen_views = mark.is_chosen and tables.list() or nil, -- it enters no other environment without its files
+    edition = math.type(edition) == "integer" and edition or nil,
+    data_hash = found.data_hash,
     metadata_hash = "",
-    table = locate(mark.table),
-    source = locate(mark.source),
+    table = locate(found.table),
+    source = locate(found.source),
     views = { view },
   })
+  view.key, view.content = found.key, found.content
+  if not mark.long then
+    define(view, snapshot, mark, found.loaded)
+  end
+  return snapshot
 end
 
 ---@param store vlroute.Store

@@ -13,7 +13,18 @@ return {
     "vlroute apply --plan plan.json --yes",
   },
   arguments = { text.ENV },
-  flags = { "yes", "wait", "plan", "include_unmodified", "remove_projects", "allow_removals", "keep_old", "rebuild" },
+  flags = {
+    "yes",
+    "wait",
+    "plan",
+    "include_unmodified",
+    "remove_projects",
+    "allow_removals",
+    "keep_old",
+    "rebuild",
+    "take_over",
+    "republish",
+  },
   run = function(options, args)
     options.saved_plan = args.plan and json_file(args.plan)
     if args.plan and type(options.saved_plan) ~= "table" then

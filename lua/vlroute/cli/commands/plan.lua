@@ -35,6 +35,8 @@ return {
     "allow_removals",
     "keep_old",
     "rebuild",
+    "take_over",
+    "republish",
   },
   run = function(options, args)
     options.sql, options.save = args.format == "sql", args.plan_file ~= nil

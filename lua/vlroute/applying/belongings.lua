@@ -1,0 +1,107 @@
+-- Looks at what the views that an apply replaces or moves have, and must not lose: their protections and their grants.
+local engines = require("vlroute.engines")
+local environments = require("vlroute.store.environments")
+local grant_listing = require("vlroute.applying.grant_listing")
+local models = require("vlroute.model.models")
+local problems = require("vlroute.base.problems")
+local tables = require("vlroute.base.tables")
+
+local format = require("vlroute.state.format") --[[@as vlroute.Format]]
+
+local belongings = {}
+
+---A view, and the model that it serves.
+---@alias vlroute.Use {snapshot: vlroute.Snapshot?, object: vlroute.Object}
+
+---@param plan vlroute.Plan
+---@param config vlroute.Config
+---@return table<string, vlroute.FormerView> # by the id of a view to publish: the name that it leaves, on the same engine
+function belongings.old_names(plan, config)
+  local by_model, old_names = {}, {}
+  for _, view in tables.sorted(plan.former) do
+    by_model[view.model .. "\0" .. (view.key or "")] = not view.keep_until and view or nil
+  end
+  for _, action in ipairs(next(plan.former) and plan.publishes or {}) do
+    local view = action.object --[[@as vlroute.View]]
+    local old = action.moves_from and action.before or by_model[action.snapshot.id .. "\0" .. (view.key or "")]
+    local engine = old and old.content and not action.is_old_name and engines.reach(config, old)
+    if engine and engine.facts.has_grants and engine.facts == engines.reach(config, view).facts then
+      old_names[view.id] = old
+    end
+  end
+  return old_names
+end
+
+---@param plan vlroute.Plan
+---@param store vlroute.Store
+---@return table<string, string> # by object id: the tool that any environment has a table or view from
+local function owners_objects(plan, store)
+  local all, owners = { plan.snapshots }, {}
+  for _, header in ipairs((store:scan(format.ENVIRONMENTS))) do
+    table.insert(all, environments.load(store, header.name).snapshots)
+  end
+  for _, snapshots in ipairs(all) do
+    for _, snapshot in pairs(snapshots) do
+      for _, object in
+        ipairs(
+          not models.is_own(snapshot) and tables.join({ snapshot.table }, { snapshot.source }, snapshot.views) or {}
+        )
+      do
+        owners[object.id] = not object.content and snapshot.built_by or owners[object.id]
+      end
+    end
+  end
+  return owners
+end
+
+---@param unmarked vlroute.Object[]
+---@param plan vlroute.Plan
+---@param warehouse vlroute.Warehouse
+---@param store vlroute.Store
+---@return table<string, vlroute.Occupant>
+local function occupants(unmarked, plan, warehouse, store)
+  local found, owners = {}, unmarked[1] and owners_objects(plan, store)
+  warehouse:add_columns(unmarked, true)
+  for _, view in ipairs(unmarked) do
+    found[view.id] = { owner = owners[view.id], syntax = warehouse:engine(view).dialect.syntax }
+  end
+  return found
+end
+
+---Adds `grants` and `occupants` to what was seen, and protections to what was listed.
+---@param seen vlroute.Seen
+---@param plan vlroute.Plan
+---@param replaced vlroute.Use[] # the views that may be published
+---@param kept vlroute.Use[] # some of which are among those
+---@param warehouse vlroute.Warehouse
+---@param store vlroute.Store
+function belongings.look(seen, plan, replaced, kept, warehouse, store)
+  local protected, unmarked, granted, moving = {}, {}, {}, {}
+  for i, use in ipairs(tables.join(replaced, kept)) do
+    local view = use.object --[[@as vlroute.View]]
+    local listed, old = seen.listed[view.id], seen.old_names[view.id]
+    local is_replaced = i <= #replaced and listed and listed.type == "view"
+    if is_replaced or old then
+      table.insert(protected, is_replaced and view or old)
+      unmarked[#unmarked + 1] = is_replaced and not listed.mark and view or nil
+      moving[#moving + 1] = old and { object = old }
+    end
+    if view.grants or plan.stored.grants[view.id] or is_replaced and not warehouse:engine(view).keeps_grants then
+      granted[view.id] = warehouse:engine(view).facts.has_grants and use or nil
+    end
+  end
+  warehouse:add(
+    "add_protections",
+    tables.filter(protected, function(view)
+      return (seen.listed[view.id] or models.NONE).type == "view"
+    end)
+  )
+  seen.occupants = occupants(unmarked, plan, warehouse, store)
+  -- The grants on old names are only told of, so a connection that may not list them stops nothing.
+  seen.grants = tables.merge(
+    (problems.try(grant_listing.list, warehouse, moving)),
+    grant_listing.list(warehouse, tables.values(granted))
+  )
+end
+
+return belongings
