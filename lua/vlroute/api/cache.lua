@@ -40,7 +40,7 @@ local function key_of(projects, more)
   local parts = { bundle.digest, config.selected.value }
   for name, gateway in tables.sorted(config.gateways) do
     local decisive = { facts = gateway.facts, catalog = gateway.catalog, route = gateway.route }
-    tables.extend(parts, { name, json.encode(decisive) })
+    tables.extend(parts, { name, json.encode(decisive), json.encode(gateway.publish or false) })
   end
   for i, project in ipairs(config.projects) do
     if not sources[i].digest then

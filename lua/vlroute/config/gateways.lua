@@ -4,6 +4,7 @@ local dialects = require("vlroute.model.dialects")
 local engine_facts = require("vlroute.model.engine_facts")
 local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
+local publish = require("vlroute.config.publish")
 local resolver = require("vlroute.native.resolver")
 local secrets = require("vlroute.base.secrets")
 local tables = require("vlroute.base.tables")
@@ -23,6 +24,7 @@ local gateways = {}
 ---@field catalog vlroute.Setting? # the connection's default catalog, not folded
 ---@field doubt vlroute.Problem? # why its default catalog is not known, in a run that can do without it
 ---@field route vlroute.Setting? # its virtual_layer_catalog, not folded
+---@field publish vlroute.Publish?
 
 ---@param connection vlroute.Node
 ---@return vlroute.Setting
@@ -105,7 +107,7 @@ local function check_agreement(name, projects, report)
   end
 end
 
----The first project that gives a gateway a connection or a route supplies it.
+---The first project that gives a gateway a connection, a route or `publish` supplies it.
 ---@param projects vlroute.Project[]
 ---@param load_engine vlroute.LoadEngine
 ---@return table<string, vlroute.Gateway>
@@ -132,6 +134,7 @@ function gateways.gather(projects, load_engine)
         gateway.has_own_connection = not connection.lenders
       end
       gateway.route = gateway.route or node:setting("virtual_layer_catalog")
+      gateway.publish = gateway.publish or publish.of(project, name)
       fallbacks[name] = fallbacks[name] or connection or settings:get("default_connection")
       for _, key in ipairs({ "connection", "state_connection", "test_connection" }) do
         secrets.add_settings(node:plain(key) or {})
@@ -147,18 +150,26 @@ function gateways.gather(projects, load_engine)
   return by_name, names
 end
 
----Reports routes on which projects differ, and routes that a slip in a gateway's name leaves unused.
+---Reports settings on which projects differ, and those that a slip in a gateway's name leaves unused.
 ---@param config vlroute.Config
 ---@param report vlroute.Report
 function gateways.check(config, report)
   for name, gateway in tables.sorted(config.gateways) do
     check_agreement(name, config.projects, report)
-    local is_excused = gateway.doubt and name == config.selected.value
-    if gateway.route and not gateway.connection and not is_excused then
+    publish.check_agreement(name, config.projects, report)
+    publish.check_paths(name, config.projects, report)
+    local is_stray = not gateway.connection and not (gateway.doubt and name == config.selected.value)
+    if is_stray and gateway.route then
       report:warn({
         origin = gateway.origin,
         message = ("gateway %q has a route but no connection, so the route may be meant for another"):format(name),
         help = "the gateways are " .. wording.series(tables.keys(config.gateways)),
+      })
+    elseif is_stray and gateway.publish and (gateway.publish.include or gateway.publish.exclude) then
+      report:add({
+        origin = gateway.origin,
+        message = ("gateway %q has no connection and no route, so its publish would hold nothing back"):format(name),
+        help = "is its name mistyped? The gateways are " .. wording.series(tables.keys(config.gateways)),
       })
     end
   end

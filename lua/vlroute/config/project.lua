@@ -2,6 +2,7 @@
 local Node = require("vlroute.formats.node")
 local fs = require("vlroute.base.fs")
 local gateways = require("vlroute.config.gateways")
+local policy_folders = require("vlroute.config.policy_folders")
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local sources = require("vlroute.config.sources")
@@ -26,6 +27,7 @@ local project = {}
 ---@field owner vlroute.Owner # who builds its tables
 ---@field settings vlroute.Node # all of them, checked
 ---@field defaults vlroute.Node # model_defaults, with the selected gateway's over them
+---@field policy_folders string[] # that its `policies` setting lists, lowest first
 ---@field dialect string
 ---@field gateway vlroute.Setting? # model_defaults.gateway
 ---@field default_gateways vlroute.DefaultGateway[] # the one that it selects when it is loaded alone; if this run names that, its config's too
@@ -96,6 +98,7 @@ function project.read(path, options, choose_owner, env, report)
   self.folder, self.home = fs.name(fs.canonical(path)), fs.name(fs.folder(fs.canonical(path)))
   self.id = self.name ~= "" and self.name or "./" .. self.folder
   self.defaults = self.settings:get("model_defaults") or empty
+  self.policy_folders = report:attempt(policy_folders.of, settings, path) or {}
   return self
 end
 

@@ -1,13 +1,17 @@
 -- The settings that vlroute uses, as data. SQLMesh's others are listed, and config/ignored.lua warns of some.
 
 ---@class vlroute.Rule
----@field type "text"|"name"|"boolean"|"duration"|"dialect"|"choice"|"list"|"map"|"any"
+---@field type "text"|"name"|"boolean"|"duration"|"dialect"|"choice"|"pattern"|"list"|"map"|"any"
 ---@field choices string[]?
 ---@field each vlroute.Rule? # a list's items, or the values of a map whose keys are the user's
 ---@field fields table<string, vlroute.Rule>?
 ---@field others table<string, true>? # SQLMesh's fields that vlroute does not use, so none is taken for a slip
 ---@field no_route boolean? # no route depends on it
 ---@field closed boolean? # the map is vlroute's own, and any other field is an error
+---@field strict boolean? # it decides what becomes public, so a null is an error, and so is a secret
+---@field lone boolean? # one value stands for a list of it
+---@field keys {shape: string, expected: string}? # a Lua pattern for the user's keys, and the same in words
+---@field help string? # for a value that is wrong
 
 local words = require("vlroute.base.tables").words
 
@@ -21,6 +25,35 @@ local variables = { type = "map", each = any }
 local function choice(...)
   return { type = "choice", choices = { ... } }
 end
+
+---@param type "name"|"pattern"
+---@param help string
+---@return vlroute.Rule
+local function strict_list(type, help)
+  return { type = "list", strict = true, lone = true, help = help, each = { type = type, strict = true, help = help } }
+end
+
+local patterns =
+  strict_list("pattern", 'write patterns in quotes, as in ["marts.*", "tag:public"]; [] matches no model')
+
+local publish = {
+  type = "map",
+  closed = true,
+  strict = true,
+  help = "indent include, exclude, grants or owner_grants below it, or remove the line",
+  fields = {
+    include = patterns,
+    exclude = patterns,
+    grants = {
+      type = "map",
+      strict = true,
+      help = "list who gets each privilege, as in {select: [analysts]}",
+      keys = { shape = "^%a[%w_./ ]*$", expected = "a privilege, such as select" },
+      each = strict_list("name", "list who gets this privilege, as in [analysts]"),
+    },
+    owner_grants = { type = "boolean", strict = true },
+  },
+}
 
 local connection = {
   type = "map",
@@ -43,6 +76,7 @@ local gateway = {
     state_connection = connection,
     state_schema = aside,
     virtual_layer_catalog = name,
+    publish = publish,
     variables = variables,
     model_defaults = model_defaults,
   },
@@ -86,6 +120,7 @@ return {
         use_finalized_state always_recreate_environment]]),
     },
     dbt = { type = "map", fields = { infer_state_schema_name = boolean } },
+    policies = strict_list("name", "list folders, as in [../company-policies], or remove the line"),
     tables = tables,
     state = { type = "map", closed = true, fields = { folder = name, connection = connection, schema = name } },
   },

@@ -85,7 +85,7 @@ local function is_one_gateway(written)
     return true
   end
   for _, key in ipairs(written.keys) do
-    if not GATEWAY_FIELDS[key] then
+    if not GATEWAY_FIELDS[key] and not (key == "publish" and written.keys[2]) then -- alone, it is a gateway's name
       return false
     end
   end

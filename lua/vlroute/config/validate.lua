@@ -3,6 +3,8 @@ local Node = require("vlroute.formats.node")
 local clock = require("vlroute.base.clock")
 local dialects = require("vlroute.model.dialects")
 local engine_facts = require("vlroute.model.engine_facts")
+local misplaced = require("vlroute.config.misplaced")
+local patterns = require("vlroute.config.patterns")
 local schema = require("vlroute.config.schema")
 local tables = require("vlroute.base.tables")
 local unset = require("vlroute.config.unset")
@@ -14,6 +16,12 @@ for yes, no in pairs({ ["true"] = "false", t = "f", yes = "no", y = "n", on = "o
   BOOLEANS[yes], BOOLEANS[no] = true, false
 end
 
+---@param text string
+---@return string? # nil if it is blank
+local function trim(text)
+  return text:match("^.*%S", text:find("%S"))
+end
+
 ---Each gives a scalar's value, or nil and what it should have been.
 ---@type table<string, fun(text: string, rule: vlroute.Rule): any, string?>
 local SCALARS = {
@@ -21,7 +29,10 @@ local SCALARS = {
     return text
   end,
   name = function(text)
-    return text:match("^.*%S", text:find("%S")), "a name, not blank"
+    return trim(text), "a name, not blank"
+  end,
+  pattern = function(text)
+    return patterns.read(trim(text) or "")
   end,
   boolean = function(text)
     return BOOLEANS[text:lower()], "true or false"
@@ -75,12 +86,9 @@ local function check_unused(key, map, rule, run)
     return
   end
   local node, report, meant = map.children[key], run.report, wording.nearest(key, rule.fields)
-  if not rule.fields[ROUTE] and wording.nearest(key, { [ROUTE] = true }) then
-    report:add({
-      origin = node:origin(),
-      message = key .. " does not belong here",
-      help = "set it on a gateway, beside its connection: gateways.NAME." .. ROUTE,
-    })
+  local message, help = misplaced(key, map, rule)
+  if message then
+    report:add({ origin = node:origin(), message = message, help = help })
   elseif meant or rule.closed then
     report:add({
       origin = node:origin(),
@@ -103,7 +111,14 @@ local function validate_children(node, rule, path, run)
   for key, child in node:entries() do
     local child_rule = rule.each or rule.fields[key]
     local kept = child ---@type vlroute.Node?
-    if child_rule then
+    if rule.keys and not child.unset and not key:find(rule.keys.shape) then
+      kept = nil
+      run.report:add({
+        origin = child:origin(),
+        message = ("each key of %s should be %s"):format(path, rule.keys.expected),
+        help = rule.help,
+      })
+    elseif child_rule then
       kept = validate(child, child_rule, path == "" and key or path .. "." .. key, run)
     else
       check_unused(key, node, rule, run)
@@ -121,8 +136,18 @@ function validate(node, rule, path, run)
   local convert, report = SCALARS[rule.type], run.report
   local is_route = path:find(ROUTE .. "$")
   -- Left blank, a route would quietly mean "no route", and move every view.
-  if rule.type == "any" or (node:is_null() and not is_route) then
+  if rule.type == "any" or (node:is_null() and not is_route and not rule.strict) then
     return node
+  elseif rule.strict and node.secrecy == "certain" then
+    return report:add({
+      origin = node:origin(),
+      message = "this setting is shown and stored, so it cannot hold a secret",
+      help = "take it from an environment variable that holds none",
+    })
+  elseif rule.lone and node.type == "scalar" and not node:is_null() then
+    local list = Node.new("list", node)
+    list.children[1] = validate(node, assert(rule.each), path, run)
+    return list
   elseif not convert and node.type == rule.type and not node.unset then
     return validate_children(node, rule, path, run)
   end
@@ -133,13 +158,13 @@ function validate(node, rule, path, run)
   end
   if node.unset and run.is_preview and rule.no_route then
     return nil
-  elseif node.unset and not path:find("connection%.") then
+  elseif node.unset and (rule.strict or not path:find("connection%.")) then
     report:add(unset.problem(path, node))
   elseif value == nil then
     report:add({
       origin = node:origin(),
       message = ("%s should be %s"):format(path == "" and "the file" or path, expected),
-      help = is_route and "name the catalog for this gateway's views, or remove the line" or nil,
+      help = is_route and "name the catalog for this gateway's views, or remove the line" or rule.help,
     })
   else
     return setmetatable(tables.merge(node, { value = value }), Node)
