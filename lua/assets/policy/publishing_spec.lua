@@ -8,4 +8,6 @@ describe("publishing.lua", function()
     assert.matches('GRANT SELECT ON %S+"samples" TO "analysts"', project:sql())
     assert.not_matches('"orders" TO', project:sql())
   end)
+
+  -- For the hooks `views` and `grants`: project:views() gives the names, and project:sql() the columns and grants.
 end)
