@@ -21,6 +21,7 @@ describe("vlroute init", function()
   it("changes no route until one is switched on, and says what to run", function()
     assert.matches("vlroute routes.*vlroute apply", box:write(PLAIN):ok("init").out)
     assert.equal("vlroute", written("tables", "owner"))
+    assert.same({ owner_grants = true }, written("gateways", "my-lake", "publish"))
     assert.same({ ["db.s.m"] = "db.s.m" }, Sandbox.routes(box:json("routes")))
     assert.equal("my_lake_published.s.m", view_once_routed())
   end)
@@ -58,6 +59,7 @@ describe("vlroute init", function()
     })
     assert.matches("dbt build", box:ok("init").out)
     assert.equal("dbt", written("tables", "owner"))
+    assert.same({ owner_grants = true }, written("gateways", "local", "publish"))
     assert.equal("local_published.main.m", view_once_routed())
   end)
 
@@ -90,6 +92,7 @@ config = Config(
       "gateways.main.connection.password",
       "gateways.main.state_connection.catalogs.a",
     }, box:json("init").files[1].gaps)
+    assert.same({ owner_grants = true }, written("gateways", "main", "publish"))
     assert.not_matches("hunter22", box:read("vlroute.yaml"))
     assert.same({
       type = "postgres",

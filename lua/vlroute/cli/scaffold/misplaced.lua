@@ -3,6 +3,8 @@ local problems = require("vlroute.base.problems")
 local sources = require("vlroute.config.sources")
 local tables = require("vlroute.base.tables")
 
+local OUTSIDE_GATEWAYS = { { "model_defaults", "gateway" }, { "policies" }, { "tables" }, { "state" } }
+
 ---Warns of them.
 ---@param file string? # SQLMesh's config
 ---@param options vlroute.Options
@@ -12,11 +14,11 @@ return function(file, options)
   if not file or not written or written.type ~= "map" then
     return {}
   end
-  local paths = tables.map((written:get("gateways") or {}).keys or {}, function(name)
-    return { "gateways", name, "virtual_layer_catalog" }
-  end)
-  local keys, notes = {}, {}
-  for _, path in ipairs(tables.extend(paths, { { "model_defaults", "gateway" }, { "tables" }, { "state" } })) do
+  local paths, keys, notes = {}, {}, {}
+  for _, name in ipairs((written:get("gateways") or {}).keys or {}) do
+    tables.extend(paths, { { "gateways", name, "virtual_layer_catalog" }, { "gateways", name, "publish" } })
+  end
+  for _, path in ipairs(tables.extend(paths, OUTSIDE_GATEWAYS)) do
     local node = written:get(table.unpack(path))
     if node then
       keys[#keys + 1] = table.concat(path, "."):gsub("%.%.", ".")

@@ -22,12 +22,14 @@ end
 ---@return string
 function text.gateway(name)
   local catalog = (name:lower():gsub("[^%w_]", "_") .. "_published"):gsub("^[%d_]+", "")
-  return ("  %s:\n    # virtual_layer_catalog: %s\n"):format(text.scalar(name), catalog)
+  local lines = "  %s:\n    # virtual_layer_catalog: %s\n    publish: {owner_grants: true}\n"
+  return lines:format(text.scalar(name), catalog)
 end
 
 text.GATEWAYS = [[
 # A gateway's virtual_layer_catalog is the catalog in which its models' views are published.
 # Without one they stay beside their tables.
+# Under publish, owner_grants gives each view its model's grants; include and exclude choose the models.
 ]]
 
 ---Stands for gateways whose names are not known.
@@ -35,6 +37,7 @@ text.UNKNOWN_GATEWAYS = [[
 # gateways:
 #   NAME:
 #     virtual_layer_catalog: published
+#     publish: {owner_grants: true}
 ]]
 
 ---By owner.
