@@ -4,6 +4,7 @@ local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
+local specs = require("vlroute.policy.specs")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
 local vlroute = require("vlroute.api")
@@ -17,7 +18,7 @@ local testing = {}
 ---@field config table<string, any>? # further settings
 ---@field files table<string, string>? # further files, by path
 ---@field env table<string, string>? # the only variables that it sees
----@field policies string? # a folder; by default, the one that holds the spec's `spec` folder
+---@field policies string? # a folder; by default, the one that holds the spec's `spec` folder, over those listed beneath it
 
 local OUTLINE = tables.words("models gateways config files env policies")
 local GATEWAYS = { main = { catalog = "physical", virtual_layer_catalog = "published" } }
@@ -104,7 +105,8 @@ function testing.project(outline)
     end
     expect(key, value, key == "policies" and "string" or "table")
   end
-  local options = { cache = false, env = outline.env or {}, policies = outline.policies or policies_of_caller() }
+  local policies = outline.policies or specs.layers(policies_of_caller())
+  local options = { cache = false, env = outline.env or {}, policies = policies }
   return setmetatable({ files = files_of(outline), options = options }, Project)
 end
 

@@ -4,7 +4,9 @@ local secrets = require("vlroute.base.secrets")
 
 ---@class vlroute.Context
 ---@field env fun(name: string): string? # an environment variable that is not a secret
----@field read fun(path: string): string? # a file's text, by its path in the project; nil if there is none
+---@field read fun(path: string): string? # a file's text, from the project, else beside the policy; nil if there is none
+
+local context = {}
 
 local SYSTEM_FOLDERS = { dev = true, proc = true, sys = true }
 
@@ -20,13 +22,36 @@ local function require_ordinary(path, folder)
   end
 end
 
+---@alias vlroute.Reader fun(path: string): string?
+
+---Reads each file once, by its path from a folder.
+---@param folder string
+---@param inputs vlroute.Inputs
+---@param title string # what a policy calls it
+---@return vlroute.Reader
+function context.reader(folder, inputs, title)
+  local texts = {}
+  return function(path)
+    if type(path) ~= "string" or path:find("\0", 1, true) then
+      error(title .. " takes a file's path", 0)
+    elseif texts[path] == nil then
+      local file = fs.join(folder, path)
+      require_ordinary(file, folder)
+      local text = inputs:read(file)
+      texts[path] = text and secrets.redact(text) or false
+    end
+    return texts[path] or nil
+  end
+end
+
 ---@param folder string # the project's
 ---@param inputs vlroute.Inputs
+---@param running vlroute.Layer[] # the last is the one whose hook is running
 ---@return vlroute.Context
-return function(folder, inputs)
-  local context, texts = {}, {}
+function context.new(folder, inputs, running)
+  local ctx, read = {}, context.reader(folder, inputs, "ctx.read")
 
-  function context.env(name)
+  function ctx.env(name)
     if type(name) ~= "string" then
       error("ctx.env takes a variable's name", 0)
     end
@@ -37,17 +62,15 @@ return function(folder, inputs)
     return value
   end
 
-  function context.read(path)
-    if type(path) ~= "string" or path:find("\0", 1, true) then
-      error("ctx.read takes a file's path", 0)
-    elseif texts[path] == nil then
-      local file = fs.join(folder, path)
-      require_ordinary(file, folder)
-      local text = inputs:read(file)
-      texts[path] = text and secrets.redact(text) or false
+  function ctx.read(path)
+    local text, layer = read(path), running[#running]
+    while not text and layer do
+      text, layer = layer.read(path), layer.beneath
     end
-    return texts[path] or nil
+    return text
   end
 
-  return context
+  return ctx
 end
+
+return context

@@ -1,7 +1,7 @@
--- A project's policies: the bundled layer, its own policies/ and then --policies, stacked hook by hook.
+-- A project's policies: the bundled layer, those that it lists, its own policies/ and --policies, stacked hook by hook.
 local Layer = require("vlroute.policy.layer")
+local context = require("vlroute.policy.context")
 local fs = require("vlroute.base.fs")
-local make_context = require("vlroute.policy.context")
 local problems = require("vlroute.base.problems")
 local protect = require("vlroute.policy.protect")
 local resolver = require("vlroute.native.resolver")
@@ -25,10 +25,44 @@ local tables = require("vlroute.base.tables")
 ---@class vlroute.Policies
 ---@field layers vlroute.Layer[] # from the bottom
 ---@field context vlroute.Context
+---@field package running vlroute.Layer[] # whose hooks are running, the innermost last; closing it drops that
 ---@field answers vlroute.Answer[]? # if set before a precedence hook is asked for, each layer's answer is added here
 ---@field blame vlroute.Origin? # the user's hook that answered last
 local Policies = {}
 Policies.__index = Policies
+
+local KINDS = { "shared", "project", "command line" } -- from the bottom
+local Running = {
+  __close = function(layers)
+    layers[#layers] = nil
+  end,
+}
+
+---Each project gets its own copy of a folder's layer, so that nothing kept there passes from one to another.
+---@param path string # the project's folder
+---@param bundled vlroute.Layer
+---@param folders table<vlroute.LayerKind, string[]> # one that is given twice keeps its lowest place
+---@param inputs vlroute.Inputs
+---@return vlroute.Policies
+local function stack(path, bundled, folders, inputs)
+  local layers, seen, top = { bundled }, {}, nil
+  for _, kind in ipairs(KINDS) do
+    for _, folder in ipairs(folders[kind] or {}) do
+      if not seen[fs.canonical(folder)] then
+        seen[fs.canonical(folder)] = true
+        top = Layer.new(kind, folder, inputs, top)
+        layers[#layers + 1] = top
+      end
+    end
+  end
+  for _, layer in ipairs(layers) do
+    for policy in tables.sorted(layer.texts) do
+      layer:hooks(policy)
+    end
+  end
+  local running = setmetatable({}, Running)
+  return setmetatable({ layers = layers, running = running, context = context.new(path, inputs, running) }, Policies)
+end
 
 ---Makes each project's policies, and loads every file of the user's, so that a broken one stops the run.
 ---@param projects vlroute.Project[]
@@ -42,26 +76,11 @@ function Policies.load(projects, extras, inputs)
     end
   end
   local bundled = Layer.new("bundled", nil, inputs)
-  local function stack(path, own)
-    local layers = { bundled, own and Layer.new("project", own, inputs) }
-    -- Each project runs its own copy of the top layers, so that nothing kept there passes from one to another.
-    local seen = own and { [fs.canonical(own)] = true } or {}
-    for _, extra in ipairs(extras) do
-      if not seen[fs.canonical(extra)] then
-        seen[fs.canonical(extra)] = true
-        layers[#layers + 1] = Layer.new("command line", extra, inputs)
-      end
-    end
-    for _, layer in ipairs(layers) do
-      for policy in tables.sorted(layer.texts) do
-        layer:hooks(policy)
-      end
-    end
-    return setmetatable({ layers = layers, context = make_context(path, inputs) }, Policies)
-  end
-  local all = { stored = stack(".") }
+  local all = { stored = stack(".", bundled, { ["command line"] = extras }, inputs) }
   for _, project in ipairs(projects) do
-    all[project] = stack(project.path, fs.join(project.path, "policies"))
+    local own = fs.join(project.path, "policies")
+    local folders = { shared = project.policy_folders, project = { own }, ["command line"] = extras }
+    all[project] = stack(project.path, bundled, folders, inputs)
   end
   return all
 end
@@ -71,6 +90,7 @@ end
 function Policies:digest()
   local parts = {}
   for _, layer in ipairs(self.layers) do
+    parts[#parts + 1] = layer.folder -- one without a policy may still hold modules and files
     for name, text in tables.sorted(layer.texts) do
       tables.extend(parts, { layer:file(name), text })
     end
@@ -95,7 +115,13 @@ function Policies:of_layer(layer, policy, name, beneath)
   if not layer.folder then -- the bundled hooks are trusted, and cost nothing but their call
     return hook, where
   end
-  return protect.hook(self, hook, name, where, beneath), where
+  local protected = protect.hook(self, hook, name, where, beneath)
+  local function within_layer(subject, ctx)
+    local running <close> = self.running
+    running[#running + 1] = layer
+    return protected(subject, ctx)
+  end
+  return within_layer, where
 end
 
 ---@param hook vlroute.Hook

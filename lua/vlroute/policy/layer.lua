@@ -1,6 +1,7 @@
 -- One layer of policies: the bundled files, or those of a folder.
 local HOOKS = require("vlroute.policy.hooks")
 local bundle = require("vlroute.native.bundle")
+local context = require("vlroute.policy.context")
 local fs = require("vlroute.base.fs")
 local guard = require("vlroute.policy.guard")
 local problems = require("vlroute.base.problems")
@@ -8,12 +9,14 @@ local sandbox = require("vlroute.policy.sandbox")
 local tables = require("vlroute.base.tables")
 local wording = require("vlroute.base.wording")
 
----@alias vlroute.LayerKind "bundled"|"project"|"command line"
+---@alias vlroute.LayerKind "bundled"|"shared"|"project"|"command line"
 
 ---@class vlroute.Layer
 ---@field kind vlroute.LayerKind
 ---@field folder string? # nil for the bundled layer
 ---@field texts table<string, string> # a folder's policy files, by name without .lua
+---@field beneath vlroute.Layer? # the next one down that has a folder
+---@field read vlroute.Reader # of the files in its folder
 ---@field private inputs vlroute.Inputs
 ---@field private modules table<string, any>
 ---@field private loading table<string, integer> # the guard's call in which a file began to load
@@ -36,13 +39,15 @@ end
 ---@param kind vlroute.LayerKind
 ---@param folder string? # nil for the bundled layer
 ---@param inputs vlroute.Inputs
+---@param beneath vlroute.Layer?
 ---@return vlroute.Layer
-function Layer.new(kind, folder, inputs)
+function Layer.new(kind, folder, inputs, beneath)
   local self =
     setmetatable({ kind = kind, folder = folder, inputs = inputs, texts = {}, modules = {}, loading = {} }, Layer)
   if not folder then
     return self
   end
+  self.beneath, self.read = beneath, context.reader(folder, inputs, "read_beside")
   for _, path in ipairs(fs.list(folder)) do
     local name = path:match("^([^/.][^/]*)%.[Ll][Uu][Aa]$")
     if name then
@@ -77,16 +82,29 @@ end
 ---@return any
 function Layer:require(name)
   if name == "vlroute" then
-    self.modules[name] = self.modules[name] or sandbox.api()
+    self.modules[name] = self.modules[name] or tables.merge(sandbox.api(), { read_beside = self.read })
     return self.modules[name]
   elseif name == "vlroute.resolver" then
     return self:require("vlroute").resolver
   elseif type(name) ~= "string" or (name .. "."):gsub("[%w_-]+[./]", "") ~= "" then
     error('require takes the name of a file below the policies\' folder, such as "lib.names"', 0)
-  elseif guard.running and self.loading[name] == guard.running then
+  end
+  local module = self:find(name)
+  if not module then
+    local below = self.beneath and ", and no layer beneath has it" or ""
+    error(("there is no %s to require%s"):format(self:file(name), below), 0)
+  end
+  return module
+end
+
+---A module of this layer, or else of the nearest one beneath that has it.
+---@param name string
+---@return any
+function Layer:find(name)
+  if guard.running and self.loading[name] == guard.running then
     error(("%s is required while it loads: these files require each other in a circle"):format(self:file(name)), 0)
   end
-  return self:module(name) or error(("there is no %s to require"):format(self:file(name)), 0)
+  return self:module(name) or self.beneath and self.beneath:find(name)
 end
 
 ---@param name string
@@ -139,7 +157,8 @@ function Layer:module(name)
     end
     self.modules[name] = module
   end
-  return self.modules[name]
+  self.modules[name] = self.modules[name] or false
+  return self.modules[name] or nil
 end
 
 ---@param policy string

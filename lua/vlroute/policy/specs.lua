@@ -1,6 +1,9 @@
 -- Finds the specs of a user's policies, and runs them with busted in this process.
 local fs = require("vlroute.base.fs")
+local listed = require("vlroute.config.policy_folders")
 local problems = require("vlroute.base.problems")
+local sources = require("vlroute.config.sources")
+local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
 local wording = require("vlroute.base.wording")
 
@@ -14,14 +17,50 @@ local specs = {}
 
 local REPORTER = "vlroute.policy.reporter"
 
+---What the run of specs that is under way was given.
+---@type vlroute.GivenOptions
+local run_options = {}
+
+---@param project string # its folder
+---@param options vlroute.GivenOptions
+---@return string[] # the folders that it lists, then its own
+local function layers_of(project, options)
+  local alone = { projects = { project }, env = options.env or system.environment() }
+  local config_file = project == ((options.projects or {})[1] or ".") and options.config or nil
+  local env = problems.try(sources.env, alone, problems.report()) or alone.env
+  return tables.join(listed.read(project, config_file, env), { fs.join(project, "policies") })
+end
+
+---@param options vlroute.GivenOptions
+---@return string[]
+local function projects_of(options)
+  return (options.projects or {})[1] and options.projects or { not options.policies and "." or nil }
+end
+
 ---@param options vlroute.GivenOptions
 ---@return string[]
 local function policy_folders(options)
-  local folders = tables.map(options.projects or {}, function(project)
-    return fs.join(project, "policies")
-  end)
-  tables.extend(folders, tables.one_or_many(options.policies))
-  return folders[1] and folders or { "policies" }
+  local folders = {}
+  for _, project in ipairs(projects_of(options)) do
+    tables.extend(folders, layers_of(project, options))
+  end
+  return tables.extend(folders, tables.one_or_many(options.policies))
+end
+
+---The layers with which a folder's specs run: those that a project lists beneath it, and then the folder.
+---@param folder string
+---@return string[]
+function specs.layers(folder)
+  local home = fs.name(folder) == "policies" and fs.folder(folder) or nil
+  for _, project in ipairs(tables.join(projects_of(run_options), { home })) do
+    local layers = layers_of(project, run_options)
+    for i, layer in ipairs(layers) do
+      if fs.canonical(layer) == fs.canonical(folder) then
+        return tables.slice(layers, 1, i)
+      end
+    end
+  end
+  return { folder }
 end
 
 ---@param given string[] # files or folders; without any, the policies that the options name
@@ -37,11 +76,11 @@ function specs.find(given, options)
   local found = {}
   for _, place in ipairs(places) do
     if fs.is_file(place) then
-      found[fs.normalize(place)] = true
+      found[fs.canonical(place)] = fs.normalize(place)
     end
     for _, path in ipairs(fs.list(place)) do
       if path:find("_spec%.lua$") then
-        found[fs.normalize(fs.join(place, path))] = true
+        found[fs.canonical(fs.join(place, path))] = fs.normalize(fs.join(place, path))
       end
     end
   end
@@ -51,7 +90,7 @@ function specs.find(given, options)
       help = "`vlroute policy new precedence` writes a policy and its spec, policies/spec/precedence_spec.lua",
     })
   end
-  return tables.keys(found)
+  return tables.keys(tables.set(tables.values(found)))
 end
 
 ---@param failed table # as busted's handlers keep it
@@ -62,8 +101,10 @@ end
 
 ---@param files string[]
 ---@param filter string?
+---@param options vlroute.GivenOptions
 ---@return vlroute.SpecResults
-function specs.run(files, filter)
+function specs.run(files, filter, options)
+  run_options = options
   local is_installed, runner = pcall(require, "busted.runner")
   if not is_installed then
     problems.raise({

@@ -35,12 +35,12 @@ return {
   summary = "Run the busted specs of the policies",
   examples = { "vlroute policy test", "vlroute policy test policies/spec/checks_spec.lua --filter restricted" },
   arguments = {
-    { "specs", "Files or folders (default: those that -p and --policies name, else ./policies)", count = "*" },
+    { "specs", "Files or folders (default: the project's layers, and those of --policies)", count = "*" },
   },
   flags = { FILTER },
   run = function(options, args)
     local specs = require("vlroute.policy.specs")
-    local result = specs.run(specs.find(args.specs, options), args.filter)
+    local result = specs.run(specs.find(args.specs, options), args.filter, options)
     return result, status.of_failure(result.failures[1])
   end,
   text = as_text,
