@@ -21,7 +21,7 @@ describe("the setting publish", function()
       return box:file(name)
     end)
     local read, report = Projects.read_config(
-      options({ on_warning = false, projects = projects[1] and projects or { box.path }, env = env or {} })
+      options({ on_warning = function() end, projects = projects[1] and projects or { box.path }, env = env or {} })
     )
     report:raise()
     return read

@@ -22,13 +22,13 @@ local function require_ordinary(path, folder)
   end
 end
 
----@alias vlroute.Reader fun(path: string): string?
+---@alias vlroute.FileReader fun(path: string): string?
 
 ---Reads each file once, by its path from a folder.
 ---@param folder string
 ---@param inputs vlroute.Inputs
 ---@param title string # what a policy calls it
----@return vlroute.Reader
+---@return vlroute.FileReader
 function context.reader(folder, inputs, title)
   local texts = {}
   return function(path)

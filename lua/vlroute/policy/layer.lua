@@ -16,7 +16,7 @@ local wording = require("vlroute.base.wording")
 ---@field folder string? # nil for the bundled layer
 ---@field texts table<string, string> # a folder's policy files, by name without .lua
 ---@field beneath vlroute.Layer? # the next one down that has a folder
----@field read vlroute.Reader # of the files in its folder
+---@field read vlroute.FileReader # of the files in its folder
 ---@field private inputs vlroute.Inputs
 ---@field private modules table<string, any>
 ---@field private loading table<string, integer> # the guard's call in which a file began to load
