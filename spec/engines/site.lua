@@ -83,17 +83,20 @@ function Site:connection(role)
   return self.harness.connection(self, self:catalog(role))
 end
 
--- The engine, in this process. Close it before the program runs.
+-- An engine in this process, with any connection.
+function Site:other_engine(connection)
+  local config = { gateways = { own = { connection = connection } } }
+  config.model_defaults = { dialect = require("vlroute.model.engine_facts")[connection.type].dialect }
+  self.box:write({ [".own/config.yaml"] = json.encode(config) })
+  local own = Projects.read_config(checked({ projects = { self.box:file(".own") }, env = self.box.env }))
+  local engine = engines.of(own.gateways.own)
+  engine.env = own.env
+  return engine
+end
+
+-- The site's own engine. Close it before the program runs.
 function Site:engine()
-  if not self.own_engine then
-    local config = { gateways = { own = { connection = self:connection("a_physical") } } }
-    config.model_defaults =
-      { dialect = require("vlroute.model.engine_facts")[config.gateways.own.connection.type].dialect }
-    self.box:write({ [".own/config.yaml"] = json.encode(config) })
-    local own = Projects.read_config(checked({ projects = { self.box:file(".own") }, env = self.box.env }))
-    self.own_engine = engines.of(own.gateways.own)
-    self.own_engine.env = own.env
-  end
+  self.own_engine = self.own_engine or self:other_engine(self:connection("a_physical"))
   return self.own_engine
 end
 

@@ -1,5 +1,6 @@
 -- Trino's settings and protocol, against stand-ins. trino_spec.lua has what needs the real server.
 local Sandbox = require("spec.support.sandbox")
+local Site = require("spec.engines.site")
 local StandIn = require("spec.engines.http.stand_in")
 local json = require("vlroute.native.json")
 local tables = require("vlroute.base.tables")
@@ -74,6 +75,29 @@ describe("a Trino connection", function()
       box:fails("apply --yes", "config.yaml:", complaint)
     end
     assert.same({}, server:requests())
+  end)
+
+  it("publishes a view whose columns may not have comments, but passes over no other failure", function()
+    local server <close> = StandIn.start([[
+      local name = request.body:match('^COMMENT ON COLUMN .*"([%u_]+)"')
+      return { json = { id = 'q', error = name and { message = 'no', errorName = name } } }]])
+    local connection = { type = "trino", host = "127.0.0.1", port = server.port, http_scheme = "http", user = "alice" }
+    local engine = Site.other_engine({ box = box }, tables.merge(connection, { catalog = "lake" }))
+    local view = { catalog = "lake", schema = "s", name = "v" }
+    local steps = tables.map({ "NOT_SUPPORTED", "PERMISSION_DENIED", "HIVE_METASTORE_ERROR" }, function(name)
+      local comments = { { name = name, comment = "text" } }
+      return {
+        statements = engine:publish({ view = view, source = view, comment = "mark", column_comments = comments }),
+      }
+    end)
+    steps[4] = { statements = { [[COMMENT ON COLUMN s.v."NOT_SUPPORTED" IS 'a policy wrote this']] } }
+    engine:run(steps, function()
+      return true
+    end)
+    engine:close()
+    for i, step in ipairs(steps) do
+      assert.same({ i <= 2, i > 2 }, { step.done == true, step.error ~= nil })
+    end
   end)
 
   it("puts a schema where schema_location_mapping says", function()

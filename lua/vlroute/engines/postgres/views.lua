@@ -137,8 +137,8 @@ end
 ---@param publication vlroute.Publication
 ---@return string[]
 function views.publish(engine, publication)
-  local view, existing = publication.view, publication.existing or {} --[[@as vlroute.PostgresListed]]
-  local protections = publication.protections or {} --[[@as vlroute.PostgresProtections]]
+  local view, protections = publication.view, publication.protections or {}
+  local existing = publication.existing or {} ---@type table
   local secure = publication.secure and "security_barrier='true'" or ""
   local options = with_options({ existing.options or "", protections.options or "", secure })
   local create = standard.create_view(engine, publication, options)
