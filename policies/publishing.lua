@@ -1,7 +1,7 @@
 -- Which views a model gets, who may read them, and SQL that runs after one is published.
 -- The first two carry out a gateway's `publish` setting.
 
----@class vlroute.PublishingContext: vlroute.EnvironmentContext
+---@class vlroute.PublishingContext: vlroute.EnvironmentContext # but `views` has no `environment` and no `publisher`
 ---@field name fun(relation: {catalog: string?, schema: string, name: string?}): string # a view or schema, in SQL
 ---@field quote fun(name: string): string # one identifier, such as a role
 ---@field literal fun(text: string): string

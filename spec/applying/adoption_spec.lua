@@ -38,11 +38,8 @@ describe("state adopt", function()
   end)
 
   it("passes over a view whose mark has been edited", function()
-    for old, new in pairs({
-      ['"route":"b_pub"'] = '"route":{}',
-      ['"route":'] = '"built_by":7,"route":',
-      ['"environment":"prod"'] = '"environment":"prod/x"',
-    }) do
+    local LONG = '{"store":"other","environment":"prod","route":{}}'
+    for old, new in pairs({ [":prod:"] = ":prod/x:", ["%.1$"] = "", [":.*"] = ":" .. LONG }) do
       local mark = box:column("SELECT comment FROM duckdb_views() WHERE view_name = 'other'")[1]
       box:sql(("COMMENT ON VIEW b_pub.s.other IS '%s'"):format((mark:gsub(old, new))))
       box:shell("rm -r .vlroute")

@@ -74,7 +74,7 @@ describe("drift", function()
 
   it("reports a view with another store's mark, which an apply leaves alone", function()
     replace("SELECT 5", function(comment)
-      return (comment:gsub('"store":"%x+"', '"store":"other"'))
+      return (comment:gsub("vlroute:%x+", "vlroute:other"))
     end)
     assert.same({ "foreign pub.s.m" }, drift())
     assert.matches("left alone", box:ok("apply --yes").err)

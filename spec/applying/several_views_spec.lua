@@ -1,34 +1,22 @@
--- Only dbt declares a second view, and that has a row of its own. Here a script wraps the owner of model files, so that
--- the tag `also_NAME` gives a model a second view in its own snapshot.
 local Sandbox = require("spec.support.sandbox")
 local projects = require("spec.support.projects")
 
-local SCRIPT = [[
-local Source = require("vlroute.owners.files.source")
-local load = Source.load
-function Source.load(...)
-  local declared = load(...)
-  for _, model in ipairs(declared) do
-    local name = (next(model.tags) or ""):match("^also_(.*)")
-    model.aliases = name and { { key = "also", name = name } }
-  end
-  return declared
-end
-return require("vlroute").main({ ... })]]
+-- The tag also_NAME gives a model a second view.
+local POLICY = [[
+return { views = function(model)
+  local name = (next(model.tags) or ""):match("^also_(.*)")
+  return { {}, name and { key = "also", name = name } }
+end }]]
 
 describe("a model with two views", function()
   local box = Sandbox.each()
 
-  local function command(arguments)
-    return "run two.lua -- " .. arguments
-  end
-
   local function apply(arguments)
-    return Sandbox.actions(box:json(command("apply --yes " .. (arguments or ""))))
+    return Sandbox.actions(box:json("apply --yes " .. (arguments or "")))
   end
 
   before_each(function()
-    box:write(projects.single("pub")):write({ ["two.lua"] = SCRIPT })
+    box:write(projects.single("pub")):write({ ["policies/publishing.lua"] = POLICY })
     box:edit("models/m.sql", "kind FULL", "kind FULL, tags [also_n]")
     assert.same({ "build store.s.m", "publish pub.s.m", "publish pub.s.n" }, apply())
   end)
@@ -38,7 +26,7 @@ describe("a model with two views", function()
     assert.same({ 1, 2, 1 }, { shown.models, shown.views, #shown.routes })
     box:ok("state export copy.json")
     box:ok("state import copy.json --state other")
-    box:ok(command("plan --exit-code --state other"))
+    box:ok("plan --exit-code --state other")
   end)
 
   it("has one of them moved, keeps the old name up to date, and rolls back", function()
@@ -68,13 +56,13 @@ describe("a model with two views", function()
 
   it("is recovered from the marks with both", function()
     box:shell("rm -r .vlroute")
-    box:ok(command("state adopt --yes"))
+    box:ok("state adopt --yes")
     assert.equal(2, box:json("show").views)
     assert.same({}, apply())
   end)
 
   it("may not take another model's name for the second", function()
     box:write({ ["models/n.sql"] = projects.model("s.n", "SELECT 1 AS v") })
-    box:fails(command("routes"), "two models would be published as pub.s.n")
+    box:fails("routes", "two models would be published as pub.s.n")
   end)
 end)

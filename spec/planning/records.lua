@@ -25,7 +25,7 @@ function records.snapshot(name, version, ...)
   }
   snapshot.views = tables.map({ ... }, function(text)
     local view = records.object(text:match("(%w+)%.(%w+)"))
-    return tables.merge(view, { key = text:match("(%w+)="), content = snapshots.content(snapshot) })
+    return tables.merge(view, { key = text:match("(%w+)="), content = snapshots.content(snapshot, {}) })
   end)
   return snapshot
 end
@@ -50,6 +50,7 @@ function records.prod(...)
     header = { revision = 3, projects = { p = {} } },
     snapshots = tables.by_id(stored),
     former = {},
+    grants = {},
   }
 end
 

@@ -40,15 +40,19 @@ function grant_listing.list(warehouse, uses)
       objects[need.object.id] = need.object
     end
   end
-  local listed, held = warehouse:list_grants(tables.values(objects)), {}
+  local held, listed, owners = {}, warehouse:list_grants(tables.values(objects))
   for _, use in ipairs(uses) do
-    local view = use.object
+    local view = use.object --[[@as vlroute.View]]
+    local of_owner = tables.filter(view.grants or {}, function(grant) -- which has them all without a grant
+      return grant.principal == owners[view.id]
+    end)
+    local present = listed[view.id] and tables.join(listed[view.id], of_owner)
     local lacking = tables.filter(needs[view], function(need)
       local id = need.object.id
       held[id] = held[id] or tables.set(tables.map(listed[id] or {}, grants.show))
       return not held[id][grants.show(need.grant)]
     end)
-    seen[view.id] = { present = listed[view.id], lacking = lacking, are_kept = warehouse:engine(view).keeps_grants }
+    seen[view.id] = { present = present, lacking = lacking, are_kept = warehouse:engine(view).keeps_grants }
   end
   return seen
 end

@@ -329,7 +329,7 @@ end
 
 ---Gives `columns` to tables and views of one catalog. Only an engine whose `list` leaves them out has work here.
 ---@param _found vlroute.Found[]
----@param _are_all_needed boolean # if not, only the columns that have comments matter, and what has none may be skipped
+---@param _are_all_needed boolean # if not, what has no column with a comment may be skipped
 function Engine:add_columns(_found, _are_all_needed) end
 
 ---Gives `protections` or `unkeepable` to views of one catalog that are about to be replaced or moved, and `sql` to any

@@ -7,9 +7,6 @@ local secrets = require("vlroute.base.secrets")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
 
----@class vlroute.Listed
----@field has_some_columns boolean? # only those with comments were asked for
-
 ---One catalog, as it was when it was last surveyed.
 ---@class vlroute.Survey
 ---@field exists boolean
@@ -186,34 +183,35 @@ function Warehouse:add(method, objects, ...)
 end
 
 ---@param objects vlroute.Object[]
----@param are_all_needed boolean # if not, only those with comments
+---@param are_all_needed boolean # if not, only of what has a column with a comment
 function Warehouse:add_columns(objects, are_all_needed)
   local lacking = tables.filter(objects, function(object)
-    local listed = self:find(object)
-    if listed and (not listed.columns or are_all_needed and listed.has_some_columns) then
-      listed.columns, listed.has_some_columns = nil, not are_all_needed
-      return true
-    end
+    return not (self:find(object) or {}).columns
   end)
   self:add("add_columns", lacking, are_all_needed)
 end
 
 ---@param objects vlroute.Object[] # views, schemas and catalogs, in catalogs that have been surveyed
 ---@return table<string, vlroute.Grant[]> # by id; nothing where a catalog has no grants
+---@return table<string, string> owners # by a view's id, where that is known
 function Warehouse:list_grants(objects)
-  local all = {}
+  local all, all_owners = {}, {}
   for _, group in ipairs(self:by_catalog(objects)) do
     local exists = self:catalog(group[1]).exists
     local there = tables.filter(exists and group or {}, function(object)
       return not object.schema
         or (object.name and (self:find(object) or {}).type == "view" or not object.name and self:has_schema(object))
     end)
-    local listed = not exists and {} or self:engine(group[1]):list_grants(there)
+    local listed, owners = {}, nil ---@type table?, table?
+    if exists then
+      listed, owners = self:engine(group[1]):list_grants(there)
+    end
     for _, object in ipairs(listed and group or {}) do
-      all[object.id] = listed[object.id] or {}
+      all[object.id] = listed and listed[object.id] or {}
+      all_owners[object.id] = owners and owners[object.id]
     end
   end
-  return all
+  return all, all_owners
 end
 
 ---Counts steps for the progress bar, across the several runs of one phase.

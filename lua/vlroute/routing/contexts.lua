@@ -20,10 +20,10 @@ Contexts.__index = Contexts
 ---@field engine vlroute.EngineFacts?
 ---@field catalog vlroute.Setting? # the default catalog of its connection, folded
 ---@field virtual_layer_catalog vlroute.Setting? # folded
----@field publish table? # its `publish`, with every list sorted
+---@field publish vlroute.Publish?
 
 ---What projects that are not loaded have said of gateways, by their names.
----@alias vlroute.KeptRoutes table<string, {route: vlroute.Setting?, publish: table?}>
+---@alias vlroute.KeptRoutes table<string, {route: vlroute.Setting?, publish: vlroute.Publish?}>
 
 ---@class vlroute.ProjectContext: vlroute.Context
 ---@field project {name: string, owner: vlroute.OwnerName, gateway: vlroute.Setting?, variables: table<string, any>}

@@ -1,9 +1,32 @@
--- Finds routes that no model uses, which is what a slip in a gateway's name leaves.
+-- Finds routes and `publish` settings that no model uses, which is what a slip in a gateway's name leaves.
 local models = require("vlroute.model.models")
 local tables = require("vlroute.base.tables")
 local wording = require("vlroute.base.wording")
 
 local unused_routes = {}
+
+---Under a mistyped name, `include` and `exclude` would leave every model published. So that is an error.
+---@param gateway vlroute.Gateway # with `publish`
+---@param used table<string, boolean> # by gateway: whether a model of it can have a view of vlroute's
+---@param report vlroute.Report
+local function check_publish(gateway, used, report)
+  local publish = assert(gateway.publish)
+  local chooses = publish.include or publish.exclude
+  if used[gateway.name] == nil and not gateway.has_own_connection and not gateway.route then
+    report:add({
+      severity = chooses and "error" or "warning",
+      origin = gateway.origin,
+      message = ("no model uses gateway %q, so its `publish` has no effect"):format(gateway.name),
+      help = "is its name mistyped? The models use " .. wording.series(tables.keys(used)),
+    })
+  elseif used[gateway.name] == false and (chooses or publish.grants) then
+    report:warn({
+      origin = gateway.origin,
+      message = ("the views of gateway %q are their owner's own, so its `publish` has no effect"):format(gateway.name),
+      help = "give it a virtual_layer_catalog",
+    })
+  end
+end
 
 ---@param config vlroute.Config
 ---@param all vlroute.RoutedModel[]
@@ -14,7 +37,9 @@ function unused_routes.warn(config, all, report, is_thorough)
   local used, has_routes = {}, false
   for _, model in ipairs(all) do
     if models.is_routed(model) then
-      used[model.gateway], has_routes = true, has_routes or model.route ~= model.catalog
+      local is_routed = model.route ~= model.catalog
+      local has_own_view = is_routed or models.is_own(model) or model.chosen_views and model.chosen_views[1] ~= nil
+      used[model.gateway], has_routes = used[model.gateway] or has_own_view or false, has_routes or is_routed
     end
   end
   local spare = {}
@@ -23,7 +48,10 @@ function unused_routes.warn(config, all, report, is_thorough)
   end
   local stray = {}
   for name, gateway in tables.sorted(next(used) and config.gateways or {}) do
-    local is_unused = gateway.route and not used[name] and not spare[name]
+    local is_unused = gateway.route and used[name] == nil and not spare[name]
+    if gateway.publish and not spare[name] then
+      check_publish(gateway, used, report)
+    end
     stray[#stray + 1] = is_unused and not gateway.has_own_connection and gateway or nil
     -- Reading the config has warned of a gateway without any connection.
     if is_unused and gateway.connection and (not gateway.has_own_connection or is_thorough and not has_routes) then

@@ -32,16 +32,25 @@ describe("dbt's latest-version pointer", function()
     )
   end)
 
+  -- A route has since gained the list of its views.
+  local function as_released(result)
+    for _, route in ipairs(result.routes) do
+      assert.same({ route.view }, route.views)
+      route.views = nil
+    end
+    return result
+  end
+
   it("has the rows and counts that the first release gave it", function()
     box:ok("apply --yes" .. MANIFEST)
-    assert.same(RELEASED.routes, box:json("routes" .. MANIFEST))
-    assert.same(RELEASED.show, box:json("show"))
+    assert.same(RELEASED.routes, as_released(box:json("routes" .. MANIFEST)))
+    assert.same(RELEASED.show, as_released(box:json("show")))
     assert.equal(3, box:json("check" .. MANIFEST).models)
   end)
 
   it("needs no DDL and no new record in a store of the first release", function()
     box:write({ ["export.json"] = json.encode(RELEASED.export) }):ok("state import export.json")
-    assert.same(RELEASED.show, box:json("show"))
+    assert.same(RELEASED.show, as_released(box:json("show")))
     box:ok("plan --exit-code" .. MANIFEST)
   end)
 
