@@ -89,7 +89,16 @@ describe("the planner", function()
 
   describe("with what was seen in the warehouse", function()
     local function amended(given, seen, is_fixed)
-      local none = { store_id = "own", listed = {}, faults = {}, lost = {}, objections = {}, kept = {} }
+      local none = {
+        store_id = "own",
+        listed = {},
+        faults = {},
+        lost = {},
+        objections = {},
+        kept = {},
+        grants = {},
+        old_names = {},
+      }
       return purely(amend, given, tables.merge(none, seen), { is_fixed = is_fixed, forbids_repairs = is_fixed })
     end
     local BUILT = { type = "table", mark = { store = "other", data_hash = m.data_hash } }

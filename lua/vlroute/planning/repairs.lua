@@ -68,7 +68,7 @@ local OBSTRUCTIONS = {
     help = "vlroute replaces only what bears its mark: rename or drop them, or publish elsewhere",
   },
   handmade = {
-    message = "views that vlroute did not make are in the way",
+    message = "objects that vlroute did not make are in the way",
     help = "vlroute replaces only what bears its mark: rename or drop them, or replace them with `apply --take-over`",
   },
   weakened = {
