@@ -2,11 +2,6 @@
 local tables = require("vlroute.base.tables")
 local wording = require("vlroute.base.wording")
 
----@class vlroute.Grant
----@field privilege string
----@field principal string
----@field is_grantable boolean? # with the grant option; only a listed one can be
-
 ---A grant on a schema or a catalog, without which one on a view is of no use.
 ---@class vlroute.Need: vlroute.Grant
 ---@field catalog string?

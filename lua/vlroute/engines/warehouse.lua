@@ -157,6 +157,63 @@ function Warehouse:has_schema(object)
   return survey.schemas[resolver.fold(assert(object.schema), survey.compare)] or false
 end
 
+---@param objects vlroute.Object[] # that have been surveyed
+---@return vlroute.Object[][] # without repeats, for one request each
+function Warehouse:by_catalog(objects)
+  return tables.group(tables.values(tables.by_id(objects)), function(object)
+    return self:catalog(object)
+  end)
+end
+
+---Has an engine add to what it listed of those objects that are there.
+---@param method "add_columns"|"add_protections"
+---@param objects vlroute.Object[]
+---@param ... any
+function Warehouse:add(method, objects, ...)
+  for _, group in ipairs(self:by_catalog(objects)) do
+    local found = tables.map(group, function(object)
+      local listed = self:find(object)
+      return listed and { object = object, listed = listed }
+    end)
+    if found[1] then
+      local engine = self:engine(found[1].object)
+      engine[method](engine, found, ...)
+    end
+  end
+end
+
+---@param objects vlroute.Object[]
+---@param are_all_needed boolean # if not, only of what has a column with a comment
+function Warehouse:add_columns(objects, are_all_needed)
+  local lacking = tables.filter(objects, function(object)
+    return not (self:find(object) or {}).columns
+  end)
+  self:add("add_columns", lacking, are_all_needed)
+end
+
+---@param objects vlroute.Object[] # views, schemas and catalogs, in catalogs that have been surveyed
+---@return table<string, vlroute.Grant[]> # by id; nothing where a catalog has no grants
+---@return table<string, string> owners # by a view's id, where that is known
+function Warehouse:list_grants(objects)
+  local all, all_owners = {}, {}
+  for _, group in ipairs(self:by_catalog(objects)) do
+    local exists = self:catalog(group[1]).exists
+    local there = tables.filter(exists and group or {}, function(object)
+      return not object.schema
+        or (object.name and (self:find(object) or {}).type == "view" or not object.name and self:has_schema(object))
+    end)
+    local listed, owners = {}, nil ---@type table?, table?
+    if exists then
+      listed, owners = self:engine(group[1]):list_grants(there)
+    end
+    for _, object in ipairs(listed and group or {}) do
+      all[object.id] = listed and listed[object.id] or {}
+      all_owners[object.id] = owners and owners[object.id]
+    end
+  end
+  return all, all_owners
+end
+
 ---Counts steps for the progress bar, across the several runs of one phase.
 ---@param name string
 ---@param total integer
