@@ -40,6 +40,7 @@ local function pointer_of(node, ctx)
 end
 
 ---Makes a model of an enabled model, seed or snapshot. Its table stays where dbt put it, whatever name it is given.
+---It has the node's columns, access, grants, group and `secure`, unless a hook returns others.
 ---@param node vlroute.DbtNode
 ---@param ctx vlroute.DbtContext
 ---@return vlroute.DbtModel|false # false leaves the node out

@@ -25,6 +25,7 @@
 ---@field statements integer
 ---@field first integer # where those statements start
 ---@field last integer
+---@field outputs {first: integer, last: integer}? # the outermost SELECT and its columns, if a comment stands among them
 ---@field has_variables true?
 ---@field has_jinja true?
 ---@field fault string? # why the SQL after the block cannot be read

@@ -135,6 +135,11 @@ static int scan(lua_State *L) {
     set_slice(L, "digest", (vlr_slice){file->digest.digits, sizeof file->digest.digits});
     vlr_set_integer(L, "statements", file->statements);
     set_span(L, text, file->query.data, file->query.data + file->query.length);
+    if (file->outputs.length > 0) {
+        lua_createtable(L, 0, 2);
+        set_span(L, text, file->outputs.data, file->outputs.data + file->outputs.length);
+        lua_setfield(L, -2, "outputs");
+    }
     if (file->preamble.length > 0) {
         vlr_set_integer(L, "preamble", file->preamble.length);
     }

@@ -1,5 +1,7 @@
 #include "sql/model_file.h"
 
+#include "sql/outputs.h"
+
 static vlr_slice span(const vlr_token *first, const vlr_token *end) {
     return (vlr_slice){first->start, first == end ? 0 : (size_t)(vlr_token_end(end - 1) - first->start)};
 }
@@ -63,6 +65,9 @@ static void add_statement(vlr_model_file *file, const vlr_token *first, const vl
         file->has_jinja |= token->type == VLR_JINJA;
     }
     vlr_buffer_add_char(&file->scratch, ';');
+    if (file->outputs.length == 0) {
+        file->outputs = vlr_commented_outputs(first, end);
+    }
     if (file->statements++ == 0) {
         file->query.data = first->start;
     }

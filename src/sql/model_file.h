@@ -26,6 +26,7 @@ typedef struct {
 
     size_t statements; /* audits aside */
     vlr_slice query;   /* from the first statement to the last */
+    vlr_slice outputs; /* the query's output columns, if a comment stands among them */
     vlr_hash digest;
     bool has_variables;
     bool has_jinja;

@@ -47,7 +47,6 @@ local wording = require("vlroute.base.wording")
 ---@field environment string
 ---@field state string
 ---@field cache string|false
----@field with_queries boolean? # set by the functions that need the models' queries
 ---@field env table<string, string>
 
 local LONGEST_ENVIRONMENT = 200 -- bytes: it is part of the store's keys

@@ -12,6 +12,7 @@ local owners = require("vlroute.owners")
 local problems = require("vlroute.base.problems")
 local routing = require("vlroute.routing")
 local tables = require("vlroute.base.tables")
+local unknown = require("vlroute.model.unknown")
 
 ---@class vlroute.Projects
 ---@field options vlroute.Options
@@ -69,14 +70,25 @@ function Projects:contexts(kept_routes)
   return Contexts.new(self.config, self.policies, kept_routes or {})
 end
 
+---@param policies vlroute.Policies
+---@return boolean
+local function are_bundled(policies)
+  return not tables.filter(policies.layers, function(layer)
+    return next(layer.texts)
+  end)[1]
+end
+
 ---Loads every project's models, each with its gateway, its catalog and its base route.
 ---@param kept_routes table<string, vlroute.Setting>?
+---@param wants_only_names boolean? # the caller will not look at the models' columns
 ---@return vlroute.RoutedModel[]
-function Projects:route(kept_routes)
+function Projects:route(kept_routes, wants_only_names)
   local routed, report = {}, self.report
   for i, source in ipairs(self.opened) do
     local router = Router.new(self:contexts(kept_routes), self.config.projects[i])
-    for _, declared in ipairs(report:attempt(source.load, source, router:for_owner(), report) or {}) do
+    local hooks = router:for_owner()
+    hooks.skips_columns = wants_only_names and are_bundled(hooks.policies)
+    for _, declared in ipairs(report:attempt(source.load, source, hooks, report) or {}) do
       routed[#routed + 1] = report:attempt(router.route, router, declared)
     end
   end
@@ -93,7 +105,7 @@ function Projects:load(kept_routes)
   end)
   for i, model in ipairs(loaded.routed) do
     if not getmetatable(model) then -- it was read from the cache
-      models.extend(loaded.declared[i], model)
+      models.extend(unknown.guard(loaded.declared[i]), model)
     end
   end
   return loaded.routed

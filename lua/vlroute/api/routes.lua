@@ -35,7 +35,7 @@ end
 function api.routes(options)
   local projects = Projects.read(options)
   local routes = cache.fetch(projects, "routes", { options.environment }, function()
-    return tables.map(projects:resolve(projects:route()), api.route_of)
+    return tables.map(projects:resolve(projects:route(nil, true)), api.route_of)
   end)
   projects.report:raise()
   return { environment = options.environment, routes = routes }
@@ -75,7 +75,7 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.ResolvedModel[]
 local function check_all(options, report)
-  local projects = Projects.read(tables.merge(options, { with_queries = true }), report)
+  local projects = Projects.read(options, report)
   local config, loaded, views, linked = projects.config, projects:resolve()
   require("vlroute.config").check_distinct(config, report)
   require("vlroute.routing.checks").run(config, loaded, linked, views, report)

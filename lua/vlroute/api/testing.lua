@@ -1,4 +1,5 @@
 -- Helpers for the specs of policies: a project in a few lines, and questions to ask of it. No warehouse is touched.
+local dialects = require("vlroute.model.dialects")
 local expect = require("vlroute.base.expect")
 local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
@@ -22,6 +23,7 @@ local testing = {}
 local OUTLINE = tables.words("models gateways config files env policies")
 local GATEWAYS = { main = { catalog = "physical", virtual_layer_catalog = "published" } }
 local AS_WRITTEN = tables.words("kind blueprints columns depends_on")
+local IN_BRACKETS = tables.words("column_descriptions grants virtual_properties")
 
 ---@class vlroute.TestProject
 ---@field package files table<string, string>
@@ -32,7 +34,12 @@ Project.__index = Project
 ---@param value any
 ---@return string
 local function as_sql(value)
-  if type(value) == "table" then
+  if type(value) == "table" and value[1] == nil then
+    local entries = tables.map(tables.keys(value), function(key)
+      return dialects.quote(dialects.get("duckdb"), key) .. " = " .. as_sql(value[key])
+    end)
+    return "(" .. table.concat(entries, ", ") .. ")"
+  elseif type(value) == "table" then
     return "(" .. table.concat(tables.map(value, as_sql), ", ") .. ")"
   end
   return type(value) == "string" and vlroute.resolver.literal(value, "duckdb") or tostring(value)
@@ -45,7 +52,7 @@ local function model_file(name, model)
   local properties = { "name " .. name }
   for key, value in tables.sorted(model) do
     if key ~= "query" and key ~= "path" then
-      local is_sql = AS_WRITTEN[key] or tostring(value):find("^@")
+      local is_sql = AS_WRITTEN[key] or tostring(value):find(IN_BRACKETS[key] and "^[@(]" or "^@")
       properties[#properties + 1] = key .. " " .. (is_sql and value or as_sql(value))
     end
   end

@@ -28,6 +28,8 @@ local models = {}
 ---@field access "private"|"protected"|"public"
 ---@field grants table<string, string[]> # principals by privilege, as its own files ask
 ---@field secure boolean? # its owner makes its own view secure
+---@field group {name: string, owner: table<string, any>}? # dbt's; its owner has a `name` or an `email`
+---@field unknown vlroute.Unknown? # the fields that are an error to use
 ---@field digest string? # a hash of what, in the model alone, decides its table's contents
 ---@field references string[]? # keys of the relations that it reads, as written
 ---@field obstacle string? # why vlroute cannot build it

@@ -75,8 +75,8 @@ end
 ---@param record T
 ---@return T
 function unknown.guard(record)
-  local earlier = earlier_than(record)
-  if earlier then
+  local earlier = earlier_than(record) or rawget(record, "model") -- a route has its model there
+  if type(earlier) == "table" then
     unknown.guard(earlier)
     return record
   end

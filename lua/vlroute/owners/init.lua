@@ -34,6 +34,7 @@ local owners = {}
 ---@class vlroute.ProjectHooks
 ---@field policies vlroute.Policies
 ---@field context vlroute.ProjectContext
+---@field skips_columns boolean? # nothing will look at the models' columns, so they may be left out
 ---@field choose_gateway fun(draft: vlroute.DeclaredModel): string, table? # gives the model's `gateway` and `decisions`
 ---@field find_lender fun(draft: vlroute.DeclaredModel, gateway: string): string? # gives the model's `lender`
 

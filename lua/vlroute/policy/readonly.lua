@@ -2,9 +2,11 @@
 local json = require("vlroute.native.json")
 local limits = require("vlroute.base.limits")
 local tables = require("vlroute.base.tables")
+local unknown = require("vlroute.model.unknown")
 
 local readonly = {}
 
+local HASHED = unknown.HASHED
 local TARGET = {} -- a view's only key; a policy's `next` and `rawget` never show it
 local View = { __metatable = "read-only" }
 
@@ -84,11 +86,14 @@ end
 ---@param value table
 ---@return table
 function readonly.unwrap(value)
-  return rawget(value, TARGET) or readonly.copy(value)
+  return rawget(value, TARGET) or unknown.guard(readonly.copy(value))
 end
 
 function View:__index(key)
   local value = self[TARGET][key]
+  if HASHED[key] then
+    value = unknown.for_hook(self[TARGET], key)
+  end
   return type(value) == "table" and view_of(value) or value
 end
 

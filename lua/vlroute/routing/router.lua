@@ -6,6 +6,7 @@ local models = require("vlroute.model.models")
 local resolver = require("vlroute.native.resolver")
 local table_names = require("vlroute.model.table_names")
 local tables = require("vlroute.base.tables")
+local unknown = require("vlroute.model.unknown")
 
 ---@class vlroute.Router
 ---@field private config vlroute.Config
@@ -138,7 +139,7 @@ function Router:route(declared)
     and tables.map(declared.aliases, function(alias)
       return tables.merge(
         alias,
-        { row = alias.row and self:route(tables.merge(declared, alias.row, { aliases = models.NONE })) }
+        { row = alias.row and self:route(unknown.guard(tables.merge(declared, alias.row, { aliases = models.NONE }))) }
       )
     end)
   return model

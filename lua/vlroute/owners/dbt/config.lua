@@ -75,6 +75,24 @@ function Config:merge(setting, key, value)
   end
 end
 
+---A privilege replaces the principals that it had, but `+privilege` adds to them.
+---@param setting vlroute.DbtSetting
+---@param value any
+function Config:merge_grants(setting, value)
+  if type(value) ~= "table" or value[1] ~= nil then
+    self.doubts.grants = tables.merge(setting, { doubt = "it should be a map" })
+    return
+  end
+  local grants, keys = self.values.grants or {}, tables.keys(value)
+  for i = #keys, 1, -1 do -- a plus sorts first, and counts last
+    local plus, privilege = tostring(keys[i]):match("^(%+*)(.*)")
+    local principals = value[keys[i]]
+    principals = tables.is_list(principals) and principals or { principals }
+    grants[privilege] = tables.join(plus ~= "" and grants[privilege] or {}, principals)
+  end
+  self.values.grants = grants
+end
+
 ---@param settings vlroute.DbtSetting[]
 function Config:add(settings)
   for _, setting in ipairs(settings) do
@@ -85,6 +103,8 @@ function Config:add(settings)
       self.doubts[key] = setting
     elseif key == "tags" then
       tables.extend(self.values.tags, tables.map(type(value) == "table" and value or { value }, tostring))
+    elseif key == "grants" then
+      self:merge_grants(setting, value or {})
     elseif MERGED[key] then
       self:merge(setting, key, value or {})
     else

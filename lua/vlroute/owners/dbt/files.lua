@@ -2,16 +2,21 @@
 local Config = require("vlroute.owners.dbt.config")
 local Namer = require("vlroute.owners.dbt.naming")
 local calls = require("vlroute.owners.dbt.calls")
+local columns = require("vlroute.owners.dbt.columns")
+local docs = require("vlroute.owners.dbt.docs")
+local facts = require("vlroute.owners.dbt.facts")
 local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local layout = require("vlroute.owners.dbt.layout")
 local macros = require("vlroute.owners.dbt.macros")
+local models = require("vlroute.model.models")
 local parse = require("vlroute.formats.jinja.parse")
 local problems = require("vlroute.base.problems")
 local properties = require("vlroute.owners.dbt.properties")
 local resolver = require("vlroute.native.resolver")
 local scopes = require("vlroute.owners.dbt.scope")
 local tables = require("vlroute.base.tables")
+local unknown = require("vlroute.model.unknown")
 local yaml = require("vlroute.formats.yaml")
 
 ---@class vlroute.DbtReader
@@ -23,8 +28,12 @@ local yaml = require("vlroute.formats.yaml")
 ---@field drafts vlroute.DbtDraft[]
 ---@field by_name table<string, table<string, vlroute.DbtDraft[]>> # by type
 ---@field sources vlroute.DbtNode[]
+---@field importer vlroute.DbtImporter
+---@field describe vlroute.DbtDescribe
 local Reader = {}
 Reader.__index = Reader
+
+local UNDECIDING = { "access", "group", "grants", "secure" }
 
 ---Unlike dbt_project.yml itself, the other files see its `vars`.
 ---@param importer vlroute.DbtImporter
@@ -113,6 +122,40 @@ function Reader:read_snapshots(file)
   end
 end
 
+---@param node vlroute.DbtNode
+---@param entry vlroute.Node?
+---@param version vlroute.Node?
+function Reader:add_columns(node, entry, version)
+  local found, doubt = models.NONE, nil
+  if entry and not self.importer.skips_columns then
+    found, doubt = columns.read(entry, version, self.scope, self.describe)
+  end
+  node.columns = found
+  if doubt then
+    unknown.mark(node, "columns", doubt)
+  end
+end
+
+---Gives a node what no name depends on, so that a doubt about it stops only the hooks that use it.
+---@param node vlroute.DbtNode
+---@param draft vlroute.DbtDraft
+---@param config vlroute.DbtConfig
+function Reader:document(node, draft, config)
+  self:add_columns(node, draft.entry, draft.version_entry)
+  node.access, node.group = draft.type == "model" and (config.values.access or "protected") or nil, config.values.group
+  for _, key in ipairs(next(config.doubts) and UNDECIDING or models.NONE) do
+    local setting = config.doubts[key]
+    for _, record in ipairs(setting and { node.config, (key == "access" or key == "group") and node or nil } or {}) do
+      unknown.mark(record, key, facts.doubt(setting.origin, setting.doubt))
+    end
+  end
+  if draft.described_by then
+    local text, cause = self.describe(draft.described_by)
+    node.comment, node.description_doubt = text, facts.doubt(draft.described_by:origin(), cause or "it needs doc()")
+  end
+  unknown.guard(node)
+end
+
 ---@param file vlroute.DbtFile
 ---@return vlroute.Node
 function Reader:read_properties(file)
@@ -126,7 +169,12 @@ function Reader:read_properties(file)
   local function inherited(source, name)
     return self.folders("sources", self:fqn(file, source, name))
   end
-  for _, node in ipairs(properties.sources(root, self.scope, inherited)) do
+  local function add_columns(node, entry)
+    self:add_columns(node, entry)
+    unknown.guard(node)
+  end
+  properties.add_groups(root, self.importer.groups, self.scope)
+  for _, node in ipairs(properties.sources(root, self.scope, inherited, add_columns)) do
     node.unique_id = table.concat({ "source", self.package, node.source_name, node.name }, ".")
     node.package_name, node.original_file_path = self.package, file.path
     node.database = node.database or self.target.database
@@ -181,10 +229,13 @@ return function(importer, report)
     problems.raise(lacks)
   end
   local files = layout.files(importer.project.path, dbt.file, importer.scope)
+  local scope = scope_of(importer)
   local reader = setmetatable({
+    importer = importer,
+    describe = docs(importer, files, scope),
     target = importer.ctx.target,
     package = dbt.name,
-    scope = scope_of(importer),
+    scope = scope,
     macros = macros.read(importer, files, report),
     folders = Config.folders(dbt.file, importer.scope),
     drafts = {},
@@ -199,7 +250,10 @@ return function(importer, report)
   end
   local namer = Namer.new(importer, reader.macros)
   local nodes = tables.map(reader.drafts, function(draft)
-    return report:attempt(namer.node, namer, draft, reader:config(draft))
+    local config = reader:config(draft)
+    return report:attempt(namer.node, namer, draft, config, function(node)
+      reader:document(node, draft, config)
+    end)
   end)
   tables.extend(nodes, reader.sources)
   table.sort(nodes, function(a, b) -- as a manifest's are

@@ -1,6 +1,7 @@
 -- Hands dbt's nodes to the hooks `import` and `import_other`, and makes models of their answers.
 -- What no policy may change is decided here.
 local bundle = require("vlroute.native.bundle")
+local facts = require("vlroute.owners.dbt.facts")
 local fs = require("vlroute.base.fs")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
@@ -9,6 +10,7 @@ local resolver = require("vlroute.native.resolver")
 local scopes = require("vlroute.owners.dbt.scope")
 local secrets = require("vlroute.base.secrets")
 local tables = require("vlroute.base.tables")
+local unknown = require("vlroute.model.unknown")
 
 ---What `import` and `import_other` return.
 ---@class vlroute.DbtModel
@@ -22,6 +24,11 @@ local tables = require("vlroute.base.tables")
 ---@field meta table<string, any>?
 ---@field tags table<string, true>?
 ---@field pointer string? # a second name to publish it under
+---@field columns table<string, vlroute.DocumentedColumn>? # this and the following are the node's, unless they are given
+---@field access string?
+---@field grants table<string, string[]>?
+---@field group (string|table|false)?
+---@field secure boolean?
 
 ---@class vlroute.DbtContext: vlroute.ProjectContext
 ---@field root_package string
@@ -42,6 +49,8 @@ local tables = require("vlroute.base.tables")
 ---@field named_by {target: string?, profile: string?} # what names the tables; a manifest's reader replaces it
 ---@field read_from "files"|"manifest"
 ---@field quoting table<string, any> # whether dbt quotes each part of a name
+---@field groups table<string, vlroute.DbtGroup> # by name; the reader adds them
+---@field skips_columns boolean?
 local Importer = {}
 Importer.__index = Importer
 
@@ -84,6 +93,8 @@ function Importer.new(project, config, given)
     overridden = overridden,
     naming = { suffix_target = dbt.is_run_by_sqlmesh and config.suffix_target or own_suffix },
     read_from = "files",
+    groups = {},
+    skips_columns = given.skips_columns and not overridden.import,
     named_by = dbt.target and { target = dbt.target.name, profile = provenance.profile(dbt.target) } or {},
     quoting = map_of(scopes.value(dbt.file:get("quoting"), scope)),
   }, Importer)
@@ -172,7 +183,7 @@ function Importer:draft(node, given)
   local is_routed = Importer.ROUTED[node.resource_type]
   local kind = is_routed and node.config.materialized or "source"
   local has_table = is_routed and kind ~= "ephemeral"
-  return {
+  local model = {
     catalog = given.catalog,
     schema = given.schema,
     name = given.name,
@@ -192,6 +203,11 @@ function Importer:draft(node, given)
     fingerprint = has_table and self:fingerprint(node) or nil,
     table = has_table and { catalog = node.database, schema = node.schema, name = node.alias } or nil,
   } --[[@as table]]
+  local expected = facts.add(model, node, given, self.groups)
+  if expected then
+    self.policies:reject(is_routed and "import" or "import_other", node, expected)
+  end
+  return model
 end
 
 ---@param node vlroute.DbtNode
@@ -228,7 +244,7 @@ function Importer:pointer(node, given)
     own_view = { catalog = node.database, schema = node.schema, name = given.pointer },
     provenance = provenance.of(node, given.pointer, self.named_by),
   }
-  row.gateway, row.decisions = self.choose_gateway(tables.merge(self:draft(node, given), row))
+  row.gateway, row.decisions = self.choose_gateway(unknown.guard(tables.merge(self:draft(node, given), row)))
   return { key = "pointer", name = given.pointer, row = row }
 end
 

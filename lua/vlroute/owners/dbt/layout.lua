@@ -15,7 +15,7 @@ local FOLDERS = { model = "models", seed = "seeds", snapshot = "snapshots", macr
 ---@field file string # from the current directory
 ---@field inner string # within its folder of models, seeds or the like
 ---@field extension string
----@field kind "model"|"seed"|"snapshot"|"macro"|"analysis"
+---@field kind "model"|"seed"|"snapshot"|"macro"|"analysis"|"docs"
 
 ---Reads .dbtignore, whose lines are git's: the last that matches decides.
 ---@param folder string
@@ -67,10 +67,11 @@ end
 ---@param folder string # the project's
 ---@param file vlroute.Node # its dbt_project.yml
 ---@param scope vlroute.Scope
+---@param kinds table<string, string>? # the kinds of file to find, each with its default folder
 ---@return vlroute.DbtFile[]
-function layout.files(folder, file, scope)
+function layout.files(folder, file, scope, kinds)
   local found, is_ignored = {}, read_ignored(folder)
-  for kind, default in tables.sorted(FOLDERS) do
+  for kind, default in tables.sorted(kinds or FOLDERS) do
     for _, root in ipairs(layout.folders(file, kind .. "-paths", default, scope)) do
       for _, inner in ipairs(fs.list(fs.join(folder, root))) do
         local path = fs.join(root, inner)

@@ -1,5 +1,6 @@
 -- Reads dbt's manifest.json. A user's hook gets whole nodes. Without one, most of the file is skipped undecoded.
 local Importer = require("vlroute.owners.dbt.importer")
+local facts = require("vlroute.owners.dbt.facts")
 local files = require("vlroute.native.files")
 local fs = require("vlroute.base.fs")
 local layout = require("vlroute.owners.dbt.layout")
@@ -23,10 +24,12 @@ local SECTIONS = tables.words("nodes sources exposures functions metrics saved_q
 local SOURCE = tables.words("resource_type package_name database schema identifier original_file_path")
 ---@type table<string, any>
 local NODE = tables.words([[resource_type package_name name database schema alias original_file_path tags description
-  version latest_version]])
+  version latest_version access group]])
 NODE.checksum, NODE.depends_on = { checksum = true }, { nodes = true }
 NODE.config = tables.words([[enabled materialized meta gateway virtual_layer_catalog latest_version_pointer quoting
-  database schema alias target_database target_schema]])
+  database schema alias target_database target_schema access group grants secure]])
+local COLUMN = { description = true, tags = true, meta = true, config = { tags = true, meta = true } }
+local GROUPS = { ["*"] = { name = true, owner = true } }
 
 ---@param path string
 ---@param message string
@@ -159,13 +162,22 @@ end
 ---@return vlroute.DbtNode[]
 function manifest.read(path, importer, report)
   local wants_all = importer.overridden.import_other
-  local some = { nodes = importer.overridden.import or { ["*"] = NODE }, sources = { ["*"] = SOURCE } }
-  local root = decode(path, tables.merge(wants_all and SECTIONS or some, { metadata = true }))
+  local columns = { columns = not importer.skips_columns and { ["*"] = COLUMN } or nil }
+  local some = {
+    nodes = importer.overridden.import or { ["*"] = tables.merge(NODE, columns) },
+    sources = { ["*"] = tables.merge(SOURCE, columns) },
+  }
+  local root = decode(path, tables.merge(wants_all and SECTIONS or some, { metadata = true, groups = GROUPS }))
   if type(root.nodes) ~= "table" then
     fail(path, "this manifest has no nodes", PARSE)
   end
   find_root_package(path, importer, root.metadata.project_name)
   warn_if_stale(path, importer, report)
+  for _, group in pairs(type(root.groups) == "table" and root.groups or {}) do
+    if type(group) == "table" then
+      importer.groups[tostring(group.name)] = { owner = facts.owner(group.owner) }
+    end
+  end
 
   local routed = {}
   local nodes = tables.filter(nodes_of(root, wants_all), function(node)

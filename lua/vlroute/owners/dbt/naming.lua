@@ -106,8 +106,9 @@ end
 
 ---@param draft vlroute.DbtDraft
 ---@param config vlroute.DbtConfig
+---@param complete fun(node: vlroute.DbtNode) # adds to it before the hooks see it
 ---@return vlroute.DbtNode? # nil if it is disabled
-function Namer:node(draft, config)
+function Namer:node(draft, config, complete)
   check_types(config)
   if config.values.enabled == false and not config.doubts["*"] then
     return nil
@@ -135,6 +136,7 @@ function Namer:node(draft, config)
     latest_version = draft.latest_version,
     origins = config.origins,
   }
+  complete(node)
   for _, part in ipairs(PARTS) do
     node[part] = self:part(node, config, part)
   end

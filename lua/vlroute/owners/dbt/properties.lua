@@ -1,6 +1,7 @@
 -- Reads dbt's property files: config and versions for models, seeds and snapshots, and the sources.
 local Config = require("vlroute.owners.dbt.config")
 local Node = require("vlroute.formats.node")
+local facts = require("vlroute.owners.dbt.facts")
 local problems = require("vlroute.base.problems")
 local scopes = require("vlroute.owners.dbt.scope")
 local tables = require("vlroute.base.tables")
@@ -17,7 +18,10 @@ local properties = {}
 ---@field checksum string? # a hash of what defines it
 ---@field calls vlroute.DbtSetting[]? # of config()
 ---@field patch vlroute.DbtSetting[]? # of its property file
----@field description string?
+---@field description string? # as far as it can be rendered without doc()
+---@field described_by vlroute.Node? # its description, if that needs more
+---@field entry vlroute.Node? # its own in a property file
+---@field version_entry vlroute.Node?
 ---@field version (string|number)?
 ---@field latest_version (string|number)?
 
@@ -66,7 +70,8 @@ local function settings_of(entry, scope)
   end
   local settings = tables.map({ "meta", "access", "group" }, function(key) -- these may stand outside config too
     local node = entry:get(key)
-    return node and Config.setting(key, node, scope)
+    local is_overruled = key == "access" and entry:get("v") -- dbt puts the config's default over a version's own
+    return node and not is_overruled and Config.setting(key, node, scope) or nil
   end)
   for key, node in config:entries() do
     settings[#settings + 1] = Config.setting(key, node, scope)
@@ -79,8 +84,31 @@ end
 ---@param scope vlroute.Scope
 local function patch(draft, entry, scope)
   draft.patch = tables.extend(draft.patch or {}, settings_of(entry, scope))
-  local description = scopes.value(entry:get("description"), scope) -- one that needs doc() is left out
+  local written = entry:get("description")
+  local description, fault = scopes.value(written, scope)
   draft.description = type(description) == "string" and description or draft.description
+  if written then
+    draft.described_by = fault and written
+  end
+end
+
+---dbt joins a version's grants with its model's into one layer, and there it joins two lists whatever their key.
+---@param settings vlroute.DbtSetting[] # the model's, then the version's
+---@return vlroute.DbtSetting[]
+local function with_joined_grants(settings)
+  local model, version = table.unpack(tables.filter(settings, function(setting)
+    return setting.key == "grants" and type(setting.value) == "table"
+  end))
+  if version then
+    local joined = tables.merge(model.value, version.value)
+    for key, principals in pairs(version.value) do
+      if tables.is_list(principals) and tables.is_list(model.value[key]) then
+        joined[key] = tables.join(principals, model.value[key])
+      end
+    end
+    model.value, version.value = joined, {}
+  end
+  return settings
 end
 
 ---@param a string|number
@@ -120,6 +148,7 @@ local function patch_versions(entry, by_name, scope)
       table.insert(draft.fqn, label)
       patch(draft, entry, scope)
       patch(draft, version, scope)
+      draft.patch, draft.entry, draft.version_entry = with_joined_grants(draft.patch), entry, version
     end
   end
 end
@@ -136,9 +165,22 @@ function properties.apply(root, drafts, scope)
       else
         for _, draft in ipairs(by_name[properties.name(entry, scope)] or {}) do
           patch(draft, entry, scope)
+          draft.entry = entry
         end
       end
     end
+  end
+end
+
+---Adds the groups of one property file. One that cannot be evaluated only leaves its owner unknown.
+---@param root vlroute.Node
+---@param groups table<string, vlroute.DbtGroup>
+---@param scope vlroute.Scope
+function properties.add_groups(root, groups, scope)
+  for _, entry in ipairs(problems.try(properties.list, root, "groups") or {}) do
+    local owner, fault = scopes.value(entry:get("owner"), scope)
+    groups[problems.try(properties.name, entry, scope) or ""] =
+      { owner = facts.owner(owner), doubt = fault and facts.doubt(entry:origin(), fault.template_fault) }
   end
 end
 
@@ -146,8 +188,9 @@ end
 ---@param root vlroute.Node
 ---@param scope vlroute.Scope
 ---@param inherited fun(source: string, name: string): vlroute.DbtSetting[] # from dbt_project.yml
+---@param add_columns fun(node: table, entry: vlroute.Node)
 ---@return table[] # nodes, but for what only the file's place and the target tell
-function properties.sources(root, scope, inherited)
+function properties.sources(root, scope, inherited, add_columns)
   local found = {}
   local function read(source, entry)
     local source_name, name = properties.name(source, scope), properties.name(entry, scope)
@@ -169,6 +212,7 @@ function properties.sources(root, scope, inherited)
         config = config.values,
         tags = config.values.tags,
       }
+      add_columns(found[#found], entry)
     end
   end
   for _, source in ipairs(properties.list(root, "sources")) do

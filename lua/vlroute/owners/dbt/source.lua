@@ -18,6 +18,12 @@ local tables = require("vlroute.base.tables")
 ---@field config table<string, any> # with `meta` always
 ---@field tags string[]
 ---@field description string?
+---@field comment string? # from files: its description, if that needs doc()
+---@field description_doubt vlroute.Problem? # from files: why `description`, which is hashed, leaves that out
+---@field columns table<string, table>? # by name
+---@field access string?
+---@field group string?
+---@field unknown vlroute.Unknown? # from files
 ---@field version (string|number)?
 ---@field latest_version (string|number)?
 ---@field checksum {checksum: string?}? # of its file

@@ -1,10 +1,12 @@
 -- Reads a project's external models: tables that others own, listed in YAML.
+local Node = require("vlroute.formats.node")
 local dialects = require("vlroute.model.dialects")
 local fs = require("vlroute.base.fs")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
+local view_properties = require("vlroute.owners.files.view_properties")
 local yaml = require("vlroute.formats.yaml")
 
 local external = {}
@@ -41,6 +43,10 @@ local function read_entry(entry, path, project)
     })
   end
   local catalog, schema, table_name = resolver.split(key --[[@as string]])
+  local descriptions = {}
+  for column, node in (entry:get("column_descriptions") or Node.new("map", entry)):entries() do
+    descriptions[dialect:fold(tostring(column))] = node.text
+  end
   return {
     catalog = catalog,
     schema = schema,
@@ -54,6 +60,9 @@ local function read_entry(entry, path, project)
     dialect = dialect.name,
     tags = models.NONE,
     meta = models.NONE,
+    columns = view_properties.columns(descriptions),
+    access = "protected",
+    grants = models.NONE,
   } --[[@as table]]
 end
 

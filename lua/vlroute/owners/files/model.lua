@@ -1,6 +1,7 @@
 -- Makes models of one MODEL block or @model decorator: one, or one for each blueprint.
 local Bodies = require("vlroute.owners.files.body")
 local config_variables = require("vlroute.config.variables")
+local facts = require("vlroute.owners.files.facts")
 local header = require("vlroute.owners.files.header")
 local limits = require("vlroute.base.limits")
 local models = require("vlroute.model.models")
@@ -27,7 +28,7 @@ local ROUTELESS = { "description", "stamp", "columns", "depends_on" }
 ---@field project vlroute.Project
 ---@field bodies vlroute.Bodies
 ---@field scopes table<string, vlroute.ModelVariables> # by gateway
----@field defaults {kind: string?, owner: string?, enabled: string?}
+---@field defaults {kind: string?, owner: string?, enabled: string?, creatable_type: string?}
 local Declarer = {}
 Declarer.__index = Declarer
 
@@ -37,11 +38,20 @@ Declarer.__index = Declarer
 function Declarer.new(project, inputs)
   local defaults = project.defaults
   local kind, enabled = defaults:get("kind", "name") or defaults:get("kind"), defaults:get("enabled")
+  local creatable_type
+  for key, node in (defaults:get("virtual_properties") or defaults):entries() do
+    creatable_type = tostring(key):lower() == "creatable_type" and node.text or creatable_type
+  end
   return setmetatable({
     project = project,
     bodies = Bodies.new(project.path, inputs),
     scopes = {},
-    defaults = { kind = kind and kind.text, owner = defaults:plain("owner"), enabled = enabled and enabled.text },
+    defaults = {
+      kind = kind and kind.text,
+      owner = defaults:plain("owner"),
+      enabled = enabled and enabled.text,
+      creatable_type = creatable_type,
+    },
   }, Declarer)
 end
 
@@ -90,9 +100,24 @@ function Declarer:draft(file, properties, blueprint)
     comment = not description and file.preamble and sql.comment(file) or nil,
     tags = properties.tags and header.tags(properties.tags, dialect) or models.NONE,
     meta = models.NONE,
+    columns = models.NONE,
+    access = "protected",
+    grants = models.NONE,
     variables = blueprint,
     project = self.project.name,
   } --[[@as table]]
+end
+
+---@param model vlroute.DeclaredModel # a draft
+---@param file vlroute.ModelFile
+---@param gateway string # whose variables it sees
+---@return vlroute.DeclaredModel
+function Declarer:with_facts(model, file, gateway)
+  local default = self.defaults.creatable_type
+  if facts.are_in(file, default) then
+    facts.add(model, file, self:scope(gateway, model.variables), default, not self.project.owner.is_preview)
+  end
+  return model
 end
 
 ---@param file vlroute.ModelFile
@@ -165,13 +190,16 @@ function Declarer:make(file, blueprint, loading)
   local properties = file.properties
   local is_variable = file.block_has_variables
   local model = is_variable and self:provisional(file, blueprint, loading) or self:draft(file, properties, blueprint)
-  local gateway, decisions = loading.choose_gateway(model)
+  local selected = loading.context.selected_gateway.value
+  local gateway, decisions = loading.choose_gateway(self:with_facts(model, file, selected))
   local scope = self:scope(gateway, blueprint)
   if not self:is_enabled(file, properties.enabled, scope) then
     return
-  elseif is_variable then
-    properties = self:render(file, scope)
-    model = self:draft(file, properties, blueprint)
+  elseif
+    is_variable or gateway ~= selected and (file.outputs and file.has_variables or self.defaults.creatable_type)
+  then
+    properties = is_variable and self:render(file, scope) or properties
+    model = self:with_facts(self:draft(file, properties, blueprint), file, gateway)
   end
   model.gateway, model.decisions = gateway, decisions
   if not self.project.owner.is_preview then

@@ -14,6 +14,7 @@ local python = {}
 -- A computed value of one of these would leave the route unknown.
 local DECISIVE = tables.words("name gateway kind enabled dialect blueprints * **")
 local DESCRIPTIVE = tables.words("owner description tags depends_on")
+local OF_VIEW = tables.words("column_descriptions grants grants_target_layer virtual_properties")
 
 -- A computed value is restated as a macro that nothing resolves.
 local COMPUTED = "@python()"
@@ -100,6 +101,29 @@ local function restate(key, node, dialect)
   return node.type == "literal" and tostring(value) or nil
 end
 
+---Writes an argument that describes the view as a MODEL block would have it, with a macro for each computed part.
+---@param node vlroute.Expression
+---@param dialect vlroute.Dialect
+---@return string
+local function restate_nested(node, dialect)
+  local entries, value = dict_entries(node), node.value
+  if entries or node.type == "list" then
+    local items = tables.map(entries or node.items, function(item)
+      if not entries then
+        return restate_nested(item, dialect)
+      end
+      local key = item.name:find("^%*") and COMPUTED or dialects.literal(dialect, item.name)
+      return key .. " = " .. restate_nested(item.value, dialect)
+    end)
+    return "(" .. table.concat(items, ", ") .. ")"
+  elseif node.type ~= "literal" then
+    return COMPUTED
+  elseif type(value) == "string" then
+    return (value:find("^@") or value:find("^[%w_]+@{[%w_@{}]*$")) and value or dialects.literal(dialect, value)
+  end
+  return value == json.null and "NULL" or tostring(value)
+end
+
 local function give_up()
   error(COMPUTED, 0)
 end
@@ -110,7 +134,7 @@ end
 ---@param line integer
 local function read_argument(file, parser, stop, line)
   local key = parser:keyword() or "name"
-  if not DECISIVE[key] and not DESCRIPTIVE[key] then
+  if not DECISIVE[key] and not DESCRIPTIVE[key] and not OF_VIEW[key] then
     file.properties[key], file.lines[key] = "", line
     if key == "is_sql" and parser:at("True") then
       file.default_kind = "VIEW" -- as for any other query
@@ -121,8 +145,14 @@ local function read_argument(file, parser, stop, line)
   local is_parsed = ok and parser.position == stop
   if is_parsed and node.value == json.null then
     return
+  elseif OF_VIEW[key] then
+    file.properties[key], file.lines[key] = is_parsed and restate_nested(node, file.dialect) or COMPUTED, line
+    return
   end
   local value = is_parsed and restate(key, node, file.dialect)
+  if not value or node.type == "list" and not as_term(node) then
+    file.computed[key], file.lines[key] = true, line
+  end
   if value then
     file.properties[key], file.lines[key] = value, line
   elseif DECISIVE[key] and parser:is_too_deep() then
@@ -186,6 +216,7 @@ function python.read(text, path, display, dialect)
         dialect = dialect,
         properties = {},
         lines = {},
+        computed = {},
         block_has_variables = true,
         default_kind = "FULL",
         digest = resolver.hash(text),

@@ -18,6 +18,7 @@ local sql = {}
 ---@field dialect vlroute.Dialect
 ---@field default_kind string?
 ---@field obstacle string?
+---@field computed table<string, true>? # the arguments of a Python model that could not be read, or only in part
 
 ---@param text string
 ---@param path string # within the project

@@ -96,9 +96,8 @@ end
 ---@param schema string
 ---@param title string
 ---@param env table<string, string>
----@param with_queries boolean?
 ---@return vlroute.SqlmeshState? # nil if SQLMesh has no state there
-function Database.open(gateway, schema, title, env, with_queries)
+function Database.open(gateway, schema, title, env)
   local engine = engines.of(gateway)
   engine.env, engine.is_read_only = env, true
   local self <close> = setmetatable({
@@ -107,7 +106,7 @@ function Database.open(gateway, schema, title, env, with_queries)
     engine = engine,
     catalog = catalog_of(gateway),
     schema = schema ~= "" and schema or Database.DEFAULT_SCHEMAS[gateway.type],
-    snapshot_fields = { only = records.snapshot_fields(with_queries) },
+    snapshot_fields = { only = records.SNAPSHOT_FIELDS },
     read = {},
   }, Database)
   local versions = self:exists() and engine:query(self:sql("SELECT `schema_version` FROM {_versions}"))[1]

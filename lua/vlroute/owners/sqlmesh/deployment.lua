@@ -20,7 +20,7 @@ local WITHOUT_STATE = "`vlroute routes --from-files` needs no state"
 function deployment.state(project, config, options)
   local candidates, first = places.of(project, config, options), nil
   for _, place in ipairs(candidates) do
-    local state, fault = problems.try(places.open, place, config, options.with_queries)
+    local state, fault = problems.try(places.open, place, config)
     if fault then
       problems.raise(
         tables.merge(fault, { help = fault.help and fault.help .. "; " .. WITHOUT_STATE or WITHOUT_STATE })

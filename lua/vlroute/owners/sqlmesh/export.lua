@@ -35,13 +35,12 @@ local function refuse(path, message)
 end
 
 ---@param path string
----@param with_queries boolean?
 ---@return table
-local function read(path, with_queries)
+local function read(path)
   if not fs.is_file(path) then
     refuse(path, "there is no such export of SQLMesh's state")
   end
-  local export = read_json(path, { only = tables.merge(FIELDS, { snapshots = records.snapshot_fields(with_queries) }) })
+  local export = read_json(path, { only = tables.merge(FIELDS, { snapshots = records.SNAPSHOT_FIELDS }) })
   if type(export) ~= "table" or type(export.metadata) ~= "table" or not export.metadata.file_version then
     refuse(path, "this is no export of SQLMesh's state")
   elseif export.metadata.importable == false then
@@ -57,10 +56,9 @@ local function read(path, with_queries)
 end
 
 ---@param path string
----@param with_queries boolean?
 ---@return vlroute.SqlmeshState
-function Export.open(path, with_queries)
-  local export, snapshots = read(path, with_queries), {}
+function Export.open(path)
+  local export, snapshots = read(path), {}
   for _, snapshot in ipairs(export.snapshots) do
     records.checked("snapshot", snapshot, path)
     snapshot.has_intervals = snapshot.intervals ~= nil and snapshot.intervals[1] ~= nil

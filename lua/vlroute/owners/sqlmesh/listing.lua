@@ -1,4 +1,5 @@
 -- One of SQLMesh's environments, read as declared models.
+local add_facts = require("vlroute.owners.sqlmesh.facts")
 local dialects = require("vlroute.model.dialects")
 local find_previews = require("vlroute.owners.sqlmesh.previews")
 local models = require("vlroute.model.models")
@@ -65,6 +66,7 @@ function Listing:draft(entry, project)
   model.references = tables.map(entry.parents, function(parent)
     return names.key(parent.name)
   end)
+  add_facts(model, node)
   return model
 end
 

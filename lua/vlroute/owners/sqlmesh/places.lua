@@ -125,11 +125,10 @@ end
 
 ---@param place vlroute.SqlmeshPlace
 ---@param config vlroute.Config
----@param with_queries boolean?
 ---@return vlroute.SqlmeshState?
-local function open(place, config, with_queries)
+local function open(place, config)
   if place.export then
-    return require("vlroute.owners.sqlmesh.export").open(place.export, with_queries)
+    return require("vlroute.owners.sqlmesh.export").open(place.export)
   elseif place.scheduler then
     problems.raise({
       origin = place.scheduler:origin(),
@@ -150,19 +149,18 @@ local function open(place, config, with_queries)
       help = gateway.type == "trino" and "SQLMesh keeps no state there either: name its state_connection" or EXPORT,
     })
   end
-  return Database.open(gateway, assert(place.schema), "SQLMesh's state at " .. place.where, config.env, with_queries)
+  return Database.open(gateway, assert(place.schema), "SQLMesh's state at " .. place.where, config.env)
 end
 
 ---Opens a state once in a run, however many projects share it.
 ---@param place vlroute.SqlmeshPlace
 ---@param config vlroute.Config
----@param with_queries boolean? # its snapshots have their models' queries too
 ---@return vlroute.SqlmeshState? # nil if SQLMesh has no state there
-function places.open(place, config, with_queries)
+function places.open(place, config)
   opened[config] = opened[config] or {}
   local states = opened[config]
   if states[place.id] == nil then
-    states[place.id] = open(place, config, with_queries) or false
+    states[place.id] = open(place, config) or false
   end
   local state = states[place.id] or nil
   if state then

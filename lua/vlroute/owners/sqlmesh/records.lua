@@ -50,7 +50,7 @@ records.OLDEST_SCHEMA, records.NEWEST_SCHEMA = 100, 102
 ---@field has_intervals boolean
 ---@field node table
 
--- Only the fields of these shapes are decoded. State holds every model's source, which is thus seldom copied.
+-- Only the fields of these shapes are decoded. Most of a snapshot is thus never copied.
 local ID = { name = "string" }
 local FINGERPRINT = {
   data_hash = "string",
@@ -102,17 +102,18 @@ records.SNAPSHOT = {
     ["description?"] = "string",
     ["tags?"] = { "string" },
     ["start?"] = "string number",
+    ["query?"] = "string table",
+    ["column_descriptions?"] = { ["*"] = "string" },
+    ["grants?"] = "string",
+    ["grants_target_layer?"] = "string",
+    ["virtual_properties?"] = "string",
+    ["dbt_node_info?"] = { ["unique_id?"] = "string" },
     ["kind?"] = { ["forward_only?"] = "boolean", ["auto_restatement_cron?"] = "string" },
   },
 }
 
----@param with_queries boolean?
----@return table # the fields of a snapshot to decode
-function records.snapshot_fields(with_queries)
-  local fields = shape.only(records.SNAPSHOT)
-  fields.node.query = with_queries
-  return fields
-end
+---The fields of a snapshot to decode.
+records.SNAPSHOT_FIELDS = shape.only(records.SNAPSHOT)
 
 ---@param title string # where the state is
 ---@param fault string

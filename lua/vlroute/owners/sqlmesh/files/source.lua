@@ -7,6 +7,7 @@ local names = require("vlroute.owners.sqlmesh.names")
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
+local unknown = require("vlroute.model.unknown")
 
 local LET_SQLMESH = "set tables%.owner to sqlmesh in vlroute%.yaml"
 
@@ -45,6 +46,7 @@ function Source:place(model, report)
   gateways.require_usable(gateway)
   local default = gateway.catalog and dialects.fold(dialect, gateway.catalog.value)
   local placed = tables.merge(model, { catalog = model.catalog or model.schema and default, default_catalog = default })
+  unknown.guard(placed)
   if models.is_routed(placed) then
     if not gateway.doubt then
       gateways.require_catalog(gateway, placed)

@@ -1,0 +1,94 @@
+-- Reads the columns of an entry in a dbt property file, into the shape that they have in a manifest.
+local facts = require("vlroute.owners.dbt.facts")
+local models = require("vlroute.model.models")
+local scopes = require("vlroute.owners.dbt.scope")
+local tables = require("vlroute.base.tables")
+local unknown = require("vlroute.model.unknown")
+
+local columns = {}
+
+local SETTINGS = { "tags", "meta" }
+
+---@param entry vlroute.Node
+---@param scope vlroute.Scope
+---@param describe vlroute.DbtDescribe
+---@return table
+local function read_column(entry, scope, describe)
+  local children = entry.children
+  local description, cause = describe(children.description)
+  local column = { description = description or "", tags = models.NONE, meta = models.NONE }
+  if cause then
+    unknown.mark(column, "description", facts.doubt(children.description:origin(), cause))
+  end
+  for _, key in ipairs((children.config or children.tags or children.meta) and SETTINGS or models.NONE) do
+    local config = entry:get("config")
+    local own, fault = scopes.value(entry:get(key), scope)
+    local configured, other_fault = scopes.value(entry:get("config", key), scope)
+    cause = (fault or other_fault or models.NONE).template_fault
+      or config and config.type ~= "map" and "config should be a map"
+      or key == "meta"
+        and (type(own or {}) ~= "table" or type(configured or {}) ~= "table")
+        and "meta should be a map"
+    if cause then
+      unknown.mark(column, key, facts.doubt(entry:origin(), cause))
+    else
+      column[key] = key == "meta" and tables.merge(own, configured)
+        or tables.join(tables.one_or_many(own), tables.one_or_many(configured))
+    end
+  end
+  return column
+end
+
+---@param rule table # a version's `include` and `exclude`
+---@param name string
+---@return boolean
+local function is_included(rule, name)
+  local include = rule.include or "*"
+  local is_named = include == "*" or include == "all" or tables.set(tables.one_or_many(include))[name]
+  return is_named and not tables.set(tables.one_or_many(rule.exclude))[name] or false
+end
+
+---@param found table<string, table>
+---@param list vlroute.Node?
+---@param scope vlroute.Scope
+---@param describe vlroute.DbtDescribe
+---@return vlroute.Problem? # why the names are unknown
+local function add(found, list, scope, describe)
+  if list and list.type ~= "list" then
+    return facts.doubt(list:origin(), "columns should be a list")
+  end
+  for _, entry in ipairs(list and list.children or models.NONE) do
+    local written = entry.type == "map" and entry.children.name
+    local name, fault = written and written.text, nil
+    if name and name:find("{", 1, true) then
+      name, fault = scopes.value(written or nil, scope)
+    end
+    if name then
+      found[tostring(name)] = read_column(entry, scope, describe)
+    elseif not entry:get("include") then
+      return facts.doubt(entry:origin(), fault and fault.template_fault or "a column has no name")
+    end
+  end
+end
+
+---@param entry vlroute.Node # of a model, seed, snapshot or source's table
+---@param version vlroute.Node? # which chooses among the model's columns, and adds its own
+---@param scope vlroute.Scope
+---@param describe vlroute.DbtDescribe
+---@return table<string, table>? # by name
+---@return vlroute.Problem? # else, why they are unknown
+function columns.read(entry, version, scope, describe)
+  local found, own = {}, version and version:get("columns")
+  local doubt = add(found, entry:get("columns"), scope, describe)
+  for _, item in ipairs(own and own.children or models.NONE) do
+    local rule, fault = scopes.value(item:get("include") and item, scope)
+    doubt = doubt or fault and facts.doubt(item:origin(), fault.template_fault)
+    for name in pairs(rule and found or models.NONE) do
+      found[name] = is_included(rule, name) and found[name] or nil
+    end
+  end
+  doubt = doubt or add(found, own, scope, describe)
+  return not doubt and found or nil, doubt
+end
+
+return columns
