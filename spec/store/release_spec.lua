@@ -37,6 +37,18 @@ describe("from the first release,", function()
       assert.equal(2, #box:json("history").history)
     end)
 
+    it("keeps its long marks until a view is published, and --republish shortens them all", function()
+      local function count_long()
+        return box:column([[SELECT count(*) FROM duckdb_views() WHERE comment LIKE '%"environment":"prod"%']])[1]
+      end
+      local long = count_long()
+      box:ok("apply --yes" .. BOTH)
+      assert.equal(long, count_long())
+      assert.equal(tonumber(long), #box:json("apply --yes --republish" .. BOTH).actions)
+      assert.same({ "0", {} }, { count_long(), box:json("drift" .. BOTH).drift })
+      box:ok("plan --exit-code" .. BOTH)
+    end)
+
     it("promotes what dev built, follows with the old name, and rolls back", function()
       box:edit("project_a/models/orders.sql", "region, amount", "region, amount * 2 AS amount")
       assert.matches("0 built", box:ok("apply --yes" .. BOTH).out)
