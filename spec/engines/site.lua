@@ -14,6 +14,8 @@
 --   connection(site, catalog)   a connection's settings, with this default catalog; it must see all the others
 --   close(site)      optional: undoes `open`
 --   principals(site) two that can be granted to, with awkward names; only an engine that has grants has this
+--   reader(site, name)   likewise: a principal with no rights, and the settings with which it signs in, if it can
+--   nobody           a principal that the engine knows not to exist, if it can tell
 --   with_grants      another harness, if the catalogs of this one hold no grants
 --   asked_of_each    what costs a query for each view, of "comments", "columns", "protections" and "grants"
 --   sender(site)     optional: a table, and the key of its function that sends each query

@@ -13,6 +13,10 @@ function harness.connection(site, catalog)
   }
 end
 
+function harness.reader(_, name)
+  return "user:" .. name .. "@example.test"
+end
+
 function harness.principals()
   return { "group:O'dd" .. harness.odd .. "@example.test", "allAuthenticatedUsers" }
 end

@@ -13,6 +13,10 @@ function harness.connection(site, catalog)
   }
 end
 
+function harness.reader(_, name)
+  return name .. "@example.test"
+end
+
 function harness.principals()
   return { "O'dd " .. harness.odd .. " group", "Reader@Example.test" }
 end

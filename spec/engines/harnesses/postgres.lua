@@ -9,6 +9,7 @@ local harness = {
   has_one_catalog = true,
   odd = "\"`\\;' -$%",
   catalogs = {},
+  nobody = "nobody",
 }
 
 function harness.open(site)
@@ -22,11 +23,15 @@ function harness.connection(site, catalog)
   return site.database:settings({ database = catalog })
 end
 
+function harness.reader(site, name)
+  local user, engine = site.database.name .. " " .. name, site:engine()
+  site.database:sql(("CREATE ROLE %s LOGIN PASSWORD %s"):format(engine:quote(user), engine:literal(Database.PASSWORD)))
+  table.insert(site.database.roles, engine:quote(user))
+  return engine:quote(user), site.database:settings({ user = user })
+end
+
 function harness.principals(site)
-  local odd = site:engine():quote(site.database.name .. " O'dd" .. harness.odd)
-  site.database:sql("CREATE ROLE " .. odd)
-  table.insert(site.database.roles, odd)
-  return { odd, site.database:role("reader") }
+  return { harness.reader(site, "O'dd" .. harness.odd), site.database:role("reader") }
 end
 
 function harness.close(site)

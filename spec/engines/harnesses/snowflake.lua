@@ -17,6 +17,10 @@ function harness.connection(site, catalog)
   }
 end
 
+function harness.reader(site, name)
+  return site:engine():quote(name)
+end
+
 function harness.principals(site)
   return { site:engine():quote("O'dd:" .. harness.odd), "database_role:reader" }
 end

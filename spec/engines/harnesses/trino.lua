@@ -44,6 +44,11 @@ harness.with_grants = tables.merge(harness, {
   principals = function()
     return { "o'dd" .. harness.odd .. "@example.com", "role:public" }
   end,
+  reader = function(site, name)
+    local user = name:lower() .. "@example.com"
+    return user, tables.merge(harness.connection(site, site:catalog("a_published")), { user = user })
+  end,
+  nobody = "role:nobody",
 })
 
 return harness
