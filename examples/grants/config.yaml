@@ -1,5 +1,5 @@
-# Grants readers access to each view as it is published: see policies/publishing.lua.
-# It needs a PostgreSQL database with the roles named below, and the PG variables that psql takes.
+# vlroute.yaml says which models get a view, and who may read it.
+# It needs a PostgreSQL database with the role named there, and the PG variables that psql takes.
 project: grants
 
 gateways:
@@ -14,7 +14,3 @@ gateways:
 
 model_defaults:
   dialect: postgres
-
-variables:
-  readers: "{{ env_var('READERS', 'analysts') }}"
-  pii_readers: "{{ env_var('PII_READERS', 'support') }}"

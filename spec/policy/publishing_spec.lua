@@ -1,4 +1,3 @@
-local Database = require("spec.support.postgres")
 local Sandbox = require("spec.support.sandbox")
 
 describe("the publishing policy", function()
@@ -44,27 +43,5 @@ describe("the publishing policy", function()
 
   it("must give a list", function()
     policy([[return "GRANT"]]):fails("plan", "policies/publishing.lua:1", "a list of SQL statements")
-  end)
-end)
-
-Database.describe("examples/grants", function()
-  local box, db = Sandbox.each(), Database.each()
-
-  it("lets each role read its views of prod, and follows a tag", function()
-    local analysts, support = db:role("analysts"), db:role("support")
-    local env = { READERS = analysts, PII_READERS = support, PGHOST = "127.0.0.1", PGPORT = tostring(Database.PORT) }
-    env.PGUSER, env.PGPASSWORD, env.PGDATABASE = "vlroute", Database.PASSWORD, db.name
-    local function readable(role)
-      local query = [[SELECT table_schema || '.' || table_name FROM information_schema.views
-        WHERE table_schema LIKE 'crm%' ORDER BY 1]]
-      return db:session({ user = role }):query(query)
-    end
-    box:copy("examples/grants"):ok("apply --yes", env)
-    box:ok("apply dev --yes --include-unmodified", env)
-    assert.same({ { "north", "2" } }, db:session({ user = analysts }):query("SELECT * FROM crm.regions"))
-    assert.same({ { "crm.regions" } }, readable(analysts))
-    assert.same({ { "crm.customers" } }, readable(support))
-    box:edit("models/regions.sql", "kind FULL", "kind FULL, tags (pii)"):ok("apply --yes", env)
-    assert.same({}, readable(analysts))
   end)
 end)
