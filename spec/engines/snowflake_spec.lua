@@ -182,6 +182,19 @@ describe("Snowflake, as " .. harness.title .. " shows,", function()
       assert.is_nil(held().comment)
     end)
 
+    it("changes no view in an apply that would take such a column from one", function()
+      project.apply(site)
+      local raw = site:find("a_published.sales.raw")
+      local select = "CREATE OR REPLACE VIEW %s (id, amount) %s COMMENT = %s AS SELECT 1, 2"
+      site:run(raw, { select:format(engine:name(raw), ROWS, engine:literal(site:listed(raw).comment)) })
+      local policy =
+        'return { views = function(m) return { { where = "1 = 0", hide = { m.name == "raw" and "id" or nil } } } end }'
+      box:write({ ["a/policies/publishing.lua"] = policy })
+      box:fails("plan --inspect -p a", "would lose a protection")
+      box:fails(project.APPLY, "would lose a protection")
+      project.assert_published(site)
+    end)
+
     it("lets a masked column go, but not come back under another name", function()
       make("id, email " .. MASK .. ", region", ROWS)
       local renamed = { name = "MAIL", type = "", sql = "email AS mail" }

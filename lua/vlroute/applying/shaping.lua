@@ -2,6 +2,7 @@
 local health = require("vlroute.applying.health")
 local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
+local problems = require("vlroute.base.problems")
 local publication = require("vlroute.applying.publication")
 local relations = require("vlroute.model.relations")
 local snapshots = require("vlroute.model.snapshots")
@@ -77,6 +78,20 @@ local function refusal(plan, action, fault)
   }
 end
 
+---Whether a protection fits the view's new columns shows only when its engine writes the statement.
+---@param plan vlroute.AmendedPlan
+---@param warehouse vlroute.Warehouse
+---@param action vlroute.Action
+---@return vlroute.Problem?
+local function weakening(plan, warehouse, action)
+  if not plan.protections[action.object.id] then
+    return nil
+  end
+  local engine, script = warehouse:engine(action.object), { plan = plan, warehouse = warehouse, store_id = "" }
+  local _, problem = problems.try(engine.publish, engine, publication.of(script --[[@as vlroute.Script]], action))
+  return problem and tables.merge(problem, { severity = action.is_optional and "warning" or "error" })
+end
+
 ---A view that someone made by hand may hide what the new one would show its readers.
 ---@param warehouse vlroute.Warehouse
 ---@param action vlroute.Action # that takes a view over
@@ -128,13 +143,14 @@ function shaping.check(plan, warehouse, is_due, report)
   )
   plan.publishes = tables.filter(plan.publishes, function(action)
     local snapshot, view = assert(action.snapshot), action.object --[[@as vlroute.View]]
-    if not (view.shape or action.replaces) or not is_due(snapshot) then
+    if not (view.shape or action.replaces or plan.protections[view.id]) or not is_due(snapshot) then
       return true
     end
     local fault = view.shape and find_fault(plan, warehouse, snapshot, view)
+    local objection = fault and refusal(plan, action, fault) or weakening(plan, warehouse, action)
     note(snapshot, view)
-    report:add_all({ fault and refusal(plan, action, fault) or action.replaces and exposure(warehouse, action) or nil })
-    return not fault
+    report:add_all({ objection or action.replaces and exposure(warehouse, action) or nil })
+    return not objection
   end)
 end
 
