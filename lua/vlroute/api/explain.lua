@@ -7,6 +7,7 @@ local history = require("vlroute.store.history")
 local lookup = require("vlroute.model.lookup")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
+local published_of = require("vlroute.api.published")
 local relations = require("vlroute.model.relations")
 local route_of = require("vlroute.api.routes").route_of
 local tables = require("vlroute.base.tables")
@@ -32,6 +33,7 @@ local HOOKS = { "gateway", "physical_catalog", "published_catalog", "environment
 ---@field origin vlroute.Origin
 ---@field is_remote boolean # its project is not loaded, so the store decides
 ---@field route string? # the catalog of its view, before mapping and suffix
+---@field published (vlroute.PublishedView|{replaced: vlroute.ReplacedResult?})[]
 ---@field decisions (vlroute.Decision|{hook: string})[]
 ---@field suffix {target: string, origin: vlroute.Origin?}? # where a development environment's name is added
 ---@field stored vlroute.StoredDecision?
@@ -87,14 +89,15 @@ end
 
 ---@param model vlroute.ResolvedModel|vlroute.Snapshot
 ---@param environment string
----@param is_stored boolean
+---@param views vlroute.Views? # nil for a stored model
 ---@return vlroute.Explanation
-local function explanation_of(model, environment, is_stored)
+local function explanation_of(model, environment, views)
   local decisions = model.decisions or {}
   return tables.merge(route_of(model), {
     environment = environment,
     origin = models.origin(model),
-    is_remote = is_stored,
+    is_remote = not views,
+    published = published_of(model, views),
     route = model.route,
     decisions = tables.map(HOOKS, function(hook)
       return decisions[hook] and tables.merge(decisions[hook], { hook = hook })
@@ -117,10 +120,11 @@ end
 
 ---@param projects vlroute.Projects
 ---@param model vlroute.ResolvedModel
+---@param views vlroute.Views
 ---@return vlroute.Explanation
-local function explain_loaded(projects, model)
+local function explain_loaded(projects, model, views)
   local config, environment = projects.config, projects.options.environment
-  local explanation = explanation_of(model, environment, false)
+  local explanation = explanation_of(model, environment, views)
   if model.views[1] and environment ~= "prod" then
     local node = not model.naming and config.projects[1].settings:get("environment_suffix_target")
     explanation.suffix = { target = (model.naming or config).suffix_target, origin = node and node:origin() or nil }
@@ -151,7 +155,7 @@ local function explain_stored(projects, loaded, name)
   if not projects.sources[model.project_id] then
     local holder = stored.snapshots[model.id] and stored or prod
     local decision = stored_decision(store, holder.name, holder.snapshots[model.id])
-    return tables.merge(explanation_of(model, environment, true), { stored = decision })
+    return tables.merge(explanation_of(model, environment), { stored = decision })
   end
 end
 
@@ -163,17 +167,17 @@ function api.explain(name, options)
   for _, policies in pairs(projects.policies) do
     policies.answers = {}
   end
-  local loaded = projects:resolve(projects:route())
+  local loaded, views = projects:resolve(projects:route())
   projects.report:raise()
   local model, fault = problems.try(lookup, loaded, name)
   if options.from_files then
-    return explain_loaded(projects, model or problems.raise(assert(fault)))
+    return explain_loaded(projects, model or problems.raise(assert(fault)), views)
   elseif not model then
     return explain_stored(projects, loaded, name) or problems.raise(assert(fault))
   end
   -- An external model may only describe another project's, which is then the one meant.
   local stored = models.is_external(model) and problems.try(explain_stored, projects, loaded, name)
-  return stored or explain_loaded(projects, model)
+  return stored or explain_loaded(projects, model, views)
 end
 
 return api

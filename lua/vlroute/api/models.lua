@@ -1,6 +1,7 @@
 -- The part of the API that describes models: the loaded ones, or the stored ones.
 local Projects = require("vlroute.api.projects")
 local models = require("vlroute.model.models")
+local published_of = require("vlroute.api.published")
 local readonly = require("vlroute.policy.readonly")
 local resolver = require("vlroute.native.resolver")
 local route_of = require("vlroute.api.routes").route_of
@@ -11,6 +12,7 @@ local api = {}
 ---@class vlroute.ModelResult: vlroute.RouteResult
 ---@field id string # tells it from every other model
 ---@field parents string[] # ids of the models that it reads
+---@field published vlroute.PublishedView[]
 ---@field route string? # the catalog of its view, before mapping and suffix
 ---@field built_by vlroute.OwnerName
 ---@field path string # its file, within its project
@@ -24,13 +26,15 @@ local api = {}
 ---@field revision integer? # if it is stored, the apply that last changed it
 
 ---@param model vlroute.ResolvedModel|vlroute.Snapshot
+---@param views vlroute.Views?
 ---@return vlroute.ModelResult
-local function describe(model)
+local function describe(model, views)
   local parents = tables.set(model.parents or {})
   parents[false], parents[model.id] = nil, nil
   return tables.merge(route_of(model), {
     id = model.id,
     parents = tables.keys(parents),
+    published = published_of(model, views),
     route = model.route,
     built_by = model.built_by,
     path = model.path,
@@ -46,19 +50,22 @@ local function describe(model)
 end
 
 ---@param all (vlroute.ResolvedModel|vlroute.Snapshot)[]
+---@param views vlroute.Views? # if they are loaded, and not stored
 ---@return vlroute.ModelResult[] # each after those that it reads
-function api.in_order(all)
+function api.in_order(all, views)
   local by_id = tables.by_id(all)
-  return tables.map(resolver.sort(tables.values(by_id), by_id), describe)
+  return tables.map(resolver.sort(tables.values(by_id), by_id), function(model)
+    return describe(model, views)
+  end)
 end
 
 ---@param options vlroute.Options
 ---@return {environment: string, models: vlroute.ModelResult[]}
 function api.load(options)
   local projects = Projects.read(options)
-  local loaded = projects:resolve()
+  local loaded, views = projects:resolve()
   projects.report:raise()
-  return { environment = options.environment, models = api.in_order(loaded) }
+  return { environment = options.environment, models = api.in_order(loaded, views) }
 end
 
 return api

@@ -8,6 +8,7 @@ local specs = require("vlroute.policy.specs")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
 local vlroute = require("vlroute.api")
+local wording = require("vlroute.base.wording")
 
 ---@class vlroute.Testing
 local testing = {}
@@ -156,7 +157,7 @@ function Project:explain(model, environment)
   end)
 end
 
----The name of a model's view, if it has one.
+---The name of a model's first view, if it has one.
 ---@param model string
 ---@param environment string?
 ---@return string?
@@ -169,11 +170,44 @@ end
 ---@param environment string?
 ---@return string[]
 function Project:views(environment)
-  local names = tables.map(with_files(self, environment, vlroute.routes).routes, function(route)
-    return route.view and relations.show(route.view)
-  end)
+  local names = tables.list()
+  for _, route in ipairs(with_files(self, environment, vlroute.routes).routes) do
+    tables.extend(names, tables.map(route.views, relations.show))
+  end
   table.sort(names)
   return names
+end
+
+---@param published vlroute.PublishedView
+---@return table<string, string[]>
+local function grants_of(published)
+  return published.grants or error(published.grants_error, 0)
+end
+
+---A model's views, in order. Each has its `key`, its name as `view`, and the fields of its shape.
+---@param model string
+---@param environment string?
+---@return (vlroute.ViewShape|{key: string, view: string})[]
+function Project:published(model, environment)
+  return tables.map(self:explain(model, environment).published, function(published)
+    return tables.merge(published.shape, { key = published.key, view = relations.show(published.view) })
+  end)
+end
+
+---The principals by privilege that are asked for on a view, even if its engine has no grants.
+---@param view string # its name as `views` gives it; or the name of a model that has just one
+---@param environment string?
+---@return table<string, string[]>
+function Project:grants(view, environment)
+  expect("view", view, "string")
+  local all, names = self:explain(view, environment).published, {}
+  for i, published in ipairs(all) do
+    names[i] = relations.show(published.view)
+    if #all == 1 or names[i] == view then
+      return grants_of(published)
+    end
+  end
+  error(("%s is not one view; its model has %s"):format(view, wording.series(names)), 2)
 end
 
 ---The messages of what `check` finds: the errors, and apart from them the warnings.
