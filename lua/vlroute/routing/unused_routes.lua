@@ -49,7 +49,7 @@ function unused_routes.warn(config, all, report, is_thorough)
   local stray = {}
   for name, gateway in tables.sorted(next(used) and config.gateways or {}) do
     local is_unused = gateway.route and used[name] == nil and not spare[name]
-    if gateway.publish and not spare[name] then
+    if gateway.publish and (used[name] ~= nil or not spare[name]) then
       check_publish(gateway, used, report)
     end
     stray[#stray + 1] = is_unused and not gateway.has_own_connection and gateway or nil
