@@ -19,15 +19,15 @@ end
 
 local sources, by_key, namesakes = {}, {}, {}
 for _, model in ipairs(models) do
-  local view = model.view
-  if view then
+  for _, published in ipairs(model.published) do
+    local view = published.view
     local key = vlroute.resolver.show({ catalog = view.catalog, schema = view.schema })
     if not by_key[key] then
       by_key[key] = { key = key, catalog = view.catalog, schema = view.schema }
       sources[#sources + 1] = by_key[key]
       namesakes[view.schema] = (namesakes[view.schema] or 0) + 1
     end
-    table.insert(by_key[key], { key = view.name, description = model.description })
+    table.insert(by_key[key], { key = view.name, description = published.shape.description or model.description })
   end
 end
 

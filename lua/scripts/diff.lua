@@ -14,6 +14,7 @@ local args = parser:parse()
 
 ---@param side string
 ---@return vlroute.ModelResult[]
+---@return boolean? is_checkout
 local function models_of(side)
   local is_path = side:find("/") or side:find("^%.")
   for _, stored in ipairs(is_path and {} or vlroute.environments().environments) do
@@ -30,41 +31,77 @@ local function models_of(side)
   for i, project in ipairs(vlroute.options().projects) do
     projects[i] = side .. "/" .. project
   end
-  return vlroute.load({ projects = projects, environment = args.environment, cache = false }).models
+  return vlroute.load({ projects = projects, environment = args.environment, cache = false }).models, true
 end
 
 ---@param model vlroute.ModelResult?
 ---@return table?
 local function facts_of(model)
-  return model and { gateway = model.gateway, table = model.table, view = model.view }
+  return model and { gateway = model.gateway, table = model.table, view = model.view, published = model.published }
+end
+
+local sides, ids, are_checkouts = { old = {}, new = {} }, {}, true
+
+---@param model vlroute.ModelResult?
+---@return table<string, vlroute.PublishedView>
+local function by_key(model)
+  local views = {}
+  for _, published in ipairs(model and model.published or {}) do
+    views[published.key] = published
+  end
+  return views
+end
+
+---@param a table?
+---@param b table?
+---@return boolean
+local function differ(a, b)
+  return vlroute.json.encode(a or {}) ~= vlroute.json.encode(b or {})
+end
+
+---Views are matched by their keys. Grants are meant to differ between environments, so only checkouts' are compared.
+---@param old vlroute.ModelResult?
+---@param new vlroute.ModelResult?
+---@return string[] # a few words on each view
+---@return {moved: boolean?, changed: boolean?}
+local function compare_views(old, new)
+  local olds, news, words, found = by_key(old), by_key(new), {}, {}
+  for _, is in ipairs(new and new.published or {}) do
+    local was, text = olds[is.key], show(is.view)
+    if was and show(was.view) ~= text then
+      text, found.moved = show(was.view) .. " -> " .. text, true
+    end
+    local notes = { old and not was and " (added)" or "" }
+    notes[2] = was and differ(was.shape, is.shape) and " (shape differs)" or ""
+    notes[3] = was and are_checkouts and differ(was.grants, is.grants) and " (grants differ)" or ""
+    words[#words + 1] = text .. table.concat(notes)
+    found.changed = found.changed or words[#words] ~= text
+  end
+  for _, was in ipairs(old and old.published or {}) do
+    if not news[was.key] then
+      words[#words + 1], found.changed = show(was.view) .. (new and " (removed)" or ""), true
+    end
+  end
+  return words, found
 end
 
 ---@param old vlroute.ModelResult?
 ---@param new vlroute.ModelResult?
+---@param views {moved: boolean?, changed: boolean?}
 ---@return string?
-local function change_of(old, new)
+local function change_of(old, new, views)
   if not old or not new then
     return old and "removed" or "added"
-  elseif old.view and new.view and show(old.view) ~= show(new.view) then
-    return old.data_hash == new.data_hash and "moved" or "changed"
+  elseif views.changed or old.data_hash ~= new.data_hash then
+    return "changed"
   end
-  return (old.data_hash ~= new.data_hash or old.metadata_hash ~= new.metadata_hash) and "changed" or nil
+  return views.moved and "moved" or old.metadata_hash ~= new.metadata_hash and "changed" or nil
 end
 
----@param item {old: table?, new: table?}
----@return string # its view's name, or both if they differ
-local function views_of(item)
-  local old = item.old and item.old.view and show(item.old.view)
-  local new = item.new and item.new.view and show(item.new.view)
-  if old and new and old ~= new then
-    return old .. " -> " .. new
-  end
-  return new or old or ""
-end
-
-local sides, ids = { old = {}, new = {} }, {}
 for _, side in ipairs({ "old", "new" }) do
-  for _, model in ipairs(models_of(args[side])) do
+  local models, is_checkout = models_of(args[side])
+  are_checkouts = are_checkouts and is_checkout == true
+  for _, model in ipairs(models) do
     if not sides.old[model.id] then
       ids[#ids + 1] = model.id
     end
@@ -73,20 +110,22 @@ for _, side in ipairs({ "old", "new" }) do
 end
 table.sort(ids)
 
-local changes = vlroute.json.list()
+local changes, lines = vlroute.json.list(), {}
 for _, id in ipairs(ids) do
   local old, new = sides.old[id], sides.new[id]
-  local change = change_of(old, new)
+  local words, views = compare_views(old, new)
+  local change = change_of(old, new, views)
   if change then
     changes[#changes + 1] = { change = change, model = (new or old).model, old = facts_of(old), new = facts_of(new) }
+    lines[#lines + 1] = ("%-8s %s  %s"):format(change, show(changes[#changes].model), table.concat(words, ", "))
   end
 end
 
 if args.format == "json" then
   print(vlroute.json.encode({ old = args.old, new = args.new, changes = changes }, 2))
 else
-  for _, item in ipairs(changes) do
-    print((("%-8s %s  %s"):format(item.change, show(item.model), views_of(item)):gsub("%c", "?")))
+  for _, line in ipairs(lines) do
+    print((line:gsub("%c", "?")))
   end
   print(#changes == 1 and "1 model differs." or ("%d models differ."):format(#changes))
 end

@@ -17,6 +17,7 @@ local SYNTAXES = {
     node = '    m%d["%s"]',
     close_group = "  end",
     edge = "  m%d --> m%d",
+    view_edge = "  m%d -.-> m%d",
     entity = "#%d;",
   },
   dot = {
@@ -25,6 +26,7 @@ local SYNTAXES = {
     node = '    m%d [label="%s"];',
     close_group = "  }",
     edge = "  m%d -> m%d;",
+    view_edge = "  m%d -> m%d [style=dotted];",
     close = "}",
     entity = "&#%d;",
   },
@@ -47,16 +49,30 @@ local function label(text)
   return (escaped:gsub("direction ", "direction#32;")) -- or Mermaid takes the whole line for that statement
 end
 
-local numbers, catalogs, groups = {}, {}, {}
-for number, model in ipairs(models) do
-  local catalog = model.view and (model.view.catalog or "published") or "not published"
+local numbers, catalogs, groups, further = {}, {}, {}, {}
+
+---@param number integer
+---@param name {schema: string?, name: string}
+---@param view vlroute.Relation?
+local function add_node(number, name, view)
+  local catalog = view and (view.catalog or "published") or "not published"
   if not groups[catalog] then
     catalogs[#catalogs + 1] = catalog
     groups[catalog] = {}
   end
-  local name = vlroute.resolver.show({ schema = model.model.schema, name = model.model.name })
+  local shown = vlroute.resolver.show({ schema = name.schema, name = name.name })
+  table.insert(groups[catalog], syntax.node:format(number, label(shown)))
+end
+
+-- A model stands with its first view. Each further view hangs from it by a dotted line.
+for number, model in ipairs(models) do
   numbers[model.id] = number
-  table.insert(groups[catalog], syntax.node:format(number, label(name)))
+  add_node(number, model.model, model.view)
+  for i = 2, #model.views do
+    local own = #models + #further + 1
+    add_node(own, model.views[i], model.views[i])
+    further[#further + 1] = syntax.view_edge:format(number, own)
+  end
 end
 
 print(syntax.open)
@@ -71,6 +87,9 @@ for number, model in ipairs(models) do
       print(syntax.edge:format(numbers[parent], number))
     end
   end
+end
+for _, edge in ipairs(further) do
+  print(edge)
 end
 if syntax.close then
   print(syntax.close)

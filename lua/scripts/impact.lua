@@ -3,7 +3,7 @@ local vlroute = require("vlroute")
 local show = vlroute.resolver.show
 
 local parser = vlroute.parser("Lists the views of a model, or of a gateway's models, and of all that read them.")
-parser:argument("name", "A model's name or the end of it, its view's name, or a gateway's"):args("?")
+parser:argument("name", "A model's name or the end of it, a view's name, or a gateway's"):args("?")
 parser:argument("env", "The environment (default: as for `vlroute routes`)"):args("?")
 parser:flag("--stored", "Look in the store, which has the projects that are not loaded too")
 parser:option("--format", "text or json", "text"):choices({ "text", "json" })
@@ -21,7 +21,10 @@ end
 -- Each model comes after those that it reads, so one pass reaches them all.
 local reached, views = {}, vlroute.json.list()
 for _, model in ipairs(models) do
-  local is_start = model.gateway == name:lower() or is_named(model.model) or is_named(model.view)
+  local is_start = model.gateway == name:lower() or is_named(model.model)
+  for _, view in ipairs(model.views) do
+    is_start = is_start or is_named(view)
+  end
   local through
   for _, parent in ipairs(is_start and {} or model.parents) do
     through = through or reached[parent]
@@ -29,9 +32,9 @@ for _, model in ipairs(models) do
   if is_start or through then
     reached[model.id] = model.model
   end
-  if reached[model.id] and model.view then
+  for _, view in ipairs(reached[model.id] and model.views or {}) do
     views[#views + 1] =
-      { view = model.view, model = model.model, project = model.project, owner = model.owner, through = through }
+      { view = view, model = model.model, project = model.project, owner = model.owner, through = through }
   end
 end
 

@@ -1,4 +1,4 @@
--- Every model with its owner, table and view, as CSV or JSON.
+-- Every model with its owner, table and views, as CSV or JSON.
 local vlroute = require("vlroute")
 local show = vlroute.resolver.show
 
@@ -13,7 +13,8 @@ table.sort(loaded.models, function(a, b)
   return a.id < b.id
 end)
 
-local COLUMNS = { "model", "project", "kind", "gateway", "table", "view", "owner", "tags", "description", "path" }
+local COLUMNS =
+  { "model", "project", "kind", "gateway", "table", "view", "owner", "tags", "description", "path", "views" }
 
 local rows = vlroute.json.list()
 for i, model in ipairs(loaded.models) do
@@ -22,11 +23,18 @@ for i, model in ipairs(loaded.models) do
     local value = model[column]
     if args.format == "json" then
       value = value or vlroute.json.null
+    elseif column == "views" then
+      local names = {}
+      for n, view in ipairs(value) do
+        names[n] = show(view)
+      end
+      value = table.concat(names, " ")
     elseif type(value) == "table" then
       value = column == "tags" and table.concat(value, " ") or show(value)
     end
     rows[i][column] = value
   end
+  rows[i].published = model.published -- only JSON has room for it
 end
 
 if args.format == "json" then

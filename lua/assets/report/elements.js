@@ -19,6 +19,8 @@ const number = (count) => count.toLocaleString("en");
 
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+const unique = (items) => [...new Set(items)];
+
 /** A Map from each key to the items that have it. */
 function groupBy(items, keyOf) {
   const groups = new Map();

@@ -1,10 +1,12 @@
 // The picture: a column of boxes for each stage of a route, joined by ribbons in the colour of their gateway.
 
+// A model is in one box of a stage, or in none. Only in the last can it be in several, by its views.
+const one = (name) => (name === undefined ? [] : [name]);
 const STAGES = [
-  { field: "project", title: "Project", blank: "unnamed" },
-  { field: "gateway", title: "Gateway", blank: "default" },
-  { field: "physical", title: "Physical catalog", blank: "no catalog" },
-  { field: "published", title: "Published catalog", blank: "no catalog" },
+  { namesOf: (model) => one(model.project), title: "Project", blank: "unnamed" },
+  { namesOf: (model) => one(model.gateway), title: "Gateway", blank: "default" },
+  { namesOf: (model) => one(model.physical), title: "Physical catalog", blank: "no catalog" },
+  { namesOf: (model) => model.views.map((view) => view.catalog), title: "Published catalog", blank: "no catalog" },
 ];
 const MOST_BOXES = 9;
 const COLOURS = 8;
@@ -13,14 +15,15 @@ const BOX = { height: 52, gap: 14, top: 28, width: 18, step: 82 / 3, thickest: 3
 
 /** A stage's boxes, by name. Where there are too many, the smallest share the last. */
 function boxesOf(stage, models) {
-  const present = models.filter((model) => model[stage.field] !== undefined);
-  const boxes = [...groupBy(present, (model) => model[stage.field])]
-    .map(([name, members]) => ({ name: name || `(${stage.blank})`, members }))
+  const places = models.flatMap((model) => stage.namesOf(model).map((name) => ({ name, model })));
+  const boxes = [...groupBy(places, (place) => place.name)]
+    .map(([name, own]) => ({ name: name || `(${stage.blank})`, members: unique(own.map((place) => place.model)) }))
     .sort((a, b) => b.members.length - a.members.length);
   const rest = boxes.length > MOST_BOXES ? boxes.splice(MOST_BOXES - 1) : [];
   boxes.sort((a, b) => a.name.localeCompare(b.name));
   if (rest.length) {
-    boxes.push({ name: `${number(rest.length)} others`, members: rest.flatMap((box) => box.members), isRest: true });
+    const members = unique(rest.flatMap((box) => box.members));
+    boxes.push({ name: `${number(rest.length)} others`, members, isRest: true });
   }
   return boxes;
 }

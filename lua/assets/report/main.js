@@ -6,6 +6,20 @@ const text = (className, content) => content && element("div", { className }, co
 const badge = (kind, label) => element("span", { className: `badge ${kind}` }, label);
 const gatewayCell = (row) => [row.gateway || "–"];
 
+/** What api/details.lua says of a view, or of a change to one. */
+function detailList(details) {
+  const item = ({ says, value, was, widens }) =>
+    element(
+      "li",
+      { className: widens ? "widens" : "" },
+      element("span", {}, says),
+      value && " ",
+      value && element("code", {}, value),
+      was && element("div", {}, "was ", element("code", {}, was)),
+    );
+  return details && element("ul", { className: "details" }, ...details.map(item));
+}
+
 function showHeader({ environment, models, made_at, version }) {
   document.title = `${environment} · vlroute report`;
   byId("environment").textContent = environment;
@@ -15,7 +29,7 @@ function showHeader({ environment, models, made_at, version }) {
     Projects: distinct("project"),
     Gateways: distinct("gateway"),
     Models: models.length,
-    Views: distinct("view"),
+    Views: models.reduce((count, model) => count + model.views.length, 0),
   };
   for (const [title, count] of Object.entries(totals)) {
     byId("totals").append(element("div", {}, element("dt", {}, title), element("dd", {}, number(count))));
@@ -38,6 +52,8 @@ function changedName({ from, name }) {
   return [element("div", { className: "name" }, element("del", {}, from), " → ", element("ins", {}, name))];
 }
 
+const CHIP_WORDS = { grant: "to change grants on", error: "may show more" };
+
 function showChanges(changes) {
   byId("plan-search").hidden = false;
   const table = new Table({
@@ -47,18 +63,25 @@ function showChanges(changes) {
     pageSize: 10,
     columns: [
       { title: "Change", field: "kind", cell: (row) => [badge(row.kind, row.kind)] },
-      { title: "View or table", field: "name", cell: changedName },
+      { title: "View or table", field: "name", cell: (row) => [...changedName(row), detailList(row.details)] },
       { title: "Gateway", field: "gateway", cell: gatewayCell },
       { title: "Why", field: "reason", cell: (row) => [row.successor ? `now ${row.successor}` : row.reason] },
     ],
   });
-  for (const [kind, group] of groupBy(changes, (change) => change.kind)) {
-    const label = `${number(group.length)} to ${kind}`;
+  const groups = groupBy(changes, (change) => change.kind);
+  const widening = changes.filter((change) => change.widens);
+  if (widening.length) {
+    groups.set("error", widening);
+    addNotice("error", `${counted(widening.length, "view")} may show readers more than before.`);
+  }
+  for (const [kind, group] of groups) {
+    const label = `${number(group.length)} ${CHIP_WORDS[kind] ?? `to ${kind}`}`;
     const chip = element("button", { className: `badge ${kind}`, ariaPressed: "false" }, label);
+    const members = new Set(group);
     chip.onclick = () => {
       const isChosen = chip.ariaPressed === "false";
       for (const other of byId("plan-kinds").children) other.ariaPressed = String(isChosen && other === chip);
-      table.narrow((change) => !isChosen || change.kind === kind);
+      table.narrow((change) => !isChosen || members.has(change));
     };
     byId("plan-kinds").append(chip);
   }
@@ -86,6 +109,15 @@ function modelCell({ name, file, description, owner, tags = [] }) {
   return [element("div", { className: "name strong", title: file }, name, " ", ...labels), text("about", description)];
 }
 
+function viewsCell({ views, table }) {
+  const shown = views.flatMap(({ name, key, details }) => [
+    element("div", { className: "name" }, name, key && " ", key && badge("plain", key)),
+    detailList(details),
+  ]);
+  const list = views.length ? element("div", { className: "views" }, ...shown) : text("faint", "no view");
+  return [list, text("name faint small", table)];
+}
+
 function showRoutes({ models }) {
   const table = new Table({
     container: byId("routes"),
@@ -97,11 +129,7 @@ function showRoutes({ models }) {
       { title: "Kind", field: "kind", cell: (row) => [text("kind", row.kind)] },
       { title: "Project", field: "project", cell: (row) => [row.project || "–"] },
       { title: "Gateway", field: "gateway", cell: gatewayCell },
-      {
-        title: "Published as, and stored in",
-        field: "view",
-        cell: (row) => [text("name", row.view) ?? text("faint", "no view"), text("name faint small", row.table)],
-      },
+      { title: "Published as, and stored in", field: "view", cell: viewsCell },
     ],
   });
   table.sort(0);

@@ -1,5 +1,8 @@
 // A searchable, sortable table. Only one page of it is in the document, which keeps it quick at any size.
 
+/** Every text in a value, however deep. */
+const textsOf = (value) => (typeof value === "string" ? [value] : Object.values(value).flatMap(textsOf));
+
 class Table {
   #rows;
   #searchTexts = new Map();
@@ -35,7 +38,7 @@ class Table {
   }
 
   #searchText(row) {
-    if (!this.#searchTexts.has(row)) this.#searchTexts.set(row, Object.values(row).join("\n").toLowerCase());
+    if (!this.#searchTexts.has(row)) this.#searchTexts.set(row, textsOf(row).join("\n").toLowerCase());
     return this.#searchTexts.get(row);
   }
 

@@ -1,4 +1,4 @@
--- Tells why a model's table and view are where they are.
+-- Tells why a model's table and views are where they are.
 local Projects = require("vlroute.api.projects")
 local Store = require("vlroute.store")
 local clock = require("vlroute.base.clock")
@@ -10,23 +10,32 @@ local problems = require("vlroute.base.problems")
 local published_of = require("vlroute.api.published")
 local relations = require("vlroute.model.relations")
 local route_of = require("vlroute.api.routes").route_of
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
+local view_shapes = require("vlroute.model.view_shapes")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
 local api = {}
 
-local HOOKS = { "gateway", "physical_catalog", "published_catalog", "environment_catalog" }
+local HOOKS = { "gateway", "physical_catalog", "published_catalog", "environment_catalog", "views" }
 
 ---What the store has of a model.
 ---@class vlroute.StoredDecision
 ---@field environment string # prod, if the one that was asked for would take the model from there
----@field view vlroute.Relation?
+---@field view vlroute.Relation? # the first of `views`
+---@field views vlroute.Relation[]
 ---@field apply integer? # the one that gave it its present gateway and view
 ---@field revision integer? # the apply that last changed anything of it
 ---@field command string?
 ---@field at string?
 ---@field by string?
+
+---A view made by hand, which `--take-over` replaced.
+---@class vlroute.ReplacedResult
+---@field at string
+---@field sql string
+---@field comment string?
 
 ---@class vlroute.Explanation: vlroute.RouteResult
 ---@field environment string
@@ -79,6 +88,7 @@ local function stored_decision(store, environment, snapshot)
   return {
     environment = environment,
     view = relations.of(snapshot.views[1]),
+    views = tables.map(snapshot.views, relations.of),
     apply = number,
     revision = snapshot.revision,
     command = entry.command,
@@ -108,14 +118,49 @@ local function explanation_of(model, environment, views)
   })
 end
 
+---Gives each view the definition that it last replaced, if it was taken over under the name that the store has.
+---@param explanation vlroute.Explanation
+---@param store vlroute.Store
+---@param snapshot vlroute.Snapshot
+local function add_replaced(explanation, store, snapshot)
+  for _, published in ipairs(explanation.published) do
+    local view = snapshots.view(snapshot.views, published.key ~= view_shapes.MAIN and published.key or nil)
+    local records = view and store:scan(format.REPLACED .. view.id .. "/") or {}
+    local last = records[#records]
+    published.replaced = last and { at = clock.format(last.at), sql = last.sql, comment = last.comment }
+  end
+end
+
+---@param explanation vlroute.Explanation
 ---@param projects vlroute.Projects
 ---@param model vlroute.ResolvedModel
----@return vlroute.StoredDecision?
-local function stored_of(projects, model)
+local function add_stored(explanation, projects, model)
   local name = projects.options.environment
   local store <close> = Store.open(projects.options, projects.config)
   local record = store:get(format.snapshot(name, model.id))
-  return record and stored_decision(store, name, format.to_snapshot(record))
+  if record then
+    local snapshot = format.to_snapshot(record)
+    explanation.stored = stored_decision(store, name, snapshot)
+    add_replaced(explanation, store, snapshot)
+  end
+end
+
+---The bundled hook `views` follows the gateway's `publish`, so that is where its answers come from.
+---@param decision vlroute.Decision
+---@param config vlroute.Config
+---@param gateway string
+local function complete_views(decision, config, gateway)
+  local origin
+  for _, project in ipairs(config.projects) do
+    local node = project.settings:get("gateways", gateway, "publish")
+    origin = origin or node and (node:get("include") or node:get("exclude")) and node:origin()
+  end
+  decision.answers[1].origin = origin
+  for _, answer in ipairs(decision.answers) do
+    if answer.won then
+      decision.value, decision.origin = answer.value, answer.origin
+    end
+  end
 end
 
 ---@param projects vlroute.Projects
@@ -124,13 +169,18 @@ end
 ---@return vlroute.Explanation
 local function explain_loaded(projects, model, views)
   local config, environment = projects.config, projects.options.environment
+  if (model.decisions or {}).views then
+    complete_views(model.decisions.views, config, model.gateway)
+  end
   local explanation = explanation_of(model, environment, views)
   if model.views[1] and environment ~= "prod" then
     local node = not model.naming and config.projects[1].settings:get("environment_suffix_target")
     explanation.suffix = { target = (model.naming or config).suffix_target, origin = node and node:origin() or nil }
   end
-  -- The files decide, so a store that cannot be read only leaves this part out.
-  explanation.stored = not projects.options.from_files and problems.try(stored_of, projects, model) or nil
+  if not projects.options.from_files then
+    -- The files decide, so a store that cannot be read only leaves this part out.
+    problems.try(add_stored, explanation, projects, model)
+  end
   return explanation
 end
 
@@ -154,8 +204,10 @@ local function explain_stored(projects, loaded, name)
   local model = lookup(candidates, name) --[[@as vlroute.Snapshot]]
   if not projects.sources[model.project_id] then
     local holder = stored.snapshots[model.id] and stored or prod
-    local decision = stored_decision(store, holder.name, holder.snapshots[model.id])
-    return tables.merge(explanation_of(model, environment), { stored = decision })
+    local explanation = explanation_of(model, environment)
+    explanation.stored = stored_decision(store, holder.name, holder.snapshots[model.id])
+    add_replaced(explanation, store, model)
+    return explanation
   end
 end
 

@@ -3,12 +3,15 @@ local Projects = require("vlroute.api.projects")
 local bundle = require("vlroute.native.bundle")
 local changes = require("vlroute.api.changes")
 local clock = require("vlroute.base.clock")
+local details = require("vlroute.api.details")
 local models = require("vlroute.model.models")
 local plan_of = require("vlroute.api.plans").plan
 local problems = require("vlroute.base.problems")
+local published_of = require("vlroute.api.published")
 local relations = require("vlroute.model.relations")
 local secrets = require("vlroute.base.secrets")
 local tables = require("vlroute.base.tables")
+local view_shapes = require("vlroute.model.view_shapes")
 
 ---@class vlroute.Overview
 ---@field environment string
@@ -19,9 +22,18 @@ local tables = require("vlroute.base.tables")
 ---@field plan_errors string[] # why there is no plan
 ---@field warnings string[]
 
----@param model vlroute.ResolvedModel
+---@param published vlroute.PublishedView
 ---@return table
-local function row_of(model)
+local function view_of(published)
+  local found, view = details.of_view(published), published.view
+  local key = published.key ~= view_shapes.MAIN and published.key or nil
+  return { key = key, name = relations.show(view), catalog = view.catalog or "", details = found[1] and found }
+end
+
+---@param model vlroute.ResolvedModel
+---@param views vlroute.Views
+---@return table
+local function row_of(model, views)
   local description, view = model.description or model.comment, model.views[1]
   local stored_in = model.table or model.source
   return {
@@ -37,6 +49,7 @@ local function row_of(model)
     published = view and (view.catalog or ""),
     table = model.table and relations.show(model.table),
     view = view and relations.show(view),
+    views = tables.map(published_of(model, views), view_of),
   }
 end
 
@@ -44,7 +57,7 @@ end
 ---@return table
 local function pending(plan)
   return {
-    changes = changes.of(plan),
+    changes = changes.of(changes.in_full(plan)),
     changed_models = plan.changed_models,
     kept = tables.map(plan.kept, function(kept)
       return { name = relations.show(kept.relation), ["until"] = kept["until"] }
@@ -67,7 +80,7 @@ return function(options)
   end
   local own_options = tables.merge(options, { on_warning = on_warning })
   local projects = Projects.read(own_options)
-  local loaded = projects:resolve()
+  local loaded, views = projects:resolve()
   projects.report:raise()
   local plan
   if options.from_files then
@@ -82,7 +95,9 @@ return function(options)
     environment = options.environment,
     version = bundle.version,
     made_at = clock.format(clock.now(options.env)),
-    models = tables.map(loaded, row_of),
+    models = tables.map(loaded, function(model)
+      return row_of(model, views)
+    end),
     plan = plan and pending(plan),
     plan_errors = tables.map(report.errors, problems.format),
     warnings = tables.map(report.warnings, problems.format),

@@ -12,6 +12,7 @@ local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
 local saved = require("vlroute.planning.saved")
 local secrets = require("vlroute.base.secrets")
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
 local api = {}
@@ -53,14 +54,15 @@ end
 
 ---@param action vlroute.Action
 ---@param grants vlroute.GrantAction?
+---@param held vlroute.View? # what has its name now, which is what its readers see
 ---@return vlroute.ActionResult
-local function action_result(action, grants)
+local function action_result(action, grants, held)
   local view, old =
     action.object, --[[@as vlroute.View]]
     action.replaces
-  local shapes = { before = action.before and action.before.shape, after = view.shape }
+  local shapes = { before = (held or action.before or {}).shape, after = view.shape }
   local is_reshaped = action.op == "publish"
-    and (action.before or action.reason == "new" or old)
+    and (held or action.before or action.reason == "new" or old)
     and not tables.equal(shapes.before, shapes.after)
   return {
     op = action.op,
@@ -81,7 +83,7 @@ end
 ---@param plan vlroute.Plan
 ---@return vlroute.PlanResult
 local function result_of(plan)
-  local grants = {}
+  local grants, views = {}, plan.publishes[1] and snapshots.index(plan.stored.snapshots) or {}
   for _, action in ipairs(plan.grants) do
     grants[action.object.id] = action
   end
@@ -90,7 +92,8 @@ local function result_of(plan)
     to = plan.to,
     changed_models = #plan.changed,
     actions = tables.map(plans.actions(plan), function(action)
-      return action_result(action, grants[action.object.id])
+      local id = action.object.id
+      return action_result(action, grants[id], views[id] or plan.stored.former[id])
     end),
     kept = tables.map(tables.keys(plan.former), function(id)
       local view = plan.former[id]

@@ -37,7 +37,8 @@ end
 local function stored(view)
   local grants = {}
   for _, grant in ipairs(view.grants or {}) do
-    tables.add_to(grants, grant.privilege, grant.principal)
+    local is_keyword = not grant.privilege:find("%l") -- as SELECT is, and one of BigQuery's roles is not
+    tables.add_to(grants, is_keyword and grant.privilege:lower() or grant.privilege, grant.principal)
   end
   return { grants = grants, is_owners = not view.content or nil }
 end

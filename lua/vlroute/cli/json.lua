@@ -16,6 +16,12 @@ local function complete_route(route)
   complete(route.model)
   complete(route.table)
   complete(route.view)
+  for _, view in ipairs(route.views) do
+    complete(view)
+  end
+  for _, published in ipairs(route.published or {}) do
+    complete(published.view)
+  end
   route.table, route.view = route.table or null, route.view or null
 end
 

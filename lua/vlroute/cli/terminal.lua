@@ -56,7 +56,7 @@ local function width_of(text)
   return width
 end
 
----Lines up rows. A row's `style` paints its first cell.
+---Lines up rows. A row's `style` paints its first cell, and its `below` follows it as it is.
 ---@param rows table[]
 ---@param paint vlroute.Paint
 ---@param titles string[]?
@@ -71,14 +71,15 @@ function terminal.columns(rows, paint, titles)
       widths[i] = math.max(widths[i] or 0, width_of(cell))
     end
   end
-  for n, row in ipairs(rows) do
+  for _, row in ipairs(rows) do
     local cells = {}
     for i, cell in ipairs(row) do
       local padding = i < #row and (" "):rep(widths[i] - width_of(cell)) or ""
       local style = i == 1 and row.style or ""
       cells[i] = paint(row == titles and "title" or style, terminal.harmless(cell)) .. padding
     end
-    lines[n] = table.concat(cells, "  "):match("^.*%S") or ""
+    lines[#lines + 1] = table.concat(cells, "  "):match("^.*%S") or ""
+    lines[#lines + 1] = row.below
   end
   return table.concat(lines, "\n") .. (lines[1] and "\n" or "")
 end

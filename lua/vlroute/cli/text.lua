@@ -1,4 +1,5 @@
 -- Routes and plans as text, for the commands that share them.
+local changes = require("vlroute.api.changes")
 local relations = require("vlroute.model.relations")
 local tables = require("vlroute.base.tables")
 local terminal = require("vlroute.cli.terminal")
@@ -8,7 +9,7 @@ local text = {}
 
 text.ENV = { "env", "The environment (default: default_target_environment, else prod)", count = "?" }
 
-local STYLES = { build = "changed", leave_table = "changed", publish = "good", adopt = "good" }
+local STYLES = { build = "changed", leave_table = "changed", publish = "good", grant = "good", adopt = "good" }
 
 ---@param relation vlroute.Relation?
 ---@return string
@@ -20,13 +21,41 @@ end
 ---@param paint vlroute.Paint
 ---@return string
 function text.routes(result, paint)
-  local rows = tables.map(result.routes, function(route)
+  local rows = {}
+  for _, route in ipairs(result.routes) do
     local model = relations.show({ schema = route.model.schema, name = route.model.name })
-    local catalog = (route.table or route.model).catalog or "-"
-    return { model, route.kind, route.gateway ~= "" and route.gateway or "-", catalog, text.relation(route.view) }
-  end)
+    local gateway, catalog = route.gateway ~= "" and route.gateway or "-", (route.table or route.model).catalog or "-"
+    for i = 1, math.max(#route.views, 1) do -- each line is whole, for grep
+      rows[#rows + 1] = { model, route.kind, gateway, catalog, text.relation(route.views[i]) }
+    end
+  end
   return rows[1] and terminal.columns(rows, paint, { "MODEL", "KIND", "GATEWAY", "STORED IN", "PUBLISHED AS" })
     or "No models.\n"
+end
+
+---@param detail vlroute.Detail
+---@param paint vlroute.Paint
+---@param indent string
+---@return string # a line that a user's text begins has a bar, so that it cannot pass for one of vlroute's
+local function detail_lines(detail, paint, indent)
+  local function kept_in(words)
+    return (terminal.harmless(words):gsub("\n", "\n" .. indent .. "    | "))
+  end
+  local line = kept_in(detail.value and detail.says .. ": " .. detail.value or detail.says)
+  return indent
+    .. (detail.widens and paint("error", "! " .. line) or "  " .. line)
+    .. (detail.was and ("\n%s    was: %s"):format(indent, kept_in(detail.was)) or "")
+end
+
+---@param details vlroute.Detail[]?
+---@param paint vlroute.Paint
+---@param indent string
+---@return string? # to stand below a row
+function text.details(details, paint, indent)
+  local lines = tables.map(details or {}, function(detail)
+    return detail_lines(detail, paint, indent)
+  end)
+  return lines[1] and table.concat(lines, "\n")
 end
 
 ---@param action table # of a plan, the janitor or an adoption
@@ -48,14 +77,28 @@ end
 function text.actions(result, paint)
   local rows = tables.map(result.actions, function(action)
     local subject = action.op == "build" and action.model or action.relation
+    local name = subject and relations.show(subject) or action.environment
+    local note = note_on(action)
+    for _, shared in ipairs(action.notes or {}) do
+      note = ("%s [%s%d]"):format(note, shared.widens and "!" or "", shared.number)
+    end
     return {
       (action.op:gsub("_", " ")),
-      subject and relations.show(subject) or action.environment,
-      note_on(action),
+      action.alike and wording.count(#action.alike, "view") or name,
+      note,
+      below = action.details and text.details(action.details, paint, "  "),
       style = STYLES[action.op] or "bad",
     }
   end)
   return terminal.columns(rows, paint)
+end
+
+---@param note vlroute.Note
+---@param paint vlroute.Paint
+---@return string
+local function note_lines(note, paint)
+  local title = ("[%s%d] each of %d views"):format(note.widens and "!" or "", note.number, note.views)
+  return ("%s\n%s\n"):format(title, detail_lines(note, paint, "  "))
 end
 
 ---@param plan vlroute.PlanResult
@@ -63,7 +106,7 @@ end
 ---@param is_done boolean?
 ---@return string
 function text.plan(plan, paint, is_done)
-  local counts, has_moves = { build = 0, publish = 0, demote = 0 }, false
+  local counts, has_moves = { build = 0, publish = 0, grant = 0, demote = 0 }, false
   for _, action in ipairs(plan.actions) do
     counts[action.op] = counts[action.op] + 1
     has_moves = has_moves or action.from ~= nil
@@ -71,10 +114,19 @@ function text.plan(plan, paint, is_done)
   local lines = {}
   local subject = plan.to and ("%s, back to apply %d"):format(plan.environment, plan.to) or plan.environment
   if plan.actions[1] then
-    local summary = is_done and "%s: %d built, %d published, %d demoted."
-      or "%s: %d to build, %d to publish, %d to demote."
-    lines[1] = text.actions(plan, paint)
-    lines[2] = paint("title", summary:format(subject, counts.build, counts.publish, counts.demote))
+    local actions, notes = changes.in_brief(plan)
+    local summary = is_done and "%s: %d built, %d published, %s%d demoted."
+      or "%s: %d to build, %d to publish, %s%d to demote."
+    local granted = counts.grant > 0
+        and (is_done and "%d with changed grants, " or "%d to change grants on, "):format(counts.grant)
+      or ""
+    local noted = tables.map(notes, function(note)
+      return note_lines(note, paint)
+    end)
+    local caution = changes.caution(actions)
+    lines[1] = text.actions({ actions = actions }, paint) .. (noted[1] and "\n" .. table.concat(noted) or "")
+    lines[2] = paint("title", summary:format(subject, counts.build, counts.publish, granted, counts.demote))
+    lines[3] = caution and paint("error", "! " .. caution)
   elseif plan.changed_models > 0 then
     lines[1] = ("%s: no DDL; only the records of %s %s."):format(
       subject,
@@ -85,7 +137,7 @@ function text.plan(plan, paint, is_done)
     lines[1] = ("%s is up to date."):format(subject)
   end
   if has_moves then
-    lines[#lines + 1] = "Grants do not follow a view to its new name: give them again, or with policies/publishing.lua."
+    lines[#lines + 1] = changes.MOVED_GRANTS
   end
   if plan.kept[1] then
     lines[#lines + 1] = ("%s kept for readers, until %s."):format(

@@ -26,7 +26,7 @@ local tables = require("vlroute.base.tables")
 ---@field layers vlroute.Layer[] # from the bottom
 ---@field context vlroute.Context
 ---@field package running vlroute.Layer[] # whose hooks are running, the innermost last; closing it drops that
----@field answers vlroute.Answer[]? # if set before a precedence hook is asked for, each layer's answer is added here
+---@field answers vlroute.Answer[]? # if set before `views` or a precedence hook is asked for, each layer's answer is added here
 ---@field blame vlroute.Origin? # the user's hook that answered last
 local Policies = {}
 Policies.__index = Policies
@@ -143,7 +143,9 @@ end
 ---@return vlroute.Hook
 ---@return boolean is_overridden
 function Policies:hook(policy, name)
-  local trace = self.answers and policy == "precedence" and require("vlroute.policy.trace").new(self)
+  local trace = self.answers
+    and (policy == "precedence" or name == "views")
+    and require("vlroute.policy.trace").new(self, name)
   local stacked, is_overridden = nothing, false
   for _, layer in ipairs(self.layers) do
     local hook, where = self:of_layer(layer, policy, name, stacked)

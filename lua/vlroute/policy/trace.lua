@@ -1,17 +1,34 @@
 -- Notes what each layer answers to one hook, for `explain`.
 local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
+local wording = require("vlroute.base.wording")
 
 ---@class vlroute.Trace
 ---@field private policies vlroute.Policies
+---@field private name string # the hook's
 ---@field private layers {ask: vlroute.Hook, about: table, answer: table?}[] # from the bottom
 local Trace = {}
 Trace.__index = Trace
 
 ---@param policies vlroute.Policies
+---@param name string
 ---@return vlroute.Trace
-function Trace.new(policies)
-  return setmetatable({ policies = policies, layers = {} }, Trace)
+function Trace.new(policies, name)
+  return setmetatable({ policies = policies, name = name, layers = {} }, Trace)
+end
+
+---@param answer table
+---@return table # whose value is text, as `explain` shows it
+function Trace:in_words(answer)
+  local value, expected = answer.value, self.name == "views" and "table" or "string"
+  if value ~= nil and type(value) ~= expected then
+    return {
+      error = ("it gave a %s, not %s"):format(type(value), expected == "table" and "a list of views" or "a name"),
+    }
+  elseif type(value) == "table" then
+    answer.value = value[1] and wording.count(#value, "view") or "none"
+  end
+  return answer
 end
 
 ---@param hook vlroute.Hook # one layer's own
@@ -22,7 +39,7 @@ function Trace:watch(hook, kind, where)
   local layer = { about = { layer = kind, hook = where } }
   function layer.ask(subject, ctx)
     local value, reason, origin = hook(subject, ctx)
-    layer.answer = { value = value, reason = reason, origin = origin }
+    layer.answer = self:in_words({ value = value, reason = reason, origin = origin })
     return value, reason, origin
   end
   table.insert(self.layers, layer)
@@ -38,9 +55,6 @@ function Trace:ask_the_rest(subject, ctx)
     if not layer.answer then
       local _, fault = problems.try(layer.ask, subject, ctx)
       layer.answer = fault and { error = fault.message } or layer.answer
-    end
-    if layer.answer.value ~= nil and type(layer.answer.value) ~= "string" then
-      layer.answer = { error = ("it gave a %s, not a name"):format(type(layer.answer.value)) }
     end
   end
   self.policies.blame = blame

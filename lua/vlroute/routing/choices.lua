@@ -106,7 +106,9 @@ local function shape_of(given)
   local shape = { columns = given.columns, where = given.where, description = given.description, secure = given.secure }
   shape.hide = given.hide and given.hide[1] and tables.keys(tables.set(given.hide))
   shape.replace = given.replace and next(given.replace) and given.replace
-  shape.column_descriptions = given.column_descriptions and next(given.column_descriptions) and given.column_descriptions
+  shape.column_descriptions = given.column_descriptions
+    and next(given.column_descriptions)
+    and given.column_descriptions
   return next(shape) and shape or nil
 end
 
@@ -128,7 +130,11 @@ end
 ---@param chosen vlroute.ChosenView
 ---@return vlroute.Relation
 function choices.base_name(model, chosen)
-  return { catalog = chosen.catalog or model.route, schema = chosen.schema or model.schema, name = chosen.name or model.name }
+  return {
+    catalog = chosen.catalog or model.route,
+    schema = chosen.schema or model.schema,
+    name = chosen.name or model.name,
+  }
 end
 
 ---@param answer table[]
@@ -168,10 +174,11 @@ end
 function choices.asker(policies)
   local hook, is_overridden = policies:hook("publishing", "views")
   return function(model, ctx)
-    policies.blame = nil
+    policies.blame, policies.answers = nil, policies.answers and {}
     local answer, reason, origin = hook(model, ctx)
     if policies.answers then
-      model.decisions = tables.merge(model.decisions, { views = { reason = reason, origin = origin, answers = {} } })
+      model.decisions =
+        tables.merge(model.decisions, { views = { reason = reason, origin = origin, answers = policies.answers } })
     end
     if not is_overridden then -- the bundled hook gives the usual view, or none
       return not answer[1] and tables.list() or nil
@@ -180,7 +187,10 @@ function choices.asker(policies)
     end
     local views, fault, help = read(answer, model, ctx.gateway.engine)
     if not views then
-      local message = ("the hook views gives %s %s"):format(relations.show({ schema = model.schema, name = model.name }), fault)
+      local message = ("the hook views gives %s %s"):format(
+        relations.show({ schema = model.schema, name = model.name }),
+        fault
+      )
       return problems.raise({ origin = policies.blame, message = message, help = help })
     end
     return (#views ~= 1 or next(views[1])) and views or nil

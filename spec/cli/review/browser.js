@@ -89,6 +89,27 @@ onPage("markup.html", "keeps markup as text", async (page) => {
   assert.equal(await page.locator("script").count(), 2);
 });
 
+onPage("shaped.html", "draws, counts and finds every view of a model", async (page) => {
+  assert.deepEqual((await texts(page, ".box strong")).slice(-2), ["europe", "published"]);
+  assert.deepEqual(await texts(page, "#totals dd"), ["1", "1", "2", "2"]);
+  assert.match(await page.innerText("#routes"), /europe\.crm\.people[^]*region = 'eu'[^]*no view/);
+  await page.fill("#search", "eu_readers");
+  assert.deepEqual(await modelNames(page), ["crm.people"]);
+  await page.fill("#search", "");
+  await page.click(".box[title=europe]");
+  assert.deepEqual(await modelNames(page), ["crm.people"]);
+});
+
+onPage("shaped.html", "marks what shows readers more", async (page) => {
+  assert.deepEqual(await texts(page, "#changes .widens"), [
+    "newly shows ssn",
+    "changes the mask on email '<b>' || emailwas md5(email)",
+  ]);
+  assert.equal(await page.locator("b").count(), 0);
+  await page.click("#plan-kinds .error");
+  assert.equal(await status(page, "changes"), "1–1 of 1");
+});
+
 onPage("no-plan.html", "shows the routes, and why there is no plan", async (page) => {
   assert.match(await page.innerText(".notice.error"), /No plan can be made[^]*events\.sql/);
   assert.deepEqual(await modelNames(page), ["sales.events"]);

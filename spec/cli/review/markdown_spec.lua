@@ -36,7 +36,7 @@ describe("plan --format markdown", function()
         "- `sales_published.shop.orders` (new table)",
         "**1 table to build**",
         "- `sales_physical.shop.orders` (changed)",
-        "> Grants do not follow a view to its new name: give them again, or with `policies/publishing.lua`.\n",
+        "> Grants do not follow a view to its new name unless `publish` or a policy asks for them.\n",
       }, "\n\n"),
       markdown()
     )

@@ -14,7 +14,16 @@ return {
   },
   arguments = { { "env", "The environment (default: the one in SQLMesh's command, else as for apply)", count = "?" } },
   wraps = "The program that builds the tables, and its arguments; no shell reads them",
-  flags = { "yes", "wait", "include_unmodified", "remove_projects", "allow_removals", "keep_old" },
+  flags = {
+    "yes",
+    "wait",
+    "include_unmodified",
+    "remove_projects",
+    "allow_removals",
+    "keep_old",
+    "take_over",
+    "republish",
+  },
   run = function(options, args)
     -- Once the command has run, it is too late to find that nobody can be asked.
     if not args.yes and not system.is_terminal(io.stdin) then

@@ -14,9 +14,17 @@ local function as_text(result, paint)
   local rows = tables.map(result.drift, function(found)
     return { found.status, relations.show(found.relation), found.detail:match("[^\n]*"), style = "bad" }
   end)
-  local remedy = "\n`vlroute apply%s` repairs those that are missing or unpublished, or bear this store's mark.\n"
-  return terminal.columns(rows, paint)
-    .. remedy:format(result.environment == "prod" and "" or " " .. result.environment)
+  local apply = ("`vlroute apply%s`"):format(result.environment == "prod" and "" or " " .. result.environment)
+  local advice = ("\n%s repairs those that are missing or unpublished, or bear this store's mark.\n"):format(apply)
+  local ungranted = tables.filter(result.drift, function(found)
+    return found.status == "ungranted"
+  end)
+  if ungranted[1] then
+    advice = (#ungranted < #rows and advice or "\n")
+      .. apply
+      .. " gives the missing grants. If one was revoked on purpose, first stop asking for it.\n"
+  end
+  return terminal.columns(rows, paint) .. advice
 end
 
 ---@type vlroute.Command

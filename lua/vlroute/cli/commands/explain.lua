@@ -1,8 +1,10 @@
+local details = require("vlroute.api.details")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
 local tables = require("vlroute.base.tables")
 local terminal = require("vlroute.cli.terminal")
 local text = require("vlroute.cli.text")
+local wording = require("vlroute.base.wording")
 
 local SUFFIXES = {
   schema = "the environment's name is added to the schema",
@@ -47,7 +49,9 @@ local function decision_rows(explanation)
   local rows = {}
   for _, decision in ipairs(explanation.decisions) do
     local why = with_place(decision.reason or "a policy's answer", decision.origin)
-    rows[#rows + 1] = { "  " .. decision.hook:gsub("_", " "), decision.value or "-", why }
+    if decision.hook ~= "views" or decision.origin or decision.answers[2] then -- else nobody has asked for anything
+      rows[#rows + 1] = { "  " .. decision.hook:gsub("_", " "), decision.value or "-", why }
+    end
     if #decision.answers > 1 then
       for i = #decision.answers, 1, -1 do
         rows[#rows + 1] = answer_row(decision.answers[i])
@@ -74,12 +78,13 @@ local function history_line(explanation)
   end
   local apply = ("apply %d of %s"):format(stored.apply, stored.environment)
     .. (stored.at and (" (%s, by %s)"):format(stored.at, stored.by) or "")
-  if explanation.is_remote or tables.equal(stored.view, explanation.view) then
+  if explanation.is_remote or tables.equal(stored.views, explanation.views) then
     return ("\nThis was decided by %s.\n"):format(apply)
   elseif not stored.view then
     return ("\nIt has no view there yet, as of %s.\n"):format(apply)
   end
-  return ("\nIts view is now %s, as %s decided.\n"):format(text.relation(stored.view), apply)
+  local names = wording.series(tables.map(stored.views, relations.show))
+  return ("\nIts %s now %s, as %s decided.\n"):format(stored.views[2] and "views are" or "view is", names, apply)
 end
 
 ---@param explanation vlroute.Explanation
@@ -88,7 +93,13 @@ end
 local function as_text(explanation, paint)
   local is_unknown = explanation.view and not explanation.table
   local table_name = is_unknown and "only SQLMesh's state has its name" or text.relation(explanation.table)
-  local outcome = { { "  table", table_name }, { "  view", text.relation(explanation.view) } }
+  local outcome = { { "  table", table_name }, { "  view", "-" } }
+  for i, published in ipairs(explanation.published) do
+    local has_key = published.key ~= "main" or explanation.published[2]
+    local below = text.details(details.of_view(published), paint, "  ")
+    outcome[i + 1] =
+      { has_key and "  view " .. published.key or "  view", text.relation(published.view), below = below }
+  end
   local title = with_place(relations.show(explanation.model) .. ", " .. explanation.kind, explanation.origin)
   return ("%s\n%s\nIn %s:\n%s%s"):format(
     paint("title", terminal.harmless(title)),
@@ -102,9 +113,9 @@ end
 ---@type vlroute.Command
 return {
   order = 11,
-  summary = "Show each rule that decided a model's route",
+  summary = "Show each rule that decided a model's route and views",
   examples = { "vlroute explain sales.orders", "vlroute explain sales.orders dev" },
-  arguments = { { "model", "A model's name, the end of it, or its view's name" }, text.ENV },
+  arguments = { { "model", "A model's name, the end of it, or a view's name" }, text.ENV },
   flags = { "from_files" },
   run = function(options, args)
     return require("vlroute.api").explain(args.model, options)

@@ -7,7 +7,17 @@ return {
   summary = "Write the routes and the pending plan as one HTML page",
   examples = { "vlroute report --out report.html", "vlroute report dev -p sales -p finance > report.html" },
   arguments = { text.ENV },
-  flags = { "out", "from_files", "include_unmodified", "remove_projects", "allow_removals", "keep_old", "rebuild" },
+  flags = {
+    "out",
+    "from_files",
+    "include_unmodified",
+    "remove_projects",
+    "allow_removals",
+    "keep_old",
+    "rebuild",
+    "take_over",
+    "republish",
+  },
   run = function(options)
     local overview = require("vlroute.api").report(options)
     if not overview.plan then

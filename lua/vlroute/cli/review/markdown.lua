@@ -6,6 +6,7 @@ local tables = require("vlroute.base.tables")
 local wording = require("vlroute.base.wording")
 
 local LONGEST_OPEN_LIST = 10
+local LONGEST_VALUE = 2000 -- bytes, so that one long definition leaves room for the rest
 local MOST_BYTES = 65000 -- GitHub refuses a comment of more than 65,536 characters
 
 ---@param character string
@@ -33,14 +34,46 @@ end
 ---@param group vlroute.Change[] # of one kind
 ---@return string
 local function counted(group)
-  local kind = group[1].kind
-  return wording.count(#group, kind == "build" and "table" or "view") .. " to " .. kind
+  local kind, count = group[1].kind, 0
+  for _, change in ipairs(group) do
+    count = count + (change.views or 1)
+  end
+  return wording.count(count, kind == "build" and "table" or "view")
+    .. " to "
+    .. (kind == "grant" and "change grants on" or kind)
+end
+
+---Its lines stay apart, since a comment in SQL ends with its line.
+---@param value string
+---@return string
+local function quoted(value)
+  local start = #value > LONGEST_VALUE and value:sub(1, LONGEST_VALUE):gsub("[\192-\255][\128-\191]*$", "") or value
+  local shown = start:find("^[%w_][%w_., ]*$") and "`" .. start .. "`"
+    or "<code>" .. start:gsub("[^\n]+", plain):gsub("\n", "<br>") .. "</code>"
+  return start == value and shown
+    or ("%s **and %d more bytes**, which `vlroute plan` shows"):format(shown, #value - #start)
+end
+
+---@param detail vlroute.Detail
+---@return string
+local function describe_detail(detail)
+  return (detail.widens and "⚠️ **%s**" or "%s"):format(plain(detail.says))
+    .. (detail.value and ": " .. quoted(detail.value) or "")
+    .. (detail.was and "<br>was: " .. quoted(detail.was) or "")
+end
+
+---@param note vlroute.Note
+---@return string
+local function describe_note(note)
+  return ("Note %d, on %d views: %s"):format(note.number, note.views, describe_detail(note))
 end
 
 ---@param change vlroute.Change
 ---@return string
-local function describe(change)
-  if change.from then
+local function headline(change)
+  if change.views then
+    return ("%s (%s)"):format(change.name, plain(change.reason))
+  elseif change.from then
     return ("%s → %s"):format(code(change.from), code(change.name))
   elseif change.successor then
     return ("%s (now %s)"):format(code(change.name), code(change.successor))
@@ -48,6 +81,19 @@ local function describe(change)
     return code(change.name)
   end
   return ("%s (%s)"):format(code(change.kind == "build" and change.model or change.name), plain(change.reason))
+end
+
+---@param change vlroute.Change
+---@return string
+local function describe(change)
+  local parts = { headline(change) }
+  for _, note in ipairs(change.notes or {}) do
+    parts[#parts + 1] = (note.widens and ", ⚠️ **note %d**" or ", note %d"):format(note.number)
+  end
+  for _, detail in ipairs(change.details or {}) do
+    parts[#parts + 1] = "\n  - " .. describe_detail(detail)
+  end
+  return table.concat(parts)
 end
 
 ---@param kept {relation: vlroute.Relation, until: string}
@@ -66,7 +112,7 @@ local function describe_warning(problem)
   return table.concat(lines, "<br>")
 end
 
----A list under its title, folded if it is long.
+---A list under its title, folded if it is long, unless it begins with something that may show readers more.
 ---@generic T
 ---@param title string
 ---@param items T[]
@@ -81,7 +127,9 @@ local function list(title, items, show, most)
   if #items > most then
     lines[#lines + 1] = ("- and %d more, which `vlroute plan` lists"):format(#items - most)
   end
-  local form = #items > LONGEST_OPEN_LIST and "<details><summary><b>%s</b></summary>\n\n%s\n\n</details>"
+  local form = #items > LONGEST_OPEN_LIST
+      and not (items[1] --[[@as table]]).widens
+      and "<details><summary><b>%s</b></summary>\n\n%s\n\n</details>"
     or "**%s**\n\n%s"
   return form:format(title, table.concat(lines, "\n"))
 end
@@ -109,13 +157,18 @@ end
 ---@param plan vlroute.PlanResult
 ---@param warnings vlroute.Problem[]
 ---@param all vlroute.Change[]
+---@param notes vlroute.Note[]
 ---@param most integer # items to a list
 ---@return string
-local function render(plan, warnings, all, most)
+local function render(plan, warnings, all, notes, most)
   local blocks = { "## vlroute plan for " .. code(plan.environment), summary(plan, all) }
-  local has_moves = false
+  local has_moves, caution = false, changes.caution(all)
+  blocks[#blocks + 1] = caution and ("⚠️ **%s**"):format(caution)
   if warnings[1] then
     blocks[#blocks + 1] = list(wording.count(#warnings, "warning"), warnings, describe_warning, most)
+  end
+  if notes[1] then
+    blocks[#blocks + 1] = list("What many views have in common", notes, describe_note, most)
   end
   local by_gateway = {}
   for _, change in ipairs(all) do
@@ -133,8 +186,7 @@ local function render(plan, warnings, all, most)
     blocks[#blocks + 1] = list(wording.count(#plan.kept, "old name"), plan.kept, describe_kept, most)
   end
   if has_moves then
-    blocks[#blocks + 1] = "> Grants do not follow a view to its new name: give them again, or with "
-      .. "`policies/publishing.lua`."
+    blocks[#blocks + 1] = "> " .. changes.MOVED_GRANTS
   end
   return table.concat(blocks, "\n\n") .. "\n"
 end
@@ -143,12 +195,13 @@ end
 ---@param warnings vlroute.Problem[]
 ---@return string
 return function(plan, warnings)
-  local all = changes.of(plan)
+  local actions, notes = changes.in_brief(plan)
+  local all = changes.of(actions)
   local most = MOST_BYTES // 10 -- no line is shorter than that
-  local text = render(plan, warnings, all, most)
+  local text = render(plan, warnings, all, notes, most)
   while #text > MOST_BYTES and most > 0 do
     most = most * 2 // 3
-    text = render(plan, warnings, all, most)
+    text = render(plan, warnings, all, notes, most)
   end
   return text
 end
