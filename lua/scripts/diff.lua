@@ -66,12 +66,14 @@ end
 ---@return {moved: boolean?, changed: boolean?}
 local function compare_views(old, new)
   local olds, news, words, found = by_key(old), by_key(new), {}, {}
+  -- A development environment has no views of the models that are as in prod.
+  local may_differ = old and new and old.metadata_hash ~= new.metadata_hash
   for _, is in ipairs(new and new.published or {}) do
     local was, text = olds[is.key], show(is.view)
     if was and show(was.view) ~= text then
       text, found.moved = show(was.view) .. " -> " .. text, true
     end
-    local notes = { old and not was and " (added)" or "" }
+    local notes = { may_differ and not was and " (added)" or "" }
     notes[2] = was and differ(was.shape, is.shape) and " (shape differs)" or ""
     notes[3] = was and are_checkouts and differ(was.grants, is.grants) and " (grants differ)" or ""
     words[#words + 1] = text .. table.concat(notes)
@@ -79,7 +81,8 @@ local function compare_views(old, new)
   end
   for _, was in ipairs(old and old.published or {}) do
     if not news[was.key] then
-      words[#words + 1], found.changed = show(was.view) .. (new and " (removed)" or ""), true
+      words[#words + 1] = show(was.view) .. (may_differ and " (removed)" or "")
+      found.changed = found.changed or may_differ
     end
   end
   return words, found

@@ -23,8 +23,8 @@ local HOOKS = { "gateway", "physical_catalog", "published_catalog", "environment
 ---What the store has of a model.
 ---@class vlroute.StoredDecision
 ---@field environment string # prod, if the one that was asked for would take the model from there
----@field view vlroute.Relation? # the first of `views`
----@field views vlroute.Relation[]
+---@field view vlroute.Relation? # the first of those in `published`
+---@field published vlroute.PublishedView[]
 ---@field apply integer? # the one that gave it its present gateway and view
 ---@field revision integer? # the apply that last changed anything of it
 ---@field command string?
@@ -88,7 +88,7 @@ local function stored_decision(store, environment, snapshot)
   return {
     environment = environment,
     view = relations.of(snapshot.views[1]),
-    views = tables.map(snapshot.views, relations.of),
+    published = published_of(snapshot),
     apply = number,
     revision = snapshot.revision,
     command = entry.command,

@@ -51,7 +51,9 @@ describe("with several views,", function()
       "  - hides: `region`"
     )
     assert.same({ says = "newly shows", value = "ssn", widens = true }, box:json("report").plan.changes[1].details[1])
+    has(box:ok("explain people").out, "not applied yet")
     has(box:ok("apply --yes").out, "  ! newly shows: ssn")
+    assert.matches("decided by apply 1 of prod %b()%.\n$", box:ok("explain people").out)
   end)
 
   it("plan compares with what a name's readers see, whichever view had the name", function()

@@ -78,13 +78,19 @@ local function history_line(explanation)
   end
   local apply = ("apply %d of %s"):format(stored.apply, stored.environment)
     .. (stored.at and (" (%s, by %s)"):format(stored.at, stored.by) or "")
-  if explanation.is_remote or tables.equal(stored.views, explanation.views) then
-    return ("\nThis was decided by %s.\n"):format(apply)
+  local views, is_reshaped = tables.list(), false
+  for i, published in ipairs(stored.published) do
+    views[i] = published.view
+    is_reshaped = is_reshaped or not tables.equal(published.shape, (explanation.published[i] or {}).shape)
+  end
+  if explanation.is_remote or tables.equal(views, explanation.views) then
+    local pending = is_reshaped and " The shape above is not applied yet: see `vlroute plan`." or ""
+    return ("\nThis was decided by %s.%s\n"):format(apply, pending)
   elseif not stored.view then
     return ("\nIt has no view there yet, as of %s.\n"):format(apply)
   end
-  local names = wording.series(tables.map(stored.views, relations.show))
-  return ("\nIts %s now %s, as %s decided.\n"):format(stored.views[2] and "views are" or "view is", names, apply)
+  local names = wording.series(tables.map(views, relations.show))
+  return ("\nIts %s now %s, as %s decided.\n"):format(views[2] and "views are" or "view is", names, apply)
 end
 
 ---@param explanation vlroute.Explanation
