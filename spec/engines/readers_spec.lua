@@ -192,6 +192,13 @@ local function readers(site)
       project:change({ readers = {} }):apply("grant")
       expect(project.view, DENIED, DENIED)
     end)
+
+    it("get their grant although a grant on another view in the schema cannot be given", function()
+      local other = "MODEL (name crm.other, kind FULL, grants ('select' = ['%s']));\n" .. PEOPLE
+      box:write({ ["models/other.sql"] = other:format(site.harness.nobody) })
+      box:fails("apply --yes", "other could not be given")
+      expect(project.view, { "1 eu" }, DENIED)
+    end)
   end
 
   it("are those that a dbt model names, and get no right to its table", function()
