@@ -185,7 +185,7 @@ describe("Snowflake, as " .. harness.title .. " shows,", function()
     it("changes no view in an apply that would take such a column from one", function()
       project.apply(site)
       local raw = site:find("a_published.sales.raw")
-      local select = "CREATE OR REPLACE VIEW %s (id, amount) %s COMMENT = %s AS SELECT 1, 2"
+      local select = "CREATE OR REPLACE VIEW %s (id, amount) %s COMMENT = %s AS SELECT 1 AS id, 2 AS amount"
       site:run(raw, { select:format(engine:name(raw), ROWS, engine:literal(site:listed(raw).comment)) })
       local policy =
         'return { views = function(m) return { { where = "1 = 0", hide = { m.name == "raw" and "id" or nil } } } end }'
