@@ -157,7 +157,7 @@ function api.doctor(options)
       return wording.count(#loaded, "model")
     end),
   })
-  local recorder = Recorder.new(config, Views.new(Contexts.new(config, {}, {}), options.environment))
+  local recorder = Recorder.new(config, Views.new(Contexts.new(config, {}, {}), options.environment), report)
   for name, gateway in tables.sorted(config.gateways) do
     local found = examine_gateway(gateway, needs[name] or {}, recorder)
     if checks[1].status == "ok" and not needs[name] and name ~= config.selected.value then

@@ -57,9 +57,8 @@ end
 ---@param held vlroute.View? # what has its name now, which is what its readers see
 ---@return vlroute.ActionResult
 local function action_result(action, grants, held)
-  local view, old =
-    action.object, --[[@as vlroute.View]]
-    action.replaces
+  local view = action.object --[[@as vlroute.View]]
+  local old = action.replaces
   local shapes = { before = (held or action.before or {}).shape, after = view.shape }
   local is_reshaped = action.op == "publish"
     and (held or action.before or action.reason == "new" or old)

@@ -47,7 +47,7 @@ end
 ---@param views vlroute.Views? # for a loaded model. A stored one has its grants as its engine was given them
 ---@return vlroute.PublishedView[]
 return function(model, views)
-  return tables.map(model.views, function(view)
+  return tables.map(model.views --[[@as table[] ]], function(view)
     local entry = views and asked(model --[[@as vlroute.ResolvedModel]], view, views) or stored(view)
     entry.key, entry.view = view.key or view_shapes.MAIN, relations.of(view)
     entry.shape = view.shape and readonly.copy(view.shape) or {}
