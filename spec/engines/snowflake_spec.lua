@@ -188,7 +188,7 @@ describe("Snowflake, as " .. harness.title .. " shows,", function()
       local select = "CREATE OR REPLACE VIEW %s (id, amount) %s COMMENT = %s AS SELECT 1 AS id, 2 AS amount"
       site:run(raw, { select:format(engine:name(raw), ROWS, engine:literal(site:listed(raw).comment)) })
       local policy =
-        'return { views = function(m) return { { where = "1 = 0", hide = { m.name == "raw" and "id" or nil } } } end }'
+        'return { views = function(m) return { { where = "1 = 0", hide = { m.name == "RAW" and "id" or nil } } } end }'
       box:write({ ["a/policies/publishing.lua"] = policy })
       box:fails("plan --inspect -p a", "would lose a protection")
       box:fails(project.APPLY, "would lose a protection")
