@@ -107,8 +107,8 @@ function unknown.peek(record, field)
   return type(value) == "table" and (getmetatable(value) or NONE).is_partial and tables.merge(value) or value
 end
 
----One of the hashed fields, as a user's hook gets it: whole, or not at all. A description that is known but
----kept out of the hashes stands in `comment`.
+---One of the hashed fields, as a user's hook gets it: whole, or not at all. One that is known, but kept out of the
+---hashes, is the `value` of its reason.
 ---@param record table # any that a hook can reach
 ---@param field string
 ---@return any
@@ -122,7 +122,7 @@ function unknown.for_hook(record, field)
   if not reason then
     return value
   end
-  return field == "description" and record.comment or refuse(record, field, reason)
+  return type(reason) == "table" and reason.value or refuse(record, field, reason)
 end
 
 return unknown

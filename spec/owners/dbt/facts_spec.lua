@@ -169,6 +169,16 @@ models:
     box:fails("routes", "cannot know config.grants of model.shop.m")
   end)
 
+  it("leave what is stored as it was, where a description needs doc()", function()
+    with_model("select 1")
+    box:sql("CREATE SCHEMA wh.s; CREATE TABLE wh.s.m (id INT)", "wh.duckdb")
+    box:ok("apply --yes")
+    with_model("select 1", "models: [{name: m, description: \"{{ doc('d') }}\"}]")
+    box:write({ ["models/d.md"] = "{% docs d %}Text{% enddocs %}" })
+    box:ok("plan --exit-code")
+    assert.same({ description = "Text" }, facts.of(box).m)
+  end)
+
   it("never hold a secret", function()
     with_model("{{ config(grants={'select': env_var('DB_PASSWORD')}) }}")
     box.env.DB_PASSWORD = "correct-horse-battery"

@@ -38,30 +38,41 @@ local function with_tags(tags, given)
   return tags
 end
 
+---@param written table # as in a manifest, or as a model has it
+---@return vlroute.DocumentedColumn?
+local function read_column(written)
+  local description, config = rawget(written, "description"), written.config or NONE
+  local meta, more = rawget(written, "meta") or NONE, type(config) == "table" and (config.meta or NONE)
+  if type(meta) ~= "table" or type(more) ~= "table" then
+    return nil
+  end
+  local column = {
+    description = type(description) == "string" and description ~= "" and description or nil,
+    tags = with_tags(with_tags(NONE, rawget(written, "tags")), config.tags),
+    meta = (next(meta) or next(more)) and secrets.without(tables.merge(meta, more)) or NONE,
+  }
+  if type(written.unknown) == "table" then
+    for field, reason in pairs(written.unknown) do
+      unknown.mark(column, field, reason)
+    end
+  end
+  return column
+end
+
 ---Each gives a field's value, or else nothing and what it should be.
 ---@type table<string, fun(given: any, groups: table<string, table>): any, string?>
 local READERS = {}
 
 function READERS.columns(given)
-  local columns = NONE
-  for name, column in pairs(type(given) == "table" and given or { false }) do
-    local config = type(column) == "table" and column.config or NONE
-    local meta = type(name) == "string" and type(column) == "table" and (rawget(column, "meta") or NONE)
-    if not (is_map(meta) and is_map(config) and is_map(config.meta or NONE)) then
+  local columns = {}
+  for name, written in pairs(type(given) == "table" and given or { false }) do
+    local column = type(name) == "string" and type(written) == "table" and read_column(written)
+    if not column then
       return nil, "tables by name"
     end
-    local description = rawget(column, "description")
-    columns = columns == NONE and {} or columns
-    columns[name] = {
-      description = type(description) == "string" and description ~= "" and description or nil,
-      tags = with_tags(with_tags(NONE, rawget(column, "tags")), config.tags),
-      meta = (next(meta) or next(config.meta or NONE)) and secrets.without(tables.merge(meta, config.meta)) or NONE,
-    }
-    for field, reason in pairs(is_map(column.unknown) and column.unknown or NONE) do
-      unknown.mark(columns[name], field, reason)
-    end
+    columns[name] = column
   end
-  return columns
+  return next(columns) and columns or NONE
 end
 
 function READERS.access(given)
@@ -120,6 +131,21 @@ function facts.owner(owner)
   return is_map(owner) and secrets.without(owner) or nil
 end
 
+---Most nodes leave all of it at the default.
+---@param record table # a node, its config, or a hook's answer
+---@return any
+local function has_any(record)
+  if record.unknown then
+    return true
+  end
+  local columns, grants, access = record.columns, record.grants, record.access
+  return record.group ~= nil
+    or record.secure ~= nil
+    or access and access ~= "protected"
+    or columns and (type(columns) ~= "table" or next(columns))
+    or grants and (type(grants) ~= "table" or next(grants))
+end
+
 ---@param model vlroute.DeclaredModel # a draft; it is filled in and guarded
 ---@param node vlroute.DbtNode
 ---@param given vlroute.DbtModel
@@ -128,6 +154,9 @@ end
 function facts.add(model, node, given, groups)
   model.columns, model.access, model.grants = NONE, "protected", NONE
   local config = is_map(node.config) and node.config or NONE
+  if not (has_any(node) or has_any(config) or has_any(given) or node.description_doubt) then
+    return
+  end
   for _, field in ipairs(FIELDS) do
     local holder, written = IN_CONFIG[field] and config or node, given[field]
     local reason = written == nil and is_map(holder.unknown) and holder.unknown[field]
@@ -139,16 +168,17 @@ function facts.add(model, node, given, groups)
       if value == nil and given[field] ~= nil then
         return ("a model whose %s is %s"):format(field, expected)
       end
-      model[field], reason = value or nil, value == nil and facts.doubt(nil, "it should be " .. expected)
-    end
-    if reason then
+      model[field] = value or nil
+      if value == nil then
+        unknown.mark(model, field, facts.doubt(nil, "it should be " .. expected))
+      end
+    elseif reason then
       unknown.mark(model, field, reason)
     end
   end
   local reason = node.description_doubt
   if reason and (model.description or "") == node.description then
     unknown.mark(model, "description", reason, model.description)
-    model.comment = node.comment
   end
   unknown.guard(model)
 end

@@ -126,10 +126,11 @@ end
 ---@param entry vlroute.Node?
 ---@param version vlroute.Node?
 function Reader:add_columns(node, entry, version)
-  local found, doubt = models.NONE, nil
-  if entry and not self.importer.skips_columns then
-    found, doubt = columns.read(entry, version, self.scope, self.describe)
+  if not entry or self.importer.skips_columns then
+    node.columns = models.NONE
+    return
   end
+  local found, doubt = columns.read(entry, version, self.scope, self.describe)
   node.columns = found
   if doubt then
     unknown.mark(node, "columns", doubt)
@@ -151,9 +152,11 @@ function Reader:document(node, draft, config)
   end
   if draft.described_by then
     local text, cause = self.describe(draft.described_by)
-    node.comment, node.description_doubt = text, facts.doubt(draft.described_by:origin(), cause or "it needs doc()")
+    node.description_doubt = tables.merge(facts.doubt(draft.described_by:origin(), cause or ""), { value = text })
   end
-  unknown.guard(node)
+  if next(config.doubts) or not self.importer.skips_columns then
+    unknown.guard(node)
+  end
 end
 
 ---@param file vlroute.DbtFile

@@ -18,8 +18,7 @@ local tables = require("vlroute.base.tables")
 ---@field config table<string, any> # with `meta` always
 ---@field tags string[]
 ---@field description string?
----@field comment string? # from files: its description, if that needs doc()
----@field description_doubt vlroute.Problem? # from files: why `description`, which is hashed, leaves that out
+---@field description_doubt vlroute.Problem? # from files: if its description needs doc(), which `description` leaves out
 ---@field columns table<string, table>? # by name
 ---@field access string?
 ---@field group string?

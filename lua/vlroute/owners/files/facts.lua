@@ -13,22 +13,20 @@ local REMEDY =
 
 ---@param file vlroute.ModelFile
 ---@param seen vlroute.ModelVariables
----@return fun(text: string?): string, string?
+---@return fun(text: string?): string
 local function renderer(file, seen)
   local function look_up(_, name) -- a secret, or a variable that lacks its value, is left as written
     return seen.special[name] and { unresolved = "@" .. name, sql = "@" .. name } or seen.values[name]
   end
   local scope = next(seen.special) and setmetatable({}, { __index = look_up }) or seen.values
   return function(text)
-    if text then
-      return variables.render_property(text, file.dialect, scope)
-    end
+    return text and (variables.render_property(text, file.dialect, scope)) --[[@as string]]
   end
 end
 
 ---@param model vlroute.DeclaredModel
 ---@param file vlroute.ModelFile
----@param render fun(text: string?): string, string?
+---@param render fun(text: string?): string
 ---@param doubt vlroute.Doubt
 local function add_columns(model, file, render, doubt)
   local properties, dialect = file.properties, file.dialect
@@ -99,7 +97,6 @@ function facts.add(model, file, seen, default, is_own)
         doubt(field, view_properties.cause(unresolved or properties[field], dialect)),
         model[field]
       )
-      model.comment = field ~= "description" and model.comment or nil
     end
   end
   unknown.guard(model)

@@ -78,7 +78,7 @@ end
 ---@param dialect vlroute.Dialect
 ---@param doubt vlroute.Doubt
 function view_properties.grants(model, written, layer, dialect, doubt)
-  local target = not layer and "virtual" or plain(layer, dialect)
+  local target = plain(layer or "virtual", dialect)
   if layer and not target then
     return unknown.mark(model, "grants", doubt("grants_target_layer", view_properties.cause(layer, dialect)))
   elseif tostring(target):lower() == "physical" then

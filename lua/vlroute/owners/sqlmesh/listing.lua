@@ -47,8 +47,9 @@ end
 ---A model as far as it is known before it has a gateway.
 ---@param entry vlroute.SqlmeshEntry
 ---@param project {name: string, dialect: string}
+---@param skips_columns boolean?
 ---@return vlroute.DeclaredModel
-function Listing:draft(entry, project)
+function Listing:draft(entry, project, skips_columns)
   local node, title, fingerprint = entry.snapshot.node, self.state.title, entry.fingerprint
   local key = names.key(entry.name) or records.fail(title, entry.name .. " is no name")
   local model = relations.from_key(key) --[[@as table]]
@@ -66,7 +67,7 @@ function Listing:draft(entry, project)
   model.references = tables.map(entry.parents, function(parent)
     return names.key(parent.name)
   end)
-  add_facts(model, node)
+  add_facts(model, node, skips_columns)
   return model
 end
 
