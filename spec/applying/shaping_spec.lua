@@ -140,6 +140,11 @@ describe("a shaped view", function()
       assert.same({ "id: Of the table", "region: Of the files" }, comments())
     end)
 
+    it("has its columns named in the SQL of a plan that looks at the warehouse", function()
+      choose('{ hide = { "email" } }')
+      assert.matches('AS SELECT "id", "region" FROM', box:ok("plan --inspect --format sql").out)
+    end)
+
     it("lets no renamed column slip past, though the files have not changed", function()
       choose('{ hide = { "email" } }')
       apply()

@@ -39,6 +39,8 @@ describe("the hook views", function()
       choose('{ { hide = { "v" } }, { key = "whole", catalog = "restricted" } }')
       assert.same({ "pub.s.m", "restricted.s.m" }, names())
       assert.same({ "sandbox.s__dev.m" }, names("dev"))
+      choose('{ { catalog = "restricted" } }')
+      assert.matches("environment catalog +sandbox", box:ok("explain s.m dev").out)
     end)
 
     it("changes no hash where it only spells out the usual view", function()

@@ -3,6 +3,8 @@ local engines = require("vlroute.engines")
 local grant_listing = require("vlroute.applying.grant_listing")
 local granting = require("vlroute.applying.granting")
 local grants = require("vlroute.model.grants")
+local publication = require("vlroute.applying.publication")
+local snapshots = require("vlroute.model.snapshots")
 local steps = require("vlroute.applying.steps")
 local tables = require("vlroute.base.tables")
 
@@ -18,9 +20,13 @@ return function(plan, definitions, config, store_id)
   function warehouse.engine(_, object)
     return assert(engines.reach(config, object))
   end
+  local sources = {} -- of shaped views, where an inspection has seen their columns
+  for id, names in pairs(plan.known_columns or {}) do
+    sources[snapshots.source(plan.snapshots[id]).id] = { columns = publication.as_columns(names) }
+  end
   function warehouse.find(_, object)
     local earlier = plan.pending[object.id] and plan.pending[object.id].holds[1]
-    return earlier and { schema = object.schema, name = object.name, type = "view" } or nil
+    return earlier and { schema = object.schema, name = object.name, type = "view" } or sources[object.id]
   end
 
   ---@param object vlroute.Object

@@ -63,7 +63,7 @@ end
 
 ---@param names string[]
 ---@return vlroute.Column[]
-local function as_columns(names)
+function publication.as_columns(names)
   return tables.map(names, function(name)
     return { name = name, type = "" }
   end)
@@ -77,7 +77,7 @@ local function shaped_columns(engine, shape, available)
   if not available and not shape.columns then
     return all_but(engine, shape)
   elseif not available then
-    available = as_columns(tables.join(shape.columns, tables.keys(shape.replace or {})))
+    available = publication.as_columns(tables.join(shape.columns, tables.keys(shape.replace or {})))
   end
   local shown, replaced =
     view_shapes.columns({ columns = shape.columns, hide = shape.hide, replace = shape.replace }, available)
@@ -97,8 +97,8 @@ local function described_columns(warehouse, snapshot, shape)
   if source or not (snapshot.column_comments or shape.column_descriptions) then
     return source and source.columns or models.NONE
   end
-  local find = view_shapes.finder(as_columns(shape.hide or {}))
-  return as_columns(
+  local find = view_shapes.finder(publication.as_columns(shape.hide or {}))
+  return publication.as_columns(
     tables.filter(tables.keys(tables.merge(snapshot.column_comments, shape.column_descriptions)), function(name)
       return not find(name)[1]
     end)

@@ -109,15 +109,16 @@ end
 
 ---@param model vlroute.ResolvedModel
 ---@param group vlroute.ViewGroup
+---@param notes table # gets the reasons, for `explain`
 ---@return string?
-local function catalog_of(model, group)
+local function catalog_of(model, group, notes)
   local ctx, naming = group.ctx, model.naming
   if naming and naming.suffix_target ~= "none" and naming.suffix_target ~= "route" then
     local mapping = naming.catalog and { value = naming.catalog }
     ctx = tables.merge(ctx, { environment = tables.merge(ctx.environment) })
     ctx.environment.catalog_mapping = mapping
   end
-  local catalog, mapping = group.decide(model, ctx), ctx.environment.catalog_mapping
+  local catalog, mapping = group.decide(model, ctx, notes), ctx.environment.catalog_mapping
   if catalog == model.route or catalog == model.catalog or (mapping and catalog == mapping.value) then
     return catalog
   end
@@ -131,7 +132,8 @@ end
 function Views:draft(model, chosen)
   local group, naming = self:group(model), model.naming or self.naming
   local subject = model.stored and unknown.guard(tables.merge(model.stored, model, { unknown = NOT_STORED })) or model
-  local catalog = catalog_of(chosen.catalog and models.extend(subject, { route = chosen.catalog }) or subject, group)
+  subject = chosen.catalog and models.extend(subject, { route = chosen.catalog }) or subject
+  local catalog = catalog_of(subject, group, chosen == (model.chosen_views or choices.USUAL)[1] and model or {})
   local view = { catalog = catalog, schema = chosen.schema or model.schema, name = chosen.name or model.name }
   view.key, view.shape = chosen.key, chosen.shape
   local target = self.environment ~= "prod" and naming.suffix_target or "none"
