@@ -250,7 +250,7 @@ end
 ---@return vlroute.Mark?
 ---@return string? description
 function marks.read(comment)
-  local start = comment and last_line(comment)
+  local start = comment and last_line(comment) or 1
   if not comment or comment:sub(start, start + #PREFIX - 1) ~= PREFIX then
     return nil
   end

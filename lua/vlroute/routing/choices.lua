@@ -117,11 +117,12 @@ end
 ---@param model vlroute.RoutedModel
 ---@return vlroute.ChosenView
 local function normal(given, model)
-  local chosen = { key = given.key ~= view_shapes.MAIN and given.key or nil, shape = shape_of(given) }
+  local chosen = {}
   for part, usual in pairs({ catalog = model.route or false, schema = model.schema or false, name = model.name }) do
     local name = given[part] and given[part] ~= usual and dialects.fold(dialects.get(model.dialect), given[part])
     chosen[part] = name ~= usual and name or nil
   end
+  chosen.key, chosen.shape = given.key ~= view_shapes.MAIN and given.key or nil, shape_of(given)
   return chosen
 end
 
