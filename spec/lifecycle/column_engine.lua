@@ -14,6 +14,7 @@ end
 local function name_of(object)
   return ("%s.%s.%s"):format(object.catalog, object.schema, object.name)
 end
+Warehouse.name_of = name_of
 
 -- Makes a table, or with `reads` a view.
 function Warehouse:put(name, columns, reads, comment)

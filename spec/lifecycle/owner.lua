@@ -1,5 +1,5 @@
 -- SQLMesh as several teams run it on one state: it changes that state and its tables, and knows nothing of vlroute.
--- A model's name starts with its project's. It passes on its parent's columns, and may have one of its own.
+-- A model's name starts with its project's. It passes on its parent's columns, and may have some of its own.
 local Mesh = require("spec.support.sqlmesh")
 local checksums = require("vlroute.native.codes")
 local tables = require("vlroute.base.tables")
@@ -61,12 +61,13 @@ function Owner:compile(files)
   for _, model in ipairs(self.models) do
     local name, file, parent = model.name, files[model.name], compiled[model.parent] or { columns = { "id" } }
     if file then
-      local version = tostring(checksums.crc32(("%s %s %s"):format(file.query, file.has_column, parent.version)))
+      local own = file.columns or { file.has_column and "of_" .. name or nil }
+      local text = ("%s %s %s"):format(file.query, table.concat(own, " "), parent.version)
       compiled[name] = {
-        version = version,
+        version = tostring(checksums.crc32(text)),
         parent = model.parent,
         description = file.description,
-        columns = tables.join(parent.columns, { file.has_column and "of_" .. name or nil }),
+        columns = tables.join(parent.columns, own),
       }
     end
   end

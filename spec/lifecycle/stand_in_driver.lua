@@ -1,5 +1,5 @@
 -- DuckDB's driver, with its SQL and its connection replaced, for a warehouse in a Lua table.
--- A statement is JSON, which the warehouse's `execute` takes apart: what to do, to which object, and with what.
+-- A statement is JSON: what to do, to which object, and with what. The warehouse's `execute` gets those of one step.
 local json = require("vlroute.native.json")
 local tables = require("vlroute.base.tables")
 
@@ -23,7 +23,7 @@ function stand_in.driver(duckdb, warehouse, on_step)
   end
   function driver.run(_, steps, proceed)
     for _, step in ipairs(steps) do
-      local ok, fault = pcall(warehouse.execute, warehouse, step.statements[1])
+      local ok, fault = pcall(warehouse.execute, warehouse, table.unpack(step.statements))
       step.done, step.error = ok or nil, fault
       if on_step then
         on_step(step)
