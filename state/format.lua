@@ -76,6 +76,7 @@ format.VERSION = 1
 ---@field holds string[] # ids of the tables that it may still read
 ---@field displaces string? # the id of a model that had this name, and must have its new one first
 ---@field key string? # of that model's view
+---@field leaves string[]? # ids of the names that it moves from, which serve its readers meanwhile
 ---@field is_taken_over true? # so the view that has its name may still lack a mark
 
 ---Work that has begun. It is written before an apply's first statement.

@@ -27,7 +27,10 @@ local SHAPE = {
   ["description?"] = "string",
   ["column_descriptions?"] = TEXTS,
 }
-local VIEW = merge(OBJECT, { ["key?"] = "string", ["content?"] = "string", ["statements?"] = TEXTS, ["shape?"] = SHAPE, ["grants?"] = GRANTS })
+local VIEW = merge(
+  OBJECT,
+  { ["key?"] = "string", ["content?"] = "string", ["statements?"] = TEXTS, ["shape?"] = SHAPE, ["grants?"] = GRANTS }
+)
 local SNAPSHOT = {
   id = "string",
   ["catalog?"] = "string",
@@ -87,7 +90,7 @@ local RECORDS = {
     started_at = "integer",
     tables = TEXTS,
     refresh = TEXTS,
-    views = { ["*"] = { holds = TEXTS, ["displaces?"] = "string" } },
+    views = { ["*"] = { holds = TEXTS, ["displaces?"] = "string", ["leaves?"] = TEXTS } },
   },
   rebuild = { started_at = "integer", models = TEXTS, projects = TEXTS },
   history = { number = "integer", at = "integer", command = "string" },

@@ -68,7 +68,9 @@ function Oracle.columns(definition, available, known)
     return not known or not Oracle.hides(definition) or known[column]
   end)
   local has, hidden = tables.set(available), tables.set(definition.hide or NONE)
-  for _, named in ipairs(tables.join(definition.columns or NONE, definition.hide or NONE, tables.keys(definition.replace or NONE))) do
+  for _, named in
+    ipairs(tables.join(definition.columns or NONE, definition.hide or NONE, tables.keys(definition.replace or NONE)))
+  do
     if not has[named] then
       return nil
     end
@@ -136,7 +138,7 @@ function Oracle:begin(targets, is_loaded)
     local all, by_id = Oracle.definitions(environment, state)
     self.after = tables.merge(self.after, all)
     for id, definition in pairs(by_id) do
-      for principal in pairs(self:is_in_circle(id, by_id) and NONE or definition.readers) do
+      for principal in pairs((self.is_recovered or self:is_in_circle(id, by_id)) and NONE or definition.readers) do
         local can_read = tables.filter(tables.keys(self.published), function(name)
           return self.published[name].id == id and self.warehouse:may_read(principal, name)
         end)[1]
@@ -146,7 +148,8 @@ function Oracle:begin(targets, is_loaded)
   end
   for name, view in pairs(self.warehouse.objects) do
     if view.grants then
-      self.before[name] = { cells = self:cells(name), grants = tables.merge(view.grants), is_protected = view.is_protected }
+      self.before[name] =
+        { cells = self:cells(name), grants = tables.merge(view.grants), is_protected = view.is_protected }
     end
   end
 end
@@ -215,7 +218,14 @@ function Oracle:check_view(name, definition, may_lack)
   local origin, columns = self.warehouse:select(name)
   check(origin and origin:find(definition.model .. "__", 1, true), "%s reads %s", name, origin)
   local function same(what, expected, found)
-    check(tables.equal(expected, found), "%s has the %s %s, and not %s", name, what, json.encode(found), json.encode(expected))
+    check(
+      tables.equal(expected, found),
+      "%s has the %s %s, and not %s",
+      name,
+      what,
+      json.encode(found),
+      json.encode(expected)
+    )
   end
   if self.is_loaded[definition.model] or not definition.is_vague then
     local known = not self.is_loaded[definition.model] and definition.known or nil
@@ -231,7 +241,12 @@ function Oracle:check_view(name, definition, may_lack)
   end
   same("readers", tables.keys(tables.merge(readers, may_lack)), tables.keys(holders))
   for principal in pairs(definition.readers) do
-    check(may_lack[principal] or self.warehouse:may_read(principal, name), "%s cannot use the schema of %s", principal, name)
+    check(
+      may_lack[principal] or self.warehouse:may_read(principal, name),
+      "%s cannot use the schema of %s",
+      principal,
+      name
+    )
   end
   self.lost[name] = nil
 end

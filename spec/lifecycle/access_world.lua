@@ -65,10 +65,12 @@ function World:write_project(project)
       end)
       local query = World.PARENTS[model] and "SELECT * FROM a_store.s." .. World.PARENTS[model]
         or "SELECT 1 AS " .. table.concat(self:columns(model, self.files), ", 1 AS ")
-      files[("%s/models/%s.sql"):format(project, model)] = not self.owner and projects.model("s." .. model, query) or nil
+      files[("%s/models/%s.sql"):format(project, model)] = not self.owner and projects.model("s." .. model, query)
+        or nil
     end
   end
-  local publish = { include = team.include and { "s." .. team.include }, exclude = team.exclude and { "s." .. team.exclude } }
+  local publish =
+    { include = team.include and { "s." .. team.include }, exclude = team.exclude and { "s." .. team.exclude } }
   publish.grants = team.reader and { select = { team.reader } }
   files[project .. "/config.yaml"] = projects.config(project, team.route)
   files[project .. "/policies/publishing.lua"] = POLICY:format(literal(views), literal(readers))
@@ -120,7 +122,9 @@ function World:protect(name)
   local definition = Oracle.definitions(environment, self.oracle.states[environment])[name]
   self:note("somebody protects %s", name)
   self.warehouse.objects[name].is_protected = true
-  self.oracle.protected[id] = self.oracle.protected[id] or definition and definition.id == id and not definition.is_kept or nil
+  self.oracle.protected[id] = self.oracle.protected[id]
+    or definition and definition.id == id and not definition.is_kept
+    or nil
 end
 
 function World:make_view(name, model)
@@ -184,10 +188,13 @@ local function crash()
   error("killed", 0)
 end
 
--- Each statement and each commit is a point. `self.trouble` names one, and whether the run dies there or just fails.
-function World:pass_point(is_commit)
+-- Each statement and each commit is a point. `self.trouble` is `at` one, or `on` each that begins with some text, and
+-- says whether the run dies there or just fails.
+function World:pass_point(text)
   self.points = self.points + 1
-  local is_here = self.trouble and self.trouble.at == self.points and (self.trouble.kills or not is_commit)
+  local trouble = self.trouble or NONE
+  local is_here = (trouble.at == self.points or trouble.on and text:find(trouble.on, 1, true) == 1)
+    and (trouble.kills or text ~= "commit")
   self.is_dead, self.has_failed = self.is_dead or is_here and self.trouble.kills, self.has_failed or is_here
   if self.is_dead or self.harm then
     crash()
@@ -195,12 +202,17 @@ function World:pass_point(is_commit)
   assert(not is_here, "the statement fails")
 end
 
-function World:before_statement()
-  self:pass_point()
+function World:before_statement(op, name)
+  self:pass_point(op .. " " .. name)
 end
 
 function World:after_statement(op, name, body)
-  self:note("      %s %s %s", op, name, op == "publish" and body.query or op ~= "comment" and type(body) == "string" and body or "")
+  self:note(
+    "      %s %s %s",
+    op,
+    name,
+    op == "publish" and body.query or op ~= "comment" and type(body) == "string" and body or ""
+  )
   local is_again = op == "grant" and (self.oracle.lost[name] or NONE)[body]
   table.insert(self.done, { op = op, name = name, principal = body, is_again = is_again })
   local ok, harm = pcall(self.oracle.after_statement, self.oracle, op, name, body)
@@ -220,7 +232,7 @@ function World:call(name, options, trouble)
     warnings[#warnings + 1] = warning.message .. " " .. table.concat(warning.notes or NONE, " ") .. " "
   end
   function Store.commit(store, changes)
-    self:pass_point(true)
+    self:pass_point("commit")
     for key in pairs(changes) do
       run.is_recorded = run.is_recorded or key:find(format.ENVIRONMENTS, 1, true) == 1
       run.is_recorded = run.is_recorded or key:find(format.snapshot(options.environment or ""), 1, true) == 1
@@ -233,7 +245,8 @@ function World:call(name, options, trouble)
     self:note("vlroute %s %s", name, json.encode(shown))
   end
   local env = tables.merge(self.box.env, { VLROUTE_NOW = clock.format(self.now) })
-  local ok, result = pcall(vlroute[name], tables.merge({ state = "store", env = env, on_warning = on_warning }, options))
+  local ok, result =
+    pcall(vlroute[name], tables.merge({ state = "store", env = env, on_warning = on_warning }, options))
   Store.commit = commit
   check(not self.harm, "%s", self.harm)
   check(ok or self.is_dead or problems.is_failure(result), "%s", result)
@@ -273,6 +286,11 @@ function World:change(command, options, state, is_loaded, trouble)
   end
   for name, definition in pairs(Oracle.definitions(environment, state)) do
     self.was_asked[name] = tables.merge(self.was_asked[name], definition.readers)
+    for principal in pairs(run.has_failed and definition.readers or NONE) do
+      if not (self.warehouse.users[name:match("^(.*)%.")] or NONE)[principal] then
+        self.revoked[name] = tables.merge(self.revoked[name], { [principal] = true }) -- its own project must mend that too
+      end
+    end
   end
   self.is_unsettled[environment] = run.has_failed or self.is_unsettled[environment]
   self.was_killed[environment] = run.is_killed or self.was_killed[environment]
@@ -306,9 +324,9 @@ function World:check_settled(options, run, is_loaded)
   local environment, oracle, is_excused = options.environment, self.oracle, false
   local definitions = Oracle.definitions(environment, oracle.states[environment])
   for name, definition in tables.sorted(definitions) do
-    local is_left = not is_loaded[definition.model] and run.warnings:find(name .. "[ :]")
-    local is_untended = not is_loaded[definition.model] and (self.is_left[name] or not options.projects)
-    self.is_left[name] = (is_left or is_untended and self.is_left[name]) and true or nil
+    local is_left = (not is_loaded[definition.model] or options.saved_plan or definition.is_kept)
+      and run.warnings:find(name .. "[ :]")
+    self.is_left[name] = (is_left or not is_loaded[definition.model] and self.is_left[name]) and true or nil
     if self.is_left[name] then
       is_excused = true
     elseif not (definition.is_optional and not self.warehouse.objects[name]) then
@@ -324,7 +342,8 @@ function World:check_settled(options, run, is_loaded)
     return
   end
   self.is_unsettled[environment], self.was_killed[environment] = nil, nil
-  local same = { environment = environment, projects = options.projects, include_unmodified = options.include_unmodified }
+  local same =
+    { environment = environment, projects = options.projects, include_unmodified = options.include_unmodified }
   local again = self:call("plan", tables.merge(same, { cache = false }))
   check(again.result, "a second plan fails: %s", again.fault)
   check(not again.result.actions[1], "a second plan would %s", table.concat(Sandbox.actions(again.result), ", "))
@@ -392,9 +411,11 @@ function World:rollback(to, trouble)
   local state = self.oracle:next_state("prod", models)
   local run = self:change("rollback", options, state, NONE, trouble)
   local reasons = { "cannot restore that", "cannot be published", "in the way" }
-  local is_explained = run.result or run.has_failed or tables.filter(reasons, function(reason)
-    return run.fault:find(reason, 1, true)
-  end)[1]
+  local is_explained = run.result
+    or run.has_failed
+    or tables.filter(reasons, function(reason)
+      return run.fault:find(reason, 1, true)
+    end)[1]
   check(is_explained, "it was refused")
   for name, definition in tables.sorted(run.result and not run.has_failed and Oracle.definitions("prod", state) or NONE) do
     self.is_left[name] = self.is_left[name] or run.warnings:find(name .. "[ :]") and true
@@ -431,8 +452,12 @@ function World:adopt(trouble)
     local asked = { models = self:target(environment, all), kept = {} }
     local applied = Oracle.definitions(environment, state)
     for name, published in pairs(oracle.published) do
-      local is_sure = not self.is_unsettled[environment] and environment == "prod" and not self.owner
-        and tables.equal(asked.models, state.models) and applied[name] and not applied[name].is_kept
+      local is_sure = not self.is_unsettled[environment]
+        and environment == "prod"
+        and not self.owner
+        and tables.equal(asked.models, state.models)
+        and applied[name]
+        and not applied[name].is_kept
       for principal in pairs(published.id:find("^" .. environment) and self.warehouse.objects[name].grants or NONE) do
         oracle.by_hand[name] = oracle.by_hand[name] or {}
         local was = oracle.by_hand[name][principal]

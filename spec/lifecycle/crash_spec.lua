@@ -22,12 +22,23 @@ local function two(a, b)
   }
 end
 
+-- The model's views, each a Lua table.
+local function views(...)
+  local policy = ("return { views = function() return { %s } end }"):format(table.concat({ ... }, ", "))
+  return { ["policies/publishing.lua"] = policy }
+end
+
 local ONE = projects.single("pub")
 local CHANGED = { ["models/m.sql"] = model("s.m", "SELECT 2 AS v") }
+local SHAPED = tables.merge(
+  ONE,
+  { ["models/m.sql"] = model("s.m", "FROM (VALUES (1, 'secret'), (9, 'secret')) t(v, ssn)") },
+  views("{ hide = { 'ssn' }, where = 'v < 9' }", "{ key = 'k', name = 'n', columns = { 'v' }, where = 'v = 1' }")
+)
 local BOTH = { projects = { "a", "b" } }
 
 -- The files of each `before` are applied in turn. Then the `files` are written, and the command is killed.
--- At every point each `readable` value must come back through one of its names.
+-- At every point each `readable` value must come back through one of its names, and no view may show what is `hidden`.
 local KINDS = {
   {
     "a first deploy",
@@ -86,6 +97,32 @@ local KINDS = {
     readable = { ["1"] = { "pub.s.m" } },
   },
   {
+    "several views that change shape, move and are added, on a table that gains a column",
+    before = { SHAPED },
+    files = tables.merge(
+      { ["models/m.sql"] = model("s.m", "FROM (VALUES (2, 'secret', 'secret'), (9, 'secret', '')) t(v, ssn, pin)") },
+      views(
+        "{ hide = { 'pin' }, replace = { ssn = 'NULL' }, where = 'v = 2', column_descriptions = { v = 'Value' } }",
+        "{ key = 'k', name = 'o', hide = { 'ssn', 'pin' }, where = 'v < 9' }",
+        "{ key = 'l', name = 'p', columns = { 'v' }, where = 'v < 9' }"
+      )
+    ),
+    command = "apply --keep-old 1d",
+    options = { keep_old = 86400 },
+    readable = { ["[12]"] = { "pub.s.m" }, ["^[12]"] = { "pub.s.n" } },
+    hidden = { "secret", "9" },
+  },
+  {
+    "two views of a model that exchange names and change shape",
+    before = { SHAPED },
+    files = views(
+      "{ name = 'n', columns = { 'v' }, where = 'v < 9' }",
+      "{ key = 'k', hide = { 'ssn' }, where = 'v = 1' }"
+    ),
+    readable = { ["1"] = { "pub.s.m" }, ["^1"] = { "pub.s.n" } },
+    hidden = { "secret", "9" },
+  },
+  {
     "a rebuild",
     before = { ONE },
     command = "apply --rebuild s.m",
@@ -122,7 +159,7 @@ local OBJECTS = [[SELECT database_name, schema_name, '', '', '' FROM duckdb_sche
   UNION ALL SELECT database_name, schema_name, table_name, sql, comment FROM duckdb_tables()
   UNION ALL SELECT database_name, schema_name, view_name, sql, comment FROM duckdb_views() WHERE NOT internal ORDER BY ALL]]
 
--- Every schema, table and view, and by name the value that each gives.
+-- Every schema, table and view, by name the first value that each gives, and all that the views in `pub` show.
 local function warehouse_of(box)
   duckdb.join(box, box.env)
   for _, name in ipairs(fs.list(box.path)) do
@@ -130,13 +167,15 @@ local function warehouse_of(box)
       duckdb.attach(fs.stem(name), box:file(name), true)
     end
   end
-  local objects, values = duckdb.query(OBJECTS), {}
+  local objects, values, shown = duckdb.query(OBJECTS), {}, {}
   for _, object in ipairs(objects) do
     local name = table.concat(object, ".", 1, 3)
-    values[name] = object[3] ~= "" and (duckdb.try("FROM " .. name) or { { "broken" } })[1][1] or nil
+    local rows = object[3] ~= "" and (duckdb.try("FROM " .. name) or { { "broken" } })
+    values[name] = rows and rows[1][1] or nil
+    shown[name] = rows and object[1] == "pub" and json.encode(rows) or nil
   end
   duckdb.leave(box)
-  return { objects = objects, values = values }
+  return { objects = objects, values = values, shown = shown }
 end
 
 -- The store and the warehouse, without the random names of the store and the sandbox.
@@ -152,6 +191,14 @@ local function assert_readable(values, readable, point)
       return (values[name] or ""):find(value)
     end)
     assert(answering[1], ("at point %d none of %s gives %s"):format(point, table.concat(names, ", "), value))
+  end
+end
+
+local function assert_hidden(shown, hidden, point)
+  for name, rows in pairs(shown) do
+    for _, value in ipairs(hidden) do
+      assert(not rows:find(value, 1, true), ("at point %d %s shows %s"):format(point, name, value))
+    end
   end
 end
 
@@ -191,6 +238,7 @@ describe("killed before and after each statement and each commit, #slow", functi
         local left = everything(killed)
         if not tables.equal(left, previous) then -- many neighbouring points leave the very same behind
           assert_readable(left.warehouse.values, kind.readable or {}, point)
+          assert_hidden(left.warehouse.shown, kind.hidden or {}, point)
           call(killed, kind.call or "apply", kind.options)
           assert.same(expected, everything(killed), "after point " .. point)
         end

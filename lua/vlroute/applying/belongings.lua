@@ -4,6 +4,7 @@ local environments = require("vlroute.store.environments")
 local grant_listing = require("vlroute.applying.grant_listing")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
@@ -15,18 +16,24 @@ local belongings = {}
 
 ---@param plan vlroute.Plan
 ---@param config vlroute.Config
----@return table<string, vlroute.FormerView> # by the id of a view to publish: the name that it leaves, on the same engine
+---@return table<string, vlroute.View[]> # by the id of a view to publish: the names that it leaves, on the same engine
 function belongings.old_names(plan, config)
-  local by_model, old_names = {}, {}
-  for _, view in tables.sorted(plan.former) do
-    by_model[view.model .. "\0" .. (view.key or "")] = not view.keep_until and view or nil
+  local undemoted, old_names, stored = {}, {}, nil
+  for id, view in tables.sorted(plan.former) do
+    if not view.keep_until then
+      tables.add_to(undemoted, view.model .. "\0" .. (view.key or ""), id)
+    end
   end
-  for _, action in ipairs(next(plan.former) and plan.publishes or {}) do
+  for _, action in ipairs(plan.publishes) do
     local view = action.object --[[@as vlroute.View]]
-    local old = action.moves_from and action.before or by_model[action.snapshot.id .. "\0" .. (view.key or "")]
-    local engine = old and old.content and not action.is_old_name and engines.reach(config, old)
-    if engine and engine.facts.has_grants and engine.facts == engines.reach(config, view).facts then
-      old_names[view.id] = old
+    local own = next(undemoted) and not action.is_old_name and undemoted[action.snapshot.id .. "\0" .. (view.key or "")]
+    local leaves = plan.pending[view.id].leaves
+    for id in tables.sorted((own or leaves) and tables.set(tables.join(own or {}, leaves)) or models.NONE) do
+      stored = stored or tables.merge(plan.stored.former, (snapshots.index(plan.stored.snapshots)))
+      local engine = stored[id] and engines.reach(config, stored[id])
+      if engine and engine.facts.has_grants and engine.facts == engines.reach(config, view).facts then
+        tables.add_to(old_names, view.id, stored[id])
+      end
     end
   end
   return old_names
@@ -40,8 +47,8 @@ local function owners_objects(plan, store)
   for _, header in ipairs((store:scan(format.ENVIRONMENTS))) do
     table.insert(all, environments.load(store, header.name).snapshots)
   end
-  for _, snapshots in ipairs(all) do
-    for _, snapshot in pairs(snapshots) do
+  for _, by_id in ipairs(all) do
+    for _, snapshot in pairs(by_id) do
       for _, object in
         ipairs(
           not models.is_own(snapshot) and tables.join({ snapshot.table }, { snapshot.source }, snapshot.views) or {}
@@ -79,12 +86,14 @@ function belongings.look(seen, plan, replaced, kept, warehouse, store)
   local protected, unmarked, granted, moving = {}, {}, {}, {}
   for i, use in ipairs(tables.join(replaced, kept)) do
     local view = use.object --[[@as vlroute.View]]
-    local listed, old = seen.listed[view.id], seen.old_names[view.id]
+    local listed = seen.listed[view.id]
     local is_replaced = i <= #replaced and listed and listed.type == "view"
-    if is_replaced or old then
-      table.insert(protected, is_replaced and view or old)
-      unmarked[#unmarked + 1] = is_replaced and not listed.mark and view or nil
-      moving[#moving + 1] = old and { object = old }
+    if is_replaced then
+      table.insert(protected, view)
+      unmarked[#unmarked + 1] = not listed.mark and view or nil
+    end
+    for _, old in ipairs(seen.old_names[view.id] or models.NONE) do
+      protected[#protected + 1], moving[#moving + 1] = old, { object = old }
     end
     if view.grants or plan.stored.grants[view.id] or is_replaced and not warehouse:engine(view).keeps_grants then
       granted[view.id] = warehouse:engine(view).facts.has_grants and use or nil

@@ -1,22 +1,20 @@
--- Carries out a plan: build all, revoke, publish all, grant, then demote the names that nobody claims.
+-- Carries out a plan: build all, publish all with their grants, then demote the names that nobody claims.
 --
 -- The store always knows of an object before the statement that makes it, and after the one that
 -- drops it. The environment's records change in one commit, between the builds and the publishes;
 -- its journal then lists the views yet to be published, so any later apply finishes the work.
 local Containers = require("vlroute.applying.containers")
 local examine = require("vlroute.applying.examination")
-local plans = require("vlroute.model.plans")
 local build = require("vlroute.applying.building")
 local demotion = require("vlroute.applying.demotion")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
 local folder = require("vlroute.applying.folder")
 local granting = require("vlroute.applying.granting")
-local relations = require("vlroute.model.relations")
+local publish = require("vlroute.applying.publishing")
 local reliance = require("vlroute.applying.reliance")
 local secrets = require("vlroute.base.secrets")
 local snapshots = require("vlroute.model.snapshots")
-local steps = require("vlroute.applying.steps")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
 local transition = require("vlroute.store.transition")
@@ -32,69 +30,6 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 ---@field containers vlroute.Containers # to be made
 local Run = {}
 Run.__index = Run
-
----A view takes its name only once the model that leaves that name has its new one, or gets it in the same wave.
----@param wave vlroute.Action[]
----@param pending table<string, vlroute.PendingView>
----@param held_back table<string, true> # ids of views that must stay as they are
----@return vlroute.ActionStep[]
-function Run:ready_in(wave, pending, held_back)
-  local together = {}
-  wave = tables.filter(wave, function(action)
-    return not held_back[action.object.id]
-  end)
-  for _, action in ipairs(wave) do
-    together[action.object.id] = true
-  end
-  return tables.map(wave, function(action)
-    local awaited = steps.awaited(self.plan, action.object.id)
-    if not pending[awaited] or together[awaited] or action.is_old_name then
-      return steps.publish(self, action)
-    end
-  end)
-end
-
----@param held_back table<string, true>
----@return table<string, vlroute.PendingView> # the views that are still not published
-function Run:publish(held_back)
-  local plan, warehouse = self.plan, self.warehouse
-  local pending, advance = tables.merge(plan.pending), warehouse:phase("publishing", #plan.publishes)
-  reliance.declare(warehouse, self.claims)
-  for _, wave in ipairs(steps.publish_waves(plan)) do
-    local publishes = self:ready_in(wave, pending, held_back)
-    warehouse:run(publishes, advance)
-    self.definitions:withhold_secrets(publishes)
-    warehouse:report_failures(publishes, function(step)
-      return {
-        severity = step.action.is_optional and "warning" or "error",
-        message = ("%s could not be published"):format(relations.show(step.object)),
-        help = plans.follows(plan, step.action.snapshot) and ("project %s must apply"):format(step.action.project_id)
-          or "remove the cause and apply again; old names stay until their models have new ones",
-      }
-    end)
-    for _, step in ipairs(publishes) do
-      if step.done then
-        pending[step.object.id] = nil
-      end
-    end
-  end
-  return pending
-end
-
----A view is pending until it has its grants too, so that its readers keep its old name till then.
----@return table<string, vlroute.PendingView>
----@return vlroute.Changes # the records of their grants
-function Run:publish_and_grant()
-  local plan, warehouse = self.plan, self.warehouse
-  local unrevoked = granting.revoke(plan, warehouse)
-  local unpublished = self:publish(unrevoked)
-  local held_back = tables.merge(unrevoked, unpublished)
-  local ungranted, pending = granting.give(plan, warehouse, held_back), tables.merge(unpublished)
-  for id in pairs(ungranted) do
-    pending[id] = plan.pending[id]
-  end
-  return pending, granting.records(plan, unpublished, tables.merge(held_back, ungranted))
-end
 
 ---@return vlroute.Changes # the definitions of the views that are about to be taken over
 function Run:replaced_views()
@@ -116,9 +51,11 @@ end
 ---@return vlroute.Changes
 function Run:demote(pending)
   local environment, views, optional, changes = self.plan.stored.name, {}, {}, {}
+  local is_serving = snapshots.still_serving(pending)
   for _, action in ipairs(self.plan.demotions) do
-    local successor = snapshots.successor(action.snapshot, action.object --[[@as vlroute.View]])
-    if not (successor and pending[successor.id]) then
+    if
+      not is_serving(action.snapshot, action.object --[[@as vlroute.View]])
+    then
       table.insert(views, action.object)
       optional[action.object] = action.is_optional
     end
@@ -167,7 +104,7 @@ function Run:carry_out(by)
   end
   self:commit(changes, plan.pending)
 
-  local pending, done = self:publish_and_grant()
+  local pending, done = publish(self)
   if plan.demotions[1] and not system.interrupted() then
     if plan.publishes[1] then
       self:commit(done, pending)

@@ -114,7 +114,10 @@ return function(plan, relied_on, warehouse, guard, store)
     objects[#objects + 1], sources[#sources + 1] = use.object, health.source(assert(use.snapshot), use.object)
   end
   seen.old_names = belongings.old_names(plan, warehouse.config)
-  self:survey(tables.extend(objects, tables.values(seen.old_names)), sources)
+  for _, names in tables.sorted(seen.old_names) do
+    tables.extend(objects, names)
+  end
+  self:survey(objects, sources)
 
   for _, object in ipairs(tables.join(objects, sources)) do
     seen.listed[object.id], seen.faults[object.id] = warehouse:find(object), warehouse:catalog(object).fault

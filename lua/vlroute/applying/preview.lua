@@ -47,19 +47,10 @@ return function(plan, definitions, config, store_id)
       add(action.object, steps.build(script, action).statements)
     end
   end
-  for _, action in ipairs(plan.grants) do
-    add(action.object, granting.statements(warehouse:engine(action.object), "revoke", action.object, action.revokes))
-  end
-  for _, wave in ipairs(steps.publish_waves(plan)) do
-    for _, action in ipairs(wave) do
-      add(action.object, steps.publish(script, action).statements)
-    end
-  end
-  for _, action in ipairs(plan.grants) do
-    local view, engine =
-      action.object, --[[@as vlroute.View]]
-      warehouse:engine(action.object)
-    local is_inspected = (plan --[[@as vlroute.AmendedPlan]]).granting
+  ---@param action vlroute.GrantAction
+  local function give(action)
+    local view = action.object --[[@as vlroute.View]]
+    local engine, is_inspected = warehouse:engine(view), (plan --[[@as vlroute.AmendedPlan]]).granting
     for _, need in
       ipairs(is_inspected and action.needs or grant_listing.needs(engine, assert(action.snapshot), view, action.gives))
     do
@@ -68,6 +59,17 @@ return function(plan, definitions, config, store_id)
       seen[key] = true
     end
     add(view, granting.statements(engine, "grant", view, action.gives))
+  end
+  for _, wave in ipairs(steps.waves(plan)) do
+    for _, action in ipairs(wave.grants) do
+      add(action.object, granting.statements(warehouse:engine(action.object), "revoke", action.object, action.revokes))
+    end
+    for _, action in ipairs(wave.publishes) do
+      add(action.object, steps.publish(script, action).statements)
+    end
+    for _, action in ipairs(wave.grants) do
+      give(action)
+    end
   end
   for _, action in ipairs(plan.demotions) do
     add(action.object, warehouse:engine(action.object):drop(action.object, "view"))

@@ -112,16 +112,19 @@ end
 function steps.awaited(plan, view_id)
   local pending = plan.pending[view_id]
   local successor = pending and snapshots.successor(plan.snapshots[pending.displaces], pending)
-  if successor and successor.id ~= view_id and plan.pending[successor.id] then
+  local awaited = successor and successor.id ~= view_id and plan.pending[successor.id]
+  -- One that moves from other names has its readers there, and this name is only one that it left earlier.
+  if successor and awaited and (not awaited.leaves or tables.set(awaited.leaves)[view_id]) then
     return successor.id
   end
 end
 
 ---Groups publishes so that a model has its new name before another takes its old one.
----Models that exchange names wait for each other in a circle, and go together. Old names go first.
+---Models that exchange names wait for each other in a circle, and go together. Old names go first,
+---unless they too must wait.
 ---@param plan vlroute.Plan
 ---@return vlroute.Action[][]
-function steps.publish_waves(plan)
+local function publish_waves(plan)
   local level_of, levels = {}, {}
   for _, action in ipairs(plan.publishes) do
     local chain, position, id = {}, {}, action.object.id ---@type string[], table<string, integer>, string?
@@ -134,9 +137,32 @@ function steps.publish_waves(plan)
       level = i >= circle_start and 1 or level + 1
       level_of[chain[i]] = level
     end
-    levels[action] = action.is_old_name and 0 or level_of[action.object.id]
+    levels[action] = action.is_old_name and not steps.awaited(plan, action.object.id) and 0
+      or level_of[action.object.id]
   end
   return by_level(levels, plan.publishes)
+end
+
+---Grants are revoked, then views are published, then grants are given.
+---@class vlroute.Wave
+---@field publishes vlroute.Action[]
+---@field grants vlroute.GrantAction[]
+
+---A view's grants change in its own wave, so that a name keeps its readers until they can use their new one.
+---@param plan vlroute.Plan
+---@return vlroute.Wave[] # at least one. The first also has the grants of the views that are not published
+function steps.waves(plan)
+  local waves, wave_of = { { publishes = {}, grants = {} } }, {}
+  for i, publishes in ipairs(publish_waves(plan)) do
+    waves[i] = { publishes = publishes, grants = {} }
+    for _, action in ipairs(plan.grants[1] and publishes or {}) do
+      wave_of[action.object.id] = i
+    end
+  end
+  for _, action in ipairs(plan.grants) do
+    table.insert(waves[wave_of[action.object.id] or 1].grants, action)
+  end
+  return waves
 end
 
 return steps

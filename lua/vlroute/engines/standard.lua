@@ -13,6 +13,7 @@ local tables = require("vlroute.base.tables")
 ---@field sql string? # a view's definition, in whatever form the engine keeps it
 ---@field columns vlroute.Column[]? # in order, with their comments; from `list` if the engine `names_columns`
 ---@field protections table? # what `add_protections` found, in the engine's own form
+---@field joins_protections true? # `publish` adds those that it is given to those that the view has
 ---@field unkeepable string? # why publishing it again would weaken it
 ---@field mark vlroute.Mark? # read from the comment; not the engine's to set
 

@@ -101,6 +101,22 @@ function snapshots.successor(snapshot, left)
   return snapshots.view(snapshots.published(snapshot), left.key)
 end
 
+---Which old names must stay, since readers cannot yet use the new ones.
+---@param pending table<string, vlroute.PendingView>
+---@return fun(snapshot: vlroute.Snapshot?, left: vlroute.View): boolean
+function snapshots.still_serving(pending)
+  local left_by_pending = {}
+  for _, view in pairs(pending) do
+    for _, id in ipairs(view.leaves or models.NONE) do
+      left_by_pending[id] = true
+    end
+  end
+  return function(snapshot, left)
+    local successor = snapshots.successor(snapshot, left)
+    return left_by_pending[left.id] or successor ~= nil and pending[successor.id] ~= nil
+  end
+end
+
 ---@param all table<any, vlroute.Snapshot>
 ---@return table<string, vlroute.View> views # those that are published, by id
 ---@return table<string, vlroute.Snapshot> holders # by the same ids

@@ -1,6 +1,7 @@
 -- Compares the grants that are asked for with those that vlroute has given: by the store, and then by the warehouse.
 -- vlroute revokes only what it gave, so a grant that was there before it was asked for stays another's.
 local grants = require("vlroute.model.grants")
+local marks = require("vlroute.model.marks")
 local plans = require("vlroute.model.plans")
 local relations = require("vlroute.model.relations")
 local snapshots = require("vlroute.model.snapshots")
@@ -18,7 +19,9 @@ local NO_RECORD = { asked = {}, given = {} }
 
 ---What an apply does about one view's grants.
 ---@class vlroute.Granting
+---@field view vlroute.View
 ---@field carried vlroute.Grant[]? # to be given again with its publish
+---@field moves_into vlroute.Object[]? # schemas and catalogs that its readers did not need under its old name, and lack
 ---@field begun vlroute.GrantRecord|false # its record from before the first statement
 ---@field settled vlroute.GrantRecord|false # and from after the last
 
@@ -65,7 +68,9 @@ end
 
 ---@class vlroute.GrantReview
 ---@field plan vlroute.AmendedPlan
+---@field seen vlroute.Seen
 ---@field report vlroute.Report
+---@field restored string[] # notes on the grants that an earlier apply may have lost
 ---@field planned table<string, vlroute.GrantAction> # by view id
 ---@field needed table<string, true> # the needs that some action has, since many views share each
 local Review = {}
@@ -82,6 +87,21 @@ function Review:new_needs(lacking)
   end)
 end
 
+---@param view vlroute.View
+---@param lacking {object: vlroute.Object}[]
+---@return vlroute.Object[] # those without which readers could use a name that it leaves
+function Review:new_places(view, lacking)
+  local places = {}
+  for _, old in ipairs(self.seen.old_names[view.id] or {}) do
+    for _, need in ipairs(self.seen.listed[old.id] and lacking or {}) do
+      local place = need.object
+      places[place.id] = (place.catalog ~= old.catalog or (place.schema or old.schema) ~= old.schema) and place
+        or places[place.id]
+    end
+  end
+  return tables.values(places)
+end
+
 ---@param snapshot vlroute.Snapshot
 ---@param view vlroute.View
 ---@param seen vlroute.SeenGrants
@@ -96,16 +116,22 @@ function Review:add(snapshot, view, seen, is_published)
       })
     end
     local settled = comparison.record(view.id, wanted, {})
-    plan.granting[view.id] = { begun = settled, settled = settled }
+    plan.granting[view.id] = { view = view, begun = settled, settled = settled }
     return
   end
   local held = grants.union(is_published and record.carried or nil, seen.present)
-  local withdrawn, gives = grants.without(record.given, wanted), grants.without(wanted, held)
+  local withdrawn, gives = grants.without(record.given, wanted), grants.without(wanted, seen.present)
   local revokes, needs = grants.common(withdrawn, seen.present), self:new_needs(seen.lacking)
   -- Nothing tells who gave the grants on a view that was recovered from its mark. Those that are asked for are vlroute's.
-  local given = grants.union(record.given, earlier and snapshots.is_recovered(earlier) and wanted or gives)
+  local is_recovered = earlier and snapshots.is_recovered(earlier)
+  local given = grants.union(record.given, is_recovered and wanted or grants.without(wanted, held))
   local carried = is_published and not seen.are_kept and grants.without(held, withdrawn) or {}
+  for _, grant in ipairs(grants.without(carried, grants.union(seen.present, wanted))) do
+    table.insert(self.restored, ("%s: %s"):format(relations.show(view), grants.show(grant)))
+  end
   plan.granting[view.id] = {
+    view = view,
+    moves_into = self:new_places(view, seen.lacking),
     carried = carried[1] and carried,
     begun = comparison.record(view.id, record.asked, given, carried[1] and carried),
     settled = comparison.record(view.id, wanted, grants.without(given, withdrawn)),
@@ -118,14 +144,11 @@ function Review:add(snapshot, view, seen, is_published)
   end
 end
 
----@param action vlroute.Action # that publishes a view under a new name
----@param seen vlroute.Seen
+---@param view vlroute.View # that is published under a new name
+---@param old vlroute.View
 ---@return string[] # a note for each grant on its old name that vlroute did not give
-function Review:left_behind(action, seen)
-  local view, old =
-    action.object, --[[@as vlroute.View]]
-    seen.old_names[action.object.id]
-  local on_old, on_new = old and seen.grants[old.id], seen.grants[view.id] or {}
+function Review:left_behind(view, old)
+  local on_old, on_new = self.seen.grants[old.id], self.seen.grants[view.id] or {}
   if not on_old then
     return {}
   end
@@ -144,8 +167,9 @@ end
 ---@param forbids_repairs boolean?
 ---@param report vlroute.Report
 function comparison.review(plan, seen, forbids_repairs, report)
-  local self, left = setmetatable({ plan = plan, report = report, planned = {}, needed = {} }, Review), {}
-  local planned, done = plan.grants, {}
+  local self = { plan = plan, seen = seen, report = report, planned = {}, needed = {}, restored = {} }
+  setmetatable(self, Review)
+  local planned, done, left = plan.grants, {}, {}
   for _, action in ipairs(planned) do
     self.planned[action.object.id] = action
   end
@@ -164,17 +188,33 @@ function comparison.review(plan, seen, forbids_repairs, report)
     end
   end
   for _, action in ipairs(plan.publishes) do
-    add(assert(action.snapshot), action.object --[[@as vlroute.View]], true)
-    tables.extend(left, self:left_behind(action, seen))
+    local view = action.object --[[@as vlroute.View]]
+    add(assert(action.snapshot), view, true)
+    for _, old in ipairs(seen.old_names[view.id] or {}) do
+      tables.extend(left, self:left_behind(view, old))
+    end
   end
   for _, action in ipairs(planned) do
     add(assert(action.snapshot), action.object --[[@as vlroute.View]], false)
   end
   plans.each_kept_view(plan, function(snapshot, view)
+    local listed = seen.grants[view.id]
+    local is_lacking = listed
+      and listed.present
+      and (listed.lacking[1] or grants.without(view.grants, listed.present)[1])
     if not forbids_repairs then
       add(snapshot, view, false)
+    elseif is_lacking and not done[view.id] then
+      report:add(marks.left_alone(view, "it lacks a grant, which the saved plan does not list"))
     end
   end)
+  if self.restored[1] then
+    report:warn({
+      message = "these grants were made by hand and have been gone since an apply was cut short, so they are given again",
+      notes = self.restored,
+      help = "if one was revoked on purpose meanwhile, revoke it again",
+    })
+  end
   if left[1] then
     report:warn({
       message = "these grants were made by hand, and do not follow their views to the new names",

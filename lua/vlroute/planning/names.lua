@@ -30,13 +30,29 @@ function Comparison:present(id)
   return view
 end
 
+---A view may move again before it has arrived, and its readers are then still where it first was.
+---@param action vlroute.Action
+---@param is_same_view boolean? # the name was its own already
+---@return string[]?
+function Comparison:names_left(action, is_same_view)
+  local from = action.moves_from --[[@as vlroute.View?]]
+  local unfinished = self.unfinished[from and from.id or is_same_view and action.object.id] or models.NONE
+  if not from then
+    return unfinished.leaves
+  end
+  return tables.filter(tables.keys(tables.set(tables.join({ from.id }, unfinished.leaves))), function(id)
+    return id ~= action.object.id
+  end)
+end
+
 ---@param action vlroute.Action
 function Comparison:publish(action)
   local view = action.object --[[@as vlroute.View]]
   local present, before = self:present(view.id), self.unfinished[view.id] or models.NONE
-  local pending = { holds = present and present.holds or tables.list() }
+  local is_same_view = present and present.model == action.snapshot.id and present.key == view.key
+  local pending = { holds = present and present.holds or tables.list(), leaves = self:names_left(action, is_same_view) }
   pending.displaces, pending.key, pending.is_taken_over = before.displaces, before.key, before.is_taken_over
-  if present and (present.model ~= action.snapshot.id or present.key ~= view.key) then
+  if present and not is_same_view then
     pending.displaces, pending.key = present.model, present.key
   end
   table.insert(self.plan.publishes, action)
@@ -73,7 +89,7 @@ end
 ---@param view vlroute.View # one of its own
 function Comparison:claim(snapshot, view)
   local held, plan = self.views[view.id], self.plan
-  if held and held.content == view.content and not self:why_again(snapshot, view) then
+  if held and held.content == view.content and held.key == view.key and not self:why_again(snapshot, view) then
     return
   end
   local earlier = plan.stored.snapshots[snapshot.id]

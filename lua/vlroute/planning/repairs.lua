@@ -6,6 +6,7 @@ local marks = require("vlroute.model.marks")
 local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
 local problems = require("vlroute.base.problems")
+local protections = require("vlroute.planning.protections")
 local relations = require("vlroute.model.relations")
 local snapshots = require("vlroute.model.snapshots")
 local table_names = require("vlroute.model.table_names")
@@ -21,7 +22,7 @@ local tables = require("vlroute.base.tables")
 ---@field objections table<string, vlroute.Objection> # to overwriting a table
 ---@field kept table<string, vlroute.KeptView> # views that the plan leaves as they are, as far as they can be reached
 ---@field grants table<string, vlroute.SeenGrants> # of the views whose grants matter
----@field old_names table<string, vlroute.FormerView> # by the id of a view to publish: the name that it leaves
+---@field old_names table<string, vlroute.View[]> # by the id of a view to publish: the names that it leaves
 ---@field occupants table<string, vlroute.Occupant> # views without a mark, where one may be taken over
 
 ---@class vlroute.KeptView
@@ -260,10 +261,31 @@ end
 ---@param action vlroute.Action
 ---@return boolean may_publish
 function Amendment:check_protections(action)
-  local view, old = action.object, self.seen.old_names[action.object.id]
-  local listed = self.seen.listed[view.id] or old and self.seen.listed[old.id] or models.NONE
-  self.plan.protections[view.id] = listed.protections
-  return not listed.unkeepable or self:obstruct("weakened", view, listed.unkeepable, action)
+  local needed, objection = protections.of(action.object, self.seen)
+  self.plan.protections[action.object.id] = needed
+  return not objection or self:obstruct("weakened", action.object, objection, action)
+end
+
+---After an apply that was cut short, only a name's mark tells whose readers are using it.
+function Amendment:find_displaced()
+  local plan, leaving = self.plan, {}
+  local unfinished = plan.stored.journal and plan.stored.journal.views or {}
+  for _, action in ipairs(next(unfinished) and plan.publishes or {}) do
+    local key = (action.object --[[@as vlroute.View]]).key
+    local digests = marks.digest("model", action.snapshot.id) .. (key and marks.digest("key", key) or "")
+    leaving[digests] = not action.is_old_name and { displaces = action.snapshot.id, key = key } or leaving[digests]
+  end
+  for _, action in ipairs(next(unfinished) and plan.publishes or {}) do
+    local view = action.object --[[@as vlroute.View]]
+    if unfinished[view.id] then
+      local pending, mark = tables.merge(plan.pending[view.id]), (self.seen.listed[view.id] or models.NONE).mark
+      local holder = mark and mark.model and leaving[mark.model .. (mark.key or "")] or models.NONE
+      if holder.displaces == action.snapshot.id and holder.key == view.key then
+        holder = models.NONE
+      end
+      plan.pending[view.id], pending.displaces, pending.key = pending, holder.displaces, holder.key
+    end
+  end
 end
 
 ---@param given vlroute.Action
@@ -317,6 +339,7 @@ return function(given, seen, latitude)
     plans.each_kept_view(given, function(snapshot, view)
       self:repair(snapshot, view)
     end)
+    self:find_displaced()
     plan.publishes = tables.map(plan.publishes, function(action)
       return self:check_publish(action) or nil
     end)

@@ -18,11 +18,10 @@ local NEVER = { is_expired = false, dropped = {}, kept = {} }
 ---@param now integer
 ---@return vlroute.FormerView[] # an expired environment's own views come in that form too
 local function due_views(stored, expiry, now)
-  local pending = stored.journal and stored.journal.views or {}
+  local is_serving = snapshots.still_serving(stored.journal and stored.journal.views or {})
   local due = {}
   for _, view in tables.sorted(stored.former) do
-    local successor = snapshots.successor(stored.snapshots[view.model], view)
-    local is_needed = (view.keep_until or 0) > now or (successor and pending[successor.id])
+    local is_needed = (view.keep_until or 0) > now or is_serving(stored.snapshots[view.model], view)
     if expiry.is_expired or expiry.dropped[view.project_id] or not is_needed then
       table.insert(due, view)
     end

@@ -27,7 +27,7 @@ function views.add_protections(engine, found)
   for _, one in ipairs(found) do
     local listed = one.listed --[[@as vlroute.PostgresListed]]
     if listed.oid then -- an engine that extends this one may list in its own way
-      by_oid[listed.oid] = listed
+      by_oid[listed.oid], listed.joins_protections = listed, true
       listed.protections = listed.options and { oid = listed.oid, options = listed.options }
       unread[#unread + 1] = not listed.sql and listed.oid or nil
     end

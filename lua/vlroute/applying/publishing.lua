@@ -1,0 +1,89 @@
+-- The second half of an apply: publishes its views wave by wave, each between its revokes and its grants.
+-- A view is pending until it has its grants too, so that its readers keep its old name till then.
+local granting = require("vlroute.applying.granting")
+local plans = require("vlroute.model.plans")
+local relations = require("vlroute.model.relations")
+local reliance = require("vlroute.applying.reliance")
+local steps = require("vlroute.applying.steps")
+local tables = require("vlroute.base.tables")
+
+---@param actions vlroute.Action[]
+---@param ids table<string, any>
+---@return vlroute.Action[]
+local function except(actions, ids)
+  return tables.filter(actions, function(action)
+    return not ids[action.object.id]
+  end)
+end
+
+---A view takes its name only once the model that leaves that name has its new one, or gets it in the same wave.
+---@param plan vlroute.Plan
+---@param wave vlroute.Action[]
+---@param pending table<string, vlroute.PendingView>
+---@return table<string, true> # ids of those that must wait
+local function waiting_in(plan, wave, pending)
+  local together, waiting = {}, {}
+  for _, action in ipairs(wave) do
+    together[action.object.id] = true
+  end
+  for id in pairs(together) do
+    local awaited = steps.awaited(plan, id)
+    waiting[id] = pending[awaited] and not together[awaited] or nil
+  end
+  return waiting
+end
+
+---@param run vlroute.Run
+---@param actions vlroute.Action[]
+---@param advance fun()
+---@param unpublished table<string, any> # loses those that are done
+local function publish(run, actions, advance, unpublished)
+  local publishes = tables.map(actions, function(action)
+    return steps.publish(run, action)
+  end)
+  run.warehouse:run(publishes, advance)
+  run.definitions:withhold_secrets(publishes)
+  run.warehouse:report_failures(publishes, function(step)
+    return {
+      severity = step.action.is_optional and "warning" or "error",
+      message = ("%s could not be published"):format(relations.show(step.object)),
+      help = plans.follows(run.plan, step.action.snapshot) and ("project %s must apply"):format(step.action.project_id)
+        or "remove the cause and apply again; old names stay until their models have new ones",
+    }
+  end)
+  for _, step in ipairs(publishes) do
+    if step.done then
+      unpublished[step.object.id] = nil
+    end
+  end
+end
+
+---@param run vlroute.Run
+---@return table<string, vlroute.PendingView> # the views that are not yet as their readers should find them
+---@return vlroute.Changes # the records of their grants
+return function(run)
+  local plan, warehouse = run.plan, run.warehouse
+  local advance = warehouse:phase("publishing", #plan.publishes)
+  local pending, unpublished, ungranted, unusable = plan.pending, tables.merge(plan.pending), {}, nil
+  reliance.declare(warehouse, run.claims)
+  for _, wave in ipairs(steps.waves(plan)) do
+    local held_back = waiting_in(plan, wave.publishes, pending)
+    held_back = tables.merge(held_back, granting.revoke(except(wave.grants, held_back), warehouse))
+    local ready = except(wave.publishes, held_back)
+    publish(run, except(ready, waiting_in(plan, ready, pending)), advance, unpublished)
+    unusable = unusable or granting.give_needs(plan, warehouse)
+    local refused = granting.give(except(except(wave.grants, held_back), unpublished), warehouse)
+    ungranted, pending = tables.merge(ungranted, unusable, held_back, refused), tables.merge(unpublished)
+    for id in pairs(ungranted) do
+      pending[id] = plan.pending[id]
+    end
+  end
+  for _, action in ipairs(next(ungranted) and plan.demotions or {}) do
+    local successor = action.moves_to --[[@as vlroute.View?]]
+    if successor and ungranted[successor.id] then
+      pending[successor.id] = pending[successor.id] or { holds = tables.list() }
+    end
+  end
+  local lost = granting.still_lost(plan, warehouse, unpublished)
+  return pending, granting.records(plan, lost, tables.merge(unpublished, ungranted))
+end

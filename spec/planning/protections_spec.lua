@@ -1,0 +1,26 @@
+local protections = require("vlroute.planning.protections")
+
+describe("a view that moves to a name which is in use", function()
+  local NEW, OLD = { id = "new", schema = "s", name = "new" }, { id = "old", schema = "s", name = "old" }
+
+  local function needed(there, brought, joins)
+    local listed = { new = { protections = there }, old = { protections = brought, joins_protections = joins } }
+    return protections.of(NEW, { listed = listed, old_names = { new = { OLD } } })
+  end
+
+  it("has the protections of whichever name has all of the other's", function()
+    local few = { tags = { "a" }, clauses = "", columns = { "id", "x" } }
+    local many = { tags = { "b", "a" }, clauses = " WITH POLICY p", is_secure = true, columns = { "id" } }
+    assert.same(
+      { many, many, few, few },
+      { needed(few, many), needed(many, few), needed(nil, few), (needed(few, nil)) }
+    )
+  end)
+
+  it("is refused if each has one that the other lacks, unless the engine joins them", function()
+    local why = "it would need the protections of both s.new and s.old"
+    assert.same({ nil, why }, { needed({ tags = { "a" } }, { tags = { "b" } }) })
+    assert.same({ nil, why }, { needed({ labels = { k = "1" } }, { labels = { k = "2" } }) })
+    assert.same({ oid = "2" }, needed({ oid = "1" }, { oid = "2" }, true))
+  end)
+end)
