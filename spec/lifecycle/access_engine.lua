@@ -13,6 +13,8 @@ Warehouse.__index = Warehouse
 
 local name_of = Columns.name_of
 
+Warehouse.NOBODY = "nobody" -- the one principal that does not exist
+
 -- What an owner says of its columns.
 local COMMENTS = { id = "The key" }
 
@@ -66,21 +68,27 @@ function OPS.publish(self, name, body)
   view.grants, view.is_protected = self.keeps_grants and old and old.grants or {}, body.is_protected
 end
 
+-- Changes a copy, so that a transaction that fails can put the object back.
+local function change(self, name, field, key, value)
+  local object = tables.merge(self.objects[name])
+  object[field] = tables.merge(object[field])
+  object[field][key], self.objects[name] = value, object
+end
+
 function OPS.comment(self, name, comment)
-  self.objects[name].comment = comment
+  self.objects[name] = tables.merge(self.objects[name], { comment = comment })
 end
 
 function OPS.describe(self, name, column)
-  local view = self.objects[name]
-  view.comments = tables.merge(view.comments, { [column.name] = column.comment })
+  change(self, name, "comments", column.name, column.comment)
 end
 
 function OPS.grant(self, name, principal)
-  self.objects[name].grants[principal] = true
+  change(self, name, "grants", principal, true)
 end
 
 function OPS.revoke(self, name, principal)
-  self.objects[name].grants[principal] = nil
+  change(self, name, "grants", principal, nil)
 end
 
 function OPS.use(self, name, principal)
@@ -92,6 +100,7 @@ function Warehouse:execute_one(statement)
   local op, object, body = table.unpack((assert(json.decode(statement))))
   local name = name_of(object)
   self.watcher:before_statement(op, name, body)
+  assert(body ~= Warehouse.NOBODY, "no such principal")
   if OPS[op] then
     assert(self.containers[object.catalog][object.schema], "no such schema")
     OPS[op](self, name, body)
@@ -106,11 +115,13 @@ end
 
 -- Nobody sees a transaction's statements until all are done, and nobody ever does if one fails.
 function Warehouse:execute(...)
-  local objects, done = tables.merge(self.objects), {}
+  local objects, users, done = tables.merge(self.objects), tables.merge(self.users), {}
   for i, statement in ipairs({ ... }) do
     done[i] = table.pack(pcall(self.execute_one, self, statement))
     if not done[i][1] then
-      self.objects = self.keeps_grants and objects or self.objects
+      if self.keeps_grants then
+        self.objects, self.users = objects, users
+      end
       error(done[i][2], 0)
     elseif not self.keeps_grants then
       self.watcher:after_statement(table.unpack(done[i], 2))

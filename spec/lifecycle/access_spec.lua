@@ -102,6 +102,16 @@ describe("a grant made by hand, where a publish loses grants,", function()
   end, LOSES)
 end)
 
+describe("a principal that does not exist", function()
+  story("keeps no other reader from the use of a schema, and holds back no other view's move", function(world, _, middle)
+    middle.readers, world.teams.a.route = { nobody = true }, "three"
+    assert.matches("a grant on three.s.a_middle could not be given", world:apply().fault)
+    assert.is_truthy(world.warehouse:may_read("ann", "three.s.a_base"))
+    assert.is_nil(world.warehouse.objects["one.s.a_base"])
+    assert.is_truthy(world.warehouse.objects["one.s.a_middle"])
+  end)
+end)
+
 describe("a saved plan", function()
   story("tells of a missing grant that it does not list", function(world)
     world:revoke_by_hand("one.s.a_base", "ann")

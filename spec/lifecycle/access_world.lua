@@ -202,8 +202,9 @@ function World:pass_point(text)
   assert(not is_here, "the statement fails")
 end
 
-function World:before_statement(op, name)
+function World:before_statement(op, name, body)
   self:pass_point(op .. " " .. name)
+  self.has_failed = self.has_failed or body == Warehouse.NOBODY
 end
 
 function World:after_statement(op, name, body)

@@ -23,4 +23,17 @@ describe("a view that moves to a name which is in use", function()
     assert.same({ nil, why }, { needed({ labels = { k = "1" } }, { labels = { k = "2" } }) })
     assert.same({ oid = "2" }, needed({ oid = "1" }, { oid = "2" }, true))
   end)
+
+  it("loses none of the protections of two names that it leaves, even if the engine joins them", function()
+    local OLDER = { id = "older", schema = "s", name = "older" }
+    local function of_both(options, older_options)
+      local listed = {
+        old = { protections = { oid = "1", options = options }, joins_protections = true },
+        older = { protections = { oid = "2", options = older_options }, joins_protections = true },
+      }
+      return protections.of(NEW, { listed = listed, old_names = { new = { OLD, OLDER } } })
+    end
+    assert.equal("a='true'", of_both("a='true'", "a='true'").options)
+    assert.same({ nil, "it would need the protections of both s.old and s.older" }, { of_both("a='true'", "b='true'") })
+  end)
 end)

@@ -49,11 +49,8 @@ local function owners_objects(plan, store)
   end
   for _, by_id in ipairs(all) do
     for _, snapshot in pairs(by_id) do
-      for _, object in
-        ipairs(
-          not models.is_own(snapshot) and tables.join({ snapshot.table }, { snapshot.source }, snapshot.views) or {}
-        )
-      do
+      local objects = tables.join({ snapshot.table }, { snapshot.source }, snapshot.views)
+      for _, object in ipairs(models.is_own(snapshot) and {} or objects) do
         owners[object.id] = not object.content and snapshot.built_by or owners[object.id]
       end
     end

@@ -11,13 +11,14 @@ local grant_listing = {}
 ---@param snapshot vlroute.Snapshot
 ---@param view vlroute.View
 ---@param wanted vlroute.Grant[]
----@return {object: vlroute.Object, grant: vlroute.Grant}[]
+---@return vlroute.Lack[]
 function grant_listing.needs(engine, snapshot, view, wanted)
   local all = {}
   for _, grant in ipairs(wanted) do
     for _, need in ipairs(engine:needs(view, health.source(snapshot, view), grant)) do
       local object = engines.object(engine, { catalog = need.catalog, schema = need.schema }, view.site)
-      table.insert(all, { object = object, grant = { privilege = need.privilege, principal = need.principal } })
+      local use = { privilege = need.privilege, principal = need.principal }
+      table.insert(all, { id = object.id .. "\0" .. grants.show(use), object = object, grant = use })
     end
   end
   return all

@@ -61,41 +61,70 @@ function granting.give(actions, warehouse)
   return run(warehouse, actions, "grant", "a grant on %s could not be given", help)
 end
 
+---Runs the steps on each schema or catalog as one. If that fails they run one by one, so that a principal that does not
+---exist shuts nobody else out.
+---@param steps vlroute.Step[]
+---@param warehouse vlroute.Warehouse
+local function run_together(steps, warehouse)
+  local groups = tables.group(steps, function(step)
+    return step.object.id
+  end)
+  local batches, again = {}, {}
+  for i, group in ipairs(groups) do
+    batches[i] = { object = group[1].object, statements = {} }
+    for _, step in ipairs(group) do
+      tables.extend(batches[i].statements, step.statements)
+    end
+  end
+  warehouse:run(batches)
+  for i, group in ipairs(groups) do
+    for _, step in ipairs(group) do
+      if batches[i].error and group[2] then
+        table.insert(again, step)
+      else
+        step.done, step.error = batches[i].done, batches[i].error
+      end
+    end
+  end
+  warehouse:run(again)
+end
+
 ---A reader may have the use of a schema in ways that no listing shows. So a failure here is only a warning, unless a
 ---view is moving there: that would take from its readers the one name that they are known to have.
 ---@param plan vlroute.AmendedPlan
 ---@param warehouse vlroute.Warehouse
 ---@return table<string, true> # ids of the moving views that their readers cannot get at
 function granting.give_needs(plan, warehouse)
-  local by_id, unusable = {}, {}
+  local by_id, unusable, stopping = {}, {}, {}
   for _, action in ipairs(plan.grants) do
     for _, need in ipairs(action.needs) do
-      local object = need.object
-      by_id[object.id] = by_id[object.id] or { object = object, statements = {} }
-      tables.extend(by_id[object.id].statements, warehouse:engine(object):grant(object, need.grant))
+      local statements = warehouse:engine(need.object):grant(need.object, need.grant)
+      by_id[need.id] = { object = need.object, statements = statements }
     end
   end
-  local steps = tables.values(by_id)
-  warehouse:run(steps)
-  for id, work in pairs(plan.granting) do
-    for _, object in ipairs(work.moves_into or {}) do
-      if not by_id[object.id].done then
-        unusable[id], by_id[object.id].stops_move = true, true
+  run_together(tables.values(by_id), warehouse)
+  for view_id, work in pairs(plan.granting) do
+    for _, need in ipairs(work.move_needs or {}) do
+      if not by_id[need.id].done then
+        unusable[view_id], stopping[need.id] = true, by_id[need.id]
       end
     end
   end
-  table.sort(steps, function(a, b) -- of failures with one cause, the first speaks for all
-    return (a.stops_move and "0" or "1") .. a.object.id < (b.stops_move and "0" or "1") .. b.object.id
+  local others = tables.map(tables.keys(by_id), function(id)
+    return not stopping[id] and by_id[id] or nil
   end)
-  warehouse:report_failures(steps, function(step)
-    local stops_move = by_id[step.object.id].stops_move
-    return {
-      severity = stops_move and "error" or "warning",
-      message = ("readers could not be given the use of %s"):format(relations.show(step.object)),
-      help = "they cannot read its views without that; ask its owner to grant it"
-        .. (stops_move and ", and apply again. Views that move there keep their old names until then" or ""),
-    }
-  end)
+  ---@param steps vlroute.Step[]
+  ---@param severity "error"|"warning"
+  ---@param help string
+  local function report(steps, severity, help)
+    warehouse:report_failures(steps, function(step)
+      local message = ("readers could not be given the use of %s"):format(relations.show(step.object))
+      return { severity = severity, message = message, help = help }
+    end)
+  end
+  local help = "they cannot read its views without that; ask its owner to grant it"
+  report(others, "warning", help)
+  report(tables.values(stopping), "error", help .. ", and apply again. Views that move there keep their old names")
   return unusable
 end
 

@@ -55,7 +55,7 @@ local plans = {}
 ---@class vlroute.GrantAction: vlroute.Action
 ---@field gives vlroute.Grant[]
 ---@field revokes vlroute.Grant[]
----@field needs {object: vlroute.Object, grant: vlroute.Grant}[] # on schemas and catalogs, to be given too
+---@field needs vlroute.Lack[] # on schemas and catalogs, to be given too
 
 ---@param op "build"|"publish"|"grant"
 ---@param object vlroute.Object

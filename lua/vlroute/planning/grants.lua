@@ -11,17 +11,23 @@ local comparison = {}
 
 local NO_RECORD = { asked = {}, given = {} }
 
+---A grant on a schema or catalog, without which a view's reader cannot get at the view.
+---@class vlroute.Lack
+---@field id string # the same for all the views that share it
+---@field object vlroute.Object
+---@field grant vlroute.Grant
+
 ---What an inspection saw of one view's grants.
 ---@class vlroute.SeenGrants
 ---@field present vlroute.Grant[]? # nil if its catalog has no grants
----@field lacking {object: vlroute.Object, grant: vlroute.Grant}[] # on schemas and catalogs, for those that are asked for
+---@field lacking vlroute.Lack[] # for those that are asked for
 ---@field are_kept boolean # by a publish
 
 ---What an apply does about one view's grants.
 ---@class vlroute.Granting
 ---@field view vlroute.View
 ---@field carried vlroute.Grant[]? # to be given again with its publish
----@field moves_into vlroute.Object[]? # schemas and catalogs that its readers did not need under its old name, and lack
+---@field move_needs vlroute.Lack[]? # what its readers lack, and did not need under its old name
 ---@field begun vlroute.GrantRecord|false # its record from before the first statement
 ---@field settled vlroute.GrantRecord|false # and from after the last
 
@@ -76,30 +82,29 @@ end
 local Review = {}
 Review.__index = Review
 
----@param lacking {object: vlroute.Object, grant: vlroute.Grant}[]
----@return table[] # those that no other view has asked for
+---@param lacking vlroute.Lack[]
+---@return vlroute.Lack[] # those that no other view has asked for
 function Review:new_needs(lacking)
   return tables.filter(lacking, function(need)
-    local key = need.object.id .. grants.show(need.grant)
-    local is_new = not self.needed[key]
-    self.needed[key] = true
+    local is_new = not self.needed[need.id]
+    self.needed[need.id] = true
     return is_new
   end)
 end
 
 ---@param view vlroute.View
----@param lacking {object: vlroute.Object}[]
----@return vlroute.Object[] # those without which readers could use a name that it leaves
-function Review:new_places(view, lacking)
-  local places = {}
-  for _, old in ipairs(self.seen.old_names[view.id] or {}) do
-    for _, need in ipairs(self.seen.listed[old.id] and lacking or {}) do
-      local place = need.object
-      places[place.id] = (place.catalog ~= old.catalog or (place.schema or old.schema) ~= old.schema) and place
-        or places[place.id]
+---@param lacking vlroute.Lack[]
+---@return vlroute.Lack[] # those without which readers can use a name that it leaves
+function Review:move_needs(view, lacking)
+  return tables.filter(lacking, function(need)
+    local place = need.object
+    for _, old in ipairs(self.seen.old_names[view.id] or {}) do
+      if self.seen.listed[old.id] and (place.catalog ~= old.catalog or place.schema and place.schema ~= old.schema) then
+        return true
+      end
     end
-  end
-  return tables.values(places)
+    return false
+  end)
 end
 
 ---@param snapshot vlroute.Snapshot
@@ -131,7 +136,7 @@ function Review:add(snapshot, view, seen, is_published)
   end
   plan.granting[view.id] = {
     view = view,
-    moves_into = self:new_places(view, seen.lacking),
+    move_needs = self:move_needs(view, seen.lacking),
     carried = carried[1] and carried,
     begun = comparison.record(view.id, record.asked, given, carried[1] and carried),
     settled = comparison.record(view.id, wanted, grants.without(given, withdrawn)),

@@ -4,7 +4,9 @@ local tables = require("vlroute.base.tables")
 
 local protections = {}
 
----Engines have forms of their own, in which `columns` only says what the view's columns were.
+-- Engines have forms of their own, in which these fields only say which view it was.
+local NO_PROTECTIONS = { columns = false, oid = false }
+
 ---@param whole any
 ---@param part any
 ---@return boolean
@@ -36,10 +38,10 @@ function protections.of(view, seen)
     local found = listed.protections
     if listed.unkeepable then
       return nil, listed.unkeepable
-    elseif found and (not all or listed.joins_protections) then
-      all, first = tables.merge(all, found), name
-    elseif found and not includes(all, tables.merge(found, { columns = false })) then
-      if not includes(found, tables.merge(all, { columns = false })) then
+    elseif found and (not all or first == view and listed.joins_protections) then
+      all, first = found, name
+    elseif found and not includes(all, tables.merge(found, NO_PROTECTIONS)) then
+      if not includes(found, tables.merge(all, NO_PROTECTIONS)) then
         return nil,
           ("it would need the protections of both %s and %s"):format(relations.show(first), relations.show(name))
       end

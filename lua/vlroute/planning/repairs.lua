@@ -267,23 +267,25 @@ function Amendment:check_protections(action)
 end
 
 ---After an apply that was cut short, only a name's mark tells whose readers are using it.
-function Amendment:find_displaced()
-  local plan, leaving = self.plan, {}
-  local unfinished = plan.stored.journal and plan.stored.journal.views or {}
-  for _, action in ipairs(next(unfinished) and plan.publishes or {}) do
-    local key = (action.object --[[@as vlroute.View]]).key
-    local digests = marks.digest("model", action.snapshot.id) .. (key and marks.digest("key", key) or "")
-    leaving[digests] = not action.is_old_name and { displaces = action.snapshot.id, key = key } or leaving[digests]
+---@param unfinished table<string, vlroute.PendingView> # what that apply left in the journal
+function Amendment:find_displaced(unfinished)
+  local plan, arriving = self.plan, {} -- by the digests of model and key, as a mark has them
+  for _, action in ipairs(plan.publishes) do
+    local view = action.object --[[@as vlroute.View]]
+    if not action.is_old_name then
+      local digests = marks.digest("model", action.snapshot.id) .. (view.key and marks.digest("key", view.key) or "")
+      arriving[digests] = { model = action.snapshot.id, key = view.key }
+    end
   end
-  for _, action in ipairs(next(unfinished) and plan.publishes or {}) do
+  for _, action in ipairs(plan.publishes) do
     local view = action.object --[[@as vlroute.View]]
     if unfinished[view.id] then
-      local pending, mark = tables.merge(plan.pending[view.id]), (self.seen.listed[view.id] or models.NONE).mark
-      local holder = mark and mark.model and leaving[mark.model .. (mark.key or "")] or models.NONE
-      if holder.displaces == action.snapshot.id and holder.key == view.key then
-        holder = models.NONE
-      end
-      plan.pending[view.id], pending.displaces, pending.key = pending, holder.displaces, holder.key
+      local mark = (self.seen.listed[view.id] or models.NONE).mark
+      local holder = mark and mark.model and arriving[mark.model .. (mark.key or "")]
+      local is_other = holder and (holder.model ~= action.snapshot.id or holder.key ~= view.key)
+      local pending = tables.merge(plan.pending[view.id])
+      pending.displaces, pending.key = is_other and holder.model or nil, is_other and holder.key or nil
+      plan.pending[view.id] = pending
     end
   end
 end
@@ -339,7 +341,9 @@ return function(given, seen, latitude)
     plans.each_kept_view(given, function(snapshot, view)
       self:repair(snapshot, view)
     end)
-    self:find_displaced()
+    if plan.stored.journal then
+      self:find_displaced(plan.stored.journal.views)
+    end
     plan.publishes = tables.map(plan.publishes, function(action)
       return self:check_publish(action) or nil
     end)

@@ -176,11 +176,14 @@ function StoredModels:join(loaded, report)
   end)
   local is_alias = snapshots.alias_rows(absent)
   for id, snapshot in tables.sorted(absent) do
+    local in_prod = self.prod.snapshots[id] or snapshot -- another policy there may hide columns that this one would show
     all[#all + 1] = models.extend(snapshot, {
       stored = snapshot,
       shares_table = is_alias[id],
       is_unpromoted = self.unpromoted[id],
-      known_columns = snapshot.known_columns or (self.prod.snapshots[id] or snapshot).known_columns,
+      known_columns = snapshot.known_columns
+        or tables.equal(in_prod.chosen_views, snapshot.chosen_views) and in_prod.known_columns
+        or nil,
     })
   end
   return all
