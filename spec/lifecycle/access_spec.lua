@@ -43,6 +43,15 @@ describe("a view that moves", function()
     assert.is_truthy(world.warehouse:may_read("ann", "one.s.a_base"))
   end)
 
+  story("has a missing grant again before another view takes the name that it kept", function(world, base, middle)
+    base.name = "a_1"
+    world:apply({ keep_old = World.HOUR })
+    world:revoke_by_hand("one.s.a_1", "ann")
+    middle.name = "a_base"
+    assert.same({}, statements(world:apply({}, { on = "grant one.s.a_1" })))
+    assert.same({ "grant a_1", "revoke a_base", "publish a_base" }, tables.slice(statements(world:apply()), 1, 3))
+  end)
+
   story("keeps its old name until its readers may use the new schema", function(world)
     world.teams.a.route = "three"
     assert.matches("could not be given the use of three.s", world:apply({}, { on = "use three" }).fault)

@@ -19,16 +19,16 @@ end
 ---A view takes its name only once the model that leaves that name has its new one, or gets it in the same wave.
 ---@param plan vlroute.Plan
 ---@param wave vlroute.Action[]
----@param pending table<string, vlroute.PendingView>
+---@param unready table<string, any> # by id: the views that are not published, or have grants still to change
 ---@return table<string, true> # ids of those that must wait
-local function waiting_in(plan, wave, pending)
+local function waiting_in(plan, wave, unready)
   local together, waiting = {}, {}
   for _, action in ipairs(wave) do
     together[action.object.id] = true
   end
   for id in pairs(together) do
     local awaited = steps.awaited(plan, id)
-    waiting[id] = pending[awaited] and not together[awaited] or nil
+    waiting[id] = unready[awaited] and not together[awaited] or nil
   end
   return waiting
 end
@@ -58,32 +58,40 @@ local function publish(run, actions, advance, unpublished)
   end
 end
 
+---@param plan vlroute.Plan
+---@param unready table<string, any>
+---@return table<string, vlroute.PendingView> # those that were to be published, and those that an old name stands in for
+local function still_pending(plan, unready)
+  local pending = {}
+  for id in pairs(unready) do
+    pending[id] = plan.pending[id]
+  end
+  for _, action in ipairs(plan.demotions) do
+    local successor = action.moves_to --[[@as vlroute.View?]]
+    if successor and unready[successor.id] then
+      pending[successor.id] = pending[successor.id] or { holds = tables.list() }
+    end
+  end
+  return pending
+end
+
 ---@param run vlroute.Run
 ---@return table<string, vlroute.PendingView> # the views that are not yet as their readers should find them
 ---@return vlroute.Changes # the records of their grants
 return function(run)
   local plan, warehouse = run.plan, run.warehouse
   local advance = warehouse:phase("publishing", #plan.publishes)
-  local pending, unpublished, ungranted, unusable = plan.pending, tables.merge(plan.pending), {}, nil
+  local unready, unpublished, ungranted, unusable = plan.pending, tables.merge(plan.pending), {}, nil
   reliance.declare(warehouse, run.claims)
   for _, wave in ipairs(steps.waves(plan)) do
-    local held_back = waiting_in(plan, wave.publishes, pending)
+    local held_back = waiting_in(plan, wave.publishes, unready)
     held_back = tables.merge(held_back, granting.revoke(except(wave.grants, held_back), warehouse))
     local ready = except(wave.publishes, held_back)
-    publish(run, except(ready, waiting_in(plan, ready, pending)), advance, unpublished)
+    publish(run, except(ready, waiting_in(plan, ready, unready)), advance, unpublished)
     unusable = unusable or granting.give_needs(plan, warehouse)
     local refused = granting.give(except(except(wave.grants, held_back), unpublished), warehouse)
-    ungranted, pending = tables.merge(ungranted, unusable, held_back, refused), tables.merge(unpublished)
-    for id in pairs(ungranted) do
-      pending[id] = plan.pending[id]
-    end
+    ungranted = tables.merge(ungranted, unusable, held_back, refused)
+    unready = tables.merge(unpublished, ungranted)
   end
-  for _, action in ipairs(next(ungranted) and plan.demotions or {}) do
-    local successor = action.moves_to --[[@as vlroute.View?]]
-    if successor and ungranted[successor.id] then
-      pending[successor.id] = pending[successor.id] or { holds = tables.list() }
-    end
-  end
-  local lost = granting.still_lost(plan, warehouse, unpublished)
-  return pending, granting.records(plan, lost, tables.merge(unpublished, ungranted))
+  return still_pending(plan, unready), granting.records(plan, granting.still_lost(plan, warehouse, unpublished), unready)
 end

@@ -105,29 +105,34 @@ function steps.build_waves(plan)
   return by_level(levels, plan.builds)
 end
 
----The view that must be published before this one takes its model's old name away.
----@param plan vlroute.Plan
+---The view that must be published and granted before this one takes its model's old name away.
+---@param plan vlroute.Plan|vlroute.AmendedPlan
 ---@param view_id string
 ---@return string?
 function steps.awaited(plan, view_id)
   local pending = plan.pending[view_id]
   local successor = pending and snapshots.successor(plan.snapshots[pending.displaces], pending)
-  local awaited = successor and successor.id ~= view_id and plan.pending[successor.id]
-  -- One that moves from other names has its readers there, and this name is only one that it left earlier.
-  if successor and awaited and (not awaited.leaves or tables.set(awaited.leaves)[view_id]) then
-    return successor.id
+  if not successor or successor.id == view_id then
+    return nil
   end
+  local arriving, grants = plan.pending[successor.id], (plan.granting or models.NONE)[successor.id]
+  if not arriving then
+    return grants and grants.is_lacking and successor.id or nil
+  end
+  -- One that moves from other names has its readers there, and this name is only one that it left earlier.
+  return (not arriving.leaves or tables.set(arriving.leaves)[view_id]) and successor.id or nil
 end
 
----Groups publishes so that a model has its new name before another takes its old one.
+---Orders publishes so that a model has its new name before another takes its old one.
 ---Models that exchange names wait for each other in a circle, and go together. Old names go first,
 ---unless they too must wait.
 ---@param plan vlroute.Plan
----@return vlroute.Action[][]
-local function publish_waves(plan)
+---@return table<string, integer> # by view id: 0 for those old names, 1 for the others that wait for nothing, and so on
+local function publish_levels(plan)
   local level_of, levels = {}, {}
   for _, action in ipairs(plan.publishes) do
-    local chain, position, id = {}, {}, action.object.id ---@type string[], table<string, integer>, string?
+    local view_id = action.object.id
+    local chain, position, id = {}, {}, view_id ---@type string[], table<string, integer>, string?
     while id and not level_of[id] and not position[id] do
       chain[#chain + 1] = id
       position[id], id = #chain, steps.awaited(plan, id)
@@ -137,10 +142,9 @@ local function publish_waves(plan)
       level = i >= circle_start and 1 or level + 1
       level_of[chain[i]] = level
     end
-    levels[action] = action.is_old_name and not steps.awaited(plan, action.object.id) and 0
-      or level_of[action.object.id]
+    levels[view_id] = action.is_old_name and not steps.awaited(plan, view_id) and 0 or level_of[view_id]
   end
-  return by_level(levels, plan.publishes)
+  return levels
 end
 
 ---Grants are revoked, then views are published, then grants are given.
@@ -150,19 +154,17 @@ end
 
 ---A view's grants change in its own wave, so that a name keeps its readers until they can use their new one.
 ---@param plan vlroute.Plan
----@return vlroute.Wave[] # at least one. The first also has the grants of the views that are not published
+---@return vlroute.Wave[]
 function steps.waves(plan)
-  local waves, wave_of = { { publishes = {}, grants = {} } }, {}
-  for i, publishes in ipairs(publish_waves(plan)) do
-    waves[i] = { publishes = publishes, grants = {} }
-    for _, action in ipairs(plan.grants[1] and publishes or {}) do
-      wave_of[action.object.id] = i
+  local levels, waves = publish_levels(plan), {}
+  for _, list in ipairs({ "publishes", "grants" }) do
+    for _, action in ipairs(plan[list]) do
+      local level = levels[action.object.id] or 1
+      waves[level] = waves[level] or { publishes = {}, grants = {} }
+      table.insert(waves[level][list], action)
     end
   end
-  for _, action in ipairs(plan.grants) do
-    table.insert(waves[wave_of[action.object.id] or 1].grants, action)
-  end
-  return waves
+  return tables.values(waves)
 end
 
 return steps

@@ -27,6 +27,7 @@ local NO_RECORD = { asked = {}, given = {} }
 ---@class vlroute.Granting
 ---@field view vlroute.View
 ---@field carried vlroute.Grant[]? # to be given again with its publish
+---@field is_lacking boolean? # some reader cannot use it yet
 ---@field move_needs vlroute.Lack[]? # what its readers lack, and did not need under its old name
 ---@field begun vlroute.GrantRecord|false # its record from before the first statement
 ---@field settled vlroute.GrantRecord|false # and from after the last
@@ -136,6 +137,7 @@ function Review:add(snapshot, view, seen, is_published)
   end
   plan.granting[view.id] = {
     view = view,
+    is_lacking = gives[1] ~= nil or seen.lacking[1] ~= nil,
     move_needs = self:move_needs(view, seen.lacking),
     carried = carried[1] and carried,
     begun = comparison.record(view.id, record.asked, given, carried[1] and carried),

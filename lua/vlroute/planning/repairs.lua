@@ -269,19 +269,18 @@ end
 ---After an apply that was cut short, only a name's mark tells whose readers are using it.
 ---@param unfinished table<string, vlroute.PendingView> # what that apply left in the journal
 function Amendment:find_displaced(unfinished)
-  local plan, arriving = self.plan, {} -- by the digests of model and key, as a mark has them
-  for _, action in ipairs(plan.publishes) do
-    local view = action.object --[[@as vlroute.View]]
-    if not action.is_old_name then
-      local digests = marks.digest("model", action.snapshot.id) .. (view.key and marks.digest("key", view.key) or "")
-      arriving[digests] = { model = action.snapshot.id, key = view.key }
+  local plan, holders = self.plan, {} -- by the digests of model and key, as a mark has them
+  for _, snapshot in ipairs(plan.order) do
+    for _, view in ipairs(snapshots.published(snapshot)) do
+      local digests = marks.digest("model", snapshot.id) .. (view.key and marks.digest("key", view.key) or "")
+      holders[digests] = { model = snapshot.id, key = view.key }
     end
   end
   for _, action in ipairs(plan.publishes) do
     local view = action.object --[[@as vlroute.View]]
     if unfinished[view.id] then
       local mark = (self.seen.listed[view.id] or models.NONE).mark
-      local holder = mark and mark.model and arriving[mark.model .. (mark.key or "")]
+      local holder = mark and mark.model and holders[mark.model .. (mark.key or "")]
       local is_other = holder and (holder.model ~= action.snapshot.id or holder.key ~= view.key)
       local pending = tables.merge(plan.pending[view.id])
       pending.displaces, pending.key = is_other and holder.model or nil, is_other and holder.key or nil
@@ -341,7 +340,7 @@ return function(given, seen, latitude)
     plans.each_kept_view(given, function(snapshot, view)
       self:repair(snapshot, view)
     end)
-    if plan.stored.journal then
+    if plan.stored.journal and next(plan.stored.journal.views) then
       self:find_displaced(plan.stored.journal.views)
     end
     plan.publishes = tables.map(plan.publishes, function(action)
