@@ -175,7 +175,8 @@ end
 
 function Oracle:after_publish(name)
   local view, before, earlier = self.warehouse.objects[name], self.before[name] or NONE, self.published[name]
-  local definition = self.is_recovered and earlier or self.after[name]
+  local asked = self.after[name]
+  local definition = self.is_recovered and not (asked and self.is_loaded[asked.model]) and earlier or asked
   check(definition or self.is_recovered, "harm: nobody asked for %s", name)
   self.published[name] = definition
   self.lost[name] = not self.warehouse.keeps_grants and tables.merge(self.lost[name], before.grants) or nil

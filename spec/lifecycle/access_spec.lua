@@ -121,6 +121,28 @@ describe("a principal that does not exist", function()
   end)
 end)
 
+describe("a store that was recovered from marks", function()
+  story("gives a view the comments that a crash had kept from it", function(world, base)
+    base.column_descriptions = { id = "One" }
+    world:apply({}, { on = "describe", kills = true })
+    world:adopt()
+    world.oracle.is_recovered = nil
+    world:apply()
+    assert.same({ id = "One" }, world.warehouse.objects["one.s.a_base"].comments)
+  end, { keeps_grants = false })
+
+  story("is not rolled back to records that do not know a view's readers", function(world, base)
+    base.hide = { "x" }
+    world:adopt()
+    world:apply({ projects = { "b" } })
+    local recovered = world:revision()
+    world.oracle.is_recovered = nil
+    world:apply()
+    assert.matches("who could read these views at apply 2 was lost.*one.s.a_base", world:rollback(recovered).fault)
+    assert.is_truthy(world.warehouse:may_read("ann", "one.s.a_base"))
+  end)
+end)
+
 describe("a saved plan", function()
   story("tells of a missing grant that it does not list", function(world)
     world:revoke_by_hand("one.s.a_base", "ann")

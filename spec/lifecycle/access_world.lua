@@ -272,6 +272,19 @@ local function check_refused(run)
   end
 end
 
+-- What a rollback to this revision should restore. In a recovered store, the models that have not been applied since
+-- are as they were before the loss, whatever their files say; and after a crash nobody knows how that was.
+function World:remember(is_loaded)
+  local models = tables.merge(self.oracle.states.prod.models)
+  for name in pairs(self.oracle.is_recovered and models or NONE) do
+    if not is_loaded[name] and not self.before_loss then
+      return
+    end
+    models[name] = is_loaded[name] and models[name] or self.before_loss[name]
+  end
+  self.history[self:revision()] = models
+end
+
 -- Runs a command that should lead to a state, and takes note of how far it got.
 function World:change(command, options, state, is_loaded, trouble)
   local environment = options.environment
@@ -283,7 +296,7 @@ function World:change(command, options, state, is_loaded, trouble)
       local key = name .. json.encode(as_borrowed(model).views)
       self.approved[key] = tables.merge(self.approved[key], model.known)
     end
-    self.history[self:revision()] = self.oracle.states.prod.models
+    self:remember(is_loaded)
   end
   for name, definition in pairs(Oracle.definitions(environment, state)) do
     self.was_asked[name] = tables.merge(self.was_asked[name], definition.readers)
@@ -449,6 +462,7 @@ function World:adopt(trouble)
   local oracle, all = self.oracle, tables.set(World.MODELS)
   self:write_project("a")
   self:write_project("b")
+  self.before_loss = not self.is_unsettled.prod and oracle.states.prod.models
   for environment, state in pairs(oracle.states) do
     local asked = { models = self:target(environment, all), kept = {} }
     local applied = Oracle.definitions(environment, state)

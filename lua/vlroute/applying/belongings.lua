@@ -51,6 +51,7 @@ local function owners_objects(plan, store)
     for _, snapshot in pairs(by_id) do
       local objects = tables.join({ snapshot.table }, { snapshot.source }, snapshot.views)
       for _, object in ipairs(models.is_own(snapshot) and {} or objects) do
+        ---@cast object vlroute.View
         owners[object.id] = not object.content and snapshot.built_by or owners[object.id]
       end
     end

@@ -162,6 +162,7 @@ return function(store, stored, expected, warehouse, report)
   report:raise()
   warehouse:survey(objects_of(entries))
 
+  ---@type {snapshot: vlroute.Snapshot, object: vlroute.View}[]
   local uses = tables.map(entries, function(entry)
     return entry.snapshot and not entry.is_lacking and { snapshot = entry.snapshot, object = entry.view } or nil
   end)

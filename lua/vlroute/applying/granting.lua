@@ -154,6 +154,7 @@ end
 function granting.records(plan, lost, unfinished)
   local changes = {}
   for id, work in pairs(plan.granting) do
+    ---@type vlroute.GrantRecord|false, vlroute.GrantRecord|false
     local record, stored = work.begun, plan.stored.grants[id] or false
     if lost then
       stored = record

@@ -59,8 +59,11 @@ end
 ---@return string? # a column that it shows, and should not
 local function find_exposed(listed, shape, available)
   local shown = listed.columns and available and view_shapes.hides(shape) and view_shapes.columns(shape, available)
-  local find = shown and view_shapes.finder(shown)
-  for _, column in ipairs(find and listed.columns or {}) do
+  if not shown then
+    return nil
+  end
+  local find = view_shapes.finder(shown)
+  for _, column in ipairs(listed.columns) do
     if not find(column.name)[1] then
       return column.name
     end
@@ -101,6 +104,23 @@ function health.of_view(warehouse, snapshot, view, store_id, environment)
   end
   local exposed = find_exposed(listed, shape, available)
   return exposed and "repointed", exposed and ("it shows the column %s, which it should hide"):format(exposed)
+end
+
+---Where a publish takes several statements, a view can have its mark and not yet its columns' comments.
+---@param warehouse vlroute.Warehouse # has surveyed the view, which is there, and its source
+---@param snapshot vlroute.Snapshot
+---@param view vlroute.View
+---@return boolean
+function health.lacks_comments(warehouse, snapshot, view)
+  local find, shape = view_shapes.finder(assert(warehouse:find(view)).columns or {}), view.shape or models.NONE
+  local available = publication.available(warehouse, snapshot, view) or {}
+  for _, wanted in ipairs(view_shapes.comments(available, snapshot.column_comments, shape.column_descriptions)) do
+    local column = find(wanted.name)[1]
+    if column and not column.comment then
+      return true
+    end
+  end
+  return false
 end
 
 return health

@@ -6,6 +6,7 @@ local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
 local publication = require("vlroute.applying.publication")
 local shaping = require("vlroute.applying.shaping")
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
 ---@class vlroute.Inspection
@@ -91,8 +92,15 @@ end
 function Inspection:judge(use, seen)
   local warehouse, view, environment = self.warehouse, use.object, self.plan.stored.name
   local found = { names_columns = publication.names_columns(warehouse:engine(view), view) }
-  if not seen.faults[view.id] then
-    found.ailment, found.detail = health.of_view(warehouse, use.snapshot, view, seen.store_id, environment)
+  if seen.faults[view.id] then
+    return found
+  end
+  found.ailment, found.detail = health.of_view(warehouse, use.snapshot, view, seen.store_id, environment)
+  -- The journal, which would tell of a publish that was cut short, may have been lost with the store.
+  local earlier = self.plan.models[use.snapshot.id] and self.plan.stored.snapshots[use.snapshot.id]
+  local is_doubtful = not found.ailment and earlier and snapshots.is_recovered(earlier)
+  if is_doubtful and health.lacks_comments(warehouse, use.snapshot, view) then
+    found.ailment, found.detail = "broken", "its columns lack their comments"
   end
   return found
 end

@@ -53,9 +53,8 @@ end
 ---@param action vlroute.Action
 ---@return vlroute.ActionStep
 function steps.publish(script, action)
-  local view, wanted =
-    action.object, --[[@as vlroute.View]]
-    publication.of(script, action)
+  local view = action.object --[[@as vlroute.View]]
+  local wanted = publication.of(script, action)
   local engine, grants = script.warehouse:engine(view), (script.plan.granting or models.NONE)[view.id]
   local statements = engine:publish(wanted)
   if grants and grants.carried then -- the first statement has lost them, and readers wait

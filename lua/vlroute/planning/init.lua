@@ -6,6 +6,7 @@ local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
+local rollbacks = require("vlroute.planning.rollbacks")
 local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 
@@ -180,6 +181,7 @@ function planning.plan(wanted, stored, given)
   set_aside_unreachable(plan, given.why_unreachable or function() end, report)
   check_claims(plan, given.claims or {}, report)
   warn_of_recovered(plan, report)
+  report:add_all({ plan.command == "rollback" and rollbacks.lost_grants(plan) or nil })
   return plan, tables.join(report.errors, report.warnings)
 end
 

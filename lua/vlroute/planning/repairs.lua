@@ -280,8 +280,8 @@ function Amendment:find_displaced(unfinished)
     local view = action.object --[[@as vlroute.View]]
     if unfinished[view.id] then
       local mark = (self.seen.listed[view.id] or models.NONE).mark
-      local holder = mark and mark.model and holders[mark.model .. (mark.key or "")]
-      local is_other = holder and (holder.model ~= action.snapshot.id or holder.key ~= view.key)
+      local holder = mark and mark.model and holders[mark.model .. (mark.key or "")] or models.NONE
+      local is_other = holder.model ~= action.snapshot.id or holder.key ~= view.key
       local pending = tables.merge(plan.pending[view.id])
       pending.displaces, pending.key = is_other and holder.model or nil, is_other and holder.key or nil
       plan.pending[view.id] = pending

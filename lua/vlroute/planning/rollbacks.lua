@@ -82,4 +82,22 @@ function rollbacks.caveat(plan, unrestored)
   }
 end
 
+---A record that was recovered from a mark may not know who its view's readers were, and would send them all away.
+---@param plan vlroute.Plan
+---@return vlroute.Problem?
+function rollbacks.lost_grants(plan)
+  local notes = tables.map(plan.grants, function(action)
+    local view = action.object --[[@as vlroute.View]]
+    return not view.grants and snapshots.is_recovered(assert(action.snapshot)) and relations.show(view) or nil
+  end)
+  return notes[1]
+    and {
+      message = ("who could read these views at apply %d was lost with the store, so a rollback cannot restore that"):format(
+        plan.to
+      ),
+      notes = notes,
+      help = "go back to a later apply, or revert the change in the project's files and apply",
+    }
+end
+
 return rollbacks

@@ -4,7 +4,7 @@ local sql = require("vlroute.native.sql")
 
 local takeover = {}
 
----@param relation vlroute.Relation
+---@param relation vlroute.Relation|vlroute.Listed
 ---@return boolean # whether it is named as SQLMesh names the tables under its views
 local function is_sqlmesh_table(relation)
   local schema, name = (relation.schema or ""):lower(), relation.name:lower():gsub("__dev$", "")
