@@ -25,6 +25,7 @@ function Oracle.new(warehouse)
     published = {}, -- by name: the definition that it was last published from
     by_hand = {}, -- by name and principal: "surely", or "perhaps" where nobody could tell it from vlroute's
     lost = {}, -- by name: the principals whose grants a publish has lost
+    sent_away = {}, -- by name: the principals whose grants somebody has revoked by hand
     protected = {}, -- ids of the views that somebody protected
   }, Oracle)
 end
@@ -142,7 +143,9 @@ function Oracle:begin(targets, is_loaded)
         local can_read = tables.filter(tables.keys(self.published), function(name)
           return self.published[name].id == id and self.warehouse:may_read(principal, name)
         end)[1]
-        self.staying[#self.staying + 1] = can_read and { principal, id }
+        -- The janitor ends an old name on time, and is not to keep it for a reader whom somebody barred from the new one.
+        local is_barred = not next(targets) and (self.sent_away[definition.whole] or NONE)[principal]
+        self.staying[#self.staying + 1] = can_read and not is_barred and { principal, id } or nil
       end
     end
   end
@@ -189,11 +192,13 @@ function Oracle:after_statement(op, name, principal)
   if op == "publish" then
     self:after_publish(name)
   elseif op == "drop" then
-    self.published[name], self.by_hand[name], self.lost[name] = nil, nil, nil
+    self.published[name], self.by_hand[name], self.lost[name], self.sent_away[name] = nil, nil, nil, nil
   elseif op == "revoke" then
     check((self.by_hand[name] or NONE)[principal] ~= "surely", "harm: the grant by hand on %s is revoked", name)
-  elseif op == "grant" and self.lost[name] then
-    self.lost[name][principal] = nil
+  elseif op == "grant" then
+    for _, principals in pairs({ self.lost[name], self.sent_away[name] }) do
+      principals[principal] = nil
+    end
   end
   if op == "publish" or op == "grant" then
     self:check_exposure(name)

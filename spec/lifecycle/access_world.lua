@@ -114,6 +114,7 @@ function World:revoke_by_hand(name, principal)
   self.warehouse.objects[name].grants[principal] = nil
   by_hand[principal] = by_hand[principal] and may_return and "perhaps" or nil
   self.revoked[name] = tables.merge(self.revoked[name], { [principal] = true })
+  self.oracle.sent_away[name] = tables.merge(self.oracle.sent_away[name], { [principal] = true })
 end
 
 function World:protect(name)
@@ -373,6 +374,11 @@ end
 -- Why an apply must be refused, and why it may be.
 function World:objections(environment, state, is_loaded, takes_over)
   local must, may
+  if self.oracle.is_recovered and not is_loaded.a_base then -- b reads it, and only a view's mark tells of a model
+    may = not tables.filter(tables.values(self.oracle.published), function(definition)
+      return definition.model == "a_base" and definition.id:find("^" .. environment)
+    end)[1]
+  end
   for name, definition in pairs(Oracle.definitions(environment, state)) do
     local known = not is_loaded[definition.model] and definition.known or nil
     local fits = Oracle.columns(definition, self:columns_in(environment, definition.model, state.models), known)

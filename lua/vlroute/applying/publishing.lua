@@ -93,5 +93,6 @@ return function(run)
     ungranted = tables.merge(ungranted, unusable, held_back, refused)
     unready = tables.merge(unpublished, ungranted)
   end
-  return still_pending(plan, unready), granting.records(plan, granting.still_lost(plan, warehouse, unpublished), unready)
+  return still_pending(plan, unready),
+    granting.records(plan, granting.still_lost(plan, warehouse, unpublished), unready)
 end

@@ -140,7 +140,10 @@ function Follower:update(snapshot, model, built)
   end
   snapshots.add_details(now, model)
   now.table, now.source = locate(built), locate(source)
-  now.data_hash, now.metadata_hash = nil, models.metadata_hash(now) -- linking hashes it anew
+  now.data_hash = nil -- linking hashes it anew
+  if not snapshots.is_recovered(snapshot) then -- which it stays until its own project applies
+    now.metadata_hash = models.metadata_hash(now)
+  end
   self.base.snapshots[now.id], self.base.followed[now.id] = now, standing
 end
 

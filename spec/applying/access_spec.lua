@@ -112,13 +112,16 @@ describe("a grant made by hand, where a publish loses grants,", function()
 end)
 
 describe("a principal that does not exist", function()
-  story("keeps no other reader from the use of a schema, and holds back no other view's move", function(world, _, middle)
-    middle.readers, world.teams.a.route = { nobody = true }, "three"
-    assert.matches("a grant on three.s.a_middle could not be given", world:apply().fault)
-    assert.is_truthy(world.warehouse:may_read("ann", "three.s.a_base"))
-    assert.is_nil(world.warehouse.objects["one.s.a_base"])
-    assert.is_truthy(world.warehouse.objects["one.s.a_middle"])
-  end)
+  story(
+    "keeps no other reader from the use of a schema, and holds back no other view's move",
+    function(world, _, middle)
+      middle.readers, world.teams.a.route = { nobody = true }, "three"
+      assert.matches("a grant on three.s.a_middle could not be given", world:apply().fault)
+      assert.is_truthy(world.warehouse:may_read("ann", "three.s.a_base"))
+      assert.is_nil(world.warehouse.objects["one.s.a_base"])
+      assert.is_truthy(world.warehouse.objects["one.s.a_middle"])
+    end
+  )
 end)
 
 describe("a store that was recovered from marks", function()
@@ -130,6 +133,22 @@ describe("a store that was recovered from marks", function()
     world:apply()
     assert.same({ id = "One" }, world.warehouse.objects["one.s.a_base"].comments)
   end, { keeps_grants = false })
+
+  story(
+    "takes the grants that are asked for as its own, though another project has applied first",
+    function(world, base)
+      base.hide = { "x" }
+      world:adopt()
+      world:set_columns("a_base", { "x", "y", "z" }, "prod")
+      world:apply({ projects = { "b" } })
+      world.oracle.is_recovered = nil
+      world:apply()
+      base.readers = {}
+      world:apply()
+      assert.same({}, world.warehouse.objects["one.s.a_base"].grants)
+    end,
+    { keeps_grants = true, point_at = "view" }
+  )
 
   story("is not rolled back to records that do not know a view's readers", function(world, base)
     base.hide = { "x" }
