@@ -229,7 +229,8 @@ describe("killed before and after each statement and each commit, #slow", functi
     it(kind[1] .. " is finished by the next run, as if never broken", function()
       prepare(box, kind)
       local unbroken <close> = copy_of(box)
-      local points = tonumber(interrupt(unbroken, "KILL", 0, kind).err:match("points: (%d+)"))
+      local err = interrupt(unbroken, "KILL", 0, kind).err
+      local points = tonumber((assert(err:match("points: (%d+)"), err)))
       local expected, previous = everything(unbroken), nil
       assert.is_true(points >= 10)
       for point = 1, points do
