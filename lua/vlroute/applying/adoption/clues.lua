@@ -67,7 +67,7 @@ function Clues:environment(mark, view)
   local names = tables.join({ mark.environment }, self.environments)
   for _, part in ipairs({ view.catalog or "", view.schema or "", view.name }) do
     for start in part:gmatch("_()%f[^_]") do
-      table.insert(names, resolver.environment(part:sub(start)))
+      table.insert(names, resolver.environment(part:sub(start --[[@as integer]])))
     end
   end
   return tables.filter(names, function(name)
