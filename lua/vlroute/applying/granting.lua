@@ -1,5 +1,7 @@
 -- Changes views' grants. What is withdrawn goes before its view is published and what is new comes after, so that
 -- nobody reads a definition that was not meant for them.
+local grants = require("vlroute.model.grants")
+local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
 local tables = require("vlroute.base.tables")
 
@@ -43,66 +45,124 @@ local function run(warehouse, actions, verb, message, help)
   end))
 end
 
----@param plan vlroute.AmendedPlan
----@param warehouse vlroute.Warehouse
----@return table<string, true> # ids of the views that may still have a reader too many, and so must not change
-function granting.revoke(plan, warehouse)
-  local help = "the view stays as it is until then; remove the cause and apply again"
-  return run(warehouse, plan.grants, "revoke", "a grant on %s could not be revoked", help)
-end
-
----A reader may have the use of a schema in ways that no listing shows, so a failure here is only a warning.
 ---@param actions vlroute.GrantAction[]
 ---@param warehouse vlroute.Warehouse
-local function give_needs(actions, warehouse)
-  local steps = {}
-  for _, action in ipairs(actions) do
-    for _, need in ipairs(action.needs) do
-      local object = need.object
-      steps[object.id] = steps[object.id] or { object = object, statements = {} }
-      tables.extend(steps[object.id].statements, warehouse:engine(object):grant(object, need.grant))
-    end
-  end
-  steps = tables.values(steps)
-  warehouse:run(steps)
-  warehouse:report_failures(steps, function(step)
-    return {
-      severity = "warning",
-      message = ("readers could not be given the use of %s"):format(relations.show(step.object)),
-      help = "they cannot read its views without that; ask its owner to grant it",
-    }
-  end)
+---@return table<string, true> # ids of the views that may still have a reader too many, and so must not change
+function granting.revoke(actions, warehouse)
+  local help = "the view stays as it is until then; remove the cause and apply again"
+  return run(warehouse, actions, "revoke", "a grant on %s could not be revoked", help)
 end
 
+---@param actions vlroute.GrantAction[]
+---@param warehouse vlroute.Warehouse
+---@return table<string, true> # ids of the views that did not get all their grants
+function granting.give(actions, warehouse)
+  local help = "remove the cause and apply again; old names stay until then"
+  return run(warehouse, actions, "grant", "a grant on %s could not be given", help)
+end
+
+---Runs the steps on each schema or catalog as one. If that fails they run one by one, so that a principal that does not
+---exist shuts nobody else out.
+---@param steps vlroute.Step[]
+---@param warehouse vlroute.Warehouse
+local function run_together(steps, warehouse)
+  local groups = tables.group(steps, function(step)
+    return step.object.id
+  end)
+  local batches, again = {}, {}
+  for i, group in ipairs(groups) do
+    batches[i] = { object = group[1].object, statements = {} }
+    for _, step in ipairs(group) do
+      tables.extend(batches[i].statements, step.statements)
+    end
+  end
+  warehouse:run(batches)
+  for i, group in ipairs(groups) do
+    for _, step in ipairs(group) do
+      if batches[i].error and group[2] then
+        table.insert(again, step)
+      else
+        step.done, step.error = batches[i].done, batches[i].error
+      end
+    end
+  end
+  warehouse:run(again)
+end
+
+---A reader may have the use of a schema in ways that no listing shows. So a failure here is only a warning, unless a
+---view is moving there: that would take from its readers the one name that they are known to have.
 ---@param plan vlroute.AmendedPlan
 ---@param warehouse vlroute.Warehouse
----@param held_back table<string, any> # by id: the views that are not yet as their new readers should find them
----@return table<string, true> # ids of the others that did not get all their grants
-function granting.give(plan, warehouse, held_back)
-  give_needs(plan.grants, warehouse)
-  local ready = tables.filter(plan.grants, function(action)
-    return not held_back[action.object.id]
+---@return table<string, true> # ids of the moving views that their readers cannot get at
+function granting.give_needs(plan, warehouse)
+  local by_id, unusable, stopping = {}, {}, {}
+  for _, action in ipairs(plan.grants) do
+    for _, need in ipairs(action.needs) do
+      local statements = warehouse:engine(need.object):grant(need.object, need.grant)
+      by_id[need.id] = { object = need.object, statements = statements }
+    end
+  end
+  run_together(tables.values(by_id), warehouse)
+  for view_id, work in pairs(plan.granting) do
+    for _, need in ipairs(work.move_needs or {}) do
+      if not by_id[need.id].done then
+        unusable[view_id], stopping[need.id] = true, by_id[need.id]
+      end
+    end
+  end
+  local others = tables.map(tables.keys(by_id), function(id)
+    return not stopping[id] and by_id[id] or nil
   end)
-  local help = "remove the cause and apply again; old names stay until then"
-  return run(warehouse, ready, "grant", "a grant on %s could not be given", help)
+  ---@param steps vlroute.Step[]
+  ---@param severity "error"|"warning"
+  ---@param help string
+  local function report(steps, severity, help)
+    warehouse:report_failures(steps, function(step)
+      local message = ("readers could not be given the use of %s"):format(relations.show(step.object))
+      return { severity = severity, message = message, help = help }
+    end)
+  end
+  local help = "they cannot read its views without that; ask its owner to grant it"
+  report(others, "warning", help)
+  report(tables.values(stopping), "error", help .. ", and apply again. Views that move there keep their old names")
+  return unusable
+end
+
+---Of the grants that a publish would lose, those that one which did not finish has lost. The others are forgotten, so
+---that a later apply does not give back what somebody has revoked meanwhile.
+---@param plan vlroute.AmendedPlan
+---@param warehouse vlroute.Warehouse
+---@param unpublished table<string, any> # by view id
+---@return table<string, vlroute.Grant[]> # likewise
+function granting.still_lost(plan, warehouse, unpublished)
+  local lost, views = {}, {}
+  for id in pairs(unpublished) do
+    views[#views + 1] = plan.granting[id] and plan.granting[id].carried and plan.granting[id].view
+  end
+  local present = problems.try(warehouse.list_grants, warehouse, views) or {}
+  for _, view in ipairs(views) do
+    lost[view.id] = grants.without(plan.granting[view.id].carried, present[view.id])
+  end
+  return lost
 end
 
 ---The records of the views' grants that differ from those stored.
 ---@param plan vlroute.AmendedPlan
----@param unpublished table<string, any>? # by view id; nil before the first statement
----@param unfinished table<string, any>? # likewise, and those with grants still to change
+---@param lost table<string, vlroute.Grant[]>? # by view id; nil before the first statement
+---@param unfinished table<string, any>? # likewise: the views that are not published, or have grants still to change
 ---@return vlroute.Changes
-function granting.records(plan, unpublished, unfinished)
+function granting.records(plan, lost, unfinished)
   local changes = {}
   for id, work in pairs(plan.granting) do
+    ---@type vlroute.GrantRecord|false, vlroute.GrantRecord|false
     local record, stored = work.begun, plan.stored.grants[id] or false
-    if unpublished then
+    if lost then
       stored = record
       if not assert(unfinished)[id] then
         record = work.settled
-      elseif record and work.carried and not unpublished[id] then
+      elseif record then
         record = tables.merge(record)
-        record.carried = nil
+        record.carried = lost[id] and lost[id][1] and lost[id]
       end
     end
     if not tables.equal(record, stored) then

@@ -6,6 +6,7 @@ local marks = require("vlroute.model.marks")
 local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
 local problems = require("vlroute.base.problems")
+local protections = require("vlroute.planning.protections")
 local relations = require("vlroute.model.relations")
 local snapshots = require("vlroute.model.snapshots")
 local table_names = require("vlroute.model.table_names")
@@ -21,7 +22,7 @@ local tables = require("vlroute.base.tables")
 ---@field objections table<string, vlroute.Objection> # to overwriting a table
 ---@field kept table<string, vlroute.KeptView> # views that the plan leaves as they are, as far as they can be reached
 ---@field grants table<string, vlroute.SeenGrants> # of the views whose grants matter
----@field old_names table<string, vlroute.FormerView> # by the id of a view to publish: the name that it leaves
+---@field old_names table<string, vlroute.View[]> # by the id of a view to publish: the names that it leaves
 ---@field occupants table<string, vlroute.Occupant> # views without a mark, where one may be taken over
 
 ---@class vlroute.KeptView
@@ -260,10 +261,32 @@ end
 ---@param action vlroute.Action
 ---@return boolean may_publish
 function Amendment:check_protections(action)
-  local view, old = action.object, self.seen.old_names[action.object.id]
-  local listed = self.seen.listed[view.id] or old and self.seen.listed[old.id] or models.NONE
-  self.plan.protections[view.id] = listed.protections
-  return not listed.unkeepable or self:obstruct("weakened", view, listed.unkeepable, action)
+  local needed, objection = protections.of(action.object, self.seen)
+  self.plan.protections[action.object.id] = needed
+  return not objection or self:obstruct("weakened", action.object, objection, action)
+end
+
+---After an apply that was cut short, only a name's mark tells whose readers are using it.
+---@param unfinished table<string, vlroute.PendingView> # what that apply left in the journal
+function Amendment:find_displaced(unfinished)
+  local plan, holders = self.plan, {} -- by the digests of model and key, as a mark has them
+  for _, snapshot in ipairs(plan.order) do
+    for _, view in ipairs(snapshots.published(snapshot)) do
+      local digests = marks.digest("model", snapshot.id) .. (view.key and marks.digest("key", view.key) or "")
+      holders[digests] = { model = snapshot.id, key = view.key }
+    end
+  end
+  for _, action in ipairs(plan.publishes) do
+    local view = action.object --[[@as vlroute.View]]
+    if unfinished[view.id] then
+      local mark = (self.seen.listed[view.id] or models.NONE).mark
+      local holder = mark and mark.model and holders[mark.model .. (mark.key or "")] or models.NONE
+      local is_other = holder.model ~= action.snapshot.id or holder.key ~= view.key
+      local pending = tables.merge(plan.pending[view.id])
+      pending.displaces, pending.key = is_other and holder.model or nil, is_other and holder.key or nil
+      plan.pending[view.id] = pending
+    end
+  end
 end
 
 ---@param given vlroute.Action
@@ -317,6 +340,9 @@ return function(given, seen, latitude)
     plans.each_kept_view(given, function(snapshot, view)
       self:repair(snapshot, view)
     end)
+    if plan.stored.journal and next(plan.stored.journal.views) then
+      self:find_displaced(plan.stored.journal.views)
+    end
     plan.publishes = tables.map(plan.publishes, function(action)
       return self:check_publish(action) or nil
     end)
