@@ -16,7 +16,7 @@ function Reader.new(site, name)
 end
 
 function Reader:is_listed(object, grant)
-  return tables.filter(self.site:engine():list_grants({ object })[object.id] or {}, function(held)
+  return tables.filter(self.site:engine():list_grants({ object }, object.catalog)[object.id] or {}, function(held)
     return held.privilege == grant.privilege and held.principal == grant.principal
   end)[1] ~= nil
 end

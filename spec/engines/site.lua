@@ -203,7 +203,7 @@ function Site:publish(view, source, fields)
     publication.protections = listed.protections
   end
   if publication.existing and not engine.keeps_grants then
-    grants = (engine:list_grants({ view }) or {})[view.id]
+    grants = (engine:list_grants({ view }, view.catalog) or {})[view.id]
   end
   local statements = engine:publish(publication)
   for _, grant in ipairs(grants or {}) do

@@ -103,7 +103,7 @@ local function grants(site)
   local engine, source, view, first, second
 
   local function held(object)
-    local listed = engine:list_grants({ object })[object.id] or {}
+    local listed = engine:list_grants({ object }, object.catalog)[object.id] or {}
     return tables.keys(tables.set(tables.map(listed, function(grant)
       return grant.privilege .. " " .. grant.principal
     end)))
@@ -127,13 +127,13 @@ local function grants(site)
   it("lists a grant as it was asked for, however often it is given, until it is revoked", function()
     local other = site:find("a_published.shown.other")
     site:publish(other, source)
-    assert.same({}, engine:list_grants({ view, other }))
+    assert.same({}, engine:list_grants({ view, other }, view.catalog))
     for _ = 1, 2 do
       site:run(view, tables.join(engine:grant(view, first), engine:grant(view, second)))
     end
     expect(view, first, second)
-    assert.same({ view.id }, tables.keys(engine:list_grants({ view, other })))
-    assert.equal(2, #engine:list_grants({ view, other })[view.id])
+    assert.same({ view.id }, tables.keys(engine:list_grants({ view, other }, view.catalog)))
+    assert.equal(2, #engine:list_grants({ view, other }, view.catalog)[view.id])
     for _ = 1, 2 do
       site:run(view, engine:revoke(view, first))
     end
@@ -191,7 +191,7 @@ local function costs(site)
       counts.comments = site:count_queries(engine.add_columns, engine, found, false)
       counts.columns = site:count_queries(engine.add_columns, engine, found, true)
       counts.protections = site:count_queries(engine.add_protections, engine, found)
-      counts.grants = engine.facts.has_grants and site:count_queries(engine.list_grants, engine, objects) or nil
+      counts.grants = engine.facts.has_grants and site:count_queries(engine.list_grants, engine, objects, objects[1].catalog) or nil
       assert.same({ to, true }, { #found, counts.list > 0 })
       for _, name in ipairs(site.harness.asked_of_each or {}) do
         counts[name] = counts[name] - to

@@ -40,9 +40,10 @@ end
 ---Lists, in bulk, the grants that have been made on these very objects: none that is inherited, and none of their owner's.
 ---For a schema or a catalog it may give all who hold a need, by whatever right, since no need is ever revoked.
 ---@param _objects vlroute.Object[] # of one catalog, and all there: views, schemas (no `name`) and itself (no `schema`)
+---@param _catalog string? # that catalog, which may have none of the objects yet
 ---@return table<string, vlroute.Grant[]>? # by object id, and nothing for one that has none; nil if the catalog has no grants
 ---@return table<string, string>? owners # by a view's id, if known: the principal that needs no grant on it
-function Engine:list_grants(_objects)
+function Engine:list_grants(_objects, _catalog)
   return nil
 end
 

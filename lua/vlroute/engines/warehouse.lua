@@ -204,7 +204,7 @@ function Warehouse:list_grants(objects)
     end)
     local listed, owners = {}, nil ---@type table?, table?
     if exists then
-      listed, owners = self:engine(group[1]):list_grants(there)
+      listed, owners = self:engine(group[1]):list_grants(there, group[1].catalog)
     end
     for _, object in ipairs(listed and group or {}) do
       all[object.id] = listed and listed[object.id] or {}

@@ -48,7 +48,6 @@ harness.with_grants = tables.merge(harness, {
     local user = name:lower() .. "@example.com"
     return user, tables.merge(harness.connection(site, site:catalog("a_published")), { user = user })
   end,
-  nobody = "role:nobody",
 })
 
 return harness

@@ -90,9 +90,10 @@ end
 
 ---Trino lists no grants on schemas, and does not name a view's owner: that is the user who has granted to itself.
 ---@param objects vlroute.Object[]
+---@param catalog string
 ---@return table<string, vlroute.Grant[]>?
 ---@return table<string, string>? owners
-function Trino:list_grants(objects)
+function Trino:list_grants(objects, catalog)
   local ids, schemas, grants, owners, by_key = {}, {}, {}, {}, {}
   for _, object in ipairs(objects) do
     if object.name then
@@ -100,8 +101,7 @@ function Trino:list_grants(objects)
       ids[schema .. "\0" .. resolver.fold(object.name, "lower")], schemas[self:literal(schema)] = object.id, true
     end
   end
-  local rows = not objects[1] and {}
-    or privileges_in(self, self:quote(assert(objects[1].catalog)), tables.keys(schemas))
+  local rows = privileges_in(self, self:quote(catalog), tables.keys(schemas))
   if not rows then
     return nil
   end
