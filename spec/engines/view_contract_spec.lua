@@ -191,7 +191,9 @@ local function costs(site)
       counts.comments = site:count_queries(engine.add_columns, engine, found, false)
       counts.columns = site:count_queries(engine.add_columns, engine, found, true)
       counts.protections = site:count_queries(engine.add_protections, engine, found)
-      counts.grants = engine.facts.has_grants and site:count_queries(engine.list_grants, engine, objects, objects[1].catalog) or nil
+      counts.grants = engine.facts.has_grants
+          and site:count_queries(engine.list_grants, engine, objects, objects[1].catalog)
+        or nil
       assert.same({ to, true }, { #found, counts.list > 0 })
       for _, name in ipairs(site.harness.asked_of_each or {}) do
         counts[name] = counts[name] - to

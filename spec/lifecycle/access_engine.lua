@@ -2,7 +2,7 @@
 -- Each table has the rows 1, 2 and 3, and of SQL it knows: SELECT *, "c", (NULL) AS "c", 1 AS c FROM t WHERE (id <> 1).
 --
 -- Like PostgreSQL, it can keep a replaced view's grants and run each step in a transaction. Or, like Trino, it loses
--- them, has no transactions, and its views name their columns.
+-- them, with a comment too, has no transactions, and its views name their columns.
 local Columns = require("spec.lifecycle.column_engine")
 local json = require("vlroute.native.json")
 local stand_in = require("spec.lifecycle.stand_in_driver")
@@ -76,11 +76,13 @@ local function change(self, name, field, key, value)
 end
 
 function OPS.comment(self, name, comment)
-  self.objects[name] = tables.merge(self.objects[name], { comment = comment })
+  self.objects[name] =
+    tables.merge(self.objects[name], { comment = comment }, not self.keeps_grants and { grants = {} })
 end
 
 function OPS.describe(self, name, column)
   change(self, name, "comments", column.name, column.comment)
+  self.objects[name].grants = self.keeps_grants and self.objects[name].grants or {}
 end
 
 function OPS.grant(self, name, principal)

@@ -22,6 +22,20 @@ function granting.statements(engine, verb, object, list)
   return statements
 end
 
+---Where a publish loses a view's grants, a new comment does too. This adds to such steps what gives them again.
+---@param warehouse vlroute.Warehouse # has surveyed the steps' objects
+---@param steps vlroute.Step[]
+function granting.keep_through_comments(warehouse, steps)
+  local present = warehouse:list_grants(tables.map(steps, function(step)
+    local is_view = (warehouse:find(step.object) or {}).type == "view"
+    return is_view and not warehouse:engine(step.object).keeps_grants and step.object or nil
+  end))
+  for _, step in ipairs(steps) do
+    local engine, object = warehouse:engine(step.object), step.object
+    tables.extend(step.statements, granting.statements(engine, "grant", object, present[object.id] or {}))
+  end
+end
+
 ---@param warehouse vlroute.Warehouse
 ---@param actions vlroute.GrantAction[]
 ---@param verb "grant"|"revoke"

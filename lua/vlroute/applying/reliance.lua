@@ -1,6 +1,7 @@
 -- Stores on one warehouse share tables, and learn of each other only there. So a store whose views come to read a
 -- table puts its id in that table's mark, and the others then leave the table alone.
 local engines = require("vlroute.engines")
+local granting = require("vlroute.applying.granting")
 local marks = require("vlroute.model.marks")
 local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
@@ -72,6 +73,7 @@ end
 ---@param warehouse vlroute.Warehouse
 ---@param steps vlroute.Step[]
 function reliance.declare(warehouse, steps)
+  granting.keep_through_comments(warehouse, steps)
   warehouse:run(steps)
   warehouse:report_failures(steps, function(step)
     return {

@@ -57,9 +57,8 @@ function steps.publish(script, action)
   local wanted = publication.of(script, action)
   local engine, grants = script.warehouse:engine(view), (script.plan.granting or models.NONE)[view.id]
   local statements = engine:publish(wanted)
-  if grants and grants.carried then -- the first statement has lost them, and readers wait
-    local again = granting.statements(engine, "grant", view, grants.carried)
-    statements = tables.join({ statements[1] }, again, tables.slice(statements, 2, #statements))
+  if grants and grants.carried then -- last, because a comment may lose them too
+    tables.extend(statements, granting.statements(engine, "grant", view, grants.carried))
   end
   tables.extend(statements, view.statements or models.NONE)
   return {

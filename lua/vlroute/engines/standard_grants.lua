@@ -11,7 +11,7 @@ local wording = require("vlroute.base.wording")
 ---@field privileges string[]? # those that a view can have, as they are listed; any words if nil
 local Engine = {}
 
----Does `publish` leave a view's grants in place? If not, they are listed before and given again after.
+---Do `publish` and `comment` leave a view's grants in place? If not, they are listed before and given again after.
 Engine.keeps_grants = true
 
 ---A grant that a user asks for, spelled as `list_grants` would give it. It must not connect.

@@ -5,6 +5,7 @@ local behind = require("vlroute.planning.behind")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
 local grant_record = require("vlroute.planning.grants").record
+local granting = require("vlroute.applying.granting")
 local grants = require("vlroute.model.grants")
 local marks = require("vlroute.model.marks")
 local models = require("vlroute.model.models")
@@ -178,6 +179,7 @@ function Adoption:mark(adoptees)
     end
   end
   self.store:commit({}) -- the store's id must last before any mark bears it
+  granting.keep_through_comments(warehouse, steps)
   warehouse:run(steps, warehouse:phase("marking", #steps))
   warehouse:report_failures(steps, function(step)
     return {

@@ -2,6 +2,7 @@
 local Guard = require("vlroute.applying.guard")
 local behind = require("vlroute.planning.behind")
 local demotion = require("vlroute.applying.demotion")
+local granting = require("vlroute.applying.granting")
 local marks = require("vlroute.model.marks")
 local relations = require("vlroute.model.relations")
 local reliance = require("vlroute.applying.reliance")
@@ -89,6 +90,7 @@ function TableSweep:drop(records)
   for _, record in ipairs(sweep:run("drop_table", fates.drops, "dropped")) do
     done[format.TABLES .. record.id], self.dropped[record.name:lower()] = false, true
   end
+  granting.keep_through_comments(sweep.warehouse, fates.handovers)
   for _, record in ipairs(sweep:run("leave_table", fates.handovers, "left to the stores that rely on it")) do
     done[format.TABLES .. record.id] = tables.merge(record, { is_left = true })
   end
