@@ -80,6 +80,15 @@ describe("a view that moves", function()
     assert.is_true(is_protected(world, "one.s.a_middle"))
   end)
 
+  story("lends its protection to a kept old name that has to be made anew", function(world, base)
+    world:protect("one.s.a_base")
+    base.name = "a_1"
+    world:apply({ keep_old = World.HOUR })
+    world.warehouse.objects["one.s.a_base"], world.oracle.published["one.s.a_base"] = nil, nil
+    assert.same({ "publish a_base", "grant a_base" }, statements(world:apply()))
+    assert.is_true(is_protected(world, "one.s.a_base"))
+  end)
+
   story("takes its protection along after a crash, and through a second move", function(world, base)
     world:protect("one.s.a_base")
     base.name = "a_1"

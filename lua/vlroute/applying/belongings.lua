@@ -73,7 +73,17 @@ local function occupants(unmarked, plan, warehouse, store)
   return found
 end
 
----Adds `grants` and `occupants` to what was seen, and protections to what was listed.
+---@param use vlroute.Use
+---@param warehouse vlroute.Warehouse
+---@return vlroute.View? # if it is a kept old name: the view that it stands for, on the same kind of engine
+local function successor_of(use, warehouse)
+  local view = use.object --[[@as vlroute.View]]
+  local successor = snapshots.successor(use.snapshot, view)
+  local engine = successor and successor.id ~= view.id and engines.reach(warehouse.config, successor)
+  return engine and engine.facts == warehouse:engine(view).facts and successor or nil
+end
+
+---Adds `grants`, `occupants` and `successors` to what was seen, and protections to what was listed.
 ---@param seen vlroute.Seen
 ---@param plan vlroute.Plan
 ---@param replaced vlroute.Use[] # the views that may be published
@@ -82,6 +92,7 @@ end
 ---@param store vlroute.Store
 function belongings.look(seen, plan, replaced, kept, warehouse, store)
   local protected, unmarked, granted, moving = {}, {}, {}, {}
+  seen.successors = {}
   for i, use in ipairs(tables.join(replaced, kept)) do
     local view = use.object --[[@as vlroute.View]]
     local listed = seen.listed[view.id]
@@ -89,6 +100,9 @@ function belongings.look(seen, plan, replaced, kept, warehouse, store)
     if is_replaced then
       table.insert(protected, view)
       unmarked[#unmarked + 1] = not listed.mark and view or nil
+    elseif i <= #replaced and not listed then
+      seen.successors[view.id] = successor_of(use, warehouse)
+      protected[#protected + 1] = seen.successors[view.id]
     end
     for _, old in ipairs(seen.old_names[view.id] or models.NONE) do
       protected[#protected + 1], moving[#moving + 1] = old, { object = old }
@@ -99,7 +113,7 @@ function belongings.look(seen, plan, replaced, kept, warehouse, store)
   end
   warehouse:add(
     "add_protections",
-    tables.filter(protected, function(view)
+    tables.filter(tables.values(tables.by_id(protected)), function(view)
       return (seen.listed[view.id] or models.NONE).type == "view"
     end)
   )

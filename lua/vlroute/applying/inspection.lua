@@ -121,6 +121,10 @@ return function(plan, relied_on, warehouse, guard, store)
   for _, use in ipairs(tables.join(plan.publishes, kept)) do
     objects[#objects + 1], sources[#sources + 1] = use.object, health.source(assert(use.snapshot), use.object)
   end
+  for _, action in ipairs(plan.publishes) do
+    local successor = action.is_old_name and snapshots.successor(action.snapshot, action.object --[[@as vlroute.View]])
+    objects[#objects + 1] = successor and engines.reach(warehouse.config, successor) and successor or nil
+  end
   seen.old_names = belongings.old_names(plan, warehouse.config)
   for _, names in tables.sorted(seen.old_names) do
     tables.extend(objects, names)

@@ -1,4 +1,5 @@
 -- A view must have the protections of the names that it leaves, and those of the name that it takes.
+-- A kept old name that has to be made anew must have those of the view that it stands for.
 local relations = require("vlroute.model.relations")
 local tables = require("vlroute.base.tables")
 
@@ -32,8 +33,9 @@ end
 ---@return table? # in its engine's own form; nil if it needs none
 ---@return string? # why it cannot have them all
 function protections.of(view, seen)
-  local all, first
-  for _, name in ipairs(tables.join({ view }, seen.old_names[view.id])) do
+  local successor, all, first = (seen.successors or {})[view.id], nil, nil
+  local names = tables.join({ view, successor }, seen.old_names[(successor or view).id])
+  for _, name in ipairs(names) do
     local listed = seen.listed[name.id] or {}
     local found = listed.protections
     if listed.unkeepable then

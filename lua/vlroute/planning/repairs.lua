@@ -23,6 +23,7 @@ local tables = require("vlroute.base.tables")
 ---@field kept table<string, vlroute.KeptView> # views that the plan leaves as they are, as far as they can be reached
 ---@field grants table<string, vlroute.SeenGrants> # of the views whose grants matter
 ---@field old_names table<string, vlroute.View[]> # by the id of a view to publish: the names that it leaves
+---@field successors table<string, vlroute.View>? # by the id of a kept old name that has gone: the view that it stands for
 ---@field occupants table<string, vlroute.Occupant> # views without a mark, where one may be taken over
 
 ---@class vlroute.KeptView
