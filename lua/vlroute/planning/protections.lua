@@ -33,7 +33,8 @@ end
 ---@return table? # in its engine's own form; nil if it needs none
 ---@return string? # why it cannot have them all
 function protections.of(view, seen)
-  local successor, all, first = (seen.successors or {})[view.id], nil, nil
+  local successor = (seen.successors or {})[view.id]
+  local all, first
   local names = tables.join({ view, successor }, seen.old_names[(successor or view).id])
   for _, name in ipairs(names) do
     local listed = seen.listed[name.id] or {}
