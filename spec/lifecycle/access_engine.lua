@@ -75,14 +75,19 @@ local function change(self, name, field, key, value)
   object[field][key], self.objects[name] = value, object
 end
 
+local function lose_grants(self, name)
+  local object = self.objects[name]
+  object.grants = object.grants and (self.keeps_grants and object.grants or {})
+end
+
 function OPS.comment(self, name, comment)
-  self.objects[name] =
-    tables.merge(self.objects[name], { comment = comment }, not self.keeps_grants and { grants = {} })
+  self.objects[name] = tables.merge(self.objects[name], { comment = comment })
+  lose_grants(self, name)
 end
 
 function OPS.describe(self, name, column)
   change(self, name, "comments", column.name, column.comment)
-  self.objects[name].grants = self.keeps_grants and self.objects[name].grants or {}
+  lose_grants(self, name)
 end
 
 function OPS.grant(self, name, principal)

@@ -191,6 +191,8 @@ end
 function Oracle:after_statement(op, name, principal)
   if op == "publish" then
     self:after_publish(name)
+  elseif op == "comment" and not self.warehouse.keeps_grants then
+    self.lost[name] = tables.merge(self.lost[name], (self.before[name] or NONE).grants)
   elseif op == "drop" then
     self.published[name], self.by_hand[name], self.lost[name], self.sent_away[name] = nil, nil, nil, nil
   elseif op == "revoke" then

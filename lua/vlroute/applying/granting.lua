@@ -25,15 +25,19 @@ end
 ---Where a publish loses a view's grants, a new comment does too. This adds to such steps what gives them again.
 ---@param warehouse vlroute.Warehouse # has surveyed the steps' objects
 ---@param steps vlroute.Step[]
-function granting.keep_through_comments(warehouse, steps)
+---@param owed table<string, vlroute.Grant[]>? # by object id: those that an earlier run may have lost
+---@return table<string, vlroute.Grant[]> # likewise: all that are given again
+function granting.keep_through_comments(warehouse, steps, owed)
   local present = warehouse:list_grants(tables.map(steps, function(step)
     local is_view = (warehouse:find(step.object) or {}).type == "view"
     return is_view and not warehouse:engine(step.object).keeps_grants and step.object or nil
   end))
   for _, step in ipairs(steps) do
     local engine, object = warehouse:engine(step.object), step.object
+    present[object.id] = present[object.id] and grants.union(owed and owed[object.id], present[object.id])
     tables.extend(step.statements, granting.statements(engine, "grant", object, present[object.id] or {}))
   end
+  return present
 end
 
 ---@param warehouse vlroute.Warehouse

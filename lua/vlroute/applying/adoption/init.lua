@@ -143,9 +143,32 @@ function Adoption:search(places)
   return tables.values(found)
 end
 
+---A new mark may lose a view's grants, so the store holds them until they have been given again.
+---@param adoptees vlroute.Adoptee[]
+---@param steps vlroute.Step[] # that mark them
+---@param after vlroute.Changes # gains the records for when the steps are done
+---@return vlroute.Changes # those for before
+function Adoption:keep_grants(adoptees, steps, after)
+  local before, records, owed = {}, {}, {}
+  for _, adoptee in ipairs(adoptees) do
+    local id = adoptee.view.id
+    local key = format.grants(assert(adoptee.mark.environment), id)
+    records[key] = self.store:get(key) or { id = id, given = {} }
+    owed[id] = records[key].carried
+  end
+  local held = granting.keep_through_comments(self.warehouse, steps, owed)
+  for key, record in pairs(records) do
+    if held[record.id] and held[record.id][1] then
+      before[key] = grant_record(record.id, record.asked, record.given, held[record.id])
+      after[key] = grant_record(record.id, record.asked, record.given)
+    end
+  end
+  return before
+end
+
 ---Gives each view this store's mark, and likewise the table under it.
 ---@param adoptees vlroute.Adoptee[]
----@return vlroute.Changes # the tables' records
+---@return vlroute.Changes # the records to commit afterwards
 function Adoption:mark(adoptees)
   local warehouse, id = self.warehouse, assert(self.store.id)
   local steps, built, changes, replaced = {}, {}, {}, { [id] = true }
@@ -178,8 +201,7 @@ function Adoption:mark(adoptees)
       changes[key] = tables.merge(object, self.store:get(key), { is_ready = true, touched_at = self.terms.now })
     end
   end
-  self.store:commit({}) -- the store's id must last before any mark bears it
-  granting.keep_through_comments(warehouse, steps)
+  self.store:commit(self:keep_grants(adoptees, steps, changes)) -- the store's id must last before any mark bears it
   warehouse:run(steps, warehouse:phase("marking", #steps))
   warehouse:report_failures(steps, function(step)
     return {
