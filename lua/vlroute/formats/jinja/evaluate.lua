@@ -65,7 +65,8 @@ local function calculate(name, a, b)
 end
 
 -- The place of each keyword argument, counting a filter's or a method's subject. No name has two.
-local PLACES = tables.by_word({ "name var var_name", "default default_value d sep", "boolean maxsplit", "count" })
+local PLACES =
+  tables.by_word({ "name var var_name", "default default_value d sep", "boolean maxsplit v version", "count" })
 
 ---Calls a function with a node's arguments.
 ---@param callee function

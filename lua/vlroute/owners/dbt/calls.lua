@@ -10,12 +10,19 @@ local values = require("vlroute.formats.jinja.values")
 
 local calls = {}
 
+---What a node's file tells dbt's parser: a list of settings, and what the node depends on.
+---@class vlroute.DbtCalls
+---@field [integer] vlroute.DbtSetting
+---@field refs {name: string, package: string?, version: (string|number)?}[] # in the order of the calls; may repeat
+---@field sources {source: string, table: string}[]
+---@field incomplete vlroute.Problem? # why `refs` and `sources` may lack something: its `origin` and `message`
+
 ---@class vlroute.DbtWalker
 ---@field file string
 ---@field macros table<string, true> # those that call config()
 ---@field scope vlroute.Scope # the template's own variables, over dbt's
 ---@field doubted table<string, string> # why each of these variables is unknown
----@field settings vlroute.DbtSetting[]
+---@field settings vlroute.DbtCalls
 local Walker = {}
 Walker.__index = Walker
 
@@ -91,6 +98,8 @@ end
 ---@param fault vlroute.TemplateFault
 function Walker:give_up(statement, fault)
   local line = statement.line
+  self.settings.incomplete = self.settings.incomplete
+    or { origin = { file = self.file, line = line }, message = fault.template_fault }
   ---@param name string
   local function doubt(name)
     self.scope[name] = nil
@@ -155,7 +164,14 @@ local function new_walker(file, scope, macros)
     return doubted[name] and values.fail("%s", doubted[name]) or scope[name]
   end
   local own = setmetatable({}, { __index = look_up })
-  return setmetatable({ file = file, macros = macros, scope = own, doubted = doubted, settings = {} }, Walker)
+  local found = { refs = {}, sources = {} }
+  function own.ref(first, second, version)
+    table.insert(found.refs, { name = second or first, package = second and first, version = version })
+  end
+  function own.source(source, name)
+    table.insert(found.sources, { source = source, table = name })
+  end
+  return setmetatable({ file = file, macros = macros, scope = own, doubted = doubted, settings = found }, Walker)
 end
 
 ---Where the last call that could configure the model starts. The Jinja after it need not even be read.
@@ -180,7 +196,7 @@ end
 ---@param file string
 ---@param scope vlroute.Scope
 ---@param macros table<string, true>
----@return vlroute.DbtSetting[]
+---@return vlroute.DbtCalls
 function calls.of_template(statements, file, scope, macros)
   local walker = new_walker(file, scope, macros)
   walker:run(statements)
@@ -190,7 +206,7 @@ end
 ---A Python model's dbt.config(), whose arguments dbt itself takes only as literals.
 ---@param text string
 ---@param file string
----@return vlroute.DbtSetting[]
+---@return vlroute.DbtCalls
 function calls.of_python(text, file)
   local walker = new_walker(file, scopes.NOTHING, {})
   local line_at = line_counter(text)
@@ -207,6 +223,16 @@ function calls.of_python(text, file)
       walker:set("*", line, nil, fault)
     else
       walker:configure(call, line)
+    end
+  end
+  local reads = python.code(text):gmatch("%f[%w_]()dbt%.(%a+)%s*%(") --[[@as fun(): integer, string]]
+  for at, name in reads do
+    if name == "ref" or name == "source" then
+      local call = expression.parser(text, at + #"dbt.", values.fail):postfix()
+      while call.object.type ~= "name" do
+        call = call.object
+      end
+      walker:run({ { type = "do", value = call, line = line_at(at) } })
     end
   end
   return walker.settings

@@ -90,11 +90,14 @@ end
 
 ---@param text string
 ---@param file string
----@return vlroute.DbtSetting[]?
+---@return vlroute.DbtCalls
 function Reader:calls_of_sql(text, file)
   local configuring = self.macros.configuring
   local last = calls.last(text, configuring)
-  return last and calls.of_template(parse_template(text, file, last), file, self.scope, configuring)
+  local statements = problems.try(parse, text, file)
+  local found = calls.of_template(statements or parse_template(text, file, last or 0), file, self.scope, configuring)
+  found.incomplete = found.incomplete or not statements and { origin = { file = file }, message = "bad Jinja" } or nil
+  return found
 end
 
 ---@param file vlroute.DbtFile
