@@ -4,6 +4,19 @@
 ---@class vlroute.DbtPolicy
 local dbt = {}
 
+-- Materializations of well-known packages and adapters that make no table or view.
+local NO_TABLE = {
+  model = true,
+  ["function"] = true,
+  udf = true,
+  user_defined_function = true,
+  procedure = true,
+  stored_procedure = true,
+  cortex_agent = true,
+  cortex_search_service = true,
+  sink = true,
+}
+
 ---@param text any
 ---@return string
 local function trim(text)
@@ -36,16 +49,39 @@ local function pointer_of(node, ctx)
   if is_enabled == nil then
     is_enabled = ctx.flags.latest_version_pointer_enabled_by_default
   end
-  return is_enabled == true and (pointer.alias or node.name) or nil
+  local alias = type(pointer.alias) == "string" and trim(pointer.alias) or pointer.alias
+  return is_enabled == true and (alias ~= "" and alias or node.name) or nil
+end
+
+---Names the packages whose nodes are taken in, besides the root project's.
+---@return string[]
+function dbt.packages()
+  return {}
+end
+
+---Does dbt build something for this node that a plain SELECT can read? If so, `import` is asked about it, whatever its
+---resource type. A model without a table is listed, and gets no view.
+---@param node vlroute.DbtNode
+---@return boolean
+function dbt.has_table(node)
+  local type = node.resource_type
+  return (type == "model" or type == "seed" or type == "snapshot") and not NO_TABLE[node.config.materialized]
+end
+
+---@param node vlroute.DbtNode
+---@param ctx vlroute.DbtContext
+---@return boolean
+local function is_taken_in(node, ctx)
+  return node.package_name == ctx.root_package or (ctx.packages or {})[node.package_name] == true
 end
 
 ---Makes a model of an enabled model, seed or snapshot. Its table stays where dbt put it, whatever name it is given.
----It has the node's columns, access, grants, group and `secure`, unless a hook returns others.
+---It has the node's columns, access, grants, contract and the like, unless a hook returns others.
 ---@param node vlroute.DbtNode
 ---@param ctx vlroute.DbtContext
 ---@return vlroute.DbtModel|false # false leaves the node out
 function dbt.import(node, ctx)
-  if node.package_name ~= ctx.root_package then
+  if not is_taken_in(node, ctx) then
     return false
   end
   local meta = node.config.meta
@@ -69,8 +105,8 @@ end
 ---@param ctx vlroute.DbtContext
 ---@return vlroute.DbtModel|false # false leaves the node out
 function dbt.import_other(node, ctx)
-  local is_own_source = node.resource_type == "source" and node.package_name == ctx.root_package
-  return is_own_source and { catalog = node.database, schema = node.schema, name = node.alias }
+  local is_listed = node.resource_type == "source" and is_taken_in(node, ctx)
+  return is_listed and { catalog = node.database, schema = node.schema, name = node.alias }
 end
 
 ---Stands for dbt's own generate_database_name.

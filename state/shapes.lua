@@ -27,7 +27,10 @@ local SHAPE = {
   ["description?"] = "string",
   ["column_descriptions?"] = TEXTS,
 }
-local VIEW = merge(OBJECT, { ["key?"] = "string", ["content?"] = "string", ["statements?"] = TEXTS, ["shape?"] = SHAPE, ["grants?"] = GRANTS })
+local VIEW = merge(
+  OBJECT,
+  { ["key?"] = "string", ["content?"] = "string", ["statements?"] = TEXTS, ["shape?"] = SHAPE, ["grants?"] = GRANTS }
+)
 local SNAPSHOT = {
   id = "string",
   ["catalog?"] = "string",
@@ -59,6 +62,8 @@ local SNAPSHOT = {
   ["edition?"] = "integer",
   ["short_name?"] = { schema = "string", stem = "string" },
   ["fingerprint?"] = "string",
+  ["lineage?"] = { parents = TEXTS, reads = TEXTS, ["is_partial?"] = "boolean" },
+  ["exposures?"] = { { name = "string" } },
   ["lender?"] = "string",
   ["provenance?"] = { node = "string", config = "string", ["target?"] = "string", ["profile?"] = "string" },
 }

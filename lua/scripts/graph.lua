@@ -75,6 +75,16 @@ for number, model in ipairs(models) do
   end
 end
 
+local unsure = {}
+for _, model in ipairs(models) do
+  unsure[#unsure + 1] = model.may_read_more and vlroute.resolver.show(model.model):gsub("%c", "?") or nil
+end
+if unsure[1] then
+  local warning = "warning: dbt's files do not tell all that %s%s reads, so edges may be missing\n"
+  local others = unsure[2] and (" (and %d more)"):format(#unsure - 1) or ""
+  io.stderr:write(warning:format(unsure[1], others), "help: use a manifest, with --dbt-manifest\n")
+end
+
 print(syntax.open)
 for number, catalog in ipairs(catalogs) do
   print(syntax.group:format(number, label(catalog)))

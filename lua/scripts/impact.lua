@@ -1,4 +1,4 @@
--- The published views that a change to a model or a gateway reaches.
+-- The published views, and dbt's exposures, that a change to a model or a gateway reaches.
 local vlroute = require("vlroute")
 local show = vlroute.resolver.show
 
@@ -18,24 +18,44 @@ local function is_named(relation)
   return relation ~= nil and ("." .. show(relation)):lower():sub(-#name - 1) == "." .. name:lower()
 end
 
--- Each model comes after those that it reads, so one pass reaches them all.
-local reached, views = {}, vlroute.json.list()
+local readers, reached, queue = {}, {}, {}
 for _, model in ipairs(models) do
   local is_start = model.gateway == name:lower() or is_named(model.model)
   for _, view in ipairs(model.views) do
     is_start = is_start or is_named(view)
   end
-  local through
-  for _, parent in ipairs(is_start and {} or model.parents) do
-    through = through or reached[parent]
+  if is_start then
+    reached[model.id], queue[#queue + 1] = { model = model.model }, model
   end
-  if is_start or through then
-    reached[model.id] = model.model
+  for _, parent in ipairs(model.parents) do
+    readers[parent] = readers[parent] or {}
+    table.insert(readers[parent], model)
   end
-  for _, view in ipairs(reached[model.id] and model.views or {}) do
+end
+for _, model in ipairs(queue) do -- it grows as readers are found
+  for _, reader in ipairs(readers[model.id] or {}) do
+    if not reached[reader.id] then
+      reached[reader.id], queue[#queue + 1] = { model = reader.model, is_reader = true }, reader
+    end
+  end
+end
+
+local views, exposures, unsure, listed = vlroute.json.list(), vlroute.json.list(), vlroute.json.list(), {}
+for _, model in ipairs(models) do
+  local found, through = reached[model.id], nil
+  for _, parent in ipairs(found and found.is_reader and model.parents or {}) do
+    through = through or reached[parent] and reached[parent].model
+  end
+  for _, view in ipairs(found and model.views or {}) do
     views[#views + 1] =
       { view = view, model = model.model, project = model.project, owner = model.owner, through = through }
   end
+  for _, exposure in ipairs(found and model.exposures or {}) do
+    local key = model.project .. "\n" .. exposure.name
+    exposures[#exposures + 1] = not listed[key] and exposure or nil
+    listed[key], exposure.project, exposure.through = true, model.project, model.model
+  end
+  unsure[#unsure + 1] = not found and model.may_read_more and model.model or nil
 end
 
 if not next(reached) then
@@ -43,12 +63,25 @@ if not next(reached) then
     ("error: no model or gateway of a model is named %s\nhelp: `vlroute routes` lists them\n"):format(name)
   )
   return 1
-elseif args.format == "json" then
-  print(vlroute.json.encode({ name = name, views = views }, 2))
+elseif unsure[1] then
+  local warning = "warning: dbt's files do not tell all that %s%s reads, so the change may reach more\n"
+  local others = unsure[2] and (" (and %d more)"):format(#unsure - 1) or ""
+  io.stderr:write(
+    warning:format(show(unsure[1]):gsub("%c", "?"), others),
+    "help: use a manifest, with --dbt-manifest\n"
+  )
+end
+if args.format == "json" then
+  print(vlroute.json.encode({ name = name, views = views, exposures = exposures, unsure = unsure }, 2))
   return
 end
 for _, item in ipairs(views) do
   local why = item.through and "reads " .. show(item.through) or "directly"
   print((("%s  %s%s"):format(show(item.view), why, item.owner and "; owner " .. item.owner or ""):gsub("%c", "?")))
+end
+for _, exposure in ipairs(exposures) do
+  local owner = exposure.owner and (exposure.owner.name or exposure.owner.email)
+  local line = ("%s %s  reads %s"):format(exposure.type or "exposure", exposure.name, show(exposure.through))
+  print(((line .. (type(owner) == "string" and "; owner " .. owner or "")):gsub("%c", "?")))
 end
 print(("A change to %s reaches %d %s."):format(name, #views, #views == 1 and "view" or "views"))

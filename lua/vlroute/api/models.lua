@@ -1,5 +1,6 @@
 -- The part of the API that describes models: the loaded ones, or the stored ones.
 local Projects = require("vlroute.api.projects")
+local lineage = require("vlroute.model.lineage")
 local models = require("vlroute.model.models")
 local published_of = require("vlroute.api.published")
 local readonly = require("vlroute.policy.readonly")
@@ -12,6 +13,8 @@ local api = {}
 ---@class vlroute.ModelResult: vlroute.RouteResult
 ---@field id string # tells it from every other model
 ---@field parents string[] # ids of the models that it reads
+---@field may_read_more true? # its files do not tell all that it reads, as a manifest would
+---@field exposures vlroute.Exposure[] # dbt's
 ---@field published vlroute.PublishedView[]
 ---@field route string? # the catalog of its view, before mapping and suffix
 ---@field built_by vlroute.OwnerName
@@ -34,6 +37,8 @@ local function describe(model, views)
   return tables.merge(route_of(model), {
     id = model.id,
     parents = tables.keys(parents),
+    may_read_more = model.lineage and model.lineage.is_partial,
+    exposures = readonly.copy(tables.list(tables.join(lineage.exposures(model) or {}))),
     published = published_of(model, views),
     route = model.route,
     built_by = model.built_by,
@@ -54,6 +59,9 @@ end
 ---@return vlroute.ModelResult[] # each after those that it reads
 function api.in_order(all, views)
   local by_id = tables.by_id(all)
+  for id, parents in pairs(lineage.link(tables.values(by_id), by_id)) do
+    by_id[id] = models.extend(by_id[id], { parents = parents })
+  end
   return tables.map(resolver.sort(tables.values(by_id), by_id), function(model)
     return describe(model, views)
   end)

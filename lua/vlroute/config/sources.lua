@@ -191,18 +191,41 @@ function sources.one_setting(key, path, config_file, env)
   return alone
 end
 
----The variables that config files see. A .env file beats the shell, as in SQLMesh.
+---The nearest .env in a folder or above it, which is the one that dbt reads.
+---@param path string
+---@return string?
+local function nearest_dotenv(path)
+  local found, folder = sources.find(path, ".env"), fs.canonical(path)
+  while not found and fs.is_absolute(folder) and folder ~= "/" do
+    folder = fs.folder(folder)
+    found = sources.find(folder, ".env")
+  end
+  return found
+end
+
+---The variables that config files see. As in those tools, SQLMesh's .env beats the shell, and the shell beats dbt's.
 ---@param options vlroute.Options
 ---@param report vlroute.Report
 ---@return table<string, string>
 function sources.env(options, report)
   local env, named = tables.merge(options.env), options.env.SQLMESH_DOTENV_PATH
-  local files = tables.map(options.projects, function(path)
-    return sources.find(path, ".env")
-  end)
-  for _, file in ipairs(named and named ~= "" and { named } or files) do
-    require("vlroute.formats.dotenv").load(fs.read(file), file, env, report)
+  ---@param file string?
+  ---@param kept table<string, string>?
+  local function load(file, kept)
+    if file then
+      require("vlroute.formats.dotenv").load(fs.read(file), file, env, report, kept)
+    end
   end
+  named = named ~= "" and named or nil
+  for _, path in ipairs(options.projects) do
+    local is_dbt = sources.find(path, "dbt_project.yml") or options.dbt_manifest and not options.projects[2]
+    if is_dbt and not sources.find(path, "sqlmesh.yaml", "sqlmesh.yml", "config.py") then
+      load(nearest_dotenv(path), options.env)
+    elseif not named then
+      load((sources.find(path, ".env")))
+    end
+  end
+  load(named)
   local home = sources.home_file(env)
   local given = home and sources.read(home, env):get("env_vars")
   if given then

@@ -61,7 +61,8 @@ end
 ---@param file string
 ---@param env table<string, string>
 ---@param report vlroute.Report
-function dotenv.load(text, file, env, report)
+---@param kept table<string, string>? # variables that stay as they are
+function dotenv.load(text, file, env, report, kept)
   local line_at = line_counter(text)
   local room = limits.file_bytes
   local at = text:find("%S")
@@ -69,7 +70,8 @@ function dotenv.load(text, file, env, report)
     local origin = { file = file, line = line_at(at) }
     local name, value, after = assignment(text, at)
     if name and value then
-      env[name] = expand(value, env, room)
+      env[name] = kept and kept[name]
+        or expand(value, env, room)
         or problems.raise({
           origin = origin,
           message = ("the values come to more than %d MiB"):format(limits.file_bytes >> 20),

@@ -30,6 +30,12 @@ local models = {}
 ---@field grants table<string, string[]> # principals by privilege, as its own files ask
 ---@field secure boolean? # its owner makes its own view secure
 ---@field group {name: string, owner: table<string, any>}? # dbt's; its owner has a `name` or an `email`
+---@field contract boolean? # dbt enforces its columns and their types
+---@field deprecation_date string? # dbt's, as YYYY-MM-DD
+---@field exposures vlroute.Exposure[]? # dbt's, if any uses it
+---@field known_exposures vlroute.Exposure[]? # where `exposures` is unknown, those that could be read
+---@field lineage vlroute.Lineage? # of a dbt model that reads anything
+---@field lineage_doubt vlroute.Problem? # why that is partial
 ---@field unknown vlroute.Unknown? # the fields that are an error to use
 ---@field digest string? # a hash of what, in the model alone, decides its table's contents
 ---@field references string[]? # keys of the relations that it reads, as written
@@ -153,11 +159,11 @@ function models.is_external(model)
   return EXTERNAL[model.kind] or false
 end
 
----Does it have a table and a view? No policy has a say in this.
----@param model vlroute.DeclaredModel
+---Does it have a table and a view? A materialization of dbt's may make neither.
+---@param model vlroute.DeclaredModel|vlroute.RoutedModel
 ---@return boolean
 function models.is_routed(model)
-  return not WITHOUT_TABLE[model.kind]
+  return not WITHOUT_TABLE[model.kind] and (model.built_by ~= "dbt" or model.table ~= nil)
 end
 
 ---Has a policy left it without a view, in every environment?

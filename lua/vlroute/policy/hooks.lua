@@ -5,7 +5,7 @@ local words = require("vlroute.base.tables").words
 return {
   blueprints = words("expand"),
   checks = words("check"),
-  dbt = words("import import_other database_name schema_name alias_name"),
+  dbt = words("packages has_table import import_other database_name schema_name alias_name"),
   precedence = words("gateway physical_catalog published_catalog environment_catalog"),
   publishing = words("views grants statements"),
 }

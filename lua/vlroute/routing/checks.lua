@@ -2,6 +2,7 @@
 local access = require("vlroute.routing.access")
 local engines = require("vlroute.engines")
 local gateways = require("vlroute.config.gateways")
+local lineage = require("vlroute.model.lineage")
 local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
 local tables = require("vlroute.base.tables")
@@ -27,7 +28,7 @@ local Route = {}
 ---Few hooks look at `reads`, so it is made on demand.
 function Route:__index(key)
   if key == "reads" then
-    self.reads = tables.map(self.model.references or {}, function(reference)
+    self.reads = tables.map(lineage.reads(self.model), function(reference)
       local read = relations.from_key(reference)
       read.catalog = read.catalog or read.schema and self.model.default_catalog
       return read

@@ -2,6 +2,7 @@
 local access = require("vlroute.routing.access")
 local checks = require("vlroute.routing.checks")
 local engines = require("vlroute.engines")
+local lineage = require("vlroute.model.lineage")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local snapshots = require("vlroute.model.snapshots")
@@ -71,7 +72,9 @@ function Recorder:ask_hooks(view, route)
   if view_shapes.hides(view.shape) and not engine.shapes_views then
     problems.raise({
       origin = engine.gateway.origin,
-      message = ("the engine of gateway %q writes its views' queries itself, so it would hide nothing"):format(view.gateway),
+      message = ("the engine of gateway %q writes its views' queries itself, so it would hide nothing"):format(
+        view.gateway
+      ),
       help = "have its `publish` take the query from self:view_query(publication), and set `shapes_views = true`",
     })
   end
@@ -124,6 +127,8 @@ function Recorder:of_loaded(model)
     naming = model.naming or nil,
     provenance = model.provenance,
     fingerprint = model.fingerprint,
+    lineage = model.lineage,
+    exposures = lineage.exposures(model),
     lender = model.lender,
     own_view = model.own_view,
     declared = model.declared,

@@ -1,5 +1,6 @@
 -- Reads the columns of an entry in a dbt property file, into the shape that they have in a manifest.
 local facts = require("vlroute.owners.dbt.facts")
+local manifest_fields = require("vlroute.owners.dbt.manifest_fields")
 local models = require("vlroute.model.models")
 local scopes = require("vlroute.owners.dbt.scope")
 local tables = require("vlroute.base.tables")
@@ -8,15 +9,43 @@ local unknown = require("vlroute.model.unknown")
 local columns = {}
 
 local SETTINGS = { "tags", "meta" }
+local NOT_COPIED = tables.words("name description tags meta config tests data_tests")
+local RESHAPED = tables.words("dimension entity") -- dbt fills these in
 
+---Adds what only a hook of policies/dbt.lua can see: the type, the constraints, and any key of an adapter's.
+---@param column table
 ---@param entry vlroute.Node
 ---@param scope vlroute.Scope
----@param describe vlroute.DbtDescribe
+local function add_the_rest(column, entry, scope)
+  column.constraints, column.config = models.NONE, { meta = column.meta, tags = column.tags }
+  for key, child in entry:entries() do
+    if not NOT_COPIED[key] then
+      local value, fault = scopes.value(child, scope)
+      column[key] = value
+      if key == "constraints" then
+        column[key] = manifest_fields.constraints(value)
+      end
+      if fault or RESHAPED[key] then
+        local reason = fault and facts.doubt(child:origin(), fault.template_fault)
+        unknown.mark(column, key, reason or manifest_fields.ONLY_DBT)
+      end
+    end
+  end
+  local reason = column.unknown and (column.unknown.tags or column.unknown.meta)
+  if reason then
+    unknown.mark(column, "config", reason)
+  end
+  unknown.mark(column, "doc_blocks", manifest_fields.ONLY_DBT)
+end
+
+---@param entry vlroute.Node
+---@param name string
+---@param reader vlroute.DbtReader
 ---@return table
-local function read_column(entry, scope, describe)
-  local children = entry.children
-  local description, cause = describe(children.description)
-  local column = { description = description or "", tags = models.NONE, meta = models.NONE }
+local function read_column(entry, name, reader)
+  local children, scope = entry.children, reader.package.scope
+  local description, cause = reader.describe(children.description)
+  local column = { name = name, description = description or "", tags = models.NONE, meta = models.NONE }
   if cause then
     unknown.mark(column, "description", facts.doubt(children.description:origin(), cause))
   end
@@ -33,8 +62,11 @@ local function read_column(entry, scope, describe)
       unknown.mark(column, key, facts.doubt(entry:origin(), cause))
     else
       column[key] = key == "meta" and tables.merge(own, configured)
-        or tables.join(tables.one_or_many(own), tables.one_or_many(configured))
+        or manifest_fields.distinct(tables.join(tables.one_or_many(own), tables.one_or_many(configured)))
     end
+  end
+  if reader.importer.has_hooks then
+    add_the_rest(column, entry, scope)
   end
   return column
 end
@@ -50,10 +82,9 @@ end
 
 ---@param found table<string, table>
 ---@param list vlroute.Node?
----@param scope vlroute.Scope
----@param describe vlroute.DbtDescribe
+---@param reader vlroute.DbtReader
 ---@return vlroute.Problem? # why the names are unknown
-local function add(found, list, scope, describe)
+local function add(found, list, reader)
   if list and list.type ~= "list" then
     return facts.doubt(list:origin(), "columns should be a list")
   end
@@ -61,10 +92,10 @@ local function add(found, list, scope, describe)
     local written = entry.type == "map" and entry.children.name
     local name, fault = written and written.text, nil
     if name and name:find("{", 1, true) then
-      name, fault = scopes.value(written or nil, scope)
+      name, fault = scopes.value(written or nil, reader.package.scope)
     end
     if name then
-      found[tostring(name)] = read_column(entry, scope, describe)
+      found[tostring(name)] = read_column(entry, tostring(name), reader)
     elseif not entry:get("include") then
       return facts.doubt(entry:origin(), fault and fault.template_fault or "a column has no name")
     end
@@ -73,21 +104,20 @@ end
 
 ---@param entry vlroute.Node # of a model, seed, snapshot or source's table
 ---@param version vlroute.Node? # which chooses among the model's columns, and adds its own
----@param scope vlroute.Scope
----@param describe vlroute.DbtDescribe
+---@param reader vlroute.DbtReader
 ---@return table<string, table>? # by name
 ---@return vlroute.Problem? # else, why they are unknown
-function columns.read(entry, version, scope, describe)
+function columns.read(entry, version, reader)
   local found, own = {}, version and version:get("columns")
-  local doubt = add(found, entry:get("columns"), scope, describe)
+  local doubt = add(found, entry:get("columns"), reader)
   for _, item in ipairs(own and own.children or models.NONE) do
-    local rule, fault = scopes.value(item:get("include") and item, scope)
+    local rule, fault = scopes.value(item:get("include") and item, reader.package.scope)
     doubt = doubt or fault and facts.doubt(item:origin(), fault.template_fault)
     for name in pairs(rule and found or models.NONE) do
       found[name] = is_included(rule, name) and found[name] or nil
     end
   end
-  doubt = doubt or add(found, own, scope, describe)
+  doubt = doubt or add(found, own, reader)
   return not doubt and found or nil, doubt
 end
 

@@ -8,7 +8,7 @@ local tables = require("vlroute.base.tables")
 ---@class vlroute.DbtSetting
 ---@field key string # "*" if even the key is unknown
 ---@field value any
----@field origin vlroute.Origin
+---@field origin vlroute.Origin?
 ---@field doubt string? # why its value is unknown
 
 ---@class vlroute.DbtConfig
@@ -19,7 +19,12 @@ local tables = require("vlroute.base.tables")
 local Config = {}
 Config.__index = Config
 
-local MERGED = tables.words("meta quoting")
+local MERGED = tables.words("meta quoting column_types docs contract")
+
+---The keys of the SQL that runs around a build.
+Config.HOOKS = { "pre-hook", "post-hook" }
+local HOOK_KEYS =
+  { pre_hook = "pre-hook", post_hook = "post-hook", ["pre-hook"] = "pre-hook", ["post-hook"] = "post-hook" }
 
 -- An adapter's own words for keys of its connection count in a config too.
 local ALIASES = {
@@ -56,6 +61,9 @@ end
 ---@param scope vlroute.Scope
 ---@return vlroute.DbtSetting
 function Config.setting(key, node, scope)
+  if HOOK_KEYS[key] then -- dbt renders these only when they run
+    return { key = key, value = node:plain(), origin = node:origin() }
+  end
   local value, fault = scopes.value(node, scope)
   return { key = key, value = value, origin = node:origin(), doubt = fault and fault.template_fault }
 end
@@ -93,16 +101,31 @@ function Config:merge_grants(setting, value)
   self.values.grants = grants
 end
 
+---@param key string
+---@param value any # SQL, or a map with `sql`, or a list of either
+function Config:add_hooks(key, value)
+  local hooks = self.values[key] or tables.list()
+  for _, hook in ipairs(type(value) == "table" and not value.sql and value or { value }) do
+    hooks[#hooks + 1] = tables.merge({ transaction = true }, type(hook) == "table" and hook or { sql = hook })
+  end
+  self.values[key] = hooks
+end
+
 ---@param settings vlroute.DbtSetting[]
 function Config:add(settings)
   for _, setting in ipairs(settings) do
-    local key = self.aliases[setting.key] or setting.key
+    local key = self.aliases[setting.key] or HOOK_KEYS[setting.key] or setting.key
     local value = without_null(setting.value)
     self.origins[key] = setting.origin
     if setting.doubt then
       self.doubts[key] = setting
-    elseif key == "tags" then
-      tables.extend(self.values.tags, tables.map(type(value) == "table" and value or { value }, tostring))
+    elseif key == "tags" or key == "packages" then
+      self.values[key] =
+        tables.extend(self.values[key] or tables.list(), tables.map(tables.one_or_many(value), tostring))
+    elseif HOOK_KEYS[key] then
+      self:add_hooks(key, value)
+    elseif key == "latest_version_pointer" and type(value) == "table" and type(self.values[key] or {}) == "table" then
+      self:merge(setting, key, value)
     elseif key == "grants" then
       self:merge_grants(setting, value or {})
     elseif MERGED[key] then

@@ -32,13 +32,14 @@ local function render(source, scope)
   return values.text(jinja.value((source:gsub("\n$", "")), scope)) -- Jinja drops the last line's end
 end
 
----@param importer vlroute.DbtImporter
+---@param package vlroute.DbtPackage
 ---@param files vlroute.DbtFile[]
----@return table<string, string> # the project's own blocks by name, not rendered
-local function read_blocks(importer, files)
-  local blocks, file = {}, importer.dbt.file
-  if file:get("docs-paths") then
-    files = layout.files(importer.project.path, file, importer.scope, { docs = "docs" })
+---@param has_jinja_extensions boolean
+---@return table<string, string> # the package's own blocks by name, not rendered
+local function read_blocks(package, files, has_jinja_extensions)
+  local blocks = {}
+  if package.file:get("docs-paths") then
+    files = layout.files(package.folder, package.file, package.file_scope, { docs = "docs" }, has_jinja_extensions)
   end
   for _, found in ipairs(files) do
     if found.extension == "md" then
@@ -48,17 +49,17 @@ local function read_blocks(importer, files)
   return blocks
 end
 
----@param importer vlroute.DbtImporter
+---@param package vlroute.DbtPackage
 ---@param files vlroute.DbtFile[]
----@param outer vlroute.Scope
+---@param has_jinja_extensions boolean
 ---@return vlroute.DbtDescribe
-return function(importer, files, outer)
-  local scope, blocks = setmetatable({}, { __index = outer }), nil
+return function(package, files, has_jinja_extensions)
+  local scope, blocks = setmetatable({}, { __index = package.scope }), nil
   function scope.doc(...)
     local arguments = { ... }
-    blocks = blocks or read_blocks(importer, files)
+    blocks = blocks or read_blocks(package, files, has_jinja_extensions)
     local name = arguments[#arguments]
-    local block = (#arguments == 1 or arguments[1] == importer.dbt.name) and blocks[name]
+    local block = (#arguments == 1 or arguments[1] == package.name) and blocks[name]
     local text = block and render(block, scopes.NOTHING)
       or values.fail("the project has no docs block %s", tostring(name))
     return text:match("^.*%S", text:find("%S") or 1) or ""

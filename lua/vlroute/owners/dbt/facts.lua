@@ -1,4 +1,4 @@
--- Gives a model the columns, access, grants, group and `secure` of its dbt node, but for those that a hook has set.
+-- Gives a model the columns, access, grants, contract and the like of its dbt node, but for those that a hook has set.
 local json = require("vlroute.native.json")
 local models = require("vlroute.model.models")
 local secrets = require("vlroute.base.secrets")
@@ -11,6 +11,7 @@ local facts = {}
 ---@alias vlroute.DbtGroup {owner: table<string, any>?, doubt: vlroute.Problem?}
 
 local NONE = models.NONE
+local COLUMN = tables.words("description tags meta")
 local ACCESS = tables.words("private protected public")
 
 ---@param origin vlroute.Origin?
@@ -41,7 +42,7 @@ end
 ---@param written table # as in a manifest, or as a model has it
 ---@return vlroute.DocumentedColumn?
 local function read_column(written)
-  local description, config = rawget(written, "description"), written.config or NONE
+  local description, config = rawget(written, "description"), rawget(written, "config") or NONE
   local meta, more = rawget(written, "meta") or NONE, type(config) == "table" and (config.meta or NONE)
   if type(meta) ~= "table" or type(more) ~= "table" then
     return nil
@@ -53,7 +54,9 @@ local function read_column(written)
   }
   if type(written.unknown) == "table" then
     for field, reason in pairs(written.unknown) do
-      unknown.mark(column, field, reason)
+      if COLUMN[field] then
+        unknown.mark(column, field, reason)
+      end
     end
   end
   return column
@@ -107,6 +110,14 @@ function READERS.secure(given)
   return values.is_true(given)
 end
 
+function READERS.contract(given)
+  return values.is_true(type(given) ~= "table" and given or type(given) == "table" and rawget(given, "enforced"))
+end
+
+function READERS.deprecation_date(given)
+  return tostring(given):match("^%d%d%d%d%-%d%d%-%d%d"), "a date such as 2027-03-01"
+end
+
 function READERS.group(given, groups)
   if is_map(given) and type(given.name) == "string" then
     return given
@@ -123,7 +134,8 @@ function READERS.group(given, groups)
 end
 
 local FIELDS = tables.keys(READERS)
-local IN_CONFIG = tables.words("grants secure")
+local IN_BOTH = tables.words("access group")
+local IN_CONFIG = tables.words("grants secure contract")
 
 ---@param owner any # as a manifest or a property file has it
 ---@return table<string, any>?
@@ -138,9 +150,11 @@ local function has_any(record)
   if record.unknown then
     return true
   end
-  local columns, grants, access = record.columns, record.grants, record.access
+  local columns, grants, access, contract = record.columns, record.grants, record.access, record.contract
   return record.group ~= nil
     or record.secure ~= nil
+    or record.deprecation_date
+    or contract and (type(contract) ~= "table" or contract.enforced)
     or access and access ~= "protected"
     or columns and (type(columns) ~= "table" or next(columns))
     or grants and (type(grants) ~= "table" or next(grants))
@@ -154,14 +168,14 @@ end
 function facts.add(model, node, given, groups)
   model.columns, model.access, model.grants = NONE, "protected", NONE
   local config = is_map(node.config) and node.config or NONE
-  if not (has_any(node) or has_any(config) or has_any(given) or node.description_doubt) then
+  if not (has_any(node) or has_any(config) or has_any(given) or node.description_doubt or model.unknown) then
     return
   end
   for _, field in ipairs(FIELDS) do
     local holder, written = IN_CONFIG[field] and config or node, given[field]
     local reason = written == nil and is_map(holder.unknown) and holder.unknown[field]
     if written == nil and not reason and (field ~= "access" or node.resource_type == "model") then
-      written = holder[field] or field ~= "columns" and config[field] or nil
+      written = holder[field] or IN_BOTH[field] and config[field] or nil
     end
     if written ~= nil then
       local value, expected = READERS[field](written, groups)
@@ -177,7 +191,7 @@ function facts.add(model, node, given, groups)
     end
   end
   local reason = node.description_doubt
-  if reason and (model.description or "") == node.description then
+  if reason and (model.description or "") == rawget(node, "description") then
     unknown.mark(model, "description", reason, model.description)
   end
   unknown.guard(model)

@@ -1,227 +1,37 @@
 -- Reads a dbt project from its files, into the nodes that its manifest would hold.
-local Config = require("vlroute.owners.dbt.config")
 local Namer = require("vlroute.owners.dbt.naming")
-local calls = require("vlroute.owners.dbt.calls")
-local columns = require("vlroute.owners.dbt.columns")
-local docs = require("vlroute.owners.dbt.docs")
+local Reader = require("vlroute.owners.dbt.reader")
+local References = require("vlroute.owners.dbt.references")
+local details = require("vlroute.owners.dbt.details")
+local entries = require("vlroute.owners.dbt.entries")
 local facts = require("vlroute.owners.dbt.facts")
-local fs = require("vlroute.base.fs")
-local json = require("vlroute.native.json")
 local layout = require("vlroute.owners.dbt.layout")
 local macros = require("vlroute.owners.dbt.macros")
+local manifest_fields = require("vlroute.owners.dbt.manifest_fields")
 local models = require("vlroute.model.models")
-local parse = require("vlroute.formats.jinja.parse")
+local packages = require("vlroute.owners.dbt.packages")
 local problems = require("vlroute.base.problems")
 local properties = require("vlroute.owners.dbt.properties")
-local resolver = require("vlroute.native.resolver")
-local scopes = require("vlroute.owners.dbt.scope")
 local tables = require("vlroute.base.tables")
-local unknown = require("vlroute.model.unknown")
-local yaml = require("vlroute.formats.yaml")
 
----@class vlroute.DbtReader
----@field target table<string, any>
----@field package string
----@field scope vlroute.Scope # of property files and models
----@field macros vlroute.DbtMacros
----@field folders fun(section: string, fqn: string[]): vlroute.DbtSetting[]
----@field drafts vlroute.DbtDraft[]
----@field by_name table<string, table<string, vlroute.DbtDraft[]>> # by type
----@field sources vlroute.DbtNode[]
----@field importer vlroute.DbtImporter
----@field describe vlroute.DbtDescribe
-local Reader = {}
-Reader.__index = Reader
+---@class vlroute.DbtNode
+---@field path string?
+---@field file string? # from a package's files: where it is
+---@field source_name string?
+---@field content_hash string? # from files: a hash of what defines it
+---@field known_parents string[]? # from files: `depends_on.nodes`, as far as they tell
+---@field parents_doubt vlroute.Problem? # why there may be more
+---@field fault vlroute.Problem? # from a package's files: why it cannot be named. It is an error to take it in
 
-local UNDECIDING = { "access", "group", "grants", "secure" }
+---A node with what its parents will be found from.
+---@alias vlroute.DbtPending {node: vlroute.DbtNode, calls: vlroute.DbtCalls[], file: string}
 
----Unlike dbt_project.yml itself, the other files see its `vars`.
----@param importer vlroute.DbtImporter
----@return vlroute.Scope
-local function scope_of(importer)
-  local dbt, variables = importer.dbt, {}
-  for _, written in ipairs({ dbt.file:get("vars"), dbt.file:get("vars", dbt.name) }) do
-    for name, node in written:entries() do
-      variables[name] = node:is_null() and json.null or node:plain()
-    end
-  end
-  local scope =
-    scopes.new(importer.config.env, tables.merge(variables, dbt.variables), dbt.special, importer.ctx.target)
-  -- As they are while dbt parses, which is when config() counts.
-  scope.execute, scope.project_name = false, dbt.name
-  function scope.is_incremental()
-    return false
-  end
-  return scope
-end
-
----@param file vlroute.DbtFile
----@param ... string # what follows its folders
----@return string[]
-function Reader:fqn(file, ...)
-  local fqn = { self.package }
-  for folder in file.inner:gmatch("([^/]+)/") do
-    fqn[#fqn + 1] = folder
-  end
-  return tables.extend(fqn, { ... })
-end
-
----@param file vlroute.DbtFile
----@param draft table # a vlroute.DbtDraft, but for what its file tells
----@param within string? # stands between its folders and its name in its fqn
-function Reader:add(file, draft, within)
-  draft.path, draft.fqn = file.path, self:fqn(file, within)
-  table.insert(draft.fqn, draft.name)
-  table.insert(self.drafts, draft)
-  tables.add_to(self.by_name[draft.type], draft.name, draft)
-end
-
----@param text string
----@param file string
----@param last integer?
----@return vlroute.Statement[]
-local function parse_template(text, file, last)
-  local statements, fault = problems.try(parse, text, file, last)
-  return statements
-    or problems.raise(tables.merge(fault, {
-      help = "if dbt can read it, run `dbt parse` and name its manifest.json with --dbt-manifest",
-    }))
-end
-
----@param text string
----@param file string
----@return vlroute.DbtCalls
-function Reader:calls_of_sql(text, file)
-  local configuring = self.macros.configuring
-  local last = calls.last(text, configuring)
-  local statements = problems.try(parse, text, file)
-  local found = calls.of_template(statements or parse_template(text, file, last or 0), file, self.scope, configuring)
-  found.incomplete = found.incomplete or not statements and { origin = { file = file }, message = "bad Jinja" } or nil
-  return found
-end
-
----@param file vlroute.DbtFile
-function Reader:read_model(file)
-  local text, is_python = fs.read(file.file), file.extension == "py"
-  self:add(file, {
-    type = "model",
-    name = fs.stem(file.inner),
-    checksum = resolver.hash(text),
-    language = is_python and "python" or "sql",
-    calls = is_python and calls.of_python(text, file.file) or self:calls_of_sql(text, file.file),
-  })
-end
-
----@param file vlroute.DbtFile
-function Reader:read_snapshots(file)
-  local text = fs.read(file.file)
-  local checksum = resolver.hash(text)
-  for _, block in ipairs(parse_template(text, file.file)) do
-    local name = block.type == "block" and block.text == "snapshot" and block.names[1]
-    if name then
-      local settings = calls.of_template(block.body, file.file, self.scope, self.macros.configuring)
-      self:add(file, { type = "snapshot", name = name, calls = settings, checksum = checksum }, fs.stem(file.inner))
-    end
-  end
-end
-
----@param node vlroute.DbtNode
----@param entry vlroute.Node?
----@param version vlroute.Node?
-function Reader:add_columns(node, entry, version)
-  if not entry or self.importer.skips_columns then
-    node.columns = models.NONE
-    return
-  end
-  local found, doubt = columns.read(entry, version, self.scope, self.describe)
-  node.columns = found
-  if doubt then
-    unknown.mark(node, "columns", doubt)
-  end
-end
-
----Gives a node what no name depends on, so that a doubt about it stops only the hooks that use it.
----@param node vlroute.DbtNode
----@param draft vlroute.DbtDraft
----@param config vlroute.DbtConfig
-function Reader:document(node, draft, config)
-  self:add_columns(node, draft.entry, draft.version_entry)
-  node.access, node.group = draft.type == "model" and (config.values.access or "protected") or nil, config.values.group
-  for _, key in ipairs(next(config.doubts) and UNDECIDING or models.NONE) do
-    local setting = config.doubts[key]
-    for _, record in ipairs(setting and { node.config, (key == "access" or key == "group") and node or nil } or {}) do
-      unknown.mark(record, key, facts.doubt(setting.origin, setting.doubt))
-    end
-  end
-  if draft.described_by then
-    local text, cause = self.describe(draft.described_by)
-    node.description_doubt = tables.merge(facts.doubt(draft.described_by:origin(), cause or ""), { value = text })
-  end
-  if next(config.doubts) or not self.importer.skips_columns then
-    unknown.guard(node)
-  end
-end
-
----@param file vlroute.DbtFile
----@return vlroute.Node
-function Reader:read_properties(file)
-  local root = yaml.read_as_dbt(file.file)
-  for _, entry in ipairs(properties.list(root, "snapshots")) do
-    if entry:get("relation") then
-      local checksum = resolver.hash(json.encode(entry:plain()))
-      self:add(file, { type = "snapshot", name = properties.name(entry, self.scope), checksum = checksum })
-    end
-  end
-  local function inherited(source, name)
-    return self.folders("sources", self:fqn(file, source, name))
-  end
-  local function add_columns(node, entry)
-    self:add_columns(node, entry)
-    unknown.guard(node)
-  end
-  properties.add_groups(root, self.importer.groups, self.scope)
-  for _, node in ipairs(properties.sources(root, self.scope, inherited, add_columns)) do
-    node.unique_id = table.concat({ "source", self.package, node.source_name, node.name }, ".")
-    node.package_name, node.original_file_path = self.package, file.path
-    node.database = node.database or self.target.database
-    self.sources[#self.sources + 1] = node
-  end
-  return root
-end
-
----@param file vlroute.DbtFile
----@return vlroute.Node? # a property file, to be applied once every node is known
-function Reader:read_file(file)
-  local extension = file.extension
-  if extension == "yml" or extension == "yaml" then
-    return self:read_properties(file)
-  elseif file.kind == "model" and (extension == "sql" or extension == "py") then
-    self:read_model(file)
-  elseif file.kind == "snapshot" and extension == "sql" then
-    self:read_snapshots(file)
-  elseif file.kind == "seed" and extension == "csv" then
-    local bytes = problems.try(fs.read_bytes, file.file) -- dbt may load a seed that is too large for vlroute
-    self:add(file, { type = "seed", name = fs.stem(file.inner), checksum = bytes and resolver.hash(bytes) })
-  end
-end
-
----@param draft vlroute.DbtDraft
----@return vlroute.DbtConfig
-function Reader:config(draft)
-  local config = Config.new(self.target.type)
-  config:add(self.folders(draft.type .. "s", draft.fqn))
-  if draft.language == "python" then -- it cannot be a view, so dbt overrules the folders
-    config.values.materialized, config.doubts.materialized = "table", nil
-  end
-  config:add(draft.patch or {})
-  config:add(draft.calls or {})
-  return config
-end
+local NONE = models.NONE
+local AS_TABLE = { { key = "materialized", value = "table" } } -- Python makes no view, so dbt overrules the folders
+local UNREAD = { "test", "function" } -- the resource types that may have a table, but are not read from files
 
 ---@param importer vlroute.DbtImporter
----@param report vlroute.Report
----@return vlroute.DbtNode[] # the enabled ones
-return function(importer, report)
+local function require_target(importer)
   local dbt = importer.dbt
   if not dbt.name then
     problems.raise({
@@ -234,36 +44,168 @@ return function(importer, report)
   if lacks then
     problems.raise(lacks)
   end
-  local files = layout.files(importer.project.path, dbt.file, importer.scope)
-  local scope = scope_of(importer)
-  local reader = setmetatable({
-    importer = importer,
-    describe = docs(importer, files, scope),
-    target = importer.ctx.target,
-    package = dbt.name,
-    scope = scope,
-    macros = macros.read(importer, files, report),
-    folders = Config.folders(dbt.file, importer.scope),
-    drafts = {},
-    by_name = { model = {}, seed = {}, snapshot = {} },
-    sources = {},
-  }, Reader)
-  local property_files = tables.map(files, function(file)
-    return report:attempt(reader.read_file, reader, file)
-  end)
-  for _, root in ipairs(property_files) do
-    report:attempt(properties.apply, root, reader.by_name, reader.scope)
+end
+
+---A policy that would take nodes from a manifest must not silently get none from files.
+---@param importer vlroute.DbtImporter
+---@param readers vlroute.DbtReader[]
+local function require_readable(importer, readers)
+  for _, type in ipairs(importer.overridden.has_table and UNREAD or NONE) do
+    local reason = facts.doubt(nil, ("the hook has_table may want %ss, and only a manifest lists them"):format(type))
+    if importer.answers:has_table(manifest_fields.stand_in(type, importer.ctx.root_package, reason)) then
+      problems.raise(tables.merge(reason, { origin = importer.policies.blame }))
+    end
   end
-  local namer = Namer.new(importer, reader.macros)
-  local nodes = tables.map(reader.drafts, function(draft)
-    local config = reader:config(draft)
-    return report:attempt(namer.node, namer, draft, config, function(node)
-      reader:document(node, draft, config)
-    end)
+  local installed = tables.set(tables.map(readers, function(reader)
+    return reader.package.name
+  end))
+  for name in tables.sorted(importer.ctx.packages) do
+    if not installed[name] then
+      problems.raise({
+        origin = importer.packages_origin,
+        message = ("the hook packages names %s, which is not installed"):format(name),
+        help = "run `dbt deps`",
+      })
+    end
+  end
+end
+
+---Reads the root project's files, and the installed packages' unless only its own names are wanted.
+---@param importer vlroute.DbtImporter
+---@param report vlroute.Report
+---@return vlroute.DbtReader[] # the root project's first
+---@return table<vlroute.DbtReader, vlroute.Report> # a package's faults matter only once a hook takes its nodes
+local function read_packages(importer, report)
+  local readers, reports, found = {}, {}, nil
+  local all =
+    tables.join({ packages.root(importer) }, not importer.skips_columns and packages.installed(importer) or NONE)
+  for i, package in ipairs(all) do
+    local own = (i == 1 or importer.ctx.packages[package.name]) and report or problems.report()
+    local files = layout.files(package.folder, package.file, package.file_scope, nil, importer.has_jinja_extensions)
+    found = found or macros.read(importer, files, report)
+    readers[i] = Reader.new(importer, package, files, found, readers[1])
+    reports[readers[i]] = own
+    for _, file in ipairs(files) do
+      own:attempt(readers[i].read_file, readers[i], file)
+    end
+  end
+  return readers, reports
+end
+
+---An entry describes its own package's node of that name, or else any other's.
+---@param readers vlroute.DbtReader[]
+---@param reports table<vlroute.DbtReader, vlroute.Report>
+local function apply_properties(readers, reports)
+  local anywhere = { model = {}, seed = {}, snapshot = {} }
+  for _, reader in ipairs(readers[2] and readers or NONE) do
+    for type, by_name in pairs(reader.by_name) do
+      anywhere[type] = tables.merge(by_name, anywhere[type])
+      setmetatable(by_name, {
+        __index = function(_, name)
+          return anywhere[type][name]
+        end,
+      })
+    end
+  end
+  for _, reader in ipairs(readers) do
+    for _, root in ipairs(reader.property_files) do
+      reports[reader]:attempt(properties.apply, root, reader.by_name, reader.package.scope)
+    end
+  end
+end
+
+---@param reader vlroute.DbtReader
+---@param namer vlroute.DbtNamer
+---@param draft vlroute.DbtDraft
+---@param config vlroute.DbtConfig
+---@param is_wanted boolean # or else a fault waits in the node
+---@return vlroute.DbtNode? # nil if it is disabled
+local function make_node(reader, namer, draft, config, is_wanted)
+  local package, begun = reader.package.name, nil
+  ---@param node table
+  local function complete(node)
+    if reader.package ~= reader.root then
+      node.package_name, node.file = package, draft.file.file
+      node.unique_id = table.concat({ draft.type, package, draft.name, draft.version and "v" .. draft.version }, ".")
+    end
+    begun, node.path, node.content_hash = node, draft.file.inner, draft.checksum
+    details.add(node, draft, config, reader)
+  end
+  local node, fault
+  if is_wanted then
+    node = namer:node(draft, config, complete)
+  else
+    node, fault = problems.try(namer.node, namer, draft, config, complete)
+  end
+  if fault and not begun then
+    local values = config.values
+    complete({
+      resource_type = draft.type,
+      name = draft.name,
+      fqn = draft.fqn,
+      original_file_path = draft.path,
+      language = draft.language,
+      config = values,
+      tags = values.tags,
+      meta = values.meta,
+      description = draft.description or "",
+      version = draft.version,
+      latest_version = draft.latest_version,
+    })
+  end
+  node = node or fault and begun
+  if node then
+    details.finish(node, config, fault)
+  end
+  return node
+end
+
+---@param reader vlroute.DbtReader
+---@param namer vlroute.DbtNamer
+---@param own vlroute.Report # the package's
+---@param is_wanted boolean # `own` is the report that the user sees
+---@return vlroute.DbtPending[]
+local function make_nodes(reader, namer, own, is_wanted)
+  local wants_lineage, broken = not reader.importer.skips_columns, not is_wanted and own.errors[1]
+  local spoiled = broken and { { key = "*", origin = broken.origin, doubt = broken.message } } or NONE
+  local pending = tables.map(reader.drafts, function(draft)
+    local language = draft.language == "python" and AS_TABLE or NONE
+    local config = reader:config(draft.type, draft.fqn, language, draft.patch or NONE, draft.calls or NONE, spoiled)
+    local calls = wants_lineage and reader:calls_of(draft, config)
+    local node = own:attempt(make_node, reader, namer, draft, config, is_wanted)
+    return node and { node = node, calls = calls, file = draft.file.file }
   end)
-  tables.extend(nodes, reader.sources)
+  for _, exposure in ipairs(wants_lineage and reader.exposures or NONE) do
+    local node, calls = entries.exposure(reader, exposure)
+    pending[#pending + 1] = node and { node = node, calls = calls, file = exposure.file.file }
+  end
+  return pending
+end
+
+---@param importer vlroute.DbtImporter
+---@param report vlroute.Report
+---@return vlroute.DbtNode[] # the enabled ones
+return function(importer, report)
+  require_target(importer)
+  importer:choose_packages()
+  local readers, reports = read_packages(importer, report)
+  require_readable(importer, readers)
+  apply_properties(readers, reports)
+  local namer, nodes, pending = Namer.new(importer, readers[1].macros), {}, {}
+  for _, reader in ipairs(readers) do
+    tables.extend(pending, make_nodes(reader, namer, reports[reader], reports[reader] == report))
+    tables.extend(nodes, entries.sources(reader, readers[1].overrides, reports[reader]))
+  end
+  for _, item in ipairs(pending) do
+    nodes[#nodes + 1] = item.node
+  end
   table.sort(nodes, function(a, b) -- as a manifest's are
     return a.unique_id < b.unique_id
   end)
+  local references = not importer.skips_columns and References.new(nodes, importer.ctx)
+  for _, item in ipairs(references and pending or NONE) do
+    details.add_parents(item.node, references:resolve(item.node, item.calls, item.file))
+  end
+  importer:survey(nodes)
   return nodes
 end

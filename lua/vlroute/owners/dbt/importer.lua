@@ -1,37 +1,23 @@
--- Hands dbt's nodes to the hooks `import` and `import_other`, and makes models of their answers.
--- What no policy may change is decided here.
+-- Makes models of dbt's nodes, from what the hooks answer about them.
+local Answers = require("vlroute.owners.dbt.answers")
+local Lineage = require("vlroute.owners.dbt.lineage")
 local bundle = require("vlroute.native.bundle")
 local facts = require("vlroute.owners.dbt.facts")
 local fs = require("vlroute.base.fs")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
+local project_file = require("vlroute.owners.dbt.project_file")
 local provenance = require("vlroute.owners.dbt.provenance")
+local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local scopes = require("vlroute.owners.dbt.scope")
 local secrets = require("vlroute.base.secrets")
 local tables = require("vlroute.base.tables")
 local unknown = require("vlroute.model.unknown")
 
----What `import` and `import_other` return.
----@class vlroute.DbtModel
----@field catalog string?
----@field schema string
----@field name string
----@field kind string?
----@field gateway string?
----@field owner string?
----@field description string?
----@field meta table<string, any>?
----@field tags table<string, true>?
----@field pointer string? # a second name to publish it under
----@field columns table<string, vlroute.DocumentedColumn>? # this and the following are the node's, unless they are given
----@field access string?
----@field grants table<string, string[]>?
----@field group (string|table|false)?
----@field secure boolean?
-
 ---@class vlroute.DbtContext: vlroute.ProjectContext
 ---@field root_package string
+---@field packages table<string, true> # the others whose nodes are taken in
 ---@field target table<string, any> # without secrets; empty if there is a manifest but no profile
 ---@field flags table<string, any> # of dbt_project.yml
 
@@ -50,15 +36,21 @@ local unknown = require("vlroute.model.unknown")
 ---@field read_from "files"|"manifest"
 ---@field quoting table<string, any> # whether dbt quotes each part of a name
 ---@field groups table<string, vlroute.DbtGroup> # by name; the reader adds them
----@field skips_columns boolean?
+---@field skips_columns boolean? # only names are wanted, so columns and lineage are left out
+---@field has_hooks boolean # a user's hook may read any field of a node
+---@field has_jinja_extensions boolean
+---@field variables_file vlroute.Node? # the `vars` of vars.yml
+---@field packages_origin vlroute.Origin? # the hook that chose `ctx.packages`
+---@field pointer_macro vlroute.Origin? # the project's own macro that names latest-version pointers
+---@field answers vlroute.DbtAnswers
+---@field lineage vlroute.DbtLineage?
 local Importer = {}
 Importer.__index = Importer
 
----The resource types that `import` is asked about. No other can have a view.
-Importer.ROUTED = tables.words("model seed snapshot")
+Importer.ROUTED, Importer.is_name = Answers.ROUTED, Answers.is_name
 
+local HOOKS = { "packages", "has_table", "import", "import_other", "database_name", "schema_name", "alias_name" }
 local ROUTE = "virtual_layer_catalog"
-local OPTIONAL_TEXTS = { "kind", "gateway", "owner", "description" }
 
 ---@param value any
 ---@return table
@@ -73,38 +65,68 @@ end
 function Importer.new(project, config, given)
   local dbt = assert(project.dbt)
   local target = dbt.target and dbt.target.visible or {}
-  local scope = scopes.new(config.env, dbt.variables, dbt.special, target)
+  local variables_file = project_file.variables(project.path)
+  local variables = tables.merge(project_file.values(variables_file), dbt.variables)
+  local scope = scopes.new(config.env, variables, dbt.special, target)
   local flags = map_of(scopes.value(dbt.file:get("flags"), scope))
   local own_suffix = config.suffix_target == "catalog" and "route" or "none"
-  local hooks, overridden = {}, {}
-  for _, name in ipairs({ "import", "import_other", "database_name", "schema_name", "alias_name" }) do
+  local hooks, overridden, has_hooks = {}, {}, false
+  for _, name in ipairs(HOOKS) do
     hooks[name], overridden[name] = given.policies:hook("dbt", name)
     overridden[name] = overridden[name] or bundle.runtime ~= nil -- there the bundled policy may have been edited
+    has_hooks = has_hooks or overridden[name]
   end
-  return setmetatable({
+  local self = setmetatable({
     project = project,
     dbt = dbt,
     config = config,
     policies = given.policies,
     choose_gateway = given.choose_gateway,
-    ctx = tables.merge(given.context, { root_package = dbt.name, target = target, flags = flags }),
+    ctx = tables.merge(given.context, { root_package = dbt.name, packages = {}, target = target, flags = flags }),
     scope = scope,
     hooks = hooks,
     overridden = overridden,
     naming = { suffix_target = dbt.is_run_by_sqlmesh and config.suffix_target or own_suffix },
     read_from = "files",
     groups = {},
-    skips_columns = given.skips_columns and not overridden.import,
+    skips_columns = given.skips_columns and not has_hooks,
+    has_hooks = has_hooks,
+    has_jinja_extensions = flags.allow_jinja_file_extensions == true,
+    variables_file = variables_file,
     named_by = dbt.target and { target = dbt.target.name, profile = provenance.profile(dbt.target) } or {},
     quoting = map_of(scopes.value(dbt.file:get("quoting"), scope)),
   }, Importer)
+  self.answers = Answers.new(self)
+  return self
+end
+
+---Asks which packages' nodes are taken in. A reader calls it once the root project's name is known.
+function Importer:choose_packages()
+  local subject = { name = self.ctx.root_package }
+  local names = self.hooks.packages(subject, self.ctx)
+  if not tables.is_list_of(names, Answers.is_name) then
+    self.policies:reject("packages", subject, "a list of packages' names")
+  end
+  self.ctx.packages, self.packages_origin = tables.set(names), self.policies.blame
+end
+
+---A reader calls it with all its nodes, before any is declared.
+---@param nodes vlroute.DbtNode[]
+function Importer:survey(nodes)
+  self.lineage = not self.skips_columns and Lineage.new(nodes, self.answers) or nil
+end
+
+---@param node vlroute.DbtNode
+---@return string
+function Importer:file(node)
+  return node.file or fs.join(self.project.path, node.original_file_path)
 end
 
 ---@param node vlroute.DbtNode
 ---@param key string? # of its config
 ---@return vlroute.Origin
 function Importer:origin(node, key)
-  return node.origins and node.origins[key] or { file = fs.join(self.project.path, node.original_file_path) }
+  return node.origins and node.origins[key] or { file = self:file(node) }
 end
 
 ---dbt takes any key in config() without a word, so a slip here would go unseen.
@@ -120,37 +142,13 @@ function Importer:check_config(node, report)
       message = "meta.gateway should be a gateway's name",
       help = "write it as text, in quotes",
     })
-  elseif config.gateway ~= nil and config.gateway ~= config.meta.gateway then
+  elseif rawget(config, "gateway") ~= nil and config.gateway ~= config.meta.gateway then
     report:warn({
       origin = self:origin(node, "gateway"),
       message = "`gateway` has no effect in a dbt config",
       help = "put it within meta: `meta: {gateway: NAME}`",
     })
   end
-end
-
----@param value any
----@return boolean
-local function is_name(value)
-  return type(value) == "string" and value ~= "" and not value:find("%c")
-end
-Importer.is_name = is_name
-
----@param given any
----@return boolean
-local function is_model(given)
-  if type(given) ~= "table" or not is_name(given.name) or not is_name(given.schema) then
-    return false
-  end
-  for _, field in ipairs(OPTIONAL_TEXTS) do
-    if type(given[field] or "") ~= "string" then
-      return false
-    end
-  end
-  return (not given.catalog or is_name(given.catalog))
-    and type(given.meta or {}) == "table"
-    and type(given.tags or {}) == "table"
-    and not (given.tags and given.tags[1])
 end
 
 ---Snowflake alone folds what dbt writes, since there dbt quotes nothing unless it is told to.
@@ -163,26 +161,37 @@ function Importer:naming_on_snowflake(node)
   return tables.merge(self.naming, { upper = upper })
 end
 
----The macros that a node depends on are left out, since `dbt build` lists more of them than `dbt parse`.
+---From a manifest, the nodes that it depends on count too. Its macros do not, since `dbt build` lists more of them
+---than `dbt parse`.
 ---@param node vlroute.DbtNode
 ---@return string?
 function Importer:fingerprint(node)
+  if self.read_from == "files" then
+    return node.content_hash and "files:" .. resolver.hash(node.content_hash, models.NONE)
+  end
   local checksum = map_of(node.checksum).checksum
   if type(checksum) ~= "string" then
     return nil
   end
   local parents = tables.map(map_of(map_of(node.depends_on).nodes), tostring)
   table.sort(parents)
-  return self.read_from .. ":" .. resolver.hash(checksum, parents)
+  return "manifest:" .. resolver.hash(checksum, parents)
 end
 
 ---@param node vlroute.DbtNode
----@param given vlroute.DbtModel
+---@param pointer string?
+---@return vlroute.Provenance
+function Importer:provenance(node, pointer)
+  local config = node.config.unknown and tables.merge(node.config) -- a hook has named it, in spite of a doubt
+  return provenance.of(config and tables.merge(node, { config = config }) or node, pointer, self.named_by)
+end
+
+---@param node vlroute.DbtNode
+---@param answer vlroute.DbtAnswer
 ---@return vlroute.DeclaredModel
-function Importer:draft(node, given)
-  local is_routed = Importer.ROUTED[node.resource_type]
-  local kind = is_routed and node.config.materialized or "source"
-  local has_table = is_routed and kind ~= "ephemeral"
+function Importer:draft(node, answer)
+  local given, has_table = answer.given, answer.has_table
+  local kind = answer.hook == "import" and node.config.materialized or "source"
   local model = {
     catalog = given.catalog,
     schema = given.schema,
@@ -190,7 +199,7 @@ function Importer:draft(node, given)
     kind = has_table and given.kind or kind,
     project = self.project.name,
     path = node.original_file_path,
-    file = fs.join(self.project.path, node.original_file_path),
+    file = self:file(node),
     gateway = given.gateway,
     gateway_origin = node.origins and node.origins["meta.gateway"],
     dialect = self.project.dialect,
@@ -199,24 +208,28 @@ function Importer:draft(node, given)
     tags = given.tags or models.NONE,
     meta = given.meta and next(given.meta) and secrets.without(given.meta) or models.NONE,
     naming = self.naming,
-    provenance = has_table and provenance.of(node, nil, self.named_by) or nil,
+    provenance = has_table and self:provenance(node) or nil,
     fingerprint = has_table and self:fingerprint(node) or nil,
     table = has_table and { catalog = node.database, schema = node.schema, name = node.alias } or nil,
   } --[[@as table]]
+  if self.lineage then
+    self.lineage:add(model, node)
+  end
   local expected = facts.add(model, node, given, self.groups)
   if expected then
-    self.policies:reject(is_routed and "import" or "import_other", node, expected)
+    self.policies.blame = answer.blame
+    self.policies:reject(answer.hook, node, expected)
   end
   return model
 end
 
 ---@param node vlroute.DbtNode
----@param given vlroute.DbtModel
+---@param answer vlroute.DbtAnswer
 ---@return vlroute.DeclaredModel
-function Importer:model(node, given)
-  local model = self:draft(node, given)
+function Importer:model(node, answer)
+  local model = self:draft(node, answer)
   model.gateway, model.decisions = self.choose_gateway(model)
-  if not models.is_routed(model) then
+  if not (model.table and models.is_routed(model)) then
     model.table = nil
   elseif (self.config.gateways[model.gateway] or models.NONE).type == "snowflake" then
     model.naming = self:naming_on_snowflake(node)
@@ -225,13 +238,27 @@ function Importer:model(node, given)
   return model
 end
 
+---dbt runs the macro that names a pointer only while it builds, so not even a manifest has its result.
+---@param node vlroute.DbtNode
+---@param pointer string # as `import` gave it
+function Importer:require_own_pointer(node, pointer)
+  if pointer == node.name or pointer == map_of(node.config.latest_version_pointer).alias then
+    problems.raise({
+      origin = self.pointer_macro,
+      message = "cannot tell what the project's own generate_latest_version_pointer_alias calls a pointer",
+      help = "have the hook import in policies/dbt.lua return that name as `pointer`, or false for none",
+    })
+  end
+end
+
 ---The latest version's second view, under a name that stays. From dbt 1.12 on, that name beside the table is dbt's
 ---own view, which dbt lists like a model.
 ---@param node vlroute.DbtNode
----@param given vlroute.DbtModel
+---@param answer vlroute.DbtAnswer
 ---@return vlroute.Alias
-function Importer:pointer(node, given)
-  if not is_name(given.pointer) then
+function Importer:pointer(node, answer)
+  local given = answer.given
+  if not Answers.is_name(given.pointer) then
     problems.raise({
       origin = self:origin(node, "latest_version_pointer"),
       message = "the alias of latest_version_pointer should be a name",
@@ -242,9 +269,10 @@ function Importer:pointer(node, given)
     name = given.pointer,
     kind = "view",
     own_view = { catalog = node.database, schema = node.schema, name = given.pointer },
-    provenance = provenance.of(node, given.pointer, self.named_by),
+    provenance = self:provenance(node, given.pointer),
+    lineage = { parents = { relations.key(given) }, reads = { resolver.key(node.database, node.schema, node.alias) } },
   }
-  row.gateway, row.decisions = self.choose_gateway(unknown.guard(tables.merge(self:draft(node, given), row)))
+  row.gateway, row.decisions = self.choose_gateway(unknown.guard(tables.merge(self:draft(node, answer), row)))
   return { row = row }
 end
 
@@ -252,19 +280,18 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.DeclaredModel?
 function Importer:declare(node, report)
-  local hook = Importer.ROUTED[node.resource_type] and "import" or "import_other"
-  local given = self.hooks[hook](node, self.ctx)
-  if not given then
+  local answer = self.answers:of(node)
+  if not answer then
     return
-  elseif hook == "import" then
+  elseif answer.hook == "import" then
     self:check_config(node, report)
   end
-  if self.overridden[hook] and not is_model(given) then
-    self.policies:reject(hook, node, "false, or a model with a schema and a name, whose tags are a set")
+  local model, given = self:model(node, answer), answer.given
+  if given.pointer and self.pointer_macro then
+    self:require_own_pointer(node, given.pointer)
   end
-  local model = self:model(node, given)
   if given.pointer and given.pointer ~= model.name and model.table then
-    model.aliases = { self:pointer(node, given) }
+    model.aliases = { self:pointer(node, answer) }
   end
   return model
 end

@@ -8,14 +8,24 @@ local tables = require("vlroute.base.tables")
 local layout = {}
 
 local ROOT = "<project>/" -- anchors a pattern, which would otherwise match at any depth
-local FOLDERS = { model = "models", seed = "seeds", snapshot = "snapshots", macro = "macros", analysis = "analyses" }
+local FOLDERS = {
+  model = "models",
+  seed = "seeds",
+  snapshot = "snapshots",
+  macro = "macros",
+  analysis = "analyses",
+  test = "tests",
+  ["function"] = "functions",
+}
+local JINJA, TEMPLATES = tables.words("j2 jinja jinja2"), tables.words("sql md")
 
 ---@class vlroute.DbtFile
 ---@field path string # within the project
 ---@field file string # from the current directory
 ---@field inner string # within its folder of models, seeds or the like
----@field extension string
----@field kind "model"|"seed"|"snapshot"|"macro"|"analysis"|"docs"
+---@field stem string # its name without the extension
+---@field extension string # in lower case, and without a suffix for Jinja
+---@field kind "model"|"seed"|"snapshot"|"macro"|"analysis"|"test"|"function"|"docs"
 
 ---Reads .dbtignore, whose lines are git's: the last that matches decides.
 ---@param folder string
@@ -64,21 +74,42 @@ function layout.folders(file, key, default, scope)
   end)
 end
 
+---@param name string # a file's
+---@param has_jinja_extensions boolean?
+---@return string? stem
+---@return string? extension # nil for a hidden file and an editor's copy, which dbt skips
+local function split(name, has_jinja_extensions)
+  local stem, extension = name:match("^([^.#~].*)%.(%w+)$")
+  extension = extension and extension:lower()
+  if has_jinja_extensions and JINJA[extension] then
+    stem, extension = split(stem)
+    return stem, TEMPLATES[extension] and extension
+  end
+  return stem, extension
+end
+
 ---@param folder string # the project's
 ---@param file vlroute.Node # its dbt_project.yml
 ---@param scope vlroute.Scope
 ---@param kinds table<string, string>? # the kinds of file to find, each with its default folder
+---@param has_jinja_extensions boolean? # so orders.sql.j2 is the model orders
 ---@return vlroute.DbtFile[]
-function layout.files(folder, file, scope, kinds)
+function layout.files(folder, file, scope, kinds, has_jinja_extensions)
   local found, is_ignored = {}, read_ignored(folder)
   for kind, default in tables.sorted(kinds or FOLDERS) do
     for _, root in ipairs(layout.folders(file, kind .. "-paths", default, scope)) do
       for _, inner in ipairs(fs.list(fs.join(folder, root))) do
         local path = fs.join(root, inner)
-        local extension = fs.name(inner):match("^[^.#~].*%.(%a+)$") -- dbt skips hidden files and editors' copies
+        local stem, extension = split(fs.name(inner), has_jinja_extensions)
         if extension and not is_ignored(path) then
-          found[#found + 1] =
-            { path = path, file = fs.join(folder, path), inner = inner, extension = extension, kind = kind }
+          found[#found + 1] = {
+            path = path,
+            file = fs.join(folder, path),
+            inner = inner,
+            stem = stem,
+            extension = extension,
+            kind = kind,
+          }
         end
       end
     end

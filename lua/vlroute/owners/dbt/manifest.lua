@@ -18,7 +18,11 @@ local OLDEST, NEWEST = 10, 12
 local READ_BY_DBT = tables.words("sql py csv yml yaml")
 local PARSE = "have `dbt parse` write it again"
 
-local SECTIONS = tables.words("nodes sources exposures functions metrics saved_queries semantic_models unit_tests")
+-- Any other section holds nodes, also one that a later dbt adds.
+local WITHOUT_NODES = tables.words("metadata groups macros docs disabled selectors parent_map child_map group_map")
+local POINTER_MACRO = "generate_latest_version_pointer_alias"
+local POINTER_FLAG = "latest_version_pointer_enabled_by_default"
+local BOOLEANS = tables.by_word({ [true] = "1 true t yes y on", [false] = "0 false f no n off" })
 
 -- All that vlroute and the bundled policy read.
 local SOURCE = tables.words("resource_type package_name database schema identifier original_file_path")
@@ -29,6 +33,8 @@ NODE.checksum, NODE.depends_on = { checksum = true }, { nodes = true }
 NODE.config = tables.words([[enabled materialized meta gateway virtual_layer_catalog latest_version_pointer quoting
   database schema alias target_database target_schema access group grants secure]])
 local COLUMN = { description = true, tags = true, meta = true, config = { tags = true, meta = true } }
+local EXPOSURE = tables.words("resource_type package_name name type owner url maturity")
+EXPOSURE.depends_on, EXPOSURE.config = NODE.depends_on, { enabled = true }
 local GROUPS = { ["*"] = { name = true, owner = true } }
 
 ---@param path string
@@ -72,7 +78,7 @@ end
 ---@param report vlroute.Report
 local function warn_if_stale(path, importer, report)
   local _, _, written = files.status(path)
-  local all = layout.files(importer.project.path, importer.dbt.file, importer.scope)
+  local all = layout.files(importer.project.path, importer.dbt.file, importer.scope, nil, importer.has_jinja_extensions)
   table.insert(all, 1, { file = importer.dbt.file.file, extension = "yml" })
   for _, file in ipairs(all) do
     local kind, _, modified = files.status(file.file)
@@ -112,6 +118,9 @@ local function complete(node)
   node.config = config
   node.tags = node.tags or models.NONE
   node.alias = node.resource_type == "source" and node.identifier or node.alias or node.name
+  if node.alias == "" and config.materialized == "ephemeral" then -- it has no table, so dbt does not mind
+    node.alias = node.name
+  end
   node.database = node.database ~= "" and node.database or nil
   node.original_file_path = node.original_file_path or node.unique_id
   config.meta = config.meta or models.NONE
@@ -127,13 +136,14 @@ local function complete(node)
 end
 
 ---@param root table
----@param wants_all boolean # or only the resource types that the bundled policy keeps
+---@param wants_all boolean # or none of those in `nodes` that the bundled policy leaves out
 ---@return table[] # the enabled ones, in the order of their ids
 local function nodes_of(root, wants_all)
   local by_id = {}
-  for section in pairs(SECTIONS) do
-    for id, node in pairs(type(root[section]) == "table" and root[section] or {}) do
-      local is_wanted = type(node) == "table" and (wants_all or section == "sources" or ROUTED[node.resource_type])
+  for section, held in pairs(root) do
+    for id, node in pairs(not WITHOUT_NODES[section] and type(held) == "table" and held or {}) do
+      local resource_type = type(node) == "table" and node.resource_type
+      local is_wanted = resource_type and (wants_all or section ~= "nodes" or ROUTED[resource_type])
       if is_wanted and not (type(node.config) == "table" and node.config.enabled == false) then
         node.unique_id = tostring(id)
         by_id[node.unique_id] = node
@@ -156,22 +166,60 @@ local function find_root_package(path, importer, named)
   importer.ctx.root_package = own or named
 end
 
+---@param importer vlroute.DbtImporter
+---@param wants_all boolean
+---@return table # the parts of a manifest that are worth decoding
+local function wanted_parts(importer, wants_all)
+  local parts = { metadata = true, groups = GROUPS, macros = { ["*"] = {} } }
+  if wants_all then
+    for section in pairs(WITHOUT_NODES) do
+      parts[section] = parts[section] or {}
+    end
+    return tables.merge(parts, { ["*"] = true })
+  elseif importer.skips_columns then
+    return tables.merge(parts, { nodes = { ["*"] = NODE }, sources = { ["*"] = SOURCE } })
+  end
+  local columns = { columns = { ["*"] = COLUMN } }
+  local node = tables.merge(NODE, columns, { deprecation_date = true })
+  node.config = tables.merge(NODE.config, { contract = { enforced = true } })
+  return tables.merge(parts, {
+    nodes = importer.overridden.import or { ["*"] = node },
+    sources = { ["*"] = tables.merge(SOURCE, columns) },
+    exposures = { ["*"] = EXPOSURE },
+    functions = { ["*"] = { resource_type = true, package_name = true, depends_on = NODE.depends_on } },
+  })
+end
+
+---From dbt 2 on, latest-version pointers are on unless a variable or the flag says otherwise.
+---@param importer vlroute.DbtImporter
+---@param metadata table
+local function default_pointers(importer, metadata)
+  if (tonumber(tostring(metadata.dbt_version):match("^%d+")) or 1) >= 2 then
+    local flags, variable = importer.ctx.flags, importer.config.env["DBT_" .. POINTER_FLAG:upper()]
+    local asked = BOOLEANS[(variable or ""):lower()]
+    flags[POINTER_FLAG] = asked or asked == nil and flags[POINTER_FLAG] ~= false
+  end
+end
+
 ---@param path string
 ---@param importer vlroute.DbtImporter
 ---@param report vlroute.Report
 ---@return vlroute.DbtNode[]
 function manifest.read(path, importer, report)
-  local wants_all = importer.overridden.import_other
-  local columns = { columns = not importer.skips_columns and { ["*"] = COLUMN } or nil }
-  local some = {
-    nodes = importer.overridden.import or { ["*"] = tables.merge(NODE, columns) },
-    sources = { ["*"] = tables.merge(SOURCE, columns) },
-  }
-  local root = decode(path, tables.merge(wants_all and SECTIONS or some, { metadata = true, groups = GROUPS }))
+  local wants_all = importer.overridden.import_other or importer.overridden.has_table
+  local root = decode(path, wanted_parts(importer, wants_all))
   if type(root.nodes) ~= "table" then
     fail(path, "this manifest has no nodes", PARSE)
   end
   find_root_package(path, importer, root.metadata.project_name)
+  default_pointers(importer, root.metadata)
+  importer:choose_packages()
+  for id in pairs(type(root.macros) == "table" and root.macros or {}) do
+    local package, name = tostring(id):match("^macro%.([^.]+)%.(.*)")
+    if package == importer.ctx.root_package and name:sub(-#POINTER_MACRO) == POINTER_MACRO then
+      importer.pointer_macro = { file = path }
+    end
+  end
   warn_if_stale(path, importer, report)
   for _, group in pairs(type(root.groups) == "table" and root.groups or {}) do
     if type(group) == "table" then
@@ -200,6 +248,7 @@ function manifest.read(path, importer, report)
   end
   importer.read_from = "manifest"
   importer.named_by = { target = used or provenance.guess_target(routed, importer.dbt.targets or {}) }
+  importer:survey(nodes)
   return nodes
 end
 

@@ -23,11 +23,24 @@ local profiles = {}
 ---@field names string[] # of the targets
 ---@field default string
 
+---One of dbt's own settings from the environment, where DBT_ENGINE_NAME beats DBT_NAME.
+---@param env table<string, string>
+---@param name string
+---@return string?
+function profiles.setting(env, name)
+  for _, prefix in ipairs({ "DBT_ENGINE_", "DBT_" }) do
+    if (env[prefix .. name] or "") ~= "" then
+      return env[prefix .. name]
+    end
+  end
+end
+
 ---@param folder string
 ---@param env table<string, string>
 ---@return string?
 local function find_file(folder, env)
-  local places = env.DBT_PROFILES_DIR and { env.DBT_PROFILES_DIR } or { folder, ".", env.HOME and env.HOME .. "/.dbt" }
+  local named = profiles.setting(env, "PROFILES_DIR")
+  local places = named and { named } or { folder, ".", env.HOME and env.HOME .. "/.dbt" }
   for _, place in ipairs(places) do
     local file = fs.join(place, "profiles.yml")
     if fs.is_file(file) then
@@ -146,7 +159,7 @@ function profiles.read(name, folder, scope, env)
     target.visible.profile_name = name
     targets[#targets + 1] = target
   end
-  local default = env.DBT_TARGET or scopes.value(root:get(name, "target"), scope) or "default"
+  local default = profiles.setting(env, "TARGET") or scopes.value(root:get(name, "target"), scope) or "default"
   return { origin = outputs:origin(), targets = targets, names = outputs.keys, default = tostring(default) }
 end
 

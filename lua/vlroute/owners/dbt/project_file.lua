@@ -1,6 +1,7 @@
--- Reads dbt_project.yml.
+-- Reads dbt_project.yml, and the vars.yml beside it.
 local Node = require("vlroute.formats.node")
 local fs = require("vlroute.base.fs")
+local json = require("vlroute.native.json")
 local problems = require("vlroute.base.problems")
 local scopes = require("vlroute.owners.dbt.scope")
 local yaml = require("vlroute.formats.yaml")
@@ -19,6 +20,31 @@ function project_file.read(path)
     problems.raise({ origin = { file = file }, message = "the project has no name", help = "give it a `name:`" })
   end
   return root
+end
+
+---@param path string
+---@return vlroute.Node? # the `vars` of vars.yml, if it has any
+function project_file.variables(path)
+  local file = fs.join(path, "vars.yml")
+  local written = fs.is_file(file) and yaml.read_as_dbt(file):get("vars") or nil
+  if written and written.type ~= "map" then
+    problems.raise({
+      origin = written:origin(),
+      message = "vars should be a map",
+      help = "write `name: value` below it",
+    })
+  end
+  return written and written.keys[1] and written
+end
+
+---@param written vlroute.Node? # a map of variables
+---@return table<string, any> # None is `json.null`
+function project_file.values(written)
+  local variables = {}
+  for name, node in (written or Node.new("map", {})):entries() do
+    variables[name] = node:is_null() and json.null or node:plain()
+  end
+  return variables
 end
 
 ---@param node vlroute.Node?

@@ -1,4 +1,4 @@
--- Reads dbt's property files: config and versions for models, seeds and snapshots, and the sources.
+-- Reads what dbt's property files say of models, seeds and snapshots: their config, versions and groups.
 local Config = require("vlroute.owners.dbt.config")
 local Node = require("vlroute.formats.node")
 local facts = require("vlroute.owners.dbt.facts")
@@ -12,11 +12,13 @@ local properties = {}
 ---@class vlroute.DbtDraft
 ---@field type "model"|"seed"|"snapshot"
 ---@field name string
+---@field file vlroute.DbtFile
 ---@field path string
+---@field text string? # of its file, if a hook may read it
 ---@field fqn string[]
 ---@field language string?
 ---@field checksum string? # a hash of what defines it
----@field calls vlroute.DbtSetting[]? # of config()
+---@field calls vlroute.DbtCalls?
 ---@field patch vlroute.DbtSetting[]? # of its property file
 ---@field description string? # as far as it can be rendered without doc()
 ---@field described_by vlroute.Node? # its description, if that needs more
@@ -61,9 +63,18 @@ function properties.name(entry, scope)
 end
 
 ---@param entry vlroute.Node
+---@param key string
+---@param scope vlroute.Scope
+---@return string? # nil if it is missing or empty
+function properties.text(entry, key, scope)
+  local value = identifying(entry, key, scope)
+  return value and value ~= "" and tostring(value) or nil
+end
+
+---@param entry vlroute.Node
 ---@param scope vlroute.Scope
 ---@return vlroute.DbtSetting[]
-local function settings_of(entry, scope)
+function properties.settings(entry, scope)
   local config = entry:get("config") or Node.new("map", entry)
   if config.type ~= "map" then
     return { { key = "*", origin = config:origin(), doubt = "config should be a map" } }
@@ -83,7 +94,7 @@ end
 ---@param entry vlroute.Node
 ---@param scope vlroute.Scope
 local function patch(draft, entry, scope)
-  draft.patch = tables.extend(draft.patch or {}, settings_of(entry, scope))
+  draft.patch = tables.extend(draft.patch or {}, properties.settings(entry, scope))
   local written = entry:get("description")
   local description, fault = scopes.value(written, scope)
   draft.description = type(description) == "string" and description or draft.description
@@ -184,40 +195,15 @@ function properties.add_groups(root, groups, scope)
   end
 end
 
----The enabled sources of one property file. None is ever routed, so one that cannot be evaluated is just left out.
----@param root vlroute.Node
----@param scope vlroute.Scope
----@param inherited fun(source: string, name: string): vlroute.DbtSetting[] # from dbt_project.yml
----@param add_columns fun(node: table, entry: vlroute.Node)
----@return table[] # nodes, but for what only the file's place and the target tell
-function properties.sources(root, scope, inherited, add_columns)
+---@param draft vlroute.DbtDraft
+---@return vlroute.Node[] # what the foreign keys of a model and of its columns refer to
+function properties.foreign_keys(draft)
   local found = {}
-  local function read(source, entry)
-    local source_name, name = properties.name(source, scope), properties.name(entry, scope)
-    local config = Config.new()
-    config:add(inherited(source_name, name))
-    config:add(settings_of(source, scope))
-    config:add(settings_of(entry, scope))
-    if config.values.enabled ~= false then
-      local database = identifying(source, "database", scope)
-      local identifier = tostring(identifying(entry, "identifier", scope) or name)
-      found[#found + 1] = {
-        resource_type = "source",
-        source_name = source_name,
-        name = name,
-        database = database and tostring(database),
-        schema = tostring(identifying(source, "schema", scope) or source_name),
-        identifier = identifier,
-        alias = identifier,
-        config = config.values,
-        tags = config.values.tags,
-      }
-      add_columns(found[#found], entry)
-    end
-  end
-  for _, source in ipairs(properties.list(root, "sources")) do
-    for _, entry in ipairs(problems.try(properties.list, source, "tables") or {}) do
-      problems.try(read, source, entry)
+  for _, entry in ipairs({ draft.entry, draft.version_entry }) do
+    for _, holder in ipairs(tables.join({ entry }, problems.try(properties.list, entry, "columns") or {})) do
+      for _, constraint in ipairs(problems.try(properties.list, holder, "constraints") or {}) do
+        found[#found + 1] = constraint:plain("type") == "foreign_key" and constraint:get("to") or nil
+      end
     end
   end
   return found

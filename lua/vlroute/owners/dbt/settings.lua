@@ -133,7 +133,7 @@ return function(path, settings, options, env, report)
     is_run_by_sqlmesh = is_run_by_sqlmesh,
   }
   local profile, lacks =
-    profiles.read(env.DBT_PROFILE or project_file.text(file:get("profile"), scope), path, scope, env)
+    profiles.read(profiles.setting(env, "PROFILE") or project_file.text(file:get("profile"), scope), path, scope, env)
   if not profile then
     project.lacks = lacks
     return { dbt = project, name = project.name }

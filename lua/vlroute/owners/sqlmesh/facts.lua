@@ -26,7 +26,9 @@ local function mark_dbt(model, id)
   end
   unknown.mark(model, "columns", ONLY_IN_DBT, next(columns) and columns or nil)
   unknown.mark(model, "meta", ONLY_IN_DBT, models.NONE)
-  unknown.mark(model, "group", ONLY_IN_DBT)
+  for _, field in ipairs({ "group", "contract", "deprecation_date", "exposures" }) do
+    unknown.mark(model, field, ONLY_IN_DBT)
+  end
   if not (id and (id:find("^seed%.") or id:find("^snapshot%."))) then
     unknown.mark(model, "access", ONLY_IN_DBT)
   end

@@ -1,0 +1,233 @@
+-- Reads the files of one dbt package into drafts: nodes whose config is not yet put together.
+local Config = require("vlroute.owners.dbt.config")
+local calls = require("vlroute.owners.dbt.calls")
+local docs = require("vlroute.owners.dbt.docs")
+local fs = require("vlroute.base.fs")
+local json = require("vlroute.native.json")
+local models = require("vlroute.model.models")
+local parse = require("vlroute.formats.jinja.parse")
+local problems = require("vlroute.base.problems")
+local properties = require("vlroute.owners.dbt.properties")
+local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.base.tables")
+local yaml = require("vlroute.formats.yaml")
+
+---@class vlroute.DbtReader
+---@field importer vlroute.DbtImporter
+---@field package vlroute.DbtPackage
+---@field root vlroute.DbtPackage
+---@field macros vlroute.DbtMacros
+---@field describe vlroute.DbtDescribe
+---@field drafts vlroute.DbtDraft[]
+---@field by_name table<string, table<string, vlroute.DbtDraft[]>> # by type
+---@field property_files vlroute.Node[] # to be applied once every draft is known
+---@field sources vlroute.DbtEntry[]
+---@field overrides vlroute.DbtEntry[] # entries that amend a package's source
+---@field exposures vlroute.DbtEntry[]
+---@field private patch_paths table<string, string> # by file; all readers share it
+---@field private snippets table<string, vlroute.DbtCalls> # by their text
+local Reader = {}
+Reader.__index = Reader
+
+---@param importer vlroute.DbtImporter
+---@param package vlroute.DbtPackage
+---@param files vlroute.DbtFile[]
+---@param macros vlroute.DbtMacros
+---@param first vlroute.DbtReader? # the root project's, if this is another's
+---@return vlroute.DbtReader
+function Reader.new(importer, package, files, macros, first)
+  return setmetatable({
+    importer = importer,
+    package = package,
+    root = first and first.package or package,
+    macros = macros,
+    describe = docs(package, files, importer.has_jinja_extensions),
+    drafts = {},
+    by_name = { model = {}, seed = {}, snapshot = {} },
+    property_files = {},
+    sources = {},
+    overrides = {},
+    exposures = {},
+    patch_paths = first and first.patch_paths or {},
+    snippets = {},
+  }, Reader)
+end
+
+---@param file vlroute.DbtFile
+---@param ... string # what follows its folders
+---@return string[]
+function Reader:fqn(file, ...)
+  local fqn = { self.package.name }
+  for folder in file.inner:gmatch("([^/]+)/") do
+    fqn[#fqn + 1] = folder
+  end
+  return tables.extend(fqn, { ... })
+end
+
+---@param entry vlroute.Node
+---@return string # its property file, as a manifest names it
+function Reader:patch_path(entry)
+  return self.patch_paths[entry.file]
+end
+
+---@param file vlroute.DbtFile
+---@param draft table # a vlroute.DbtDraft, but for what its file tells
+---@param within string? # stands between its folders and its name in its fqn
+function Reader:add(file, draft, within)
+  draft.file, draft.path, draft.fqn = file, file.path, self:fqn(file, within)
+  table.insert(draft.fqn, draft.name)
+  table.insert(self.drafts, draft)
+  tables.add_to(self.by_name[draft.type], draft.name, draft)
+end
+
+---@param text string
+---@param file string
+---@param last integer?
+---@return vlroute.Statement[]
+local function parse_template(text, file, last)
+  local statements, fault = problems.try(parse, text, file, last)
+  return statements
+    or problems.raise(tables.merge(fault, {
+      help = "if dbt can read it, run `dbt parse` and name its manifest.json with --dbt-manifest",
+    }))
+end
+
+---@param text string
+---@param file string
+---@return vlroute.DbtCalls
+function Reader:calls_of_sql(text, file)
+  local configuring = self.macros.configuring
+  local last = calls.last(text, configuring)
+  local statements = problems.try(parse, text, file)
+  local found =
+    calls.of_template(statements or parse_template(text, file, last or 0), file, self.package.scope, configuring)
+  found.incomplete = found.incomplete or not statements and { origin = { file = file }, message = "bad Jinja" } or nil
+  return found
+end
+
+---What a piece of Jinja outside a node's own file depends on, such as a hook.
+---@param text string
+---@param origin vlroute.Origin
+---@return vlroute.DbtCalls
+function Reader:calls_of_snippet(text, origin)
+  if not self.snippets[text] then
+    local found, fault = problems.try(self.calls_of_sql, self, text, origin.file)
+    fault = fault or found.incomplete
+    self.snippets[text] = found or { refs = {}, sources = {} }
+    self.snippets[text].incomplete = fault and { origin = origin, message = fault.message }
+  end
+  return self.snippets[text]
+end
+
+---@param call vlroute.Node # such as `ref('orders')`, which a property file writes without braces
+---@return vlroute.DbtCalls
+function Reader:calls_of_yaml(call)
+  return self:calls_of_snippet(("{{ %s }}"):format(call.text or ""), call:origin())
+end
+
+---All that gives a node its parents: its own file, its hooks, and its foreign keys.
+---@param draft vlroute.DbtDraft
+---@param config vlroute.DbtConfig
+---@return vlroute.DbtCalls[]
+function Reader:calls_of(draft, config)
+  local all = { draft.calls }
+  for _, key in ipairs(draft.type ~= "seed" and Config.HOOKS or models.NONE) do
+    for _, hook in ipairs(rawget(config.values, key) or models.NONE) do
+      all[#all + 1] = self:calls_of_snippet(tostring(hook.sql), config.origins[key])
+    end
+    local doubted = config.doubts[key]
+    all[#all + 1] = doubted
+      and { refs = {}, sources = {}, incomplete = { origin = doubted.origin, message = doubted.doubt } }
+  end
+  local contract = rawget(config.values, "contract")
+  for _, to in ipairs(contract and contract.enforced and properties.foreign_keys(draft) or models.NONE) do
+    all[#all + 1] = self:calls_of_yaml(to)
+  end
+  return all
+end
+
+---@param file vlroute.DbtFile
+function Reader:read_model(file)
+  local text, is_python = fs.read(file.file), file.extension == "py"
+  self:add(file, {
+    type = "model",
+    name = file.stem,
+    checksum = resolver.hash(text),
+    text = self.importer.has_hooks and text or nil,
+    language = is_python and "python" or "sql",
+    calls = is_python and calls.of_python(text, file.file) or self:calls_of_sql(text, file.file),
+  })
+end
+
+---@param file vlroute.DbtFile
+function Reader:read_snapshots(file)
+  local text = fs.read(file.file)
+  local checksum = resolver.hash(text)
+  for _, block in ipairs(parse_template(text, file.file)) do
+    local name = block.type == "block" and block.text == "snapshot" and block.names[1]
+    if name then
+      local settings = calls.of_template(block.body, file.file, self.package.scope, self.macros.configuring)
+      self:add(file, { type = "snapshot", name = name, calls = settings, checksum = checksum }, file.stem)
+    end
+  end
+end
+
+---@param file vlroute.DbtFile
+function Reader:read_properties(file)
+  if self.patch_paths[file.file] then -- two settings name its folder
+    return
+  end
+  self.patch_paths[file.file] = self.package.name .. "://" .. file.path
+  local root, scope = yaml.read_as_dbt(file.file), self.package.scope
+  for _, entry in ipairs(properties.list(root, "snapshots")) do
+    local relation = entry:get("relation")
+    if relation then
+      local checksum = resolver.hash(json.encode(entry:plain()))
+      local found = self:calls_of_yaml(relation)
+      self:add(file, { type = "snapshot", name = properties.name(entry, scope), checksum = checksum, calls = found })
+    end
+  end
+  properties.add_groups(root, self.importer.groups, scope)
+  for _, entry in ipairs(properties.list(root, "sources")) do
+    table.insert(entry:get("overrides") and self.overrides or self.sources, { node = entry, file = file })
+  end
+  for _, entry in ipairs(problems.try(properties.list, root, "exposures") or models.NONE) do
+    table.insert(self.exposures, { node = entry, file = file })
+  end
+  table.insert(self.property_files, root)
+end
+
+---@param file vlroute.DbtFile
+function Reader:read_file(file)
+  local extension = file.extension
+  if extension == "yml" or extension == "yaml" then
+    self:read_properties(file)
+  elseif file.kind == "model" and (extension == "sql" or extension == "py") then
+    self:read_model(file)
+  elseif file.kind == "snapshot" and extension == "sql" then
+    self:read_snapshots(file)
+  elseif file.kind == "seed" and extension == "csv" then
+    -- dbt may load a seed that is too large for vlroute
+    local bytes = problems.try(fs.read_bytes, file.file)
+    self:add(file, { type = "seed", name = file.stem, checksum = bytes and resolver.hash(bytes) })
+  end
+end
+
+---For a package's node, the root project's dbt_project.yml has the last word.
+---@param type string
+---@param fqn string[]
+---@param ... vlroute.DbtSetting[] # what follows the folders' settings, from the weakest
+---@return vlroute.DbtConfig
+function Reader:config(type, fqn, ...)
+  local config = Config.new(self.importer.ctx.target.type)
+  config:add(self.package.folders(type .. "s", fqn))
+  for _, settings in ipairs({ ... }) do
+    config:add(settings)
+  end
+  if self.root ~= self.package then
+    config:add(self.root.folders(type .. "s", fqn))
+  end
+  return config
+end
+
+return Reader
