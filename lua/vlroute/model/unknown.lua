@@ -12,7 +12,7 @@ local unknown = {}
 ---A model's hashes are made of these, so vlroute's own code gets what could be read of them. See `unknown.for_hook`.
 unknown.HASHED = tables.words("description owner tags meta")
 
-local NONE, PARTS = {}, { "group", "config" }
+local NONE, PARTS = {}, { "group", "config", "depends_on" }
 
 ---@param model table # or dbt's node
 ---@param what string
@@ -47,7 +47,10 @@ local function guard(record, model, path)
     local known = rawget(record, field)
     if type(known) == "table" then
       local function look_up(_, key)
-        return type(key) == "string" and refuse(model, ("%s%s.%s"):format(path, field, key), reason) or nil
+        return type(key) == "string"
+            and key ~= "unknown"
+            and refuse(model, ("%s%s.%s"):format(path, field, key), reason)
+          or nil
       end
       record[field] = setmetatable(tables.merge(known), { __index = look_up, is_partial = true })
     elseif record ~= model or not unknown.HASHED[field] then
@@ -70,7 +73,7 @@ function unknown.mark(record, field, reason, known)
   record.unknown[field], record[field] = reason, known
 end
 
----From now on the record raises for each field that its `unknown` names, and so do its columns, group and config.
+---From now on the record raises for each field that its `unknown` names, and so do its columns and its parts.
 ---@generic T: table
 ---@param record T
 ---@return T

@@ -140,4 +140,63 @@ snapshots:
 ]],
 })
 
+-- One of each way to depend on a node, with a package, and much that only describes a node.
+projects.LINKED = projects.shop({
+  ["dbt_project.yml"] = [[
+name: shop
+profile: shop
+vars: {kit: {area: given}}
+models:
+  shop:
+    audited: {+post-hook: "select 1 from {{ ref('regions') }}", +tags: [z, a]}
+  kit:
+    +tags: root
+    rates: {+alias: fx}
+]],
+  ["packages.yml"] = "packages: [{local: dbt_packages/kit}]",
+  ["seeds/regions.csv"] = "id\n1\n",
+  ["models/customers.sql"] = "\nselect * from {{ source('raw', 'people') }}\n",
+  ["models/passing.sql"] = "{{ config(materialized='ephemeral') }} select * from {{ ref('customers') }}",
+  ["models/orders.sql"] = "select * from {{ ref('passing') }}, {{ ref('kit', 'rates') }}",
+  ["models/audited.sql"] = "{{ config(tags='a', pre_hook={'sql': 'select 1', 'transaction': false}) }} select 1",
+  ["models/items_v1.sql"] = "select 1 as id",
+  ["models/items_v2.sql"] = "select 1 as id",
+  ["models/latest.sql"] = "select * from {{ ref('items') }}",
+  ["models/pinned.sql"] = "select * from {{ ref('items', v=1) }}",
+  ["models/keyed.sql"] = "select 1 as id",
+  ["models/scored.py"] = "def model(dbt, session):\n    return dbt.ref('orders')\n",
+  ["models/docs.md"] = "{% docs orders %}All orders{% enddocs %}",
+  ["models/schema.yml"] = [[
+sources:
+  - name: raw
+    description: Loaded nightly
+    tags: [b]
+    config: {meta: {team: data}}
+    tables: [{name: people, identifier: raw_people, tags: [a], columns: [{name: email, config: {tags: [pii]}}]}]
+  - {name: bank, overrides: kit, schema: our_bank}
+exposures:
+  - name: weekly
+    type: dashboard
+    url: https://bi.example.com/weekly
+    owner: {name: Ann, email: ann@example.com}
+    depends_on: ["ref('orders')", "source('raw', 'people')"]
+  - {name: retired, type: ml, owner: {name: Ann}, depends_on: ["ref('orders')"], config: {enabled: false}}
+models:
+  - {name: orders, description: "{{ doc('orders') }}", deprecation_date: 2099-03-01, config: {docs: {node_color: red}}}
+  - {name: items, versions: [{v: 1, deprecation_date: "2099-01-02 03:04:05.60+02:00"}, {v: 2}]}
+  - {name: rates, description: From the root project}
+  - name: keyed
+    config: {materialized: table, contract: {enforced: true}}
+    constraints: [{type: foreign_key, columns: [id], to: "ref('regions')", to_columns: [id]}]
+    columns: [{name: id, data_type: int, quote: true, policy_tags: [p], constraints: [{type: not_null}]}]
+]],
+  ["snapshots/history.yml"] = [[
+snapshots:
+  - {name: history, relation: "ref('orders')", config: {unique_key: id, strategy: check, check_cols: all}}
+]],
+  ["dbt_packages/kit/dbt_project.yml"] = "name: kit\nvars: {area: own}\nmodels: {kit: {+tags: own, +materialized: table}}",
+  ["dbt_packages/kit/models/rates.sql"] = "{{ config(schema=var('area'), alias='own') }} select * from {{ source('bank', 'rates') }}",
+  ["dbt_packages/kit/models/sources.yml"] = "sources: [{name: bank, tables: [{name: rates}]}]",
+})
+
 return projects

@@ -83,8 +83,6 @@ function Answers:has_table(node)
   local has_table = importer.hooks.has_table(node, importer.ctx)
   if type(has_table) ~= "boolean" then
     importer.policies:reject("has_table", node, "true or false")
-  elseif has_table and not Answers.ROUTED[node.resource_type] and not is_name(node.schema) then
-    importer.policies:reject("has_table", node, "false for a node without a schema")
   end
   return has_table
 end
@@ -97,6 +95,9 @@ function Answers:of(node)
     return answer
   end
   local has_table = not node.fault and self:has_table(node)
+  if has_table and not Answers.ROUTED[node.resource_type] and not (is_name(node.schema) and is_name(node.alias)) then
+    importer.policies:reject("has_table", node, "false for a node without a schema and a name")
+  end
   local hook = (has_table or Answers.ROUTED[node.resource_type]) and "import" or "import_other"
   local given = importer.hooks[hook](node, importer.ctx)
   if given and node.fault then

@@ -119,6 +119,9 @@ function details.add(node, draft, config, reader)
   if importer.has_hooks then
     node.patch_path = draft.type and draft.entry and reader:patch_path(draft.entry)
     manifest_fields.add(node)
+    if draft.type == "snapshot" and draft.file.extension ~= "sql" then -- each release of dbt makes up another
+      unknown.mark(node, "path", details.ONLY_DBT)
+    end
   end
   unknown.guard(node)
 end
@@ -147,7 +150,11 @@ end
 function details.add_parents(node, ids, doubt)
   node.known_parents, node.parents_doubt = ids, node.parents_doubt or doubt
   if node.unknown and node.unknown.depends_on then
-    unknown.mark(node, "depends_on", doubt or details.ONLY_DBT, { nodes = not doubt and ids or nil })
+    node.depends_on, node.unknown.depends_on = { nodes = node.resource_type ~= "seed" and ids or nil }, nil
+    unknown.mark(node.depends_on, "macros", details.ONLY_DBT)
+    if doubt then
+      unknown.mark(node.depends_on, "nodes", doubt)
+    end
     unknown.guard(node)
   end
 end

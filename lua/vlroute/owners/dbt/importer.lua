@@ -5,6 +5,7 @@ local bundle = require("vlroute.native.bundle")
 local facts = require("vlroute.owners.dbt.facts")
 local fs = require("vlroute.base.fs")
 local models = require("vlroute.model.models")
+local pointers = require("vlroute.owners.dbt.pointers")
 local problems = require("vlroute.base.problems")
 local project_file = require("vlroute.owners.dbt.project_file")
 local provenance = require("vlroute.owners.dbt.provenance")
@@ -238,19 +239,6 @@ function Importer:model(node, answer)
   return model
 end
 
----dbt runs the macro that names a pointer only while it builds, so not even a manifest has its result.
----@param node vlroute.DbtNode
----@param pointer string # as `import` gave it
-function Importer:require_own_pointer(node, pointer)
-  if pointer == node.name or pointer == map_of(node.config.latest_version_pointer).alias then
-    problems.raise({
-      origin = self.pointer_macro,
-      message = "cannot tell what the project's own generate_latest_version_pointer_alias calls a pointer",
-      help = "have the hook import in policies/dbt.lua return that name as `pointer`, or false for none",
-    })
-  end
-end
-
 ---The latest version's second view, under a name that stays. From dbt 1.12 on, that name beside the table is dbt's
 ---own view, which dbt lists like a model.
 ---@param node vlroute.DbtNode
@@ -288,7 +276,7 @@ function Importer:declare(node, report)
   end
   local model, given = self:model(node, answer), answer.given
   if given.pointer and self.pointer_macro then
-    self:require_own_pointer(node, given.pointer)
+    pointers.require_chosen(node, given.pointer, self.pointer_macro)
   end
   if given.pointer and given.pointer ~= model.name and model.table then
     model.aliases = { self:pointer(node, answer) }

@@ -5,6 +5,7 @@ local files = require("vlroute.native.files")
 local fs = require("vlroute.base.fs")
 local layout = require("vlroute.owners.dbt.layout")
 local models = require("vlroute.model.models")
+local pointers = require("vlroute.owners.dbt.pointers")
 local problems = require("vlroute.base.problems")
 local provenance = require("vlroute.owners.dbt.provenance")
 local read_json = require("vlroute.formats.json_file")
@@ -20,9 +21,6 @@ local PARSE = "have `dbt parse` write it again"
 
 -- Any other section holds nodes, also one that a later dbt adds.
 local WITHOUT_NODES = tables.words("metadata groups macros docs disabled selectors parent_map child_map group_map")
-local POINTER_MACRO = "generate_latest_version_pointer_alias"
-local POINTER_FLAG = "latest_version_pointer_enabled_by_default"
-local BOOLEANS = tables.by_word({ [true] = "1 true t yes y on", [false] = "0 false f no n off" })
 
 -- All that vlroute and the bundled policy read.
 local SOURCE = tables.words("resource_type package_name database schema identifier original_file_path")
@@ -190,17 +188,6 @@ local function wanted_parts(importer, wants_all)
   })
 end
 
----From dbt 2 on, latest-version pointers are on unless a variable or the flag says otherwise.
----@param importer vlroute.DbtImporter
----@param metadata table
-local function default_pointers(importer, metadata)
-  if (tonumber(tostring(metadata.dbt_version):match("^%d+")) or 1) >= 2 then
-    local flags, variable = importer.ctx.flags, importer.config.env["DBT_" .. POINTER_FLAG:upper()]
-    local asked = BOOLEANS[(variable or ""):lower()]
-    flags[POINTER_FLAG] = asked or asked == nil and flags[POINTER_FLAG] ~= false
-  end
-end
-
 ---@param path string
 ---@param importer vlroute.DbtImporter
 ---@param report vlroute.Report
@@ -212,14 +199,9 @@ function manifest.read(path, importer, report)
     fail(path, "this manifest has no nodes", PARSE)
   end
   find_root_package(path, importer, root.metadata.project_name)
-  default_pointers(importer, root.metadata)
+  pointers.set_default(importer.ctx.flags, root.metadata.dbt_version, importer.config.env)
+  importer.pointer_macro = pointers.has_macro(root.macros, importer.ctx.root_package) and { file = path } or nil
   importer:choose_packages()
-  for id in pairs(type(root.macros) == "table" and root.macros or {}) do
-    local package, name = tostring(id):match("^macro%.([^.]+)%.(.*)")
-    if package == importer.ctx.root_package and name:sub(-#POINTER_MACRO) == POINTER_MACRO then
-      importer.pointer_macro = { file = path }
-    end
-  end
   warn_if_stale(path, importer, report)
   for _, group in pairs(type(root.groups) == "table" and root.groups or {}) do
     if type(group) == "table" then

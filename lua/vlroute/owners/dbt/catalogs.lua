@@ -1,0 +1,92 @@
+-- Reads catalogs.yml, in both of its layouts, for what a model's `catalog_name` does to the name of its table.
+local fs = require("vlroute.base.fs")
+local problems = require("vlroute.base.problems")
+local scopes = require("vlroute.owners.dbt.scope")
+local tables = require("vlroute.base.tables")
+local yaml = require("vlroute.formats.yaml")
+
+---Its fields have the names that dbt's naming macros know them by.
+---@class vlroute.DbtCatalog
+---@field catalog_database string? # beats a model's `database`
+---@field catalog_linked_database string? # on Snowflake: stands in for the target's
+---@field catalog_linked_database_type string? # on Snowflake, "glue" puts the schema in lower case
+
+---The adapters whose rules these are, with the catalogs that each has built in. Others have macros of their own.
+local BUILT_IN = {
+  athena = tables.words("info_schema glue"),
+  bigquery = tables.words("info_schema managed_iceberg"),
+  snowflake = tables.words("info_schema snowflake"),
+}
+
+---The settings of a catalog that count for an adapter.
+---@param catalog table
+---@param adapter string
+---@return table? # nil if dbt could not tell either
+local function active_settings(catalog, adapter)
+  if type(catalog.config) == "table" then
+    local own = type(catalog.config[adapter]) == "table" and catalog.config[adapter] or {}
+    local is_glue = adapter == "snowflake" and tostring(catalog.type):lower() == "glue"
+    return tables.merge(own, { adapter_properties = { catalog_linked_database_type = is_glue and "glue" or nil } })
+  end
+  local integrations = type(catalog.write_integrations) == "table" and catalog.write_integrations or {}
+  for _, integration in ipairs(integrations) do
+    local active = catalog.active_write_integration
+    if
+      type(integration) == "table" and (active and integration.name == active or not active and not integrations[2])
+    then
+      return integration
+    end
+  end
+end
+
+---@param value any
+---@return string?
+local function text(value)
+  return (type(value) == "string" or type(value) == "number") and value ~= "" and tostring(value) or nil
+end
+
+---@param entries vlroute.Node[]
+---@param name string
+---@param adapter string
+---@param scope vlroute.Scope
+---@return vlroute.DbtCatalog?
+---@return string? # why only dbt can tell
+local function find(entries, name, adapter, scope)
+  local fold = adapter == "snowflake" and string.lower or tostring
+  for _, entry in ipairs(entries) do
+    if fold(tostring(entry:plain("name"))) == fold(name) then
+      local catalog, fault = scopes.value(entry, scope)
+      local settings = not fault and active_settings(catalog, adapter)
+      if not settings then
+        return nil,
+          ("%s: %s"):format(problems.place(entry:origin()), fault and fault.template_fault or "it is incomplete")
+      end
+      local is_plain = adapter == "bigquery" and tostring(settings.catalog_type):lower() == "info_schema"
+      local linked = adapter == "snowflake" and settings.adapter_properties
+      linked = type(linked) == "table" and linked or {}
+      return {
+        catalog_database = not is_plain and text(settings.catalog_database) or nil,
+        catalog_linked_database = text(linked.catalog_linked_database),
+        catalog_linked_database_type = text(linked.catalog_linked_database_type),
+      }
+    end
+  end
+  return BUILT_IN[adapter][fold(name)] and {} or nil, "catalogs.yml does not have it"
+end
+
+---@param importer vlroute.DbtImporter
+---@return fun(name: string): vlroute.DbtCatalog?, string? # gives a catalog, or else why only dbt can tell
+return function(importer)
+  local adapter, dbt, entries = importer.ctx.target.type, importer.dbt, nil
+  local scope = scopes.new(importer.config.env, dbt.variables, dbt.special, {})
+  return function(name)
+    if not BUILT_IN[adapter] then
+      return nil, ("vlroute does not know the catalogs of the adapter %s"):format(adapter)
+    elseif not entries then
+      local file = fs.join(importer.project.path, "catalogs.yml")
+      local written = fs.is_file(file) and yaml.read_as_dbt(file):get("catalogs")
+      entries = written and written.type == "list" and written.children or {}
+    end
+    return find(entries, name, adapter, scope)
+  end
+end
