@@ -11,7 +11,7 @@ describe("vlroute policy", function()
     local text = box:ok("policy list --policies top").out
     assert.matches("gateway +top/precedence.lua:2, over bundled", text)
     assert.matches("physical_catalog +bundled", text)
-    assert.equal(14, #box:json("policy list").hooks)
+    assert.equal(16, #box:json("policy list").hooks)
   end)
 
   it("new starts each policy with a spec that passes, and moves nothing", function()
