@@ -13,6 +13,8 @@ local expression = {}
 ---@field object vlroute.Expression # what is indexed, called, filtered or tested; a unary's operand
 ---@field left vlroute.Expression? # an operand, a key, a slice's start, or what an `if` gives when true
 ---@field right vlroute.Expression? # an operand, a slice's end, or what an `if` gives when false
+---@field step vlroute.Expression? # of a slice
+---@field is_tuple boolean? # of a list
 ---@field items vlroute.Expression[] # of a list or tuple; a dict's keys and values in turn; positional arguments
 ---@field keywords {name: string, value: vlroute.Expression}[] # a splat has the name * or **
 
@@ -44,12 +46,12 @@ local kinds = Cc("string") * C(S("rRbBuUfF") ^ -2) * expression.STRING
 local token = space * Cp() * kinds * Cp()
 
 local CLOSERS = { ["("] = ")", ["["] = "]", ["{"] = "}" }
-local ESCAPES = { n = "\n", t = "\t", r = "\r", ["\n"] = "", ["\\"] = "\\", ['"'] = '"', ["'"] = "'" }
-local HEX_DIGITS = { x = 2, u = 4 }
+local ESCAPES = { a = "\a", b = "\b", f = "\f", n = "\n", r = "\r", t = "\t", v = "\v", ["\n"] = "" }
+local NO_TEST_ARGUMENT = tables.words("and or if else")
 local CONSTANTS = tables.by_word({ [true] = "True true", [false] = "False false", [json.null] = "None none" })
 
 -- How tightly each operator binds.
-local NOT, COMPARISON, SIGN = 3, 4, 9
+local NOT, COMPARISON = 3, 4
 local POWERS = tables.by_word({
   [1] = "or",
   [2] = "and",
@@ -60,18 +62,26 @@ local POWERS = tables.by_word({
   [8] = "**",
 })
 
+---@param base integer
+---@return fun(digits: string): string
+local function character_in(base)
+  return function(code)
+    return utf8.char(math.min(tonumber(code, base), 0x10FFFF))
+  end
+end
+
+local hex, octal = R("09", "af", "AF"), R("07")
+local four_hex = hex * hex * hex * hex
+local escaped = ("x" * C(hex * hex) + "u" * C(four_hex) + "U" * C(four_hex * four_hex)) / character_in(16)
+  + octal * octal ^ -2 / character_in(8)
+  + C(S("\\'\""))
+  + S("abfnrtv\n") / ESCAPES
+local unescaped = lpeg.Cs((("\\" * escaped) / 1 + 1) ^ 0)
+
 ---@param body string
 ---@return string
 local function unescape(body)
-  return (
-    body:gsub("\\(.)(%x?%x?%x?%x?)", function(escape, hex)
-      local length = HEX_DIGITS[escape]
-      if length and #hex >= length then
-        return utf8.char(tonumber(hex:sub(1, length), 16)) .. hex:sub(length + 1)
-      end
-      return ESCAPES[escape] and ESCAPES[escape] .. hex
-    end)
-  )
+  return body:find("\\", 1, true) and unescaped:match(body) or body
 end
 
 ---Stands on one token at a time. A fault calls `fail`, which must not return.
@@ -211,7 +221,7 @@ function Parser:brackets()
   if open == "(" and #items == 1 and not has_comma then
     return items[1]
   end
-  return { type = is_dict and "dict" or "list", items = items }
+  return { type = is_dict and "dict" or "list", items = items, is_tuple = open == "(" or nil }
 end
 
 ---@return table
@@ -240,7 +250,8 @@ function Parser:subscript(object)
   end
   if self:accept(":") then
     node.type = "slice"
-    node.right = not self:at("]") and self:expression() or nil
+    node.right = not self:at("]") and not self:at(":") and self:expression() or nil
+    node.step = self:accept(":") and not self:at("]") and self:expression() or nil
   end
   self:expect("]")
   return node
@@ -250,9 +261,12 @@ end
 ---@return table
 function Parser:test(object)
   local negated = self:accept("not")
-  local node = self:arguments({ type = "test", object = object, name = self:name() })
-  if #node.items == 0 and (self.type == "string" or self.type == "number") then
-    node.items[1] = self:primary()
+  local name = self:name()
+  local is_value = self.type == "string" or self.type == "number" or self:at("[")
+  local is_bare = is_value or self.type == "name" and not NO_TEST_ARGUMENT[self.text]
+  local node = self:arguments({ type = "test", object = object, name = name })
+  if is_bare then
+    node.items[1] = self:postfix(true)
   end
   return negated and { type = "unary", name = "not", object = node } or node
 end
@@ -270,16 +284,34 @@ function Parser:deepen()
   end
 end
 
+---A sign binds more tightly than a filter, and less than a subscript.
 ---@return table
-function Parser:postfix()
-  local node = self:primary()
+function Parser:signed()
+  if not self:at("-") and not self:at("+") then
+    return self:primary()
+  end
+  local name = self.text
+  self:deepen()
+  self:advance()
+  return { type = "unary", name = name, object = self:postfix(true) }
+end
+
+---@param is_unfiltered boolean? # stop before a filter or a test
+---@return table
+function Parser:postfix(is_unfiltered)
+  local node = self:signed()
   while true do
-    if self:accept(".") then
-      node = { type = "attribute", object = node, name = self:name() }
+    if self.type ~= "operator" and self.text ~= "is" then
+      return node
+    elseif self:accept(".") then
+      node = self.text:find("^%d+$") and { type = "index", object = node, left = self:primary() }
+        or { type = "attribute", object = node, name = self:name() }
     elseif self:accept("[") then
       node = self:subscript(node)
     elseif self:at("(") then
       node = self:arguments({ type = "call", object = node })
+    elseif is_unfiltered then
+      return node
     elseif self:accept("|") then
       node = self:arguments({ type = "filter", object = node, name = self:name() })
     elseif self:accept("is") then
@@ -304,10 +336,8 @@ function Parser:operators(floor)
   local depth = self.depth
   local node
   self:deepen()
-  if self:at("not") or self:at("-") then
-    local name = self.text
-    self:advance()
-    node = { type = "unary", name = name, object = self:operators(name == "not" and NOT or SIGN) }
+  if self:accept("not") then
+    node = { type = "unary", name = "not", object = self:operators(NOT) }
   else
     node = self:postfix()
   end
@@ -339,7 +369,7 @@ end
 function Parser:expression()
   local depth = self.depth
   local node = self:operators(0)
-  if self:accept("if") then
+  while self:accept("if") do
     self:deepen()
     node = { type = "if", left = node, object = self:operators(0) } --[[@as table]]
     node.right = self:accept("else") and self:expression() or nil

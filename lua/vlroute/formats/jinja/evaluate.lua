@@ -1,203 +1,206 @@
 -- Gives an expression its value.
-local library = require("vlroute.formats.jinja.library")
-local limits = require("vlroute.base.limits")
+local budget = require("vlroute.formats.jinja.budget")
+local filters = require("vlroute.formats.jinja.filters")
+local functions = require("vlroute.formats.jinja.functions")
+local methods = require("vlroute.formats.jinja.methods")
+local operators = require("vlroute.formats.jinja.operators")
+local outline = require("vlroute.formats.jinja.outline")
 local tables = require("vlroute.base.tables")
+local tests = require("vlroute.formats.jinja.tests")
 local values = require("vlroute.formats.jinja.values")
+
+local doubts, UNDEFINED = values.doubts, values.UNDEFINED
 
 ---@alias vlroute.Scope table<string, any>
 
----@type table<string, fun(node: vlroute.Expression, scope: vlroute.Scope): any>
+---@type table<string, fun(node: vlroute.Expression, scope: vlroute.Scope, run: vlroute.TemplateRun): any>
 local BY_TYPE = {}
 
 ---@param node vlroute.Expression?
 ---@param scope vlroute.Scope
+---@param run vlroute.TemplateRun? # none is needed for literals, names and operators
 ---@return any
-local function evaluate(node, scope)
-  return node and BY_TYPE[node.type](node, scope)
+local function evaluate(node, scope, run)
+  return node and BY_TYPE[node.type](node, scope, run --[[@as vlroute.TemplateRun]])
 end
 
----@param left string
----@param right string
----@return string
-local function concatenate(left, right)
-  return #left + #right > limits.jinja_bytes and values.fail("the text grows too long") or left .. right
-end
-
----@type table<string, fun(left: any, right: any): any>
-local OPERATORS = {
-  ["=="] = values.equal,
-  ["!="] = function(left, right)
-    return not values.equal(left, right)
-  end,
-  ["in"] = function(left, right)
-    return values.contains(right, left)
-  end,
-  ["not in"] = function(left, right)
-    return not values.contains(right, left)
-  end,
-  ["~"] = function(left, right)
-    return concatenate(values.text(left), values.text(right))
-  end,
-}
-
----@param name string
----@param a any
----@param b any
----@return any
-local function calculate(name, a, b)
-  if name == "+" and type(a) == "string" and type(b) == "string" then
-    return concatenate(a, b)
-  elseif name == "+" and tables.is_list(a) and tables.is_list(b) and #a + #b <= limits.jinja_steps then
-    return tables.join(a, b)
-  elseif name:find("[<>]") and type(a) == type(b) and (type(a) == "string" or type(a) == "number") then
-    local answers = { ["<"] = a < b, ["<="] = a <= b, [">"] = a > b, [">="] = a >= b }
-    return answers[name]
-  elseif type(a) ~= "number" or type(b) ~= "number" or (b == 0 and name:find("[/%%]")) then
-    return values.fail("%s cannot be used on these values", name)
-  elseif name == "//" then
-    return a // b
-  elseif name == "%" then
-    return a % b
-  end
-  local answers =
-    { ["+"] = a + b, ["-"] = a - b, ["*"] = a * b, ["/"] = a / b, ["**"] = math.tointeger(a ^ b) or a ^ b }
-  return answers[name]
-end
-
--- The place of each keyword argument, counting a filter's or a method's subject. No name has two.
-local PLACES =
-  tables.by_word({ "name var var_name", "default default_value d sep", "boolean maxsplit v version", "count" })
-
----Calls a function with a node's arguments.
----@param callee function
+---An argument or an item. In a run that goes on after faults, one of these leaves the others known.
 ---@param node vlroute.Expression
 ---@param scope vlroute.Scope
----@param ... any # arguments that come first
+---@param run vlroute.TemplateRun
 ---@return any
-local function call(callee, node, scope, ...)
-  local arguments = table.pack(...)
-  for _, item in ipairs(node.items) do
-    arguments.n = arguments.n + 1
-    arguments[arguments.n] = evaluate(item, scope)
+local function part(node, scope, run)
+  if node.type == "literal" then
+    return node.value
+  elseif run and run.watcher then
+    return run:guard(evaluate, node, scope)
   end
-  for _, keyword in ipairs(node.keywords) do
-    local place = PLACES[keyword.name] or values.fail("vlroute knows no argument %s", keyword.name)
-    arguments.n = math.max(arguments.n, place)
-    arguments[place] = evaluate(keyword.value, scope)
-  end
-  local ok, result = pcall(callee, table.unpack(arguments, 1, arguments.n))
-  if ok then
-    return result
-  elseif type(result) == "table" then
-    error(result)
-  end
-  return values.fail("a call here has the wrong arguments")
+  return evaluate(node, scope, run)
 end
 
----@param object any
----@param key any
----@return any
-local function index(object, key)
-  if math.type(key) == "integer" and (type(object) == "string" or tables.is_list(object)) then
-    local items = values.items(object)
-    return items[key < 0 and #items + key + 1 or key + 1]
-  elseif type(object) == "table" then
-    return object[values.text(key)]
-  elseif object == nil then
-    values.fail("%s is asked of something undefined", values.text(key))
+---@param arguments vlroute.Arguments
+---@param name string
+---@param value any
+local function add_keyword(arguments, name, value)
+  arguments.names, arguments.named = arguments.names or {}, arguments.named or {}
+  table.insert(arguments.names, name)
+  arguments.named[name] = value
+end
+
+---@param arguments vlroute.Arguments # holds those that come first
+---@param node vlroute.Expression
+---@param scope vlroute.Scope
+---@param run vlroute.TemplateRun
+---@return vlroute.Arguments
+local function gather(arguments, node, scope, run)
+  for _, item in ipairs(node.items) do
+    arguments.n = arguments.n + 1
+    arguments[arguments.n] = part(item, scope, run)
   end
+  for _, keyword in ipairs(node.keywords) do
+    local value = part(keyword.value, scope, run)
+    if keyword.name == "*" then
+      local items = values.items(value)
+      budget.spend(#items)
+      table.move(items, 1, #items, arguments.n + 1, arguments)
+      arguments.n = arguments.n + #items
+    elseif keyword.name == "**" then
+      if not values.is_dict(value) then
+        values.bounded(value)
+        values.fail("** takes a dict")
+      end
+      for _, key in ipairs(values.keys(value, true)) do
+        add_keyword(arguments, values.text(key), values.get(value, key))
+      end
+    else
+      add_keyword(arguments, keyword.name, value)
+    end
+  end
+  return arguments
 end
 
 function BY_TYPE.literal(node)
   return node.value
 end
 
-function BY_TYPE.name(node, scope)
-  return scope[node.name]
-end
-
-function BY_TYPE.attribute(node, scope)
-  return index(evaluate(node.object, scope), node.name)
-end
-
-function BY_TYPE.index(node, scope)
-  return index(evaluate(node.object, scope), evaluate(node.left, scope))
-end
-
-function BY_TYPE.slice(node, scope)
-  local object = evaluate(node.object, scope)
-  local items = values.items(object)
-  ---@param bound vlroute.Expression?
-  ---@param default integer
-  local function position(bound, default)
-    local at = bound and math.tointeger(evaluate(bound, scope)) or default
-    return at < 0 and math.max(#items + at, 0) or math.min(at, #items)
+function BY_TYPE.name(node, scope, run)
+  local value = scope[node.name]
+  local doubt = doubts[value]
+  if value == UNDEFINED then
+    return nil
+  elseif doubt and doubt.name == node.name and outline(run.unit).assigned[node.name] then
+    return nil -- a variable of the template's own, which it has not set yet
   end
-  local slice = tables.slice(items, position(node.left, 0) + 1, position(node.right, #items))
-  return type(object) == "string" and table.concat(slice) or slice
+  return value
 end
 
-function BY_TYPE.call(node, scope)
-  local target = node.object
-  local callee
-  if target.type == "attribute" then
-    local object = evaluate(target.object, scope)
-    local method = (library.methods[type(object)] or {})[target.name]
-    callee = index(object, target.name)
-    if method and type(callee) ~= "function" then
-      return call(method, node, scope, object)
-    end
-  else
-    callee = evaluate(target, scope)
-  end
-  if type(callee) ~= "function" then
-    values.fail("%s is no function that vlroute knows", target.name or "this")
-  end
-  return call(callee, node, scope)
-end
-
-function BY_TYPE.filter(node, scope)
-  local known = library[node.type .. "s"][node.name] or values.fail("vlroute has no %s %s", node.type, node.name)
-  return call(known, node, scope, evaluate(node.object, scope))
-end
-BY_TYPE.test = BY_TYPE.filter
-
-function BY_TYPE.unary(node, scope)
-  local operand = evaluate(node.object, scope)
-  if node.name == "not" then
-    return not values.is_true(operand)
-  end
-  return calculate("-", 0, operand)
-end
-
-function BY_TYPE.binary(node, scope)
-  local left = evaluate(node.left, scope)
-  if node.name == "and" or node.name == "or" then
-    if values.is_true(left) == (node.name == "or") then
-      return left
-    end
-    return evaluate(node.right, scope)
-  elseif OPERATORS[node.name] then
-    return OPERATORS[node.name](left, evaluate(node.right, scope))
-  end
-  return calculate(node.name, left, evaluate(node.right, scope))
-end
-
-BY_TYPE["if"] = function(node, scope)
-  if values.is_true(evaluate(node.object, scope)) then
-    return evaluate(node.left, scope)
-  end
-  return evaluate(node.right, scope)
-end
-
-function BY_TYPE.list(node, scope)
-  return tables.map(node.items, function(item)
-    return values.or_none(evaluate(item, scope))
+---@param method function
+---@param object any
+---@return function
+local function bind(method, object)
+  return functions.raw(function(arguments, run)
+    table.move(arguments, 1, arguments.n, 2)
+    arguments[1], arguments.n = object, arguments.n + 1
+    return functions.call(method, arguments, run)
   end)
 end
 
-function BY_TYPE.dict(node, scope)
-  return values.dict(BY_TYPE.list(node, scope))
+function BY_TYPE.attribute(node, scope, run)
+  local object = evaluate(node.object, scope, run)
+  if doubts[object] then
+    return object
+  end
+  local method = methods.find(object, node.name)
+  return method and bind(method, object) or operators.index(object, node.name)
+end
+
+function BY_TYPE.index(node, scope, run)
+  local object, key = evaluate(node.object, scope, run), evaluate(node.left, scope, run)
+  return doubts[object] and object or doubts[key] and key or operators.index(object, key)
+end
+
+function BY_TYPE.slice(node, scope, run)
+  local object = evaluate(node.object, scope, run)
+  local first, last = evaluate(node.left, scope, run), evaluate(node.right, scope, run)
+  local step = evaluate(node.step, scope, run)
+  return doubts[object] and object or operators.slice(object, first, last, step)
+end
+
+function BY_TYPE.call(node, scope, run)
+  local callee = evaluate(node.object, scope, run)
+  local arguments = gather({ n = 0 }, node, scope, run)
+  if rawget(scope, node) then -- the body of a {% call %}
+    add_keyword(arguments, "caller", scope[node])
+  end
+  if run.jump then
+    return values.unknown("the macro has returned")
+  elseif doubts[callee] then
+    return run:call_unknown(callee, node, arguments)
+  elseif type(callee) ~= "function" then
+    callee = values.object_name(callee) and rawget(callee, "__call")
+      or values.fail("%s is no function that vlroute knows", node.object.name or "this")
+  end
+  return functions.call(callee, arguments, run)
+end
+
+function BY_TYPE.filter(node, scope, run)
+  local arguments = gather({ evaluate(node.object, scope, run), n = 1 }, node, scope, run)
+  if doubts[arguments[1]] then
+    return arguments[1]
+  end
+  local known = node.type == "test" and tests[node.name]
+    or node.type == "filter" and (run.filters[node.name] or filters[node.name])
+  return functions.call(known or values.fail("vlroute has no %s %s", node.type, node.name), arguments, run)
+end
+BY_TYPE.test = BY_TYPE.filter
+
+function BY_TYPE.unary(node, scope, run)
+  local operand = evaluate(node.object, scope, run)
+  if doubts[operand] then
+    return operand
+  elseif node.name == "not" then
+    return not values.is_true(operand)
+  end
+  return operators.binary["*"](operators.binary["-"](operand, 0), node.name == "-" and -1 or 1)
+end
+
+function BY_TYPE.binary(node, scope, run)
+  local left = evaluate(node.left, scope, run)
+  if node.name ~= "and" and node.name ~= "or" then
+    local right = evaluate(node.right, scope, run)
+    return doubts[left] and left or doubts[right] and right or operators.binary[node.name](left, right)
+  elseif doubts[left] then
+    return run:skip(node.right, scope, doubts[left])
+  elseif values.is_true(left) == (node.name == "or") then
+    return left
+  end
+  return evaluate(node.right, scope, run)
+end
+
+BY_TYPE["if"] = function(node, scope, run)
+  local condition = evaluate(node.object, scope, run)
+  if doubts[condition] then
+    return run:skip({ left = node.left, right = node.right }, scope, doubts[condition])
+  elseif values.is_true(condition) then
+    return evaluate(node.left, scope, run)
+  end
+  return evaluate(node.right, scope, run)
+end
+
+function BY_TYPE.list(node, scope, run)
+  local list = tables.list()
+  budget.items(#node.items)
+  for i, item in ipairs(node.items) do
+    list[i] = part(item, scope, run)
+    if list[i] == nil then
+      list[i] = values.unknown("a list or a dict holds something undefined")
+    end
+  end
+  return node.is_tuple and values.tuple(list) or list
+end
+
+function BY_TYPE.dict(node, scope, run)
+  return values.dict(BY_TYPE.list(node, scope, run))
 end
 
 return evaluate

@@ -1,165 +1,132 @@
--- Renders the small Jinja that config files use, and tells which line each line came from.
+-- Renders a Jinja template: to text with the line that each line came from, or to a value as dbt's settings need.
+local Run = require("vlroute.formats.jinja.run")
 local evaluate = require("vlroute.formats.jinja.evaluate")
-local limits = require("vlroute.base.limits")
+local filters = require("vlroute.formats.jinja.filters")
+local functions = require("vlroute.formats.jinja.functions")
+local globals = require("vlroute.formats.jinja.globals")
 local parse = require("vlroute.formats.jinja.parse")
 local problems = require("vlroute.base.problems")
-local tables = require("vlroute.base.tables")
 local values = require("vlroute.formats.jinja.values")
 
 local jinja = {}
 
----@class vlroute.Renderer
----@field pieces string[]
----@field lines integer[] # the template's line for each line of output
----@field line integer # of the statement at hand
----@field started boolean? # the last line of output has a visible character
----@field steps integer
----@field bytes integer
-local Renderer = {}
-Renderer.__index = Renderer
+local keep = functions.signed("value", function(value)
+  return value
+end)
 
----@param text string
----@param is_literal boolean # its line ends are the template's own
-function Renderer:write(text, is_literal)
-  self.bytes = self.bytes + #text
-  if self.bytes > limits.jinja_bytes then
-    values.fail("the text grows too long")
-  end
-  self.pieces[#self.pieces + 1] = text
-  local line = self.line
-  -- A line of output belongs to the template's line where its first visible character came from.
-  for piece, line_end in text:gmatch("([^\n]*)(\n?)") do
-    if not self.started and piece:find("%S") then
-      self.lines[#self.lines] = line
-      self.started = true
-    end
-    if line_end ~= "" then
-      line = is_literal and line + 1 or line
-      self.lines[#self.lines + 1] = line
-      self.started = false
-    end
-  end
+---dbt's filters for types do nothing in models and macros.
+jinja.TEXT_FILTERS = { as_text = keep, as_bool = keep, as_number = keep, as_native = keep }
+
+-- In a setting they make text of a value, and give it its type only if that text is all that is printed.
+local SETTING_FILTERS = {}
+for name in pairs(jinja.TEXT_FILTERS) do
+  SETTING_FILTERS[name] = filters.string
 end
 
+---A scope for a template's own variables. The template cannot change what it is given.
+---@param given vlroute.Scope
+---@return vlroute.Scope
+function jinja.scope(given)
+  return setmetatable({}, {
+    __index = function(_, name)
+      return globals[name] or given[name]
+    end,
+  })
+end
+
+---@param node vlroute.Expression?
 ---@param scope vlroute.Scope
----@param names string[]
----@param value any
-local function assign(scope, names, value)
-  local items = #names == 1 and { value } or values.items(value)
-  for i, name in ipairs(names) do
-    scope[name] = items[i]
-  end
-end
-
----@param statement vlroute.Statement
----@param outer vlroute.Scope
-function Renderer:loop(statement, outer)
-  local scopes = {}
-  for _, item in ipairs(values.items(evaluate(statement.value, outer))) do
-    local scope = setmetatable({}, { __index = outer })
-    self:step()
-    assign(scope, statement.names, item)
-    if not statement.filter or values.is_true(evaluate(statement.filter, scope)) then
-      scopes[#scopes + 1] = scope
+---@param run vlroute.TemplateRun
+---@return any value
+---@return string? filter # of dbt's, if that gave the value
+local function evaluate_setting(node, scope, run)
+  if node and node.type == "if" then
+    local holds = values.is_true(evaluate(node.object, scope, run))
+    return evaluate_setting(holds and node.left or node.right, scope, run)
+  elseif node and node.type == "binary" and (node.name == "and" or node.name == "or") then
+    local left, filter = evaluate_setting(node.left, scope, run)
+    if values.is_true(left) == (node.name == "or") then
+      return left, filter
     end
+    return evaluate_setting(node.right, scope, run)
   end
-  for i, scope in ipairs(scopes) do
-    scope.loop = {
-      index = i,
-      index0 = i - 1,
-      revindex = #scopes - i + 1,
-      revindex0 = #scopes - i,
-      first = i == 1,
-      last = i == #scopes,
-      length = #scopes,
-    }
-    self:run(statement.body, scope)
-  end
-  if #scopes == 0 and statement.otherwise then
-    self:run(statement.otherwise, outer)
-  end
+  return evaluate(node, scope, run), node and node.type == "filter" and SETTING_FILTERS[node.name] and node.name or nil
 end
 
-function Renderer:step()
-  self.steps = self.steps + 1
-  if self.steps > limits.jinja_steps then
-    values.fail("the template takes more than %d steps", limits.jinja_steps)
-  end
-end
-
----@param statements vlroute.Statement[]
----@param scope vlroute.Scope
----@return string
-function Renderer:capture(statements, scope)
-  local pieces, lines, started = self.pieces, self.lines, self.started
-  self.pieces, self.lines = {}, { 1 }
-  self:run(statements, scope)
-  local text = table.concat(self.pieces)
-  self.pieces, self.lines, self.started = pieces, lines, started
-  return text
-end
-
----@param statements vlroute.Statement[]
----@param scope vlroute.Scope
-function Renderer:run(statements, scope)
-  for _, statement in ipairs(statements) do
-    self.line = statement.line
-    self:step()
-    if statement.type == "text" then
-      self:write(statement.text, true)
-    elseif statement.type == "output" then
-      self:write(values.text(evaluate(statement.value, scope)), false)
-    elseif statement.type == "if" then
-      local holds = values.is_true(evaluate(statement.value, scope))
-      self:run(holds and statement.body or statement.otherwise or {}, scope)
-    elseif statement.type == "for" then
-      self:loop(statement, scope)
-    elseif statement.type == "set" then
-      local value = statement.body and self:capture(statement.body, scope) or evaluate(statement.value, scope)
-      assign(scope, statement.names, value)
-    elseif statement.type == "block" then
-      values.fail("vlroute does not render the tag %s", statement.text)
-    else
-      evaluate(statement.value, scope)
-    end
-  end
-end
-
----@return vlroute.Renderer
-function Renderer.new()
-  return setmetatable({ pieces = {}, lines = { 1 }, line = 1, steps = 0, bytes = 0 }, Renderer)
-end
-
----The value of a template that is one {{ expression }}, or else its text. `values.attempt` catches its faults.
+---The value of a template that prints one value and nothing else, or else its text. `values.attempt` catches its faults.
 ---@param source string
----@param globals vlroute.Scope
+---@param given vlroute.Scope
 ---@return any
-function jinja.value(source, globals)
+function jinja.value(source, given)
   local statements = parse(source, "")
-  if #statements == 1 and statements[1].type == "output" then
-    return evaluate(statements[1].value, globals)
+  local run, output, last, filter = Run.new("", statements), { bytes = 0 }, nil, nil
+  run.filters, run.hides_macros, run.output = SETTING_FILTERS, true, output
+  function run.print(node, scope)
+    local value, typed_by = evaluate_setting(node, scope, run)
+    if run.output ~= output or output[1] then
+      return value
+    end
+    last, filter = { value = value }, typed_by
+    return ""
   end
-  return Renderer.new():capture(statements, setmetatable({}, { __index = globals }))
+  local value, fault = run:attempt(function()
+    run:statements(statements, jinja.scope(given))
+    if output.doubt then
+      error(output.doubt)
+    elseif not last or output[2] then
+      return (last and values.text(last.value) or "") .. table.concat(output)
+    elseif filter then
+      return filters[filter](last.value)
+    end
+    return last.value
+  end)
+  return fault and error(fault) or value
+end
+
+---The text of a template, as dbt renders a variable. `values.attempt` catches its faults.
+---@param source string
+---@param given vlroute.Scope
+---@return string
+function jinja.text(source, given)
+  local statements = parse(source:gsub("\n$", ""), "", nil)
+  local run = Run.new("", statements)
+  run.filters, run.hides_macros = jinja.TEXT_FILTERS, true
+  local text, fault = run:attempt(run.capture, statements, jinja.scope(given))
+  return fault and error(fault) or text
 end
 
 ---@param source string
 ---@param file string
----@param globals vlroute.Scope
+---@param given vlroute.Scope
 ---@return string text
 ---@return integer[] lines # the template's line for each line of the text
-function jinja.render(source, file, globals)
-  local renderer = Renderer.new()
-  local ok, fault = xpcall(renderer.run, problems.trace, renderer, parse(source, file), tables.merge(globals))
-  if ok then
-    return table.concat(renderer.pieces), renderer.lines
-  elseif type(fault) == "table" and fault.template_fault then
+function jinja.render(source, file, given)
+  local statements = parse(source, file)
+  local run, lines, is_started = Run.new(file, statements), { 1 }, false
+  -- A line of output belongs to the template's line where its first visible character came from.
+  local function note(text, line, is_literal)
+    for piece, line_end in text:gmatch("([^\n]*)(\n?)") do
+      if not is_started and piece:find("%S") then
+        lines[#lines], is_started = line, true
+      end
+      if line_end ~= "" then
+        line = is_literal and line + 1 or line
+        lines[#lines + 1], is_started = line, false
+      end
+    end
+  end
+  local output = { bytes = 0, note = note }
+  run.output = output
+  local _, fault = run:attempt(run.statements, statements, jinja.scope(given))
+  fault = output.doubt or fault
+  if fault then
     problems.raise({
-      origin = { file = file, line = renderer.line },
+      origin = fault.origin,
       message = "cannot render this Jinja: " .. fault.template_fault,
       help = "write the value out, or take it from env_var",
     })
   end
-  error(fault, 0)
+  return table.concat(output), lines
 end
 
 return jinja

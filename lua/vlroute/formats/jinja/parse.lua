@@ -5,12 +5,16 @@ local line_counter = require("vlroute.formats.lines")
 local problems = require("vlroute.base.problems")
 
 ---@class vlroute.Statement
----@field type "text"|"output"|"if"|"for"|"set"|"do"|"block"
+---@field type "text"|"output"|"if"|"for"|"set"|"do"|"with"|"filter"|"macro"|"call"|"break"|"continue"|"block"
 ---@field line integer
----@field text string # of a `block`, its tag
----@field value vlroute.Expression? # what is printed, tested, looped over, assigned or done
----@field names string[] # what a `for` or `set` assigns to; of a `block`, the words in its tag
----@field filter vlroute.Expression? # of a `for`
+---@field text string # of a `block`, its tag; of a `macro`, its name
+---@field value vlroute.Expression? # what is printed, tested, looped over, assigned, called or done
+---@field names string[] # what a `for`, `set` or `with` assigns to; parameters; of a `block`, its name
+---@field field string? # of the namespace that a `set` assigns to
+---@field items vlroute.Expression[] # the values of a `with`
+---@field keywords {name: string, value: vlroute.Expression}[] # the parameters that have defaults
+---@field filter vlroute.Expression? # the test of a `for`; or the filters of a body, which they know by the name ""
+---@field rest table? # all but its `value`, kept here by a run
 ---@field body vlroute.Statement[]
 ---@field otherwise vlroute.Statement[]? # an `elif` is an `if` here
 
@@ -31,7 +35,7 @@ function Parser:fail(position, message)
   problems.raise({
     origin = { file = self.file, line = self.line_at(position) },
     message = "cannot read this Jinja: " .. message,
-    help = "vlroute reads {{ expressions }} and the tags if, for, set, do and raw",
+    help = "vlroute reads {{ expressions }} and the tags if, for, set, do, macro, call, filter, with and raw",
   })
 end
 
@@ -53,11 +57,59 @@ end
 
 ---@return string[]
 function Parser:names()
-  local names = {}
+  local names, has_brackets = {}, self.tag:accept("(")
   repeat
     names[#names + 1] = self.tag:name()
   until not self.tag:accept(",")
+  if has_brackets then
+    self.tag:expect(")")
+  end
   return names
+end
+
+---An expression, or a tuple without its brackets.
+---@return vlroute.Expression
+function Parser:tuple()
+  local tag = self.tag
+  local first = tag:expression()
+  if not tag:at(",") then
+    return first
+  end
+  local items = { first }
+  while tag:accept(",") and not tag:at_tag_end() do
+    items[#items + 1] = tag:expression()
+  end
+  return { type = "list", items = items, is_tuple = true } --[[@as table]]
+end
+
+---@return vlroute.Expression
+function Parser:filters()
+  local node = { type = "name", name = "" } --[[@as table]]
+  repeat
+    self.tag:deepen()
+    node = self.tag:arguments({ type = "filter", object = node, name = self.tag:name() })
+  until not self.tag:accept("|")
+  return node
+end
+
+---@param statement table
+function Parser:parameters(statement)
+  local tag = self.tag
+  statement.names, statement.keywords = {}, {}
+  if not tag:accept("(") then
+    return
+  end
+  tag:each(")", function()
+    local name = tag:name()
+    table.insert(statement.names, name)
+    if tag:accept(":") then -- dbt lets a type stand here
+      tag:name()
+      local _ = tag:at("[") and tag:primary()
+    end
+    if tag:accept("=") then
+      table.insert(statement.keywords, { name = name, value = tag:expression() })
+    end
+  end)
 end
 
 ---Ends the current tag, and reads on into the next that has one of these names.
@@ -65,6 +117,7 @@ end
 ---@return vlroute.Statement[]
 ---@return string? ending
 function Parser:body(...)
+  self.tag:accept(":")
   self:close("%%}")
   return self:block(...)
 end
@@ -97,39 +150,74 @@ end
 
 TAGS["set"] = function(self, statement)
   statement.names = self:names()
+  statement.field = self.tag:accept(".") and self.tag:name() or nil
   if self.tag:accept("=") then
-    statement.value = self.tag:expression()
+    statement.value = self:tuple()
   else
+    statement.filter = self.tag:accept("|") and self:filters() or nil
     statement.body = self:body("endset")
   end
   self:close("%%}")
 end
 
 TAGS["do"] = function(self, statement)
-  statement.value = self.tag:expression()
+  statement.value = self:tuple()
   self:close("%%}")
 end
 
 TAGS["raw"] = function(self, statement)
   self:close("%%}")
-  local first, last, minus = self.source:find("{%%[-+]?%s*endraw%s*([-+]?)%%}", self.at)
+  local first, last, before, minus = self.source:find("{%%([-+]?)%s*endraw%s*([-+]?)%%}", self.at)
   if not first then
     self:fail(self.at, "raw has no endraw")
   end
-  statement.type, statement.text = "text", self.source:sub(self.at, first - 1)
+  local text = self.source:sub(self.at, first - 1)
+  statement.type, statement.text = "text", before == "-" and (text:match("^.*%S") or "") or text
   self:leave(minus, last + 1)
 end
 
--- Blocks that vlroute can look into, but not render. The last is dbt's.
-for _, name in ipairs({ "call", "filter", "macro", "with", "snapshot" }) do
-  TAGS[name] = function(self, statement)
-    statement.type, statement.text, statement.names = "block", name, {}
-    while self.tag.type ~= "end" and not self.source:find("^[-+]?%%}", self.tag.position) do
-      if self.tag.type == "name" then
-        table.insert(statement.names, self.tag.text)
-      end
+TAGS["break"] = function(self)
+  self:close("%%}")
+end
+TAGS["continue"] = TAGS["break"]
+
+-- What stands in the tag that opens each of the other blocks.
+---@type table<string, fun(self: vlroute.TemplateParser, statement: table)>
+local HEADS = {
+  macro = function(self, statement)
+    statement.text = self.tag:name()
+    self:parameters(statement)
+  end,
+  call = function(self, statement)
+    self:parameters(statement)
+    statement.value = self.tag:expression()
+    if statement.value.type ~= "call" then
+      self:fail(self.tag.position, "a call should stand here")
+    end
+  end,
+  filter = function(self, statement)
+    statement.filter = self:filters()
+  end,
+  with = function(self, statement)
+    statement.names, statement.items = {}, {}
+    while self.tag.type == "name" do
+      table.insert(statement.names, self.tag:name())
+      self.tag:expect("=")
+      table.insert(statement.items, self.tag:expression())
+      self.tag:accept(",")
+    end
+  end,
+  snapshot = function(self, statement) -- dbt's, which is looked into but not rendered
+    statement.type, statement.text, statement.names = "block", "snapshot", { self.tag:name() }
+    while self.tag.type ~= "end" and not self.tag:at_tag_end() do
       self.tag:advance()
     end
+  end,
+}
+
+for name, read_head in pairs(HEADS) do
+  TAGS[name] = function(self, statement)
+    read_head(self, statement)
     statement.body = self:body("end" .. name)
     self:close("%%}")
   end
@@ -187,7 +275,7 @@ function Parser:block(...)
       if name then
         statements[#statements + 1] = self:statement(name)
       else
-        statements[#statements + 1] = { type = "output", line = self.line_at(first), value = self.tag:expression() }
+        statements[#statements + 1] = { type = "output", line = self.line_at(first), value = self:tuple() }
         self:close("}}")
       end
     end
@@ -198,9 +286,10 @@ end
 ---@param source string
 ---@param file string
 ---@param last integer? # the last position of interest
+---@param first integer? # where to begin
 ---@return vlroute.Statement[]
-return function(source, file, last)
-  local parser = { source = source, file = file, last = last or #source, at = 1, depth = 0 }
+return function(source, file, last, first)
+  local parser = { source = source, file = file, last = last or #source, at = first or 1, depth = 0 }
   parser.line_at = line_counter(source)
   return (setmetatable(parser, Parser):block())
 end
