@@ -33,6 +33,19 @@ local function set_of(list)
   return set
 end
 
+---What the project's own macro calls a part of the node's name. Nothing, if the project leaves that to dbt's.
+---@param part "database"|"schema"|"alias"|"pointer"
+---@param node vlroute.DbtNode
+---@param ctx vlroute.DbtContext
+---@return string? name
+---@return string? reason
+---@return vlroute.Origin? origin
+local function by_macro(part, node, ctx)
+  if ctx.name_by_macro then
+    return ctx.name_by_macro(part, node)
+  end
+end
+
 ---The name under which the latest version of a model is published as well, if the project asks for one.
 ---@param node vlroute.DbtNode
 ---@param ctx vlroute.DbtContext
@@ -50,7 +63,7 @@ local function pointer_of(node, ctx)
     is_enabled = ctx.flags.latest_version_pointer_enabled_by_default
   end
   local alias = type(pointer.alias) == "string" and trim(pointer.alias) or pointer.alias
-  return is_enabled == true and (alias ~= "" and alias or node.name) or nil
+  return is_enabled == true and (by_macro("pointer", node, ctx) or alias ~= "" and alias or node.name) or nil
 end
 
 ---Names the packages whose nodes are taken in, besides the root project's.
@@ -109,30 +122,47 @@ function dbt.import_other(node, ctx)
   return is_listed and { catalog = node.database, schema = node.schema, name = node.alias }
 end
 
----Stands for dbt's own generate_database_name.
+---Runs the project's own generate_database_name, or else does what dbt's does.
 ---@param node vlroute.DbtNode
 ---@param ctx vlroute.DbtContext
----@return string? # nothing on an engine without catalogs
+---@return string? # nothing, or an empty text, on an engine without catalogs
+---@return string? reason
+---@return vlroute.Origin? origin
 function dbt.database_name(node, ctx)
+  local name, reason, origin = by_macro("database", node, ctx)
+  if name then
+    return name, reason, origin
+  end
   return node.config.database and trim(node.config.database) or ctx.target.database
 end
 
----Stands for dbt's own generate_schema_name.
+---Runs the project's own generate_schema_name, or else does what dbt's does.
 ---@param node vlroute.DbtNode
 ---@param ctx vlroute.DbtContext
 ---@return string
+---@return string? reason
+---@return vlroute.Origin? origin
 function dbt.schema_name(node, ctx)
-  if node.config.schema then
+  local name, reason, origin = by_macro("schema", node, ctx)
+  if name then
+    return name, reason, origin
+  elseif node.config.schema then
     return ctx.target.schema .. "_" .. trim(node.config.schema)
   end
   return ctx.target.schema
 end
 
----Stands for dbt's own generate_alias_name.
+---Runs the project's own generate_alias_name, or else does what dbt's does.
 ---@param node vlroute.DbtNode
+---@param ctx vlroute.DbtContext
 ---@return string
-function dbt.alias_name(node)
-  if node.config.alias and node.config.alias ~= "" then
+---@return string? reason
+---@return vlroute.Origin? origin
+function dbt.alias_name(node, ctx)
+  local name, reason, origin = by_macro("alias", node, ctx)
+  if name then
+    return name, reason, origin
+  elseif node.config.alias and node.config.alias ~= "" then
     return trim(node.config.alias)
   elseif node.version and node.version ~= 0 then -- to Jinja, 0 is no version
     return node.name .. "_v" .. tostring(node.version):gsub("%.", "_")

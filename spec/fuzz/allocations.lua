@@ -71,7 +71,8 @@ end
 local function use_regex()
   local regex = native("regex")
   local matches, reason = regex.matches_start("(de|é)+v_\\w*", "dedeév_one")
-  return encode(assert(matches, reason), select(2, regex.matches_start("(", "")))
+  local found = { assert(regex.find("(?P<a>x)|y", "xyx", 0)) }
+  return encode(assert(matches, reason), found, select(2, regex.matches_start("(", "")))
 end
 
 local function use_files()

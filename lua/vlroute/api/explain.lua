@@ -18,7 +18,10 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
 local api = {}
 
-local HOOKS = { "gateway", "physical_catalog", "published_catalog", "environment_catalog", "views" }
+local HOOKS = tables.matches(
+  "gateway physical_catalog published_catalog environment_catalog views database_name schema_name alias_name",
+  "%S+"
+)
 
 ---What the store has of a model.
 ---@class vlroute.StoredDecision

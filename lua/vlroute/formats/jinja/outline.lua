@@ -2,6 +2,7 @@
 
 ---@class vlroute.Outline
 ---@field assigned table<string, true>
+---@field bound table<string, true> # those, and the parameters and the variables of loops
 ---@field read table<string, true> # names
 ---@field calls vlroute.Expression[]
 ---@field lines table<vlroute.Expression, integer> # of each call, if it is within a statement
@@ -34,6 +35,9 @@ local function add(outline, node, line)
       outline[node.field and "read" or "assigned"][name] = true
     end
   end
+  for _, name in ipairs(node.names or NONE) do
+    outline.bound[name] = true
+  end
   for _, field in ipairs(BRANCHES) do
     if node[field] then
       add(outline, node[field], line)
@@ -54,7 +58,8 @@ end
 ---@return vlroute.Outline
 return function(node)
   if not node.outline then
-    local outline = { assigned = {}, read = {}, calls = {}, lines = {} }
+    local outline =
+      { assigned = {}, bound = { loop = true, varargs = true, kwargs = true }, read = {}, calls = {}, lines = {} }
     add(outline, node)
     node.outline = outline
   end

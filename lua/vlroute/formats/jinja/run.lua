@@ -17,7 +17,8 @@ local NONE = {}
 
 ---Is told of the calls that a run could not follow.
 ---@class vlroute.TemplateWatcher
----@field skipped fun(self: any, outline: vlroute.Outline, fault: vlroute.TemplateFault, run: vlroute.TemplateRun)
+---@field skipped fun(self: any, outline: vlroute.Outline, fault: vlroute.TemplateFault, run: table, scope: vlroute.Scope)
+---@field may_call fun(self: any, name: string, fault: vlroute.TemplateFault, run: vlroute.TemplateRun)
 ---@field called fun(self: any, call: vlroute.Expression, fault: vlroute.TemplateFault, run: vlroute.TemplateRun)
 
 ---The pieces of text that were printed.
@@ -30,9 +31,10 @@ local NONE = {}
 ---@class vlroute.TemplateRun
 ---@field file string # this and the next two are of the statement at hand
 ---@field line integer
----@field unit table # the template or the macro, with its `body`
+---@field unit table # the template or the macro, with its `body`. One that `is_inline` has no lines of its own.
 ---@field output vlroute.TemplateOutput? # nil if nobody reads it
 ---@field depth integer # of macros
+---@field outermost any # for the caller to note the macro that the template itself called last
 ---@field filters table<string, function> # that stand in for the usual ones
 ---@field watcher vlroute.TemplateWatcher? # with one, a fault only skips the statement or the argument that has it
 ---@field hides_macros boolean? # as dbt does with those that a template defines for itself
@@ -52,7 +54,8 @@ end
 ---@param fault vlroute.TemplateFault
 ---@return vlroute.TemplateFault # with a place, which is here if it had none
 function Run:placed(fault)
-  return fault.origin and fault or tables.merge(fault, { origin = { file = self.file, line = self.line }, name = false })
+  return fault.origin and fault
+    or tables.merge(fault, { origin = { file = self.file, line = self.line }, name = false })
 end
 
 ---@param value any
@@ -115,11 +118,11 @@ function Run:skip(node, scope, fault)
   fault = self:placed(fault)
   local found, unknown = outline(node), values.unknown(fault)
   if self.watcher then
-    self.watcher:skipped(found, fault, self)
+    self.watcher:skipped(found, fault, self, scope)
   end
   for name in pairs((found.calls[1] or found.sets_field) and found.read or NONE) do
     local holder = holder_of(scope, name)
-    if holder and type(holder[name]) == "table" and not values.object_name(holder[name]) then
+    if holder and (values.is_list(holder[name]) or values.is_dict(holder[name])) then
       values.spoil(holder[name], fault) -- a method or a macro may have changed it
       holder[name] = unknown
     end
@@ -314,9 +317,11 @@ BY_TYPE["for"] = function(statement, outer, run)
     return scope
   end
   local items = values.items(given)
-  items = statement.filter and tables.filter(items, function(item)
-    return values.is_true(evaluate(statement.filter, enter(item), run))
-  end) or items
+  items = statement.filter
+      and tables.filter(items, function(item)
+        return values.is_true(evaluate(statement.filter, enter(item), run))
+      end)
+    or items
   local uses_loop = outline(statement).read.loop
   for i, item in ipairs(items) do -- as in Python, items that the body adds count too
     local scope = enter(item)
@@ -411,7 +416,7 @@ end
 function Run:statements(statements, scope)
   for i = 1, #statements do
     local statement, jump = statements[i], self.jump
-    self.line = statement.line
+    self.line = self.unit.is_inline and self.line or statement.line
     if jump and not jump:find("maybe") then
       return
     elseif jump then

@@ -12,7 +12,8 @@ local signed = functions.signed
 ---@type table<string, function>
 local strings = {}
 
-local SPACES = tables.set(values.items(" \t\n\v\f\r\28\29\30\31\u{85}\u{A0}\u{1680}\u{2028}\u{2029}\u{202F}\u{205F}\u{3000}"))
+local SPACES =
+  tables.set(values.items(" \t\n\v\f\r\28\29\30\31\u{85}\u{A0}\u{1680}\u{2028}\u{2029}\u{202F}\u{205F}\u{3000}"))
 for code = 0x2000, 0x200A do
   SPACES[utf8.char(code)] = true
 end

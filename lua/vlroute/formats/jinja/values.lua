@@ -16,6 +16,7 @@ local values = {}
 ---@field unset string? # the environment variable whose absence caused it
 ---@field is_limit boolean? # the template ran or grew too much
 ---@field name string? # that nothing which vlroute has read defines
+---@field is_foreign boolean? # it may be a macro that vlroute has not read
 ---@field is_raised boolean? # the template itself gave up
 
 ---@return table
@@ -203,7 +204,7 @@ function values.bounded(value)
       count = count + 1
       bytes = bytes + (type(inner) == "string" and #inner or 0) + (type(key) == "string" and #key or 0)
       if count > limits.jinja_steps or depth > limits.nesting then
-        budget.spend(count)
+        budget.items(count)
         values.fail("a value grows too large")
       elseif type(inner) == "table" then
         visit(inner, depth + 1)
@@ -411,7 +412,9 @@ function values.position(list, item)
   local is_text = type(item) == "string"
   for i = 1, #list do
     local candidate = list[i]
-    if candidate == item and is_text or not (is_text and type(candidate) == "string") and values.equal(candidate, item) then
+    if
+      candidate == item and is_text or not (is_text and type(candidate) == "string") and values.equal(candidate, item)
+    then
       return i
     end
   end

@@ -1,8 +1,14 @@
--- Finds what a model's file passes to config(), without running its SQL's Jinja.
--- Whatever cannot be evaluated leaves in doubt only the keys and the variables that it might have set.
+-- Runs a node's Jinja as dbt's parser does, to learn what it passes to config(), ref() and source().
+-- Whatever cannot be evaluated leaves in doubt only the keys and the parents that it might have given.
+local Context = require("vlroute.owners.dbt.macros.context")
+local doubts = require("vlroute.owners.dbt.macros.doubts")
 local evaluate = require("vlroute.formats.jinja.evaluate")
 local expression = require("vlroute.formats.expression")
+local functions = require("vlroute.formats.jinja.functions")
+local jinja = require("vlroute.formats.jinja")
+local json = require("vlroute.native.json")
 local line_counter = require("vlroute.formats.lines")
+local outline = require("vlroute.formats.jinja.outline")
 local python = require("vlroute.formats.python")
 local scopes = require("vlroute.owners.dbt.scope")
 local tables = require("vlroute.base.tables")
@@ -17,225 +23,211 @@ local calls = {}
 ---@field sources {source: string, table: string}[]
 ---@field incomplete vlroute.Problem? # why `refs` and `sources` may lack something: its `origin` and `message`
 
----@class vlroute.DbtWalker
----@field file string
----@field macros table<string, true> # those that call config()
----@field scope vlroute.Scope # the template's own variables, over dbt's
----@field doubted table<string, string> # why each of these variables is unknown
----@field settings vlroute.DbtCalls
-local Walker = {}
-Walker.__index = Walker
+---@class vlroute.DbtRecorder: vlroute.TemplateWatcher
+---@field context vlroute.DbtMacroContext?
+---@field found vlroute.DbtCalls
+---@field certain table<string, true> # parents, as `doubts.parent` writes them
+---@field possible {parent: string, fault: vlroute.TemplateFault}[]
+local Recorder = {}
+Recorder.__index = Recorder
 
-local BRANCHES = { "value", "filter", "object", "left", "right" }
-local LISTS = { "body", "otherwise", "items", "keywords" }
-
----Visits a statement or an expression, and all that it holds.
----@param node table
----@param visit fun(node: table)
-local function descend(node, visit)
-  visit(node)
-  for _, field in ipairs(node.type ~= "literal" and BRANCHES or {}) do
-    if node[field] then
-      descend(node[field], visit)
-    end
-  end
-  for _, field in ipairs(LISTS) do
-    for _, child in ipairs(node[field] or {}) do
-      descend(child, visit)
-    end
-  end
-end
-
----@param node table?
----@return boolean
-local function is_config(node)
-  return node ~= nil and node.type == "call" and node.object.type == "name" and node.object.name == "config"
-end
+local RELATION = values.unknown("only dbt knows the relation that ref() or source() gives")
 
 ---@param key string
----@param line integer
 ---@param value any
----@param fault vlroute.TemplateFault?
-function Walker:set(key, line, value, fault)
-  if type(value) == "function" then
-    fault = { template_fault = "it is a function" }
-  elseif not fault then
-    value, fault = values.attempt(values.bounded, value)
+---@param run vlroute.TemplateRun
+function Recorder:set(key, value, run)
+  local _, fault = values.attempt(values.bounded, value)
+  local doubt = type(value) == "function" and "it is a function" or fault and fault.template_fault
+  local origin = { file = run.file, line = run.line }
+  local setting = { key = key, origin = origin, doubt = doubt }
+  if not doubt then
+    setting.value = values.freeze(value)
   end
-  local origin = { file = self.file, line = line }
-  table.insert(self.settings, { key = key, value = value, origin = origin, doubt = fault and fault.template_fault })
+  table.insert(self.found, setting)
 end
 
----@param argument vlroute.Expression # a dict of settings
----@param line integer
-function Walker:spread(argument, line)
-  local given, fault = values.attempt(evaluate, argument, self.scope)
-  if type(given) ~= "table" or tables.is_list(given) then
-    return self:set("*", line, nil, fault or { template_fault = "config() takes keywords or a dict" })
+---@param effects vlroute.DbtEffects
+---@param fault vlroute.TemplateFault
+---@param run vlroute.TemplateRun
+function Recorder:doubt(effects, fault, run)
+  for key, line in tables.sorted(effects.keys) do
+    local origin = { file = run.file, line = line ~= true and line or run.line }
+    table.insert(self.found, { key = key, origin = origin, doubt = fault.template_fault })
   end
-  for key, value in tables.sorted(given) do
-    self:set(key, line, value)
+  for parent in pairs(effects.parents) do
+    table.insert(self.possible, { parent = parent, fault = run:placed(fault) })
+  end
+end
+
+---@param found vlroute.Outline
+---@param fault vlroute.TemplateFault
+---@param run vlroute.TemplateRun
+---@param scope vlroute.Scope
+function Recorder:skipped(found, fault, run, scope)
+  local context = self.context
+  if not context then
+    return -- an argument in a Python model, which is now unknown
+  elseif fault.is_limit and run.outermost then -- or else each model that calls it would wait for the limit
+    run.outermost.fault = run.outermost.fault or tables.merge(fault, { is_limit = false })
+  end
+  local held = tables.map(tables.keys(found.read), function(name) -- a variable may hold a macro
+    return (context.macro_of[scope[name] or false] or {}).name
+  end)
+  if found.calls[1] or held[1] then
+    self:doubt(doubts.effects(context, held, found, outline(run.unit).bound), fault, run)
+  end
+end
+
+---@param name string # of a macro, which may or may not have run
+---@param fault vlroute.TemplateFault
+---@param run vlroute.TemplateRun
+function Recorder:may_call(name, fault, run)
+  if self.context and self.context.macros.by_name[name] then
+    self:doubt(doubts.effects(self.context, { name }), fault, run)
   end
 end
 
 ---@param call vlroute.Expression
----@param line integer
-function Walker:configure(call, line)
-  for _, item in ipairs(call.items) do
-    self:spread(item, line)
+---@param fault vlroute.TemplateFault
+---@param run vlroute.TemplateRun
+function Recorder:called(call, fault, run)
+  local callee = call.object
+  local owner = callee.type == "attribute" and callee.object.name
+  if fault.is_foreign or fault.name and callee.type ~= "name" or callee.type == "index" then
+    table.insert(self.possible, { parent = "*", fault = run:placed(fault) })
   end
-  for _, keyword in ipairs(call.keywords) do
-    if keyword.name:find("^%*") then
-      self:spread(keyword.value, line)
-    else
-      self:set(keyword.name, line, values.attempt(evaluate, keyword.value, self.scope))
-    end
+  if callee.type == "name" or owner == "dbt" or fault.name and owner then -- it may dispatch to one of the project's
+    self:may_call(callee.name, fault, run)
   end
 end
 
----Doubts all that a statement might have set.
----@param statement vlroute.Statement
----@param fault vlroute.TemplateFault
-function Walker:give_up(statement, fault)
-  local line = statement.line
-  self.settings.incomplete = self.settings.incomplete
-    or { origin = { file = self.file, line = line }, message = fault.template_fault }
-  ---@param name string
-  local function doubt(name)
-    self.scope[name] = nil
-    self.doubted[name] = fault.template_fault
+---@return vlroute.DbtCalls
+function Recorder:finish()
+  for _, possible in ipairs(self.possible) do
+    if not self.certain[possible.parent] then
+      self.found.incomplete = { origin = possible.fault.origin, message = possible.fault.template_fault }
+      break
+    end
   end
-  descend(statement, function(node)
-    line = node.line or line
-    if node.type == "set" then
-      for _, name in ipairs(node.names) do
-        doubt(name)
-      end
-    elseif node.type == "name" and type(rawget(self.scope, node.name)) == "table" then
-      doubt(node.name) -- a method or a macro may have changed it
-    elseif node.type == "call" and self.macros[node.object.name] then
-      self:set("*", line, nil, { template_fault = ("the macro %s calls config()"):format(node.object.name) })
-    elseif is_config(node) then
-      for _, keyword in ipairs(node.keywords) do
-        self:set(keyword.name:gsub("^%*+", "*"), line, nil, fault)
-      end
-      if node.items[1] then
-        self:set("*", line, nil, fault)
+  return self.found
+end
+
+local config = functions.raw(function(arguments, run)
+  local recorder, given = run.watcher, arguments[1] --[[@as vlroute.DbtRecorder]]
+  if arguments.n > 0 and not values.is_dict(given) then
+    recorder:set("*", values.doubts[given] and given or values.unknown("config() takes keywords or a dict"), run)
+  elseif arguments.n > 0 then
+    for key, value in tables.sorted(given) do
+      recorder:set(key, value, run)
+    end
+  end
+  for _, name in ipairs(arguments.names or {}) do
+    recorder:set(name, arguments.named[name], run)
+  end
+  return ""
+end)
+
+---@param kind "ref"|"source"
+---@return function
+local function parent_call(kind)
+  return functions.raw(function(arguments, run)
+    local recorder, named = run.watcher, arguments.named or {} --[[@as vlroute.DbtRecorder]]
+    for i = 1, math.max(arguments.n, kind == "ref" and 1 or 2) do
+      if type(values.bounded(arguments[i])) ~= "string" or i > 2 then
+        values.fail("%s() takes one or two names", kind)
       end
     end
+    local first, second = arguments[1], arguments[2]
+    local version = values.is_true(named.version) and named.version or named.v
+    version = values.bounded(version) ~= json.null and version or nil
+    if kind == "source" then
+      table.insert(recorder.found.sources, { source = first, table = second })
+    else
+      table.insert(recorder.found.refs, { name = second or first, package = second and first, version = version })
+    end
+    if not version then
+      recorder.certain[doubts.parent(kind, { first, second })] = true
+    end
+    return RELATION
   end)
 end
 
----@param statement vlroute.Statement
-function Walker:step(statement)
-  if statement.type == "if" then
-    local is_true = values.is_true(evaluate(statement.value, self.scope))
-    self:run(is_true and statement.body or statement.otherwise or {})
-  elseif statement.body or (statement.type == "set" and statement.names[2]) then
-    values.fail("vlroute does not follow {%% %s %%} here", statement.text or statement.type)
-  elseif is_config(statement.value) and not self.macros.config then
-    self:configure(statement.value, statement.line)
-  elseif statement.type == "set" then
-    self.scope[statement.names[1]] = evaluate(statement.value, self.scope)
-  else
-    evaluate(statement.value, self.scope)
-  end
-end
-
----@param statements vlroute.Statement[]
-function Walker:run(statements)
-  for _, statement in ipairs(statements) do
-    if statement.type ~= "text" then
-      local _, fault = values.attempt(self.step, self, statement)
-      if fault then
-        self:give_up(statement, fault)
-      end
-    end
-  end
-end
+local READERS = { config = config, ref = parent_call("ref"), source = parent_call("source") }
 
 ---@param file string
----@param scope vlroute.Scope
----@param macros table<string, true>
----@return vlroute.DbtWalker
-local function new_walker(file, scope, macros)
-  local doubted = {}
-  local function look_up(_, name)
-    return doubted[name] and values.fail("%s", doubted[name]) or scope[name]
-  end
-  local own = setmetatable({}, { __index = look_up })
-  local found = { refs = {}, sources = {} }
-  function own.ref(first, second, version)
-    table.insert(found.refs, { name = second or first, package = second and first, version = version })
-  end
-  function own.source(source, name)
-    table.insert(found.sources, { source = source, table = name })
-  end
-  return setmetatable({ file = file, macros = macros, scope = own, doubted = doubted, settings = found }, Walker)
-end
-
----Where the last call that could configure the model starts. The Jinja after it need not even be read.
----@param text string
----@param macros table<string, true>
----@return integer?
-function calls.last(text, macros)
-  local last
-  for name in pairs(tables.merge(macros, { config = true })) do
-    local at = text:find(name, 1, true)
-    while at do
-      if text:find("^%s*%(", at + #name) then
-        last = math.max(last or 0, at)
-      end
-      at = text:find(name, at + 1, true)
-    end
-  end
-  return last
-end
-
 ---@param statements vlroute.Statement[]
----@param file string
----@param scope vlroute.Scope
----@param macros table<string, true>
----@return vlroute.DbtCalls
-function calls.of_template(statements, file, scope, macros)
-  local walker = new_walker(file, scope, macros)
-  walker:run(statements)
-  return walker.settings
+---@param context vlroute.DbtMacroContext?
+---@return vlroute.TemplateRun
+---@return vlroute.DbtRecorder
+local function start(file, statements, context)
+  local run = Context.run(file, statements)
+  local recorder = { context = context, found = { refs = {}, sources = {} }, certain = {}, possible = {} }
+  run.watcher = setmetatable(recorder, Recorder)
+  return run, recorder
 end
 
----A Python model's dbt.config(), whose arguments dbt itself takes only as literals.
+---Gives the function that runs the Jinja of one package's nodes. It takes the node's name, if that is known.
+---@param macros vlroute.DbtMacros
+---@param package string
+---@return fun(statements: vlroute.Statement[], file: string, name: string?): vlroute.DbtCalls
+function calls.runner(macros, package)
+  local current ---@type string?
+  local nothing = functions.raw(function()
+    return ""
+  end)
+  local set = functions.raw(function(arguments, run)
+    return config({ values.dict({ arguments[1], values.or_none(arguments[2]) }), n = 1 }, run)
+  end)
+  local members = tables.merge(READERS, {
+    config = values.object(
+      "config",
+      { __call = config, set = set, get = nothing, require = nothing, meta_get = nothing }
+    ),
+  })
+  local context = Context.new(macros, package, members, false)
+  -- The node has no config yet, so these have the name of its file and the target's schema.
+  local NAMES = { this = tables.words("name identifier table"), model = tables.words("name alias") }
+  for object, fields in pairs(NAMES) do
+    members[object] = values.object(object, {}, function(field)
+      return fields[field] and current
+        or current and (field == "schema" or field == "database") and members[field]
+        or nil
+    end)
+  end
+  return function(statements, file, name)
+    local run, recorder = start(file, statements, context)
+    current = name
+    run:attempt(run.statements, statements, setmetatable({}, { __index = context.scope }))
+    return recorder:finish()
+  end
+end
+
+---A Python model's dbt.config(), dbt.ref() and dbt.source(), whose arguments dbt itself takes only as literals.
 ---@param text string
 ---@param file string
 ---@return vlroute.DbtCalls
 function calls.of_python(text, file)
-  local walker = new_walker(file, scopes.NOTHING, {})
-  local line_at = line_counter(text)
-  local positions = python.code(text):gmatch("%f[%w_]dbt%.config%s*()%(") --[[@as fun(): integer]]
-  for at in positions do
-    local line = line_at(at)
-    local call, fault = values.attempt(function()
-      local parser = expression.parser(text, at, function(_, message)
-        values.fail("%s", message)
+  local run, recorder = start(file, {})
+  local line_at, scope = line_counter(text), jinja.scope(scopes.NOTHING)
+  local found = python.code(text):gmatch("%f[%w_]dbt%.(%a+)%s*()%(") --[[@as fun(): string, integer]]
+  for name, at in found do
+    if READERS[name] then
+      run.line = line_at(at)
+      local _, fault = run:attempt(function()
+        local parser = expression.parser(text, at, function(_, message)
+          values.fail("%s", message)
+        end)
+        local call = parser:arguments({ type = "call", object = { type = "literal", value = READERS[name] } })
+        evaluate(call, scope, run)
       end)
-      return parser:arguments({})
-    end)
-    if fault then
-      walker:set("*", line, nil, fault)
-    else
-      walker:configure(call, line)
-    end
-  end
-  local reads = python.code(text):gmatch("%f[%w_]()dbt%.(%a+)%s*%(") --[[@as fun(): integer, string]]
-  for at, name in reads do
-    if name == "ref" or name == "source" then
-      local call = expression.parser(text, at + #"dbt.", values.fail):postfix()
-      while call.object.type ~= "name" do
-        call = call.object
+      if fault then
+        local any = { ["*"] = true }
+        recorder:doubt({ keys = name == "config" and any or {}, parents = name ~= "config" and any or {} }, fault, run)
       end
-      walker:run({ { type = "do", value = call, line = line_at(at) } })
     end
   end
-  return walker.settings
+  return recorder:finish()
 end
 
 return calls

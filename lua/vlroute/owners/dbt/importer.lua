@@ -19,6 +19,7 @@ local unknown = require("vlroute.model.unknown")
 ---@field root_package string
 ---@field packages table<string, true> # the others whose nodes are taken in
 ---@field target table<string, any> # without secrets; empty if there is a manifest but no profile
+---@field name_by_macro (fun(part: string, node: vlroute.DbtNode): string?, string?, vlroute.Origin?)? # from files
 ---@field flags table<string, any> # of dbt_project.yml
 
 ---@class vlroute.DbtImporter
@@ -229,6 +230,7 @@ end
 function Importer:model(node, answer)
   local model = self:draft(node, answer)
   model.gateway, model.decisions = self.choose_gateway(model)
+  model.decisions = rawget(node, "decisions") and tables.merge(model.decisions, node.decisions) or model.decisions
   if not (model.table and models.is_routed(model)) then
     model.table = nil
   elseif (self.config.gateways[model.gateway] or models.NONE).type == "snowflake" then

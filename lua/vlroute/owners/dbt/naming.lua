@@ -1,11 +1,16 @@
 -- Makes a node of a draft and its config, and names its table through the hooks. What only dbt could tell is an error.
+local NamingMacro = require("vlroute.owners.dbt.macros.names")
 local PARTS = require("vlroute.owners.dbt.macros").PARTS
+local json = require("vlroute.native.json")
 local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
 
 ---@class vlroute.DbtNamer
 ---@field importer vlroute.DbtImporter
 ---@field macros vlroute.DbtMacros
+---@field found table<string, vlroute.DbtNamingMacro|false> # by the part and the package that it names
+---@field namings table<string, vlroute.DbtNaming> # by unique id: the node at hand, and those that may get a pointer
+---@field refusals table<string, string> # the first node that met each fault, since thousands may
 local Namer = {}
 Namer.__index = Namer
 
@@ -18,7 +23,11 @@ local TYPED = tables.words("enabled materialized database schema alias target_da
 ---@param macros vlroute.DbtMacros
 ---@return vlroute.DbtNamer
 function Namer.new(importer, macros)
-  return setmetatable({ importer = importer, macros = macros }, Namer)
+  local self = setmetatable({ importer = importer, macros = macros, found = {}, namings = {}, refusals = {} }, Namer)
+  function importer.ctx.name_by_macro(part, node)
+    return self:by_macro(part, node)
+  end
+  return self
 end
 
 ---@param origin vlroute.Origin
@@ -62,36 +71,98 @@ local function check_types(config)
   end
 end
 
+---@param part string
+---@param package string
+---@return vlroute.DbtNamingMacro?
+function Namer:macro(part, package)
+  local key = part .. " " .. package
+  if self.found[key] == nil then
+    self.found[key] = NamingMacro.find(self.macros, part, package) or false
+  end
+  return self.found[key] or nil
+end
+
+---@param macro vlroute.DbtNamingMacro
+---@param fault vlroute.TemplateFault
+---@param naming vlroute.DbtNaming
+function Namer:refuse_macro(macro, fault, naming)
+  local origin, part = fault.origin or macro.origin, naming.part
+  local key = problems.place(origin) .. fault.template_fault
+  self.refusals[key] = self.refusals[key] or naming.draft.name
+  local message = ("%s %s for %s: %s"):format(
+    fault.is_raised and macro.name or "cannot run",
+    fault.is_raised and "raises an error" or macro.name,
+    self.refusals[key],
+    fault.template_fault
+  )
+  if part == "pointer" then -- no manifest holds that name
+    local help = "have the hook import in policies/dbt.lua return that name as `pointer`, or false for none"
+    problems.raise({ origin = origin, message = message, help = help })
+  end
+  self:refuse(origin, message, part)
+end
+
+---What the project's own macro calls a part of a node's name, or its latest-version pointer.
+---@param part string
+---@param node vlroute.DbtNode # a hook may have passed a changed copy
+---@return string? name # nil if dbt's own macro names it; empty for None
+---@return string? reason
+---@return vlroute.Origin?
+function Namer:by_macro(part, node)
+  local macro = self:macro(part, node.package_name or self.macros.root)
+  if not macro then
+    return nil
+  end
+  local naming = self.namings[node.unique_id] or assert(self.namings.current)
+  local custom = rawget(node.config, part == "pointer" and "latest_version_pointer" or part)
+  if part == "pointer" then
+    custom = type(custom) == "table" and type(custom.alias) == "string" and custom.alias:match("^%s*(%S.-)%s*$") or nil
+  end
+  self:require_known(naming.config, part, part)
+  naming.node, naming.part = node, part
+  local name, fault = macro:run(custom, naming)
+  if not fault and type(name) ~= "string" and (name ~= json.null or part ~= "database") then
+    fault = { template_fault = "it gives no text" }
+  elseif name == "" and part ~= "database" then
+    fault = { template_fault = "it gives an empty name" }
+  end
+  if fault then
+    self:refuse_macro(macro, fault, naming)
+  end
+  return name ~= json.null and name or "", "the macro " .. macro.name, macro.origin
+end
+
 ---The bundled hooks stand for dbt's own macros, so their answer holds only where nothing else has a say.
 ---@param config vlroute.DbtConfig
 ---@param part string
 function Namer:require_default(config, part)
-  local macro = self.macros.naming[part]
-  if macro then
-    self:refuse(macro.origin, macro.cause .. ", and vlroute runs no macros", part)
-  end
   self:require_known(config, part, part)
   if part == "database" and (config.values.catalog_name or config.doubts.catalog_name) then
     self:refuse(config.origins.catalog_name, "only dbt can tell which database this catalog_name stands for", part)
   end
 end
 
----@param node vlroute.DbtNode
----@param config vlroute.DbtConfig
+---@param naming vlroute.DbtNaming
 ---@param part string
 ---@return string?
-function Namer:part(node, config, part)
+function Namer:part(naming, part)
+  local node, config = naming.node, naming.config
   if node.resource_type == "snapshot" and part ~= "alias" then -- these go past dbt's macros too
     self:require_known(config, "target_" .. part)
     if config.values["target_" .. part] then
+      naming.generated[part] = false
       return config.values["target_" .. part]
     end
   end
   local policies = self.importer.policies
   policies.blame = nil
-  local name = self.importer.hooks[part .. "_name"](node, self.importer.ctx)
-  if not policies.blame then
+  local name, reason, origin = self.importer.hooks[part .. "_name"](node, self.importer.ctx)
+  naming.node, naming.generated[part] = node, name == "" and json.null or name
+  if not origin then
     self:require_default(config, part)
+  elseif policies.answers then -- `explain` is asking
+    node.decisions = node.decisions or {}
+    node.decisions[part .. "_name"] = { value = name, reason = reason, origin = origin, answers = tables.list() }
   end
   if (name == nil or name == "") and part == "database" then
     return nil
@@ -137,8 +208,10 @@ function Namer:node(draft, config, complete)
     origins = config.origins,
   }
   complete(node)
+  local naming = { node = node, draft = draft, config = config, target = self.importer.ctx.target, generated = {} }
+  self.namings.current, self.namings[node.unique_id] = naming, draft.version and naming or nil
   for _, part in ipairs(PARTS) do
-    node[part] = self:part(node, config, part)
+    node[part] = self:part(naming, part)
   end
   return node
 end

@@ -53,6 +53,14 @@ local function root_variables(importer)
   return apart or within
 end
 
+---For a package that has no files here, which is dbt itself.
+---@param importer vlroute.DbtImporter
+---@param name string
+---@return vlroute.Scope
+function packages.scope_outside(importer, name)
+  return scope_of(importer, name, root_variables(importer))
+end
+
 ---@param importer vlroute.DbtImporter
 ---@return vlroute.DbtPackage
 function packages.root(importer)

@@ -1,7 +1,6 @@
 -- Reads dbt_project.yml, and the vars.yml beside it.
 local Node = require("vlroute.formats.node")
 local fs = require("vlroute.base.fs")
-local json = require("vlroute.native.json")
 local problems = require("vlroute.base.problems")
 local scopes = require("vlroute.owners.dbt.scope")
 local yaml = require("vlroute.formats.yaml")
@@ -42,7 +41,7 @@ end
 function project_file.values(written)
   local variables = {}
   for name, node in (written or Node.new("map", {})):entries() do
-    variables[name] = node:is_null() and json.null or node:plain()
+    variables[name] = scopes.data(node)
   end
   return variables
 end

@@ -17,6 +17,7 @@ local yaml = require("vlroute.formats.yaml")
 ---@field package vlroute.DbtPackage
 ---@field root vlroute.DbtPackage
 ---@field macros vlroute.DbtMacros
+---@field run fun(statements: vlroute.Statement[], file: string, name: string?): vlroute.DbtCalls
 ---@field describe vlroute.DbtDescribe
 ---@field drafts vlroute.DbtDraft[]
 ---@field by_name table<string, table<string, vlroute.DbtDraft[]>> # by type
@@ -41,6 +42,7 @@ function Reader.new(importer, package, files, macros, first)
     package = package,
     root = first and first.package or package,
     macros = macros,
+    run = calls.runner(macros, package.name),
     describe = docs(package, files, importer.has_jinja_extensions),
     drafts = {},
     by_name = { model = {}, seed = {}, snapshot = {} },
@@ -94,14 +96,16 @@ end
 
 ---@param text string
 ---@param file string
+---@param name string? # the node's
 ---@return vlroute.DbtCalls
-function Reader:calls_of_sql(text, file)
-  local configuring = self.macros.configuring
-  local last = calls.last(text, configuring)
-  local statements = problems.try(parse, text, file)
-  local found =
-    calls.of_template(statements or parse_template(text, file, last or 0), file, self.package.scope, configuring)
-  found.incomplete = found.incomplete or not statements and { origin = { file = file }, message = "bad Jinja" } or nil
+function Reader:calls_of_sql(text, file, name)
+  local is_for_names = name and self.importer.skips_columns
+  local statements, fault
+  if not is_for_names then
+    statements, fault = problems.try(parse, text, file)
+  end
+  local found = self.run(statements or parse_template(text, file, self.macros:last_configuring(text)), file, name)
+  found.incomplete = found.incomplete or fault
   return found
 end
 
@@ -155,7 +159,7 @@ function Reader:read_model(file)
     checksum = resolver.hash(text),
     text = self.importer.has_hooks and text or nil,
     language = is_python and "python" or "sql",
-    calls = is_python and calls.of_python(text, file.file) or self:calls_of_sql(text, file.file),
+    calls = is_python and calls.of_python(text, file.file) or self:calls_of_sql(text, file.file, file.stem),
   })
 end
 
@@ -166,7 +170,7 @@ function Reader:read_snapshots(file)
   for _, block in ipairs(parse_template(text, file.file)) do
     local name = block.type == "block" and block.text == "snapshot" and block.names[1]
     if name then
-      local settings = calls.of_template(block.body, file.file, self.package.scope, self.macros.configuring)
+      local settings = self.run(block.body, file.file, name)
       self:add(file, { type = "snapshot", name = name, calls = settings, checksum = checksum }, file.stem)
     end
   end

@@ -8,20 +8,70 @@ local scopes = {}
 
 local SECRET_PREFIX = "^DBT_ENV_SECRET"
 
----A table in which a missing name is a fault, where Jinja would print nothing for it.
----@param known table
----@param prefix string # for the fault
----@return table
-local function strict(known, prefix)
-  return setmetatable(known, {
-    __index = function(_, name)
-      return type(name) == "string" and values.fail("only dbt knows %s%s", prefix, name) or nil
-    end,
-  })
-end
+---A scope in which a missing name is a fault, where Jinja would print nothing for it.
+local Strict = {
+  __index = function(_, name)
+    return values.fail("only dbt knows %s", name)
+  end,
+}
 
 ---For what must be literal.
-scopes.NOTHING = strict({}, "")
+scopes.NOTHING = setmetatable({}, Strict)
+
+-- An adapter's own words for a target's database and schema.
+local TARGET_ALIASES = {
+  athena = { catalog = "database" },
+  bigquery = { project = "database", dataset = "schema" },
+  databricks = { catalog = "database" },
+  postgres = { dbname = "database" },
+  redshift = { dbname = "database" },
+  trino = { catalog = "database" },
+}
+
+---@param visible table<string, any>
+---@return table
+local function target_object(visible)
+  local fields = tables.merge(visible)
+  for alias, field in pairs(TARGET_ALIASES[visible.type] or {}) do
+    fields[alias] = visible[field]
+  end
+  local target = values.object("target", values.freeze(fields))
+  function fields.get(name)
+    return target[name]
+  end
+  return target
+end
+
+---What each scope's `var` finds, before it is rendered.
+---@type table<vlroute.Scope, fun(name: string): any>
+local look_ups = setmetatable({}, { __mode = "k" })
+
+---@param scope vlroute.Scope # from `scopes.new`
+---@param name string
+---@return any # not rendered; nil if it is not set
+function scopes.variable(scope, name)
+  return look_ups[scope](name)
+end
+
+---A value from YAML as Jinja sees it: a map keeps its order, and a null is None.
+---@param node vlroute.Node
+---@return any
+function scopes.data(node)
+  if node.type == "scalar" then
+    return values.or_none(node.value)
+  end
+  local data = node.type == "list" and tables.list() or values.dict()
+  for key, child in node:entries() do
+    if node.type == "list" then
+      data[key] = scopes.data(child)
+    elseif tonumber(key) then -- it may or may not have been in quotes
+      return values.freeze(node:plain())
+    else
+      values.put(data, key, scopes.data(child))
+    end
+  end
+  return data
+end
 
 ---@param env table<string, string>
 ---@param variables table<string, any>
@@ -29,7 +79,7 @@ scopes.NOTHING = strict({}, "")
 ---@param target table<string, any>? # nil in profiles.yml, which alone may hold secrets
 ---@return vlroute.Scope
 function scopes.new(env, variables, specials, target)
-  local scope = strict({ target = target and strict(tables.merge(target), "target.") }, "")
+  local scope = setmetatable({ target = target and target_object(target) }, Strict)
   function scope.env_var(name, default)
     local value = env[name]
     if name:find(SECRET_PREFIX) and target then
@@ -41,24 +91,28 @@ function scopes.new(env, variables, specials, target)
     local secrecy = value and secrets.add_environment_variable(name, value)
     return secrecy == "certain" and target and secrets.MASK or value or default
   end
-  local rendering = {}
-  function scope.var(name, default)
-    local value, special = variables[name], specials[name] or {}
+  local function look_up(name)
+    local special = specials[name] or {}
     if special.lacks then
       error({ template_fault = special.lacks.message, unset = special.unset })
-    elseif special.secrecy == "certain" and target then
-      return secrets.MASK
-    elseif value == nil then
+    end
+    return special.secrecy == "certain" and target and secrets.MASK or values.freeze(variables[name])
+  end
+  look_ups[scope] = look_up
+  local rendering = {}
+  function scope.var(name, default)
+    local value = look_up(name)
+    if value == nil then
       return default == nil and values.fail("the variable %s is not set", name) or default
-    elseif type(value) ~= "string" then
+    elseif type(value) ~= "string" or not value:find("{[{%%#]") then
       return value
     elseif rendering[name] then
       values.fail("the variable %s is defined by itself", name)
     end
     rendering[name] = true
-    local rendered, fault = values.attempt(scopes.render, value, scope)
+    local rendered, fault = values.attempt(require("vlroute.formats.jinja").text, value, scope)
     rendering[name] = nil
-    return fault and error(fault) or values.text(rendered) -- to dbt, what is written as text stays text
+    return fault and error(fault) or rendered -- to dbt, what is written as text stays text
   end
   return scope
 end

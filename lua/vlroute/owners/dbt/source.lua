@@ -27,6 +27,7 @@ local tables = require("vlroute.base.tables")
 ---@field latest_version (string|number)?
 ---@field checksum {checksum: string?}? # of its file
 ---@field depends_on {nodes: string[]?}? # from a manifest
+---@field decisions table<string, vlroute.Decision>? # for `explain`: the macros and hooks that named its table
 ---@field origins table<string, vlroute.Origin>? # from files: where each key of config, and meta.KEY, was set
 
 ---@class vlroute.DbtSource: vlroute.Source
