@@ -10,7 +10,6 @@ local macros = require("vlroute.owners.dbt.macros")
 local manifest_fields = require("vlroute.owners.dbt.manifest_fields")
 local models = require("vlroute.model.models")
 local packages = require("vlroute.owners.dbt.packages")
-local pointers = require("vlroute.owners.dbt.pointers")
 local problems = require("vlroute.base.problems")
 local properties = require("vlroute.owners.dbt.properties")
 local tables = require("vlroute.base.tables")
@@ -83,9 +82,7 @@ local function read_packages(importer, report)
   for i, package in ipairs(all) do
     local own = (i == 1 or importer.ctx.packages[package.name]) and report or problems.report()
     local files = layout.files(package.folder, package.file, package.file_scope, nil, importer.has_jinja_extensions)
-    if i == 1 then
-      found, importer.pointer_macro = macros.read(importer, files, report), pointers.find_macro(files)
-    end
+    found = found or macros.read(importer, files, report)
     readers[i] = Reader.new(importer, package, files, found, readers[1])
     reports[readers[i]] = own
     for _, file in ipairs(files) do

@@ -43,7 +43,7 @@ local unknown = require("vlroute.model.unknown")
 ---@field has_jinja_extensions boolean
 ---@field variables_file vlroute.Node? # the `vars` of vars.yml
 ---@field packages_origin vlroute.Origin? # the hook that chose `ctx.packages`
----@field pointer_macro vlroute.Origin? # the project's own macro that names latest-version pointers
+---@field pointer_macro vlroute.Origin? # a manifest, if it lists a macro that names latest-version pointers
 ---@field answers vlroute.DbtAnswers
 ---@field lineage vlroute.DbtLineage?
 local Importer = {}

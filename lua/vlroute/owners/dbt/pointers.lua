@@ -1,5 +1,4 @@
--- What decides a latest-version pointer besides its model's config: the release of dbt, and a macro of the project's.
-local fs = require("vlroute.base.fs")
+-- What a manifest says of latest-version pointers besides its models' config: dbt's release, and a naming macro.
 local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
 
@@ -32,18 +31,7 @@ function pointers.has_macro(macros, package)
   return false
 end
 
----@param files vlroute.DbtFile[]
----@return vlroute.Origin?
-function pointers.find_macro(files)
-  for _, file in ipairs(files) do
-    local text = file.kind == "macro" and file.extension == "sql" and fs.read(file.file) or ""
-    if text:find(MACRO, 1, true) and text:gsub("{#.-#}", ""):find("{%%[-+]?%s*macro%s+[%w_]-" .. MACRO) then
-      return { file = file.file }
-    end
-  end
-end
-
----dbt runs that macro only while it builds, so not even a manifest has its result. A hook must give the name.
+---dbt runs that macro only while it builds, so a manifest lacks its result. A hook must give the name.
 ---@param node vlroute.DbtNode
 ---@param pointer string # as `import` gave it
 ---@param macro vlroute.Origin
