@@ -25,7 +25,7 @@ describe("Jinja", function()
     ["\n\n{{ nothing.here }}"] = "t.yaml:3: cannot render this Jinja",
     ["{{ 1 / 0 }}"] = "/ cannot be used",
     ["{{ name | unheard_of }}"] = "no filter unheard_of",
-    ["{% macro m(a=1) %}{% endmacro %}"] = "does not render the tag macro",
+    ["{% snapshot s %}{% endsnapshot %}"] = "does not render the tag snapshot",
     [("{% if 1 %}"):rep(200)] = "nested more than",
     ["{% set s = 'x' %}" .. ("{% set s = s ~ s %}"):rep(30)] = "grows too long",
     ["{% set a = [1] %}" .. ("{% set a = [a, a] %}"):rep(60) .. "{{ a }}"] = "grows too large",

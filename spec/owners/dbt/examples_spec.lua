@@ -13,11 +13,12 @@ describe("the dbt examples", function()
     assert.same({ "150" }, box:column("SELECT revenue FROM sales_published.analytics_marts.revenue"))
   end)
 
-  it("dbt_hooks needs its policy, which names the table and renames the view", function()
+  it("dbt_hooks names the table as its macro does, and renames the view", function()
     local routes = box:copy("examples/dbt_hooks"):json("routes").routes
     assert.equal(1, #routes)
     assert.equal("warehouse.finance.fct_ledger", Sandbox.name(routes[1].table))
     assert.equal("published.finance.ledger", Sandbox.name(routes[1].view))
-    box:write({ ["policies/dbt.lua"] = false }):fails("routes", "generate_schema_name")
+    routes = box:write({ ["policies/dbt.lua"] = false }):json("routes").routes
+    assert.equal("published.finance.fct_ledger", Sandbox.name(routes[1].view))
   end)
 end)

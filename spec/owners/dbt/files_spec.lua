@@ -2,8 +2,6 @@ local Sandbox = require("spec.support.sandbox")
 local projects = require("spec.owners.dbt.projects")
 local tables = require("vlroute.base.tables")
 
-local MACRO = "{%% macro %s(custom, node) %%}elsewhere{%% endmacro %%}"
-
 describe("a dbt project read from its files", function()
   local box = Sandbox.each()
 
@@ -58,29 +56,6 @@ describe("a dbt project read from its files", function()
     assert.same({ file = "dbt_project.yml", line = 4 }, box:json("explain m").decisions[1].origin)
   end)
 
-  for _, part in ipairs({ "database", "schema", "alias" }) do
-    it(("S13: refuses a project's own generate_%s_name, until a hook stands for it"):format(part), function()
-      with_model("select 1", { ["macros/names.sql"] = "\n" .. MACRO:format("generate_" .. part .. "_name") })
-      box:fails("routes", "macros/names.sql:2", "dbt parse", part .. "_name in policies/dbt.lua")
-      box:write({ ["policies/dbt.lua"] = ("return { %s_name = function() end }"):format(part) })
-      box:fails("routes", "dbt parse")
-      box:edit("policies/dbt.lua", "()", "(node, ctx, inherited) return inherited(node, ctx) .. '_x'")
-      local expected = { database = "wh_x.s.m", schema = "wh.s_x.m", alias = "wh.s.m_x" }
-      assert.equal(expected[part], Sandbox.name(box:json("routes").routes[1].table))
-    end)
-  end
-
-  it("heeds a package's naming macro only if it is dispatched, and none in a comment", function()
-    with_model("select 1", {
-      ["macros/old.sql"] = "{# " .. MACRO:format("generate_schema_name") .. " #}",
-      ["dbt_packages/p/dbt_project.yml"] = "name: p",
-      ["dbt_packages/p/macros/names.sql"] = MACRO:format("default__generate_schema_name"),
-    })
-    assert.same({ "s.m view" }, names())
-    box:edit("dbt_project.yml", "profile", "dispatch: [{macro_namespace: dbt, search_order: [p, dbt]}]\nprofile")
-    box:fails("routes", "dbt_packages/p/macros/names.sql", "dbt parse")
-  end)
-
   it("S15: refuses a catalog_name, which a manifest settles", function()
     with_model("{{ config(catalog_name='lake') }}", {
       ["m.json"] = projects.manifest({ ["model.shop.m"] = { database = "iceberg" } }),
@@ -100,10 +75,10 @@ describe("a dbt project read from its files", function()
     "{{ config(tags=[helper()]) }}",
     "{{ config(**helper()) }}",
     "{% set name = helper() %}{{ config(alias=name) }}",
-    "{% set c = {'alias': 'a'} %}{% do c.update({'alias': 'b'}) %}{{ config(c) }}",
+    "{% set c = {'alias': 'a'} %}{% do c.update(helper()) %}{{ config(c) }}",
     "{% set a = 'x' %}{% if helper() %}{% set a = 'y' %}{% endif %}{{ config(alias=a) }}",
     "{% if flags.FULL_REFRESH %}{{ config(schema='x') }}{% endif %}",
-    "{% for s in ['x'] %}{{ config(schema=s) }}{% endfor %}",
+    "{% for s in helper() %}{{ config(schema=s) }}{% endfor %}",
     "{{ outer() }}",
     "{{ shop__hidden() }}",
     "{{ config(alias=env_var('DBT_ENV_SECRET_NAME', 'x')) }}",
@@ -112,10 +87,10 @@ describe("a dbt project read from its files", function()
     it("does not guess at " .. text, function()
       with_model(text, {
         ["macros/m.sql"] = "{% macro outer() %}{{ inner() }}{% endmacro %}"
-          .. "{% macro inner() %}{{ config(alias='hidden') }}{% endmacro %}"
+          .. "{% macro inner() %}{{ config(alias=helper()) }}{% endmacro %}"
           .. "{% macro shop__hidden() %}{{ inner() }}{% endmacro %}",
       })
-      box:fails("routes", "models/m.sql:1", "dbt parse")
+      box:fails("routes", "/m.sql:1", "dbt parse")
     end)
   end
 
