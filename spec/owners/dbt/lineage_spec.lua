@@ -110,8 +110,8 @@ describe("a dbt model's lineage", function()
     local body =
       "for _, read in ipairs(model.reads) do return model.model.name == 'orders' and { #model.reads .. read.name } or {} end"
     box:write({ ["policies/checks.lua"] = hook("check", body) }):fails("check", "2customers")
-    box:write({ ["models/orders.sql"] = "\nselect {{ unheard_of() }}" })
-    box:fails("check", "models/orders.sql:2", "cannot know what wh.s.orders reads", "dbt parse")
+    box:write({ ["models/orders.sql"] = "\nselect {{ ref('other_project', 'x') }}" })
+    box:fails("check", "models/orders.sql", "cannot know what wh.s.orders reads", "dbt parse")
   end)
 
   it("says where the files may not tell all", function()

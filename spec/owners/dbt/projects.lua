@@ -182,11 +182,12 @@ exposures:
     depends_on: ["ref('orders')", "source('raw', 'people')"]
   - {name: retired, type: ml, owner: {name: Ann}, depends_on: ["ref('orders')"], config: {enabled: false}}
 models:
-  - {name: orders, description: "{{ doc('orders') }}", deprecation_date: 2099-03-01, config: {docs: {node_color: red}}}
+  - {name: orders, description: "{{ doc('orders') }}", deprecation_date: 2099-03-01, docs: {node_color: red}}
   - {name: items, versions: [{v: 1, deprecation_date: "2099-01-02 03:04:05.60+02:00"}, {v: 2}]}
   - {name: rates, description: From the root project}
   - name: keyed
-    config: {materialized: table, contract: {enforced: true}}
+    config: {materialized: table}
+    contract: {enforced: true}
     constraints: [{type: foreign_key, columns: [id], to: "ref('regions')", to_columns: [id]}]
     columns: [{name: id, data_type: int, quote: true, policy_tags: [p], constraints: [{type: not_null}]}]
 ]],

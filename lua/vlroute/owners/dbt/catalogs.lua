@@ -1,4 +1,5 @@
 -- Reads catalogs.yml, in both of its layouts, for what a model's `catalog_name` does to the name of its table.
+local facts = require("vlroute.owners.dbt.facts")
 local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
 local scopes = require("vlroute.owners.dbt.scope")
@@ -10,6 +11,8 @@ local yaml = require("vlroute.formats.yaml")
 ---@field catalog_database string? # beats a model's `database`
 ---@field catalog_linked_database string? # on Snowflake: stands in for the target's
 ---@field catalog_linked_database_type string? # on Snowflake, "glue" puts the schema in lower case
+
+local NONE = {}
 
 ---The adapters whose rules these are, with the catalogs that each has built in. Others have macros of their own.
 local BUILT_IN = {
@@ -75,11 +78,12 @@ local function find(entries, name, adapter, scope)
 end
 
 ---@param importer vlroute.DbtImporter
----@return fun(name: string): vlroute.DbtCatalog?, string? # gives a catalog, or else why only dbt can tell
+---@return fun(node: vlroute.DbtNode): vlroute.DbtCatalog # empty for a node without one; raises if only dbt can tell
 return function(importer)
   local adapter, dbt, entries = importer.ctx.target.type, importer.dbt, nil
   local scope = scopes.new(importer.config.env, dbt.variables, dbt.special, {})
-  return function(name)
+  ---@param name string
+  local function look_up(name)
     if not BUILT_IN[adapter] then
       return nil, ("vlroute does not know the catalogs of the adapter %s"):format(adapter)
     elseif not entries then
@@ -88,5 +92,14 @@ return function(importer)
       entries = written and written.type == "list" and written.children or {}
     end
     return find(entries, name, adapter, scope)
+  end
+  return function(node)
+    local name = text(node.config.catalog_name)
+    if not name then
+      return NONE
+    end
+    local catalog, cause = look_up(name)
+    local message = "only dbt can tell which database this catalog_name stands for: "
+    return catalog or problems.raise(facts.doubt(importer:origin(node, "catalog_name"), message .. cause))
   end
 end

@@ -10,7 +10,7 @@ local unknown = require("vlroute.model.unknown")
 local details = { ONLY_DBT = manifest_fields.ONLY_DBT }
 
 -- While a table is being named, a doubt about these is the namer's to report.
-local NAMING = tables.words("database schema alias target_database target_schema catalog_name")
+local NAMING = tables.words("database schema alias target_database target_schema")
 local ALSO_ON_NODE = tables.words("access group tags meta")
 
 ---@param node table

@@ -21,6 +21,7 @@ local unknown = require("vlroute.model.unknown")
 ---@field packages table<string, true> # the others whose nodes are taken in
 ---@field target table<string, any> # without secrets; empty if there is a manifest but no profile
 ---@field name_by_macro (fun(part: string, node: vlroute.DbtNode): string?, string?, vlroute.Origin?)? # from files
+---@field catalog_of (fun(node: vlroute.DbtNode): vlroute.DbtCatalog)? # from files
 ---@field flags table<string, any> # of dbt_project.yml
 
 ---@class vlroute.DbtImporter

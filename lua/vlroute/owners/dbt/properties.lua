@@ -79,11 +79,14 @@ function properties.settings(entry, scope)
   if config.type ~= "map" then
     return { { key = "*", origin = config:origin(), doubt = "config should be a map" } }
   end
-  local settings = tables.map({ "meta", "access", "group" }, function(key) -- these may stand outside config too
-    local node = entry:get(key)
-    local is_overruled = key == "access" and entry:get("v") -- dbt puts the config's default over a version's own
-    return node and not is_overruled and Config.setting(key, node, scope) or nil
-  end)
+  local settings = tables.map(
+    { "meta", "access", "group", "docs", "contract" },
+    function(key) -- these may stand outside config too
+      local node = entry:get(key)
+      local is_overruled = key == "access" and entry:get("v") -- dbt puts the config's default over a version's own
+      return node and not is_overruled and Config.setting(key, node, scope) or nil
+    end
+  )
   for key, node in config:entries() do
     settings[#settings + 1] = Config.setting(key, node, scope)
   end
