@@ -142,6 +142,7 @@ describe("a dbt node", function()
     box:write({ ["m.json"] = projects.manifest({ ["model.kit.fx"] = {}, ["model.other.x"] = {} }) })
     assert.same({ "pub.s.fx" }, views("routes --dbt-manifest m.json"))
     box:edit("policies/dbt.lua", "kit", "kat"):fails("routes", "names kat, which is not installed", "dbt deps")
+    assert.matches("names kat, of which the manifest has no node", box:ok("routes --dbt-manifest m.json").err)
   end)
 
   it("of a package that cannot be read is an error only once it is taken in", function()

@@ -137,6 +137,9 @@ describe("what newer releases of dbt add", function()
     local manifest = projects.manifest({ ["model.shop.m.v1"] = node })
     box:write({ ["m.json"] = manifest:gsub("^{", '{"macros":{"macro.shop.generate_latest_version_pointer_alias":{}},') })
     box:fails("routes --dbt-manifest m.json", "generate_latest_version_pointer_alias")
+    box:edit("macros/p.sql", "{{ run_query('') }}", "{{ node.name }}_newest")
+    assert.same({ "wh.s.m_newest", "wh.s.m_v1" }, names("routes --dbt-manifest m.json"))
+    box:write({ ["macros/p.sql"] = false })
     box:write({
       ["policies/dbt.lua"] = hook("import", "local m = inherited(model, ctx) m.pointer = 'm_latest' return m"),
     })

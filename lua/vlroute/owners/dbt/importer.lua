@@ -1,11 +1,9 @@
 -- Makes models of dbt's nodes, from what the hooks answer about them.
 local Answers = require("vlroute.owners.dbt.answers")
-local Lineage = require("vlroute.owners.dbt.lineage")
 local bundle = require("vlroute.native.bundle")
 local facts = require("vlroute.owners.dbt.facts")
 local fs = require("vlroute.base.fs")
 local models = require("vlroute.model.models")
-local pointers = require("vlroute.owners.dbt.pointers")
 local problems = require("vlroute.base.problems")
 local project_file = require("vlroute.owners.dbt.project_file")
 local provenance = require("vlroute.owners.dbt.provenance")
@@ -44,7 +42,8 @@ local unknown = require("vlroute.model.unknown")
 ---@field has_jinja_extensions boolean
 ---@field variables_file vlroute.Node? # the `vars` of vars.yml
 ---@field packages_origin vlroute.Origin? # the hook that chose `ctx.packages`
----@field pointer_macro vlroute.Origin? # a manifest, if it lists a macro that names latest-version pointers
+---@field given vlroute.ProjectHooks
+---@field check_pointer fun(node: vlroute.DbtNode, pointer: string)? # raises if that name is only a guess
 ---@field answers vlroute.DbtAnswers
 ---@field lineage vlroute.DbtLineage?
 local Importer = {}
@@ -83,6 +82,7 @@ function Importer.new(project, config, given)
     project = project,
     dbt = dbt,
     config = config,
+    given = given,
     policies = given.policies,
     choose_gateway = given.choose_gateway,
     ctx = tables.merge(given.context, { root_package = dbt.name, packages = {}, target = target, flags = flags }),
@@ -116,7 +116,7 @@ end
 ---A reader calls it with all its nodes, before any is declared.
 ---@param nodes vlroute.DbtNode[]
 function Importer:survey(nodes)
-  self.lineage = not self.skips_columns and Lineage.new(nodes, self.answers) or nil
+  self.lineage = not self.skips_columns and require("vlroute.owners.dbt.lineage").new(nodes, self.answers) or nil
 end
 
 ---@param node vlroute.DbtNode
@@ -278,8 +278,8 @@ function Importer:declare(node, report)
     self:check_config(node, report)
   end
   local model, given = self:model(node, answer), answer.given
-  if given.pointer and self.pointer_macro then
-    pointers.require_chosen(node, given.pointer, self.pointer_macro)
+  if given.pointer and self.check_pointer then
+    self.check_pointer(node, given.pointer)
   end
   if given.pointer and given.pointer ~= model.name and model.table then
     model.aliases = { self:pointer(node, answer) }

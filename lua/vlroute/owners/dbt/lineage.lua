@@ -59,11 +59,15 @@ function Lineage:reach(node, way)
     local parent = self.nodes[id]
     if parent then
       local key, doubt = WAYS[way](parent, self.answers)
-      local further = not key and self:reach(parent, way)
-      for found in pairs(further and further.keys or { [key] = true }) do
-        reach.keys[found] = true
+      if key then
+        reach.keys[key] = true
+      else
+        local further = self:reach(parent, way)
+        for found in pairs(further.keys) do
+          reach.keys[found] = true
+        end
+        reach.doubt = reach.doubt or doubt or further.doubt
       end
-      reach.doubt = reach.doubt or doubt or further and further.doubt or nil
     end
   end
   return reach

@@ -164,6 +164,23 @@ local function find_root_package(path, importer, named)
   importer.ctx.root_package = own or named
 end
 
+---@param nodes vlroute.DbtNode[]
+---@param importer vlroute.DbtImporter
+---@param report vlroute.Report
+local function warn_of_packages(nodes, importer, report)
+  local unseen = tables.merge(importer.ctx.packages)
+  for _, node in ipairs(next(unseen) and nodes or {}) do
+    unseen[tostring(node.package_name)] = nil
+  end
+  for name in tables.sorted(unseen) do
+    report:warn({
+      origin = importer.packages_origin,
+      message = ("the hook packages names %s, of which the manifest has no node"):format(name),
+      help = "use the `name` in the package's dbt_project.yml",
+    })
+  end
+end
+
 ---@param importer vlroute.DbtImporter
 ---@param wants_all boolean
 ---@return table # the parts of a manifest that are worth decoding
@@ -200,7 +217,7 @@ function manifest.read(path, importer, report)
   end
   find_root_package(path, importer, root.metadata.project_name)
   pointers.set_default(importer.ctx.flags, root.metadata.dbt_version, importer.config.env)
-  importer.pointer_macro = pointers.has_macro(root.macros, importer.ctx.root_package) and { file = path } or nil
+  pointers.follow_macro(importer, root.macros, path)
   importer:choose_packages()
   warn_if_stale(path, importer, report)
   for _, group in pairs(type(root.groups) == "table" and root.groups or {}) do
@@ -230,6 +247,7 @@ function manifest.read(path, importer, report)
   end
   importer.read_from = "manifest"
   importer.named_by = { target = used or provenance.guess_target(routed, importer.dbt.targets or {}) }
+  warn_of_packages(nodes, importer, report)
   importer:survey(nodes)
   return nodes
 end

@@ -22,7 +22,7 @@ end
 ---@param macros any # a manifest's, by id
 ---@param package string
 ---@return boolean
-function pointers.has_macro(macros, package)
+local function has_macro(macros, package)
   for id in pairs(type(macros) == "table" and macros or {}) do
     if tostring(id):match("^macro%.([^.]+)%.[%w_]-" .. MACRO .. "$") == package then
       return true
@@ -31,18 +31,43 @@ function pointers.has_macro(macros, package)
   return false
 end
 
----dbt runs that macro only while it builds, so a manifest lacks its result. A hook must give the name.
----@param node vlroute.DbtNode
----@param pointer string # as `import` gave it
----@param macro vlroute.Origin
-function pointers.require_chosen(node, pointer, macro)
-  local written = node.config.latest_version_pointer
-  if pointer == node.name or pointer == tostring(type(written) == "table" and written.alias):match("^%s*(.-)%s*$") then
-    problems.raise({
-      origin = macro,
-      message = ("cannot tell what the project's own %s calls a pointer"):format(MACRO),
-      help = "have the hook import in policies/dbt.lua return that name as `pointer`",
-    })
+---@param importer vlroute.DbtImporter # of a manifest
+---@return fun(id: string): string? # what the macro in the project's files calls that node's pointer, if they can tell
+local function ask_files(importer)
+  local other = getmetatable(importer).new(importer.project, importer.config, importer.given)
+  local by_id = {}
+  for _, node in ipairs(problems.try(require("vlroute.owners.dbt.files"), other, problems.report()) or {}) do
+    by_id[node.unique_id] = node.version and node
+  end
+  return function(id)
+    return by_id[id] and problems.try(other.ctx.name_by_macro, "pointer", by_id[id]) or nil
+  end
+end
+
+---dbt runs the project's own macro for a pointer's name only while it builds, so a manifest lacks the result. It is
+---taken from the project's files. Failing that, a hook must give it.
+---@param importer vlroute.DbtImporter
+---@param macros any # the manifest's
+---@param path string # the manifest
+function pointers.follow_macro(importer, macros, path)
+  if not has_macro(macros, importer.ctx.root_package) then
+    return
+  end
+  local name_of
+  function importer.ctx.name_by_macro(part, node)
+    name_of = name_of or ask_files(importer)
+    return part == "pointer" and name_of(node.unique_id) or nil
+  end
+  function importer.check_pointer(node, pointer)
+    local written = node.config.latest_version_pointer
+    local alias = type(written) == "table" and tostring(written.alias):match("^%s*(.-)%s*$")
+    if (pointer == node.name or pointer == alias) and not importer.ctx.name_by_macro("pointer", node) then
+      problems.raise({
+        origin = { file = path },
+        message = ("cannot tell what the project's own %s calls a pointer"):format(MACRO),
+        help = "have the hook import in policies/dbt.lua return that name as `pointer`",
+      })
+    end
   end
 end
 
