@@ -30,6 +30,18 @@ describe("dbt's catalogs.yml", function()
     return Sandbox.name(with_model(settings):json("routes").routes[1].table)
   end
 
+  it("names a model's table as dbt's macros for Snowflake do", function()
+    assert.same("lake.S.m", table_of("catalog_name='new', database='own'"))
+    assert.same(
+      { "linked.S.m", "own.S.m" },
+      { table_of("catalog_name='old'"), table_of("catalog_name='old', database='own'") }
+    )
+    assert.same("aws.s_sales.m", table_of("catalog_name='glued', schema='Sales'"))
+    assert.same("wh.S.m", table_of("catalog_name='elsewhere'"))
+    with_model("catalog_name='old', database=adapter.only_dbt()"):fails("routes", "models/m.sql:1", "dbt parse")
+    with_model("catalog_name=adapter.only_dbt()"):fails("routes", "models/m.sql:1", "dbt parse")
+  end)
+
   it("tells a hook a model's database, in both layouts, or refuses", function()
     local body = "local c = ctx.catalog_of(model) return c.catalog_database or c.catalog_linked_database or 'none'"
     box:write({ ["policies/dbt.lua"] = hook("database_name", body) })

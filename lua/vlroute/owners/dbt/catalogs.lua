@@ -2,6 +2,7 @@
 local facts = require("vlroute.owners.dbt.facts")
 local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
+local resolver = require("vlroute.native.resolver")
 local scopes = require("vlroute.owners.dbt.scope")
 local tables = require("vlroute.base.tables")
 local yaml = require("vlroute.formats.yaml")
@@ -11,6 +12,8 @@ local yaml = require("vlroute.formats.yaml")
 ---@field catalog_database string? # beats a model's `database`
 ---@field catalog_linked_database string? # on Snowflake: stands in for the target's
 ---@field catalog_linked_database_type string? # on Snowflake, "glue" puts the schema in lower case
+
+local catalogs = {}
 
 local NONE = {}
 
@@ -79,7 +82,7 @@ end
 
 ---@param importer vlroute.DbtImporter
 ---@return fun(node: vlroute.DbtNode): vlroute.DbtCatalog # empty for a node without one; raises if only dbt can tell
-return function(importer)
+local function reader(importer)
   local adapter, dbt, entries = importer.ctx.target.type, importer.dbt, nil
   local scope = scopes.new(importer.config.env, dbt.variables, dbt.special, {})
   ---@param name string
@@ -103,3 +106,37 @@ return function(importer)
     return catalog or problems.raise(facts.doubt(importer:origin(node, "catalog_name"), message .. cause))
   end
 end
+
+---What dbt's own macro calls a part of the name of a node with a catalog.
+---@param part string
+---@param node vlroute.DbtNode
+---@param ctx vlroute.DbtContext
+---@return string? # nil if the catalog makes no difference
+local function name_in_catalog(part, node, ctx)
+  local catalog, config = ctx.catalog_of(node), node.config
+  if part == "database" then
+    local name = catalog.catalog_database or config.database or catalog.catalog_linked_database or ctx.target.database
+    return (name or ""):match("^%s*(.-)%s*$")
+  elseif catalog.catalog_linked_database_type == "glue" then
+    local custom = config.schema and "_" .. config.schema:match("^%s*(.-)%s*$") or ""
+    return resolver.fold(ctx.target.schema .. custom, "lower")
+  end
+end
+
+---Has catalogs count wherever the project leaves a name to dbt's own macro.
+---@param importer vlroute.DbtImporter # whose `ctx` can run the project's macros
+function catalogs.follow(importer)
+  local ctx = importer.ctx
+  local by_macro = assert(ctx.name_by_macro)
+  ctx.catalog_of = reader(importer)
+  function ctx.name_by_macro(part, node)
+    local name, reason, origin = by_macro(part, node)
+    local counts = part == "database" or part == "schema" and ctx.target.type == "snowflake"
+    if name or not (counts and node.config.catalog_name) then
+      return name, reason, origin
+    end
+    return name_in_catalog(part, node, ctx), "its catalog_name", importer:origin(node, "catalog_name")
+  end
+end
+
+return catalogs

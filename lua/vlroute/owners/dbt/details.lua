@@ -9,7 +9,7 @@ local unknown = require("vlroute.model.unknown")
 
 local details = { ONLY_DBT = manifest_fields.ONLY_DBT }
 
--- While a table is being named, a doubt about these is the namer's to report.
+-- While a table is being named, a doubt about these is the namer's to report, unless a catalog names it.
 local NAMING = tables.words("database schema alias target_database target_schema")
 local ALSO_ON_NODE = tables.words("access group tags meta")
 
@@ -19,7 +19,7 @@ local ALSO_ON_NODE = tables.words("access group tags meta")
 local function mark_doubts(node, config, is_named)
   for key, setting in pairs(config.doubts) do
     local reason = facts.doubt(setting.origin, setting.doubt)
-    if is_named or not NAMING[key] then
+    if is_named or not NAMING[key] or config.origins.catalog_name then
       unknown.mark(node.config, key, reason)
     end
     if ALSO_ON_NODE[key] then

@@ -189,11 +189,11 @@ end
 return function(importer, report)
   require_target(importer)
   importer:choose_packages()
-  importer.ctx.catalog_of = catalogs(importer)
   local readers, reports = read_packages(importer, report)
   require_readable(importer, readers)
   apply_properties(readers, reports)
   local namer, nodes, pending = Namer.new(importer, readers[1].macros), {}, {}
+  catalogs.follow(importer)
   for _, reader in ipairs(readers) do
     tables.extend(pending, make_nodes(reader, namer, reports[reader], reports[reader] == report))
     tables.extend(nodes, entries.sources(reader, readers[1].overrides, reports[reader]))
