@@ -28,9 +28,13 @@ end
 ---@param path any # names or numbers, with dots between them; nil for the item itself
 ---@return any
 local function attribute_of(item, path)
+  if path ~= nil and type(path) ~= "string" and (math.type(path) ~= "integer" or path < 0) then
+    values.fail("an attribute is named by a text or a number")
+  end
   for key in (path == nil and "" or text(path)):gmatch("[^.]+") do
     budget.spend(1)
-    item = operators.index(item, key:find("^%d+$") and tonumber(key) or key)
+    local found = operators.index(item, key:find("^%d+$") and tonumber(key) or key)
+    item = found == nil and methods.find(item, key) and values.fail("%s is a method", key) or found
   end
   return item
 end
@@ -62,9 +66,10 @@ filters.tojson = signed("value", function(subject)
   end)
 end)
 
-filters.default = signed("value default_value boolean", function(subject, default, if_false)
+filters.default = signed("value default_value boolean", function(subject, ...)
+  local default, if_false = ...
   if not values.doubts[subject] and (subject == nil or values.is_true(if_false) and not values.is_true(subject)) then
-    return default == nil and "" or default
+    return (select("#", ...) == 0 or default == nil and if_false ~= nil) and "" or default
   end
   return subject
 end, true)
@@ -222,7 +227,7 @@ for name, is_kept in pairs({ select = true, reject = false, selectattr = true, r
   local place = name:find("attr") and 3 or 2
   filters[name] = functions.raw(function(arguments, run)
     return tables.filter(list_of(arguments[1]), function(item)
-      local subject = attribute_of(item, place == 3 and arguments[2] or nil)
+      local subject = attribute_of(item, place == 3 and values.or_none(arguments[2]) or nil)
       if arguments.n >= place then
         subject = call_named(tests, subject, arguments, place, run)
       end

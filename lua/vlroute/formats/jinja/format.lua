@@ -69,7 +69,7 @@ function format.braces(arguments)
       if not field or spec ~= "" and not template:find("^{[%w_]*:", first) then
         values.fail("vlroute does not know this use of format")
       end
-      used = used + 1
+      used = used + (field == "" and 1 or 0)
       local place, value = field == "" and used - 1 or tonumber(field), (arguments.named or {})[field]
       if place then
         value = arguments[place + 2]

@@ -74,7 +74,13 @@ function functions.call(callee, arguments, run)
     return callee(arguments, run)
   elseif arguments.n > signature.most then
     values.fail("a call here has more arguments than vlroute knows")
-  elseif arguments.names then
+  end
+  for i = 2, (signature == UNSIGNED or signature.takes_unknown) and 0 or arguments.n do
+    if arguments[i] == nil then -- it would pass for one that is left out
+      values.fail("an argument here is undefined")
+    end
+  end
+  if arguments.names then
     place_keywords(arguments, signature)
   end
   for i = 1, signature.takes_unknown and 0 or arguments.n do

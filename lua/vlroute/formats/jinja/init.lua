@@ -38,19 +38,21 @@ end
 ---@param scope vlroute.Scope
 ---@param run vlroute.TemplateRun
 ---@return any value
----@return string? filter # of dbt's, if that gave the value
+---@return string? filter # one of dbt's, which is yet to give the value its type
 local function evaluate_setting(node, scope, run)
   if node and node.type == "if" then
     local holds = values.is_true(evaluate(node.object, scope, run))
     return evaluate_setting(holds and node.left or node.right, scope, run)
   elseif node and node.type == "binary" and (node.name == "and" or node.name == "or") then
     local left, filter = evaluate_setting(node.left, scope, run)
-    if values.is_true(left) == (node.name == "or") then
+    if values.is_true(filter and values.text(left) or left) == (node.name == "or") then
       return left, filter
     end
     return evaluate_setting(node.right, scope, run)
+  elseif node and node.type == "filter" and SETTING_FILTERS[node.name] then
+    return evaluate(node.object, scope, run), node.name
   end
-  return evaluate(node, scope, run), node and node.type == "filter" and SETTING_FILTERS[node.name] and node.name or nil
+  return evaluate(node, scope, run)
 end
 
 ---The value of a template that prints one value and nothing else, or else its text. `values.attempt` catches its faults.

@@ -103,10 +103,10 @@ end)
 
 lists.copy = signed("self", operators.slice)
 
-dicts.get = signed("self key default", function(dict, key, default)
+dicts.get = signed("self key default", function(dict, key, ...)
   local found = values.get(dict, key)
   if found == nil then
-    return values.or_none(default)
+    return select("#", ...) == 0 and json.null or ...
   end
   return found
 end, true)
@@ -141,8 +141,8 @@ dicts.update = functions.raw(function(arguments)
   return json.null
 end)
 
-dicts.setdefault = changing("self key default", function(dict, key, default)
-  values.put(dict, key, dicts.get(dict, key, default))
+dicts.setdefault = changing("self key default", function(dict, key, ...)
+  values.put(dict, key, values.defined(dicts.get(dict, key, ...)))
   return values.get(dict, key)
 end)
 

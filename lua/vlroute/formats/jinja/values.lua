@@ -142,7 +142,7 @@ end
 ---@param value any
 ---@return boolean
 function values.is_list(value)
-  return type(value) == "table" and (rawget(value, 1) ~= nil or getmetatable(value) == json.array)
+  return type(value) == "table" and (rawget(value, 1) ~= nil or getmetatable(value) == json.array) and not doubts[value]
 end
 local is_list = values.is_list
 
@@ -152,7 +152,7 @@ function values.is_dict(value)
   return type(value) == "table" and not (is_list(value) or doubts[value] or traces[value] or object_name(value))
 end
 
----Marks lists and dicts that outlive the template, so that it cannot change them.
+---Marks lists and dicts that outlive the template. To try to change one makes it unknown to all templates.
 ---@generic T
 ---@param value T
 ---@return T
@@ -171,7 +171,8 @@ end
 function values.require_own(container)
   require_whole(container)
   if frozen[container] then
-    values.fail("it changes a list or a dict that other models see too")
+    doubts[container] = { template_fault = "a list or a dict that other models see too is changed" }
+    refuse(container)
   end
 end
 
@@ -341,7 +342,9 @@ end
 ---@return any
 function values.get(dict, key)
   local text, order = values.text(key), orders[dict]
-  if order and not values.equal(order[text], key) then
+  if doubts[dict] then
+    refuse(dict)
+  elseif order and not values.equal(order[text], key) then
     return nil
   end
   return dict[text]

@@ -131,7 +131,7 @@ function scopes.render(value, scope)
   elseif type(value) ~= "string" or not value:find("{[{%%#]") then
     return value
   end
-  local rendered = require("vlroute.formats.jinja").value(value, scope)
+  local rendered = require("vlroute.formats.jinja").value((value:gsub("\n$", "")), scope) -- Jinja drops that
   if type(rendered) == "function" then
     values.fail("a function is printed, not called")
   end
