@@ -2,6 +2,7 @@
 local Namer = require("vlroute.owners.dbt.naming")
 local Reader = require("vlroute.owners.dbt.reader")
 local References = require("vlroute.owners.dbt.references")
+local catalogs = require("vlroute.owners.dbt.catalogs")
 local details = require("vlroute.owners.dbt.details")
 local entries = require("vlroute.owners.dbt.entries")
 local facts = require("vlroute.owners.dbt.facts")
@@ -10,7 +11,6 @@ local macros = require("vlroute.owners.dbt.macros")
 local manifest_fields = require("vlroute.owners.dbt.manifest_fields")
 local models = require("vlroute.model.models")
 local packages = require("vlroute.owners.dbt.packages")
-local pointers = require("vlroute.owners.dbt.pointers")
 local problems = require("vlroute.base.problems")
 local properties = require("vlroute.owners.dbt.properties")
 local tables = require("vlroute.base.tables")
@@ -83,9 +83,7 @@ local function read_packages(importer, report)
   for i, package in ipairs(all) do
     local own = (i == 1 or importer.ctx.packages[package.name]) and report or problems.report()
     local files = layout.files(package.folder, package.file, package.file_scope, nil, importer.has_jinja_extensions)
-    if i == 1 then
-      found, importer.pointer_macro = macros.read(importer, files, report), pointers.find_macro(files)
-    end
+    found = found or macros.read(importer, files, report)
     readers[i] = Reader.new(importer, package, files, found, readers[1])
     reports[readers[i]] = own
     for _, file in ipairs(files) do
@@ -191,6 +189,7 @@ end
 return function(importer, report)
   require_target(importer)
   importer:choose_packages()
+  importer.ctx.catalog_of = catalogs(importer)
   local readers, reports = read_packages(importer, report)
   require_readable(importer, readers)
   apply_properties(readers, reports)
