@@ -52,8 +52,9 @@ for _, model in ipairs(models) do
   end
   for _, exposure in ipairs(found and model.exposures or {}) do
     local key = model.project .. "\n" .. exposure.name
-    exposures[#exposures + 1] = not listed[key] and exposure or nil
-    listed[key], exposure.project, exposure.through = true, model.project, model.model
+    local item = exposure --[[@as table]]
+    exposures[#exposures + 1] = not listed[key] and item or nil
+    listed[key], item.project, item.through = true, model.project, model.model
   end
   unsure[#unsure + 1] = not found and model.may_read_more and model.model or nil
 end

@@ -208,7 +208,7 @@ end
 ---@param report vlroute.Report
 ---@return table<string, string>
 function sources.env(options, report)
-  local env, named = tables.merge(options.env), options.env.SQLMESH_DOTENV_PATH
+  local env, named = tables.merge(options.env), (options.env.SQLMESH_DOTENV_PATH or ""):match(".+")
   ---@param file string?
   ---@param kept table<string, string>?
   local function load(file, kept)
@@ -216,7 +216,6 @@ function sources.env(options, report)
       require("vlroute.formats.dotenv").load(fs.read(file), file, env, report, kept)
     end
   end
-  named = named ~= "" and named or nil
   for _, path in ipairs(options.projects) do
     local is_dbt = sources.find(path, "dbt_project.yml") or options.dbt_manifest and not options.projects[2]
     if is_dbt and not sources.find(path, "sqlmesh.yaml", "sqlmesh.yml", "config.py") then

@@ -3,10 +3,7 @@ local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
 
 ---What `import` and `import_other` return.
----@class vlroute.DbtModel
----@field catalog string?
----@field schema string
----@field name string
+---@class vlroute.DbtModel: vlroute.Relation
 ---@field kind string?
 ---@field gateway string?
 ---@field owner string?

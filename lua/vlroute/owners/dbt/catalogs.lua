@@ -68,8 +68,7 @@ local function find(entries, name, adapter, scope)
           ("%s: %s"):format(problems.place(entry:origin()), fault and fault.template_fault or "it is incomplete")
       end
       local is_plain = adapter == "bigquery" and tostring(settings.catalog_type):lower() == "info_schema"
-      local linked = adapter == "snowflake" and settings.adapter_properties
-      linked = type(linked) == "table" and linked or {}
+      local linked = type(settings.adapter_properties) == "table" and settings.adapter_properties or NONE
       return {
         catalog_database = not is_plain and text(settings.catalog_database) or nil,
         catalog_linked_database = text(linked.catalog_linked_database),

@@ -40,7 +40,7 @@ local function timestamp(text)
   local second, fraction
   second, fraction, zone = zone:match("^:?(%d*)%.?(%d*)%s*(.*)")
   if zone == "" then
-    zone = os.date("%z", os.time({ year = year, month = month, day = day, hour = hour, min = minute }))
+    zone = tostring(os.date("%z", os.time({ year = year, month = month, day = day, hour = hour, min = minute })))
   end
   local hours, minutes = (zone == "Z" and "+00" or zone):match("^([-+]%d%d):?(%d*)$")
   fraction = fraction:find("[1-9]") and "." .. (fraction .. "00000"):sub(1, 6) or ""

@@ -204,9 +204,11 @@ return function(importer, report)
   table.sort(nodes, function(a, b) -- as a manifest's are
     return a.unique_id < b.unique_id
   end)
-  local references = not importer.skips_columns and References.new(nodes, importer.ctx)
-  for _, item in ipairs(references and pending or NONE) do
-    details.add_parents(item.node, references:resolve(item.node, item.calls, item.file))
+  if not importer.skips_columns then
+    local references = References.new(nodes, importer.ctx)
+    for _, item in ipairs(pending) do
+      details.add_parents(item.node, references:resolve(item.node, item.calls, item.file))
+    end
   end
   importer:survey(nodes)
   return nodes

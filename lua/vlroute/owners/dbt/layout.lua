@@ -82,7 +82,7 @@ local function split(name, has_jinja_extensions)
   local stem, extension = name:match("^([^.#~].*)%.(%w+)$")
   extension = extension and extension:lower()
   if has_jinja_extensions and JINJA[extension] then
-    stem, extension = split(stem)
+    stem, extension = split(stem or "")
     return stem, TEMPLATES[extension] and extension
   end
   return stem, extension

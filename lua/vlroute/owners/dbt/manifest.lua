@@ -31,6 +31,7 @@ NODE.checksum, NODE.depends_on = { checksum = true }, { nodes = true }
 NODE.config = tables.words([[enabled materialized meta gateway virtual_layer_catalog latest_version_pointer quoting
   database schema alias target_database target_schema access group grants secure]])
 local COLUMN = { description = true, tags = true, meta = true, config = { tags = true, meta = true } }
+---@type table<string, any>
 local EXPOSURE = tables.words("resource_type package_name name type owner url maturity")
 EXPOSURE.depends_on, EXPOSURE.config = NODE.depends_on, { enabled = true }
 local GROUPS = { ["*"] = { name = true, owner = true } }

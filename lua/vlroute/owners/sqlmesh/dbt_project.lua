@@ -28,7 +28,7 @@ end
 ---@return vlroute.Node # with each target as a gateway; as they were if there is no profile
 return function(path, settings, env)
   local scope = scopes.new(env, settings:plain("variables") or {}, {})
-  local name = env.DBT_PROFILE or project_file.text(project_file.read(path):get("profile"), scope)
+  local name = profiles.setting(env, "PROFILE") or project_file.text(project_file.read(path):get("profile"), scope)
   local profile = profiles.read(name, path, scope, env)
   if not profile then
     return settings
