@@ -24,7 +24,7 @@ end
 ---@return boolean
 local function has_macro(macros, package)
   for id in pairs(type(macros) == "table" and macros or {}) do
-    if tostring(id):match("^macro%.([^.]+)%.[%w_]-" .. MACRO .. "$") == package then
+    if tostring(id):sub(-#MACRO) == MACRO and id:match("^macro%.([^.]+)%.") == package then
       return true
     end
   end
