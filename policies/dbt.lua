@@ -4,6 +4,19 @@
 ---@class vlroute.DbtPolicy
 local dbt = {}
 
+-- Materializations of well-known packages and adapters that make no table or view.
+local NO_TABLE = {
+  model = true,
+  ["function"] = true,
+  udf = true,
+  user_defined_function = true,
+  procedure = true,
+  stored_procedure = true,
+  cortex_agent = true,
+  cortex_search_service = true,
+  sink = true,
+}
+
 ---@param text any
 ---@return string
 local function trim(text)
@@ -18,6 +31,19 @@ local function set_of(list)
     set[item] = true
   end
   return set
+end
+
+---What the project's own macro calls a part of the node's name. Nothing, if the project leaves that to dbt's.
+---@param part "database"|"schema"|"alias"|"pointer"
+---@param node vlroute.DbtNode
+---@param ctx vlroute.DbtContext
+---@return string? name
+---@return string? reason
+---@return vlroute.Origin? origin
+local function by_macro(part, node, ctx)
+  if ctx.name_by_macro then
+    return ctx.name_by_macro(part, node)
+  end
 end
 
 ---The name under which the latest version of a model is published as well, if the project asks for one.
@@ -36,16 +62,39 @@ local function pointer_of(node, ctx)
   if is_enabled == nil then
     is_enabled = ctx.flags.latest_version_pointer_enabled_by_default
   end
-  return is_enabled == true and (pointer.alias or node.name) or nil
+  local alias = type(pointer.alias) == "string" and trim(pointer.alias) or pointer.alias
+  return is_enabled == true and (by_macro("pointer", node, ctx) or alias ~= "" and alias or node.name) or nil
+end
+
+---Names the packages whose nodes are taken in, besides the root project's.
+---@return string[]
+function dbt.packages()
+  return {}
+end
+
+---Does dbt build something for this node that a plain SELECT can read? If so, `import` is asked about it, whatever its
+---resource type. A model without a table is listed, and gets no view.
+---@param node vlroute.DbtNode
+---@return boolean
+function dbt.has_table(node)
+  local type = node.resource_type
+  return (type == "model" or type == "seed" or type == "snapshot") and not NO_TABLE[node.config.materialized]
+end
+
+---@param node vlroute.DbtNode
+---@param ctx vlroute.DbtContext
+---@return boolean
+local function is_taken_in(node, ctx)
+  return node.package_name == ctx.root_package or (ctx.packages or {})[node.package_name] == true
 end
 
 ---Makes a model of an enabled model, seed or snapshot. Its table stays where dbt put it, whatever name it is given.
----It has the node's columns, access, grants, group and `secure`, unless a hook returns others.
+---It has the node's columns, access, grants, contract and the like, unless a hook returns others.
 ---@param node vlroute.DbtNode
 ---@param ctx vlroute.DbtContext
 ---@return vlroute.DbtModel|false # false leaves the node out
 function dbt.import(node, ctx)
-  if node.package_name ~= ctx.root_package then
+  if not is_taken_in(node, ctx) then
     return false
   end
   local meta = node.config.meta
@@ -69,34 +118,51 @@ end
 ---@param ctx vlroute.DbtContext
 ---@return vlroute.DbtModel|false # false leaves the node out
 function dbt.import_other(node, ctx)
-  local is_own_source = node.resource_type == "source" and node.package_name == ctx.root_package
-  return is_own_source and { catalog = node.database, schema = node.schema, name = node.alias }
+  local is_listed = node.resource_type == "source" and is_taken_in(node, ctx)
+  return is_listed and { catalog = node.database, schema = node.schema, name = node.alias }
 end
 
----Stands for dbt's own generate_database_name.
+---Runs the project's own generate_database_name, or else does what dbt's does.
 ---@param node vlroute.DbtNode
 ---@param ctx vlroute.DbtContext
----@return string? # nothing on an engine without catalogs
+---@return string? # nothing, or an empty text, on an engine without catalogs
+---@return string? reason
+---@return vlroute.Origin? origin
 function dbt.database_name(node, ctx)
+  local name, reason, origin = by_macro("database", node, ctx)
+  if name then
+    return name, reason, origin
+  end
   return node.config.database and trim(node.config.database) or ctx.target.database
 end
 
----Stands for dbt's own generate_schema_name.
+---Runs the project's own generate_schema_name, or else does what dbt's does.
 ---@param node vlroute.DbtNode
 ---@param ctx vlroute.DbtContext
 ---@return string
+---@return string? reason
+---@return vlroute.Origin? origin
 function dbt.schema_name(node, ctx)
-  if node.config.schema then
+  local name, reason, origin = by_macro("schema", node, ctx)
+  if name then
+    return name, reason, origin
+  elseif node.config.schema then
     return ctx.target.schema .. "_" .. trim(node.config.schema)
   end
   return ctx.target.schema
 end
 
----Stands for dbt's own generate_alias_name.
+---Runs the project's own generate_alias_name, or else does what dbt's does.
 ---@param node vlroute.DbtNode
+---@param ctx vlroute.DbtContext
 ---@return string
-function dbt.alias_name(node)
-  if node.config.alias and node.config.alias ~= "" then
+---@return string? reason
+---@return vlroute.Origin? origin
+function dbt.alias_name(node, ctx)
+  local name, reason, origin = by_macro("alias", node, ctx)
+  if name then
+    return name, reason, origin
+  elseif node.config.alias and node.config.alias ~= "" then
     return trim(node.config.alias)
   elseif node.version and node.version ~= 0 then -- to Jinja, 0 is no version
     return node.name .. "_v" .. tostring(node.version):gsub("%.", "_")
