@@ -63,6 +63,7 @@ local SNAPSHOT = {
   ["short_name?"] = { schema = "string", stem = "string" },
   ["fingerprint?"] = "string",
   ["lender?"] = "string",
+  ["withheld?"] = { reason = "string", ["failed?"] = { "string" } },
   ["provenance?"] = { node = "string", config = "string", ["target?"] = "string", ["profile?"] = "string" },
 }
 local RECORDS = {

@@ -40,7 +40,9 @@ local function facts_of(model)
   return model and { gateway = model.gateway, table = model.table, view = model.view, published = model.published }
 end
 
-local sides, ids, are_checkouts = { old = {}, new = {} }, {}, true
+local olds, is_old_checkout = models_of(args.old)
+local news, is_new_checkout = models_of(args.new)
+local are_checkouts = is_old_checkout and is_new_checkout
 
 ---@param model vlroute.ModelResult?
 ---@return table<string, vlroute.PublishedView>
@@ -59,17 +61,25 @@ local function differ(a, b)
   return vlroute.json.encode(a or {}) ~= vlroute.json.encode(b or {})
 end
 
+---Is it one dbt model in two targets? Each gives it another name and gateway, and so other hashes.
+---@param old vlroute.ModelResult
+---@param new vlroute.ModelResult
+---@return boolean
+local function is_retargeted(old, new)
+  return old.built_by == "dbt" and (old.id ~= new.id or not are_checkouts and old.gateway ~= new.gateway)
+end
+
 ---Views are matched by their keys. Grants are meant to differ between environments, so only checkouts' are compared.
 ---@param old vlroute.ModelResult?
 ---@param new vlroute.ModelResult?
 ---@return string[] # a few words on each view
 ---@return {moved: boolean?, changed: boolean?}
 local function compare_views(old, new)
-  local olds, news, words, found = by_key(old), by_key(new), {}, {}
-  -- A development environment has no views of the models that are as in prod.
-  local may_differ = old and new and old.metadata_hash ~= new.metadata_hash
+  local before, after, words, found = by_key(old), by_key(new), {}, {}
+  -- A development environment has no views of the models that are as in prod, or that dbt did not build.
+  local may_differ = old and new and old.metadata_hash ~= new.metadata_hash and not old.withheld and not new.withheld
   for _, is in ipairs(new and new.published or {}) do
-    local was, text = olds[is.key], show(is.view)
+    local was, text = before[is.key], show(is.view)
     if was and show(was.view) ~= text then
       text, found.moved = show(was.view) .. " -> " .. text, true
     end
@@ -80,7 +90,7 @@ local function compare_views(old, new)
     found.changed = found.changed or words[#words] ~= text
   end
   for _, was in ipairs(old and old.published or {}) do
-    if not news[was.key] then
+    if not after[was.key] then
       words[#words + 1] = show(was.view) .. (may_differ and " (removed)" or "")
       found.changed = found.changed or may_differ
     end
@@ -95,27 +105,67 @@ end
 local function change_of(old, new, views)
   if not old or not new then
     return old and "removed" or "added"
-  elseif views.changed or old.data_hash ~= new.data_hash then
+  end
+  local was, is = old.fingerprint or "", new.fingerprint or ""
+  if views.changed or old.built_by == "dbt" and was ~= is and was:match("^%a*") == is:match("^%a*") then
+    return "changed"
+  elseif is_retargeted(old, new) then
+    local is_edited = differ({ old.kind, old.owner or "", old.description or "", old.tags }, { new.kind, new.owner or "", new.description or "", new.tags })
+    return is_edited and "changed" or views.moved and "moved" or nil
+  elseif old.data_hash ~= new.data_hash then
     return "changed"
   end
   return views.moved and "moved" or old.metadata_hash ~= new.metadata_hash and "changed" or nil
 end
 
-for _, side in ipairs({ "old", "new" }) do
-  local models, is_checkout = models_of(args[side])
-  are_checkouts = are_checkouts and is_checkout == true
-  for _, model in ipairs(models) do
-    if not sides.old[model.id] then
-      ids[#ids + 1] = model.id
-    end
-    sides[side][model.id] = model
-  end
+---What a model is known by, the surest first. dbt's names differ by target, and its sources and ephemeral models have no `node`.
+---@param model vlroute.ModelResult
+---@return (string|false)[]
+local function identities(model)
+  local is_dbt = model.built_by == "dbt"
+  local file = is_dbt and ("%s\0%s\0%s"):format(model.project, model.path, model.kind)
+  return {
+    model.node or false,
+    model.id,
+    file and file .. "\0" .. model.model.name,
+    model.kind == "ephemeral" and file,
+  }
 end
-table.sort(ids)
+
+---@return {old: vlroute.ModelResult?, new: vlroute.ModelResult?}[] # every model once, in the order of their names
+local function pair_models()
+  local pairings, is_paired = {}, {}
+  for i, old in ipairs(olds) do
+    pairings[i] = { old = old }
+  end
+  for rank = 1, 4 do
+    local waiting = {}
+    for _, pairing in ipairs(pairings) do
+      local identity = not pairing.new and identities(pairing.old)[rank]
+      if identity then
+        waiting[identity] = pairing
+      end
+    end
+    for _, new in ipairs(news) do
+      local identity = not is_paired[new] and identities(new)[rank]
+      if identity and waiting[identity] then
+        waiting[identity].new, is_paired[new] = new, true
+        waiting[identity] = nil
+      end
+    end
+  end
+  for _, new in ipairs(news) do
+    pairings[#pairings + 1] = not is_paired[new] and { new = new } or nil
+  end
+  table.sort(pairings, function(a, b)
+    return (a.new or a.old).id < (b.new or b.old).id
+  end)
+  return pairings
+end
 
 local changes, lines = vlroute.json.list(), {}
-for _, id in ipairs(ids) do
-  local old, new = sides.old[id], sides.new[id]
+for _, pairing in ipairs(pair_models()) do
+  local old, new = pairing.old, pairing.new
   local words, views = compare_views(old, new)
   local change = change_of(old, new, views)
   if change then

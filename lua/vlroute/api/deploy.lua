@@ -156,6 +156,14 @@ end
 function deploy.run(command, options)
   local config, report = check_first(options)
   require_owner(command, config)
+  local first = config.projects[1]
+  local choose = not options.gateway and first.owner.deploying and require(first.owner.deploying).gateway
+  local gateway = choose and choose(first, options, command)
+  if gateway then
+    options = tables.merge(options, { gateway = gateway })
+    config = Projects.read_config(options, report)
+    report:raise()
+  end
   local store <close> = Store.open(options, config, "deploy " .. options.environment)
   local afterwards = watch(command, config, options)
   local failure = run_command(command, options)

@@ -3,6 +3,7 @@ local StoredModels = require("vlroute.routing.stored_models")
 local follow = require("vlroute.routing.following")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
+local readiness = require("vlroute.api.readiness")
 local resolve_target = require("vlroute.routing.target")
 local tables = require("vlroute.base.tables")
 
@@ -82,8 +83,13 @@ return function(projects, stored, prod)
       help = ("`vlroute plan %s` says what to change"):format(stored.name),
     })
   end
+  wanted = wanted and readiness.for_drift(projects, wanted, stored)
+  local held = tables.merge(of_followed(base, projects.sources), of_loaded(stored, loaded, config, unfinished))
+  for id in pairs(wanted and wanted.unready or {}) do
+    held[id] = nil -- its view is meant to be on the table that it had
+  end
   return {
-    held = tables.merge(of_followed(base, projects.sources), of_loaded(stored, loaded, config, unfinished)),
+    held = held,
     wanted = tables.filter(wanted and wanted.order or {}, function(snapshot)
       return not models.is_own(snapshot)
     end),

@@ -30,6 +30,7 @@ local HOOKS = { "gateway", "physical_catalog", "published_catalog", "environment
 ---@field command string?
 ---@field at string?
 ---@field by string?
+---@field withheld string? # why the last apply gave it no new view
 
 ---A view made by hand, which `--take-over` replaced.
 ---@class vlroute.ReplacedResult
@@ -43,6 +44,7 @@ local HOOKS = { "gateway", "physical_catalog", "published_catalog", "environment
 ---@field is_remote boolean # its project is not loaded, so the store decides
 ---@field route string? # the catalog of its view, before mapping and suffix
 ---@field published (vlroute.PublishedView|{replaced: vlroute.ReplacedResult?})[]
+---@field is_left_out true? # by the hook in `decisions`, so it has no gateway and no hashes
 ---@field decisions (vlroute.Decision|{hook: string})[]
 ---@field suffix {target: string, origin: vlroute.Origin?}? # where a development environment's name is added
 ---@field stored vlroute.StoredDecision?
@@ -94,6 +96,7 @@ local function stored_decision(store, environment, snapshot)
     command = entry.command,
     at = entry.at and clock.format(entry.at),
     by = entry.by,
+    withheld = snapshot.withheld and snapshot.withheld.reason,
   }
 end
 
@@ -211,6 +214,39 @@ local function explain_stored(projects, loaded, name)
   end
 end
 
+---@param left vlroute.LeftOut
+---@param environment string
+---@return vlroute.Explanation
+local function explain_left_out(left, environment)
+  local reason, origin = left.why()
+  return tables.merge(route_of(left --[[@as table]]), {
+    environment = environment,
+    origin = left.origin,
+    table = left.kind ~= "ephemeral" and relations.of(left) or nil,
+    is_remote = false,
+    is_left_out = true,
+    published = tables.list(),
+    decisions = { { hook = left.hook, value = "left out", reason = reason, origin = origin, answers = tables.list() } },
+  })
+end
+
+---@param projects vlroute.Projects
+---@param loaded vlroute.ResolvedModel[]
+---@return vlroute.ResolvedModel[] # the same, with the names that their owners give them
+---@return vlroute.LeftOut[]
+local function with_other_names(projects, loaded)
+  local names, left_out = {}, {}
+  for _, source in ipairs(projects.opened) do
+    if source.other_names then
+      local by_id, rest = source:other_names()
+      names, left_out = tables.merge(names, by_id), tables.extend(left_out, rest)
+    end
+  end
+  return tables.map(loaded, function(model)
+    return names[model.id] and models.extend(model, { other_names = names[model.id] }) or model
+  end), left_out
+end
+
 ---@param name string
 ---@param options vlroute.Options
 ---@return vlroute.Explanation
@@ -221,11 +257,15 @@ function api.explain(name, options)
   end
   local loaded, views = projects:resolve(projects:route())
   projects.report:raise()
-  local model, fault = problems.try(lookup, loaded, name)
-  if options.from_files then
+  local named, left_out = with_other_names(projects, loaded)
+  local model, fault = problems.try(lookup, named, name)
+  local left = not model and left_out[1] and problems.try(lookup, tables.join(named, left_out), name)
+  if left then
+    return explain_left_out(left --[[@as vlroute.LeftOut]], options.environment)
+  elseif options.from_files then
     return explain_loaded(projects, model or problems.raise(assert(fault)), views)
   elseif not model then
-    return explain_stored(projects, loaded, name) or problems.raise(assert(fault))
+    return explain_stored(projects, named, name) or problems.raise(assert(fault))
   end
   -- An external model may only describe another project's, which is then the one meant.
   local stored = models.is_external(model) and problems.try(explain_stored, projects, loaded, name)

@@ -21,6 +21,9 @@ local api = {}
 ---@field description string?
 ---@field tags string[]
 ---@field meta table<string, any>
+---@field node string? # a dbt model's; unlike `id`, it is the same in every target
+---@field fingerprint string? # KIND:TEXT; among those of one kind, it differs if the model's owner has changed it
+---@field withheld string? # if it is stored, why it got no new view
 ---@field data_hash string
 ---@field metadata_hash string
 ---@field revision integer? # if it is stored, the apply that last changed it
@@ -43,6 +46,9 @@ local function describe(model, views)
     description = model.description or model.comment,
     tags = tables.keys(model.tags or {}),
     meta = readonly.copy(model.meta or {}),
+    node = model.provenance and model.provenance.node,
+    fingerprint = model.fingerprint,
+    withheld = model.withheld and model.withheld.reason,
     data_hash = model.data_hash,
     metadata_hash = model.metadata_hash or models.metadata_hash(model),
     revision = model.revision,

@@ -17,6 +17,7 @@ local wording = require("vlroute.base.wording")
 ---@field policies (string|string[])? # a folder of policies on top of each project's own, or several, lowest first
 ---@field sqlmesh_export string?
 ---@field dbt_manifest string?
+---@field dbt_results (string|string[])? # dbt's run_results.json, or those of several runs
 ---@field from_files boolean? # read the projects' files in place of their owners' state or manifest
 ---@field env table<string, string>? # the environment's variables
 ---@field include_unmodified boolean?
@@ -100,7 +101,7 @@ local KINDS = {
     function(value)
       return is_path(value) or texts_by("number")(value)
     end,
-    "policies",
+    "policies dbt_results",
   },
   { "a list of strings", texts_by("number"), "projects remove_projects rebuild forget catalogs" },
   { "a table of strings by name", texts_by("string"), "env" },

@@ -9,10 +9,12 @@ local follow = require("vlroute.routing.following")
 local history = require("vlroute.store.history")
 local models = require("vlroute.model.models")
 local planning = require("vlroute.planning")
+local readiness = require("vlroute.api.readiness")
 local rebuilds = require("vlroute.planning.rebuilds")
 local removals = require("vlroute.planning.removals")
 local resolve_target = require("vlroute.routing.target")
 local rollbacks = require("vlroute.planning.rollbacks")
+local slips = require("vlroute.planning.slips")
 local table_names = require("vlroute.model.table_names")
 local tables = require("vlroute.base.tables")
 
@@ -128,7 +130,9 @@ function planner.apply(projects, store, now, taken)
     end)
     wanted = shared[1] and resolve(renewal) or wanted
   end
-  local plan, found = planning.plan(wanted, stored, given)
+  local may_look = options.inspect or options.take_over or taken and not options.saved_plan
+  local ready = readiness.for_plan(projects, wanted, stored, may_look)
+  local plan, found = planning.plan(ready, stored, given)
   report:add_all(found)
   local building = {}
   for _, action in ipairs(plan.builds) do
@@ -138,7 +142,12 @@ function planner.apply(projects, store, now, taken)
     return plan.models[snapshot.id]
   end)
   projects:ask_owners("check_builds", loaded, building, taken ~= nil)
-  return checked(plan, projects.sources, config, options, store, report)
+  local _, definitions, objection = checked(plan, projects.sources, config, options, store, report)
+  if ready ~= wanted and stored.header and not options.allow_removals then
+    -- The wrong target's tables may not be there at all, and then only the plan that withholds nothing shows the slip.
+    objection = select(2, slips.of_owners((planning.plan(wanted, stored, given)), projects.sources)) or objection
+  end
+  return plan, definitions, objection
 end
 
 ---It reads no model, so a fault in one does not stop it.

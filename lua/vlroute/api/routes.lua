@@ -84,6 +84,11 @@ local function check_all(options, report)
   require("vlroute.routing.checks").grants(config, loaded, views, report)
   require("vlroute.routing.unused_routes").warn(config, loaded, report, true)
   check_reads(projects, loaded)
+  for _, source in ipairs(not report.errors[1] and not options.from_files and projects.opened or {}) do
+    if source.outcome then
+      report:attempt(source.outcome, source, report)
+    end
+  end
   for _, model in ipairs(loaded) do
     if model.kind == "SEED" and models.is_own(model) then
       report:attempt(read_seed, projects.sources[model.project_id], model)

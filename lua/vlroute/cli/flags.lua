@@ -45,6 +45,12 @@ return {
   },
   sqlmesh_export = { "--sqlmesh-export", "Take the tables from this export of SQLMesh's state", value = "FILE" },
   dbt_manifest = { "--dbt-manifest", "Take the tables from this manifest.json", value = "FILE" },
+  dbt_results = {
+    "--dbt-results",
+    "Give no new view to what failed in this run_results.json; repeat it for several runs",
+    value = "FILE",
+    repeats = true,
+  },
   no_cache = { "--no-cache", "Neither read nor write the loader's cache", cli_only = true },
 
   from_files = { "--from-files", "Read the model files, in place of SQLMesh's state or dbt's manifest" },

@@ -39,14 +39,33 @@ local function named_gateway(self, options)
   end
 end
 
+---@param project vlroute.Project
+---@param default vlroute.Setting # its default_gateway, which may stand for a dbt target
+---@param environment string
+---@return string reason
+---@return vlroute.Origin?
+local function why_default(project, default, environment)
+  local dbt = project.dbt and not project.dbt.is_run_by_sqlmesh and project.dbt or {}
+  if project.has_own_default then
+    return "the default_gateway", default.origin
+  elseif dbt.target and dbt.named_target then
+    return "the dbt target that tables.environments names", dbt.named_target.origin
+  elseif dbt.target and resolver.environment(default.value) == environment then
+    return "the dbt target that has the environment's name", default.origin
+  end
+  return "the default target of dbt's profile", default.origin
+end
+
 ---@param self vlroute.Config
 ---@param project vlroute.Project
 ---@param names string[] # of the gateways that count as defined
+---@param environment string
 ---@return vlroute.DefaultGateway?
-local function default_gateway(self, project, names)
+local function default_gateway(self, project, names, environment)
   local default = project.settings:setting("default_gateway")
   if default and default.value ~= "" then
-    return { value = resolver.fold(default.value, "lower"), origin = default.origin, reason = "the default_gateway" }
+    local reason, origin = why_default(project, default, environment)
+    return { value = resolver.fold(default.value, "lower"), origin = origin, reason = reason }
   end
   return names[1]
     and { value = names[1], origin = self.gateways[names[1]].origin, reason = "the first gateway defined" }
@@ -57,12 +76,12 @@ end
 ---@param options vlroute.Options
 local function select_gateway(self, names, options)
   local named = named_gateway(self, options)
-  local chosen = assert(named or default_gateway(self, self.projects[1], names))
+  local chosen = assert(named or default_gateway(self, self.projects[1], names, options.environment))
   chosen.value = gateways.find(self, chosen.value, chosen.origin).name
   self.selected, self.selected_reason = { value = chosen.value, origin = chosen.origin }, chosen.reason
   for i, project in ipairs(self.projects) do
     local defined = project.settings:get("gateways") or { keys = {}, children = {} }
-    local own = default_gateway(self, project, defined.keys)
+    local own = default_gateway(self, project, defined.keys, options.environment)
     if i == 1 or named and (not own or defined.children[chosen.value]) then
       project.default_gateways = { chosen, named and own }
     else

@@ -31,6 +31,7 @@ local project = {}
 ---@field dialect string
 ---@field gateway vlroute.Setting? # model_defaults.gateway
 ---@field default_gateways vlroute.DefaultGateway[] # the one that it selects when it is loaded alone; if this run names that, its config's too
+---@field has_own_default boolean # its default_gateway is the user's, and not a target of dbt's profile
 ---@field facts vlroute.EngineFacts? # of its engine, if its owner knows that better than the selected gateway
 ---@field spare_gateways table<string, true>? # that serve its other environments
 
@@ -91,7 +92,7 @@ function project.read(path, options, choose_owner, env, report)
   local settings = validate(written:merge(sources.overrides(env)), report, own_file, owner.is_preview)
   variables.learn_secrets(settings)
   local self = tables.merge(
-    { path = path, owner = owner, settings = settings },
+    { path = path, owner = owner, settings = settings, has_own_default = settings:get("default_gateway") ~= nil },
     owner.configure(path, settings, options, env, report)
   )
   self.name = self.settings:plain("project") or self.name or ""

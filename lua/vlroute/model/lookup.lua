@@ -1,4 +1,4 @@
--- Finds the model that a user means by a name: all of it or its end, or a view's name.
+-- Finds the model that a user means by a name: all of it or its end, a view's name, or one that its owner gives it.
 local dialects = require("vlroute.model.dialects")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
@@ -24,11 +24,11 @@ return function(all, name)
     or resolver.parse(name, dialects.get("bigquery").syntax) -- it takes hyphens and backticks
   local wanted = key and relations.from_key(key) or { name = name }
   local found = {}
-  for _, attempt in ipairs({ { "keep" }, { "lower" }, { "lower", "view" } }) do
+  for _, attempt in ipairs({ { "keep" }, { "lower" }, { "lower", "views" }, { "lower", "other_names" } }) do
     found = found[1] and found
       or tables.filter(all, function(model)
-        return tables.filter(attempt[2] and model.views or { model }, function(relation)
-          return matches(relation, wanted, attempt[1])
+        return tables.filter(attempt[2] and (model[attempt[2]] or {}) or { model }, function(relation)
+          return matches(relation, wanted, attempt[1]) or attempt[2] == "other_names" and relation.name == name
         end)[1]
       end)
   end

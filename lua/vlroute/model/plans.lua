@@ -15,6 +15,7 @@ local plans = {}
 ---@field deployments table<string, vlroute.Deployment>? # by project id
 ---@field homes table<string, string>? # of those, by id
 ---@field dismissed table<string, true> # ids of projects whose views are meant to go
+---@field unready table<string, vlroute.Withholding>? # by id: the models that failed or were not built
 ---@field stray_routes vlroute.Gateway[]? # that have only a route, which no model uses
 
 ---Plain data: what changes in the warehouse, and what the environment's records become.

@@ -21,6 +21,12 @@ local snapshots = {}
 ---@field column_comments table<string, string>? # by column
 ---@field details_hash string? # of those and `secure`; "" if there are none, and nil if the record does not know
 ---@field known_columns string[]? # its source's at its project's last apply, if a view of it hides anything
+---@field withheld vlroute.Withholding? # if it lacks a view that it should have, or has an old one in its place
+
+---Why a model gets no new view.
+---@class vlroute.Withholding
+---@field reason string # it follows the model's name
+---@field failed string[]? # its owner's ids of the model or the tests that failed; nil if it only has no table
 
 ---What is stored of one environment.
 ---@class vlroute.Environment
@@ -33,7 +39,7 @@ local snapshots = {}
 ---@field rebuild vlroute.Rebuild?
 
 ---Fields that only describe a snapshot. A difference in these alone is no change to its environment.
-snapshots.ANNOTATIONS = { "provenance", "fingerprint", "lender", "column_comments", "secure", "details_hash" }
+snapshots.ANNOTATIONS = { "provenance", "fingerprint", "lender", "column_comments", "secure", "details_hash", "withheld" }
 
 ---Gives a snapshot what its views take from their model. That is in no hash of theirs, since older records lack it.
 ---@param snapshot vlroute.Snapshot

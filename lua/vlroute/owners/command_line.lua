@@ -7,6 +7,7 @@ local command_line = {}
 ---What an owner knows about its own command, for `deploy`.
 ---@class vlroute.OwnersCommand
 ---@field read fun(command: string[]): vlroute.CommandChoices? # nil if the command is not seen to run this owner
+---@field gateway (fun(project: vlroute.Project, options: vlroute.Options, command: string[]): string?)? # the one to select, where only the command tells
 ---@field watch fun(project: vlroute.Project, options: vlroute.Options, command: string[]): vlroute.AfterCommand? # called before the command runs, which it prevents by raising
 
 ---Called when the command has succeeded, with the project as it has been read again.

@@ -27,6 +27,8 @@ local owners = {}
 ---@field reads (fun(self, model: vlroute.RoutedModel): string[])? # keys of the names in a model's query, where `references` has only the models
 ---@field confirm_tables (fun(self, models: vlroute.RoutedModel[], report: vlroute.Report): table<string, vlroute.Relation>?)? # gives those that the warehouse shows, by model id
 ---@field find_slip (fun(self, plan: vlroute.Plan): table<string, true>, vlroute.Problem?)? # gives the ids of the stored models that only a slip renames
+---@field outcome (fun(self, report: vlroute.Report): vlroute.Outcome)? # if its owner may leave a model unbuilt; asked once it is loaded
+---@field other_names (fun(self): table<string, vlroute.Relation[]>, vlroute.LeftOut[])? # gives its owner's names for its models, by id
 ---@field check_builds (fun(self, models: vlroute.RoutedModel[], report: vlroute.Report, is_applying: boolean?))? # asked if a plan builds any of them
 ---@field definition (fun(self, model: vlroute.RoutedModel): vlroute.Definition)? # for a table that vlroute builds
 
@@ -42,6 +44,26 @@ local owners = {}
 ---@class vlroute.Following
 ---@field models table<string, vlroute.DeclaredModel|false> # by id; false for one that it no longer has
 ---@field confirm fun(ids: string[]): table<string, vlroute.Relation|false> # gives tables as the warehouse shows them; false where the doubt matters
+
+---What would be a model, had a hook not left it out.
+---@class vlroute.LeftOut: vlroute.Relation
+---@field views vlroute.Relation[] # none
+---@field other_names vlroute.Relation[]
+---@field project string
+---@field kind string
+---@field origin vlroute.Origin
+---@field hook string
+---@field why fun(): string, vlroute.Origin?
+
+---What an owner's last runs did. A model's key is its provenance's `node`.
+---@class vlroute.Outcome
+---@field failures table<string, vlroute.Withholding> # by that key
+---@field built table<string, true> # likewise
+---@field passed table<string, true> # the owner's ids of the models and tests that did
+---@field has_results boolean
+---@field is_vouched boolean? # they are known to be of the run that built this environment
+---@field is_slim boolean? # that run took what it did not build from another environment
+---@field is_of_other_target boolean? # the tables' names are not this environment's
 
 ---What an owner says of one project's part of an environment.
 ---@class vlroute.Lifetime

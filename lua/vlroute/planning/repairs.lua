@@ -310,6 +310,10 @@ function Amendment:check_publish(given)
     })
   end
   if not self.building[snapshot.table.id] and not self.seen.listed[source.id] then
+    local unready = (self.plan.unready or models.NONE)[snapshot.id]
+    if unready then
+      return self:obstruct("absent", view, "its table is gone", tables.merge(action, { is_optional = true }))
+    end
     return self:obstruct("absent", source, relations.show(view) .. " is to be published on it", action)
   end
   return self:check_protections(action) and action

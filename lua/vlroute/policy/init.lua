@@ -160,6 +160,29 @@ function Policies:hook(policy, name)
   return trace and trace:around(stacked) or stacked, is_overridden
 end
 
+---Finds the layer that a hook's `false` comes from: the lowest of those from which it is the answer all the way up.
+---@param policy string
+---@param name string
+---@param subject table
+---@param ctx table
+---@return vlroute.Origin? where
+---@return boolean is_bundled
+function Policies:who_refuses(policy, name, subject, ctx)
+  local stacked, origin, is_bundled = nothing, nil, false
+  for _, layer in ipairs(self.layers) do
+    local hook, where = self:of_layer(layer, policy, name, stacked)
+    if hook then
+      stacked = deferring(hook, stacked)
+      if problems.try(stacked, subject, ctx) ~= false then
+        origin = nil
+      elseif not origin then
+        origin, is_bundled = where, not layer.folder
+      end
+    end
+  end
+  return origin, is_bundled
+end
+
 ---Each layer's own hook, for a policy whose layers all run.
 ---@param policy string
 ---@param name string

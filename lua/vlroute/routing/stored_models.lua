@@ -179,7 +179,7 @@ function StoredModels:join(loaded, report)
     all[#all + 1] = models.extend(snapshot, {
       stored = snapshot,
       shares_table = is_alias[id],
-      is_unpromoted = self.unpromoted[id],
+      is_unpromoted = self.unpromoted[id] or snapshot.withheld ~= nil,
       known_columns = snapshot.known_columns or (self.prod.snapshots[id] or snapshot).known_columns,
     })
   end

@@ -77,8 +77,12 @@ end
 ---@return (file*|false)? # closing it frees the lock; false if another holds it
 ---@return string? reason # why it cannot be locked at all
 function lock.try(folder, name)
+  local is_new = not fs.is_folder(folder)
   local is_made, reason = fs.make_folder(folder)
   local file, is_locked
+  if is_made and is_new then -- a folder that was there may hold the user's own files
+    fs.try_write(fs.join(folder, ".gitignore"), "*\n")
+  end
   if is_made then
     file, reason = io.open(fs.join(folder, name), "a+")
   end

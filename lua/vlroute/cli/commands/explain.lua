@@ -75,6 +75,8 @@ local function history_line(explanation)
   local stored = explanation.stored
   if not (stored and stored.apply) then
     return ""
+  elseif stored.withheld then
+    return ("\nThe last apply of %s gave it no new view: it %s.\n"):format(stored.environment, stored.withheld)
   end
   local apply = ("apply %d of %s"):format(stored.apply, stored.environment)
     .. (stored.at and (" (%s, by %s)"):format(stored.at, stored.by) or "")
@@ -121,7 +123,7 @@ return {
   order = 11,
   summary = "Show each rule that decided a model's route and views",
   examples = { "vlroute explain sales.orders", "vlroute explain sales.orders dev" },
-  arguments = { { "model", "A model's name, the end of it, or a view's name" }, text.ENV },
+  arguments = { { "model", "A model's name, the end of it, a view's name, or dbt's name for it" }, text.ENV },
   flags = { "from_files" },
   run = function(options, args)
     return require("vlroute.api").explain(args.model, options)

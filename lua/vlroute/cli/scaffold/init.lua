@@ -12,6 +12,7 @@ local text = require("vlroute.cli.scaffold.text")
 ---@field project string # its folder
 ---@field file string
 ---@field owner vlroute.OwnerName
+---@field dbt_options string[]? # with which dbt builds what prod publishes
 ---@field gaps string[] # settings that the user must fill in
 ---@field misplaced string[] # settings that the user must move out of SQLMesh's config
 
@@ -135,6 +136,21 @@ local function for_dbt(path, options)
 end
 
 ---@param path string
+---@param options vlroute.Options # for prod
+---@return string[]
+local function dbt_options(path, options)
+  local dbt = assert(Projects.read_config(options).projects[1].dbt)
+  local words = dbt.target and dbt.targets[2] and { "--target", dbt.target.name } or {}
+  if fs.canonical(path) ~= fs.canonical(".") then
+    tables.extend(words, { "--project-dir", path })
+    if not options.env.DBT_PROFILES_DIR and sources.find(path, "profiles.yml") then
+      tables.extend(words, { "--profiles-dir", path })
+    end
+  end
+  return tables.list(words)
+end
+
+---@param path string
 ---@param options vlroute.Options
 ---@return vlroute.OwnerName
 ---@return string yaml
@@ -174,6 +190,7 @@ return function(options)
     local alone = { projects = { path }, config = i == 1 and options.config or false, on_warning = false }
     local owner, yaml, gaps = draft(path, tables.merge(options, alone))
     files[i] = { project = path, file = fs.join(path, "vlroute.yaml"), owner = owner, gaps = tables.list(gaps) }
+    files[i].dbt_options = owner == "dbt" and dbt_options(path, tables.merge(options, alone)) or nil
     local sqlmesh_file = alone.config or sources.sqlmesh_file(path)
     files[i].misplaced = tables.list(misplaced(owner ~= "dbt" and sqlmesh_file or nil, options))
     texts[i] = yaml .. "\n" .. text.TABLES[owner]

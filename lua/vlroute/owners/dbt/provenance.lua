@@ -16,6 +16,12 @@ local function short_hash(text)
   return resolver.hash(text):sub(1, 12)
 end
 
+---@param id string # dbt's, of a node
+---@return string # its provenance's `node`
+function provenance.node(id)
+  return short_hash(id)
+end
+
 ---@param target vlroute.DbtTarget
 ---@return string
 function provenance.profile(target)
@@ -30,7 +36,7 @@ function provenance.of(node, pointer, run)
   local config = node.config
   local database, schema = config.target_database or config.database, config.target_schema or config.schema
   return {
-    node = short_hash(pointer and node.unique_id .. "\n" .. pointer or node.unique_id),
+    node = provenance.node(pointer and node.unique_id .. "\n" .. pointer or node.unique_id),
     config = short_hash(("%s\n%s\n%s"):format(database, schema, config.alias)),
     target = run.target,
     profile = run.profile,

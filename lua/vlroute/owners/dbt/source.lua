@@ -32,6 +32,11 @@ local tables = require("vlroute.base.tables")
 ---@class vlroute.DbtSource: vlroute.Source
 ---@field project vlroute.Project
 ---@field config vlroute.Config
+---@field options vlroute.Options
+---@field nodes vlroute.DbtNode[] # this and the next three are known once it is loaded
+---@field declared table<vlroute.DbtNode, vlroute.DeclaredModel> # of those that the hooks took
+---@field manifest string? # nil if it was read from its files
+---@field importer vlroute.DbtImporter
 ---@field given string? # the manifest of --dbt-manifest, unless --from-files sets it aside
 local Source = {}
 Source.__index = Source
@@ -49,7 +54,7 @@ function Source.open(project, config, options)
   if dbt.lacks and not needs_no_target then
     problems.raise(dbt.lacks)
   end
-  return setmetatable({ project = project, config = config, given = given }, Source)
+  return setmetatable({ project = project, config = config, options = options, given = given, nodes = {} }, Source)
 end
 
 ---The manifest of --dbt-manifest, if it is this project's. With several dbt projects, it says whose it is.
@@ -85,9 +90,51 @@ function Source:load(hooks, report)
   else
     nodes = require("vlroute.owners.dbt.files")(importer, report)
   end
+  self.nodes, self.declared, self.manifest, self.importer = nodes, {}, manifest, importer
   return tables.map(nodes, function(node)
-    return report:attempt(importer.declare, importer, node, report)
+    self.declared[node] = report:attempt(importer.declare, importer, node, report)
+    return self.declared[node]
   end)
+end
+
+---@return string? # the name of the environment's target; if it has none, of the manifest's
+function Source:target()
+  local own = self.project.dbt.target
+  return own and own.name or self.importer.named_by.target
+end
+
+---An environment without a target of its own is given the default one's gateway, whatever target its manifest is for.
+---@param report vlroute.Report
+function Source:warn_of_other_route(report)
+  local gateways, selected = self.config.gateways, self.config.selected.value
+  local meant = not self.project.dbt.target and gateways[(self:target() or ""):lower()]
+  if meant and meant.route and meant.route.value ~= (gateways[selected].route or {}).value then
+    report:warn({
+      origin = meant.route.origin,
+      message = ("this route is not used: the manifest is for target %q, but gateway %q is selected"):format(
+        self:target(),
+        selected
+      ),
+      help = ("pass --gateway %s"):format(meant.name),
+    })
+  end
+end
+
+---@param report vlroute.Report
+---@return vlroute.Outcome
+function Source:outcome(report)
+  local runs = require("vlroute.owners.dbt.runs")(self, report)
+  local outcome = require("vlroute.owners.dbt.outcome").of(runs, self.manifest)
+  local named_for = self.importer.named_by.target
+  outcome.is_of_other_target = named_for ~= nil and named_for ~= self:target()
+  self:warn_of_other_route(report)
+  return outcome
+end
+
+---@return table<string, vlroute.Relation[]>
+---@return vlroute.LeftOut[]
+function Source:other_names()
+  return require("vlroute.owners.dbt.node_names")(self)
 end
 
 ---@param plan vlroute.Plan

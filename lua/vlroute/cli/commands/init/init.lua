@@ -4,6 +4,12 @@ local terminal = require("vlroute.cli.terminal")
 
 local BUILDERS = { sqlmesh = "SQLMesh", dbt = "dbt", vlroute = "vlroute" }
 
+---@param word string
+---@return string # as a shell reads it
+local function quoted(word)
+  return word:find("^[%w_./-]+$") and word or "'" .. word:gsub("'", "'\\''") .. "'"
+end
+
 ---@param files {project: string, owner: string?}[]
 ---@param owner vlroute.OwnerName? # only its projects
 ---@return string # the -p flags that name them
@@ -11,8 +17,7 @@ local function flags_for(files, owner)
   local flags = ""
   for _, file in ipairs(files) do
     if (not owner or file.owner == owner) and (file.project ~= "." or files[2]) then
-      local is_plain = file.project:find("^[%w_./-]+$")
-      flags = flags .. " -p " .. (is_plain and file.project or "'" .. file.project:gsub("'", "'\\''") .. "'")
+      flags = flags .. " -p " .. quoted(file.project)
     end
   end
   return flags
@@ -28,8 +33,9 @@ local function next_commands(files)
   if owners.sqlmesh then
     rows[#rows + 1] = { "  sqlmesh" .. flags_for(files, "sqlmesh") .. " plan", "build the tables, if you have not" }
   end
-  if owners.dbt then
-    rows[#rows + 1] = { "  dbt build", "build the tables, if you have not" }
+  for _, file in ipairs(files) do
+    local words = file.dbt_options and tables.join({ "  dbt build" }, tables.map(file.dbt_options, quoted))
+    rows[#rows + 1] = words and { table.concat(words, " "), "build the tables, if you have not" }
   end
   rows[#rows + 1] = { "  vlroute routes" .. flags_for(files), "see where each view goes" }
   rows[#rows + 1] = { "  vlroute apply" .. flags_for(files), "publish the views" }
