@@ -110,7 +110,10 @@ local function change_of(old, new, views)
   if views.changed or old.built_by == "dbt" and was ~= is and was:match("^%a*") == is:match("^%a*") then
     return "changed"
   elseif is_retargeted(old, new) then
-    local is_edited = differ({ old.kind, old.owner or "", old.description or "", old.tags }, { new.kind, new.owner or "", new.description or "", new.tags })
+    local is_edited = differ(
+      { old.kind, old.owner or "", old.description or "", old.tags },
+      { new.kind, new.owner or "", new.description or "", new.tags }
+    )
     return is_edited and "changed" or views.moved and "moved" or nil
   elseif old.data_hash ~= new.data_hash then
     return "changed"

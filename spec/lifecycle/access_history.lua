@@ -245,7 +245,9 @@ local function story(world)
     for _ = 1, math.random(0, 4) do
       change(world, pick(CHANGES))
     end
-    ACTS[one_in(20) and "adopt" or pick({ "apply", "apply", "apply", "apply", "apply", "apply", "rollback", "janitor" })](world)
+    ACTS[one_in(20) and "adopt" or pick({ "apply", "apply", "apply", "apply", "apply", "apply", "rollback", "janitor" })](
+      world
+    )
   end
 end
 

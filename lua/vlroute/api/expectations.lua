@@ -83,10 +83,13 @@ return function(projects, stored, prod)
       help = ("`vlroute plan %s` says what to change"):format(stored.name),
     })
   end
-  wanted = wanted and readiness.for_drift(projects, wanted, stored)
   local held = tables.merge(of_followed(base, projects.sources), of_loaded(stored, loaded, config, unfinished))
-  for id in pairs(wanted and wanted.unready or {}) do
-    held[id] = nil -- its view is meant to be on the table that it had
+  if wanted then
+    local staying
+    wanted, staying = readiness.for_drift(projects, wanted, stored)
+    for id in pairs(staying) do
+      held[id] = nil
+    end
   end
   return {
     held = held,

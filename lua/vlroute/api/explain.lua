@@ -244,7 +244,8 @@ local function with_other_names(projects, loaded)
   end
   return tables.map(loaded, function(model)
     return names[model.id] and models.extend(model, { other_names = names[model.id] }) or model
-  end), left_out
+  end),
+    left_out
 end
 
 ---@param name string

@@ -11,6 +11,7 @@ local UNBUILT = { reason = "was not built" }
 
 ---One project's models that have views to publish, beside what their owner's last runs did.
 ---@class vlroute.Candidates
+---@field project string # its id
 ---@field outcome vlroute.Outcome
 ---@field snapshots vlroute.Snapshot[]
 ---@field nodes table<string, string> # by table id: the key of its model in the outcome, which an alias shares
@@ -32,7 +33,8 @@ local function gather(projects, wanted, stored)
       end
       return snapshot.project_id == id and snapshots.published(snapshot)[1]
     end)
-    return outcome and setmetatable({ outcome = outcome, snapshots = own, nodes = nodes, stored = stored }, Candidates)
+    return own[1]
+      and setmetatable({ project = id, outcome = outcome, snapshots = own, nodes = nodes, stored = stored }, Candidates)
   end)
 end
 
@@ -106,15 +108,13 @@ end
 ---@param found vlroute.Readiness
 ---@param warehouse vlroute.Warehouse
 function Candidates:add_unbuilt(found, warehouse)
-  local projects = tables.set(tables.map(self.snapshots, function(snapshot)
-    return snapshot.project_id
-  end))
   local served = tables.filter(tables.values(self.stored.snapshots), function(snapshot)
-    return projects[snapshot.project_id] and snapshots.published(snapshot)[1]
+    return snapshot.project_id == self.project and snapshots.published(snapshot)[1]
   end)
-  local absent = absent_tables(warehouse, tables.join(self.snapshots, served))
+  local all = tables.join(self.snapshots, served)
+  local absent = absent_tables(warehouse, all)
   local is_plausible = self.outcome.is_vouched
-    or tables.filter(self.snapshots, function(snapshot)
+    or tables.filter(all, function(snapshot)
       return not absent[snapshot.table.id] or not served[1] and self:stored_reason(snapshot)
     end)[1]
   for _, snapshot in ipairs(is_plausible and self.snapshots or {}) do
@@ -188,12 +188,15 @@ end
 ---@param wanted vlroute.Target
 ---@param stored vlroute.Environment
 ---@return vlroute.Target
+---@return table<string, any> # by id: the stored models that are meant to stay on the tables that they had
 function readiness.for_drift(projects, wanted, stored)
-  local found = { reasons = {}, absent = {} }
+  local found, unbuilt = { reasons = {}, absent = {} }, { reasons = {}, absent = {} }
   for _, candidates in ipairs(gather(projects, wanted, stored)) do
     candidates:add_failures(found, true)
+    candidates:presume_unbuilt(unbuilt)
   end
-  return conclude(wanted, stored, found, projects.report)
+  local ready = conclude(wanted, stored, found, projects.report)
+  return ready, tables.merge(next(unbuilt.reasons) and withhold(wanted, stored, unbuilt).unready, ready.unready)
 end
 
 return readiness

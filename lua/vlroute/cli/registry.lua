@@ -22,7 +22,8 @@ local registry = {}
 ---@field formats table<string, vlroute.Printer>? # any others; JSON comes free
 ---@field preview vlroute.Printer? # shown when it asks before a change
 
-local COMMON = { "projects", "gateway", "config", "state", "policies", "sqlmesh_export", "dbt_manifest", "dbt_results", "no_cache" }
+local COMMON =
+  { "projects", "gateway", "config", "state", "policies", "sqlmesh_export", "dbt_manifest", "dbt_results", "no_cache" }
 local PREFIX = "vlroute.cli.commands."
 
 ---@return table<string, string> # modules, by the words that name their commands

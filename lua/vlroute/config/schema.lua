@@ -90,7 +90,10 @@ local tables = {
     owner = choice("vlroute", "sqlmesh", "dbt"),
     export = name,
     point_at = choice("view", "table"),
-    environments = { type = "map", each = { type = "map", closed = true, fields = { manifest = name, results = name, target = name } } },
+    environments = {
+      type = "map",
+      each = { type = "map", closed = true, fields = { manifest = name, results = name, target = name } },
+    },
   },
 }
 

@@ -15,11 +15,12 @@ function unset.problem(what, node)
 end
 
 ---@param settings vlroute.Node # a connection's
----@param keys table<string, true>? # look only at these
+---@param keys table<string, true>? # look only at these; by default at all but `schema`
 ---@return vlroute.Problem?
 function unset.find(settings, keys)
   for key, node in settings:entries() do
-    if not keys or keys[key] then
+    -- Every name in vlroute's SQL has its schema. So the janitor needs no variable of a pull request's dbt target.
+    if keys and keys[key] or not keys and key ~= "schema" then
       local problem = node.unset and unset.problem("the connection's " .. key, node) or unset.find(node)
       if problem then
         return problem

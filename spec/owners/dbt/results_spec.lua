@@ -183,7 +183,8 @@ describe("the results of a dbt run", function()
     end)
 
     it("give its old name to another model that asks for it", function()
-      local nodes = { [A] = {}, [B] = { alias = "bee", config = { alias = "bee" } }, ["model.shop.c"] = { alias = "b" } }
+      local nodes =
+        { [A] = {}, [B] = { alias = "bee", config = { alias = "bee" } }, ["model.shop.c"] = { alias = "b" } }
       apply(nodes, { [B] = "error", ["model.shop.c"] = "success" })
       assert.same({ "pub.s.a", "pub.s.b" }, box:views())
       assert.equal("models/c.sql", box:json("explain pub.s.b" .. MANIFEST).origin.file:match("models.*"))

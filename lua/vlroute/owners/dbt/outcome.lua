@@ -57,7 +57,10 @@ local function subjects(test)
   if tostring(test.file_key_name):find("^sources%.") then
     return {}
   end
-  return tables.map(test.attached_node and { test.attached_node } or type(parents) == "table" and parents or {}, tostring)
+  return tables.map(
+    test.attached_node and { test.attached_node } or type(parents) == "table" and parents or {},
+    tostring
+  )
 end
 
 ---@param failed table<string, vlroute.DbtRun> # by the id of each test that failed: the run that says so

@@ -51,7 +51,11 @@ local function decode(path)
   end
   local root = read_json(path, { only = READ })
   local schema = type(root) == "table" and type(root.metadata) == "table" and root.metadata.dbt_schema_version
-  if type(root) ~= "table" or not (root.results or root.args) or schema and not tostring(schema):find("run%-results") then
+  if
+    type(root) ~= "table"
+    or not (root.results or root.args)
+    or schema and not tostring(schema):find("run%-results")
+  then
     fail(path, "these are not the results of a dbt run")
   end
   local field, expected = shape.misfit(SHAPE, root)

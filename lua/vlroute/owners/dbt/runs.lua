@@ -40,7 +40,10 @@ local function check_named(run, source)
   end
   local fault = not is_own and "are of another dbt project"
     or not run.is_telling and ("are of dbt's command %q, which does not say what was built"):format(run.command)
-    or run.target and target and run.target ~= target and ("are of dbt's target %q, not of %q"):format(run.target, target)
+    or run.target
+      and target
+      and run.target ~= target
+      and ("are of dbt's target %q, not of %q"):format(run.target, target)
   if fault then
     problems.raise({
       origin = { file = run.file },

@@ -52,7 +52,10 @@ function Source.open(project, config, options)
   local is_misnamed = project.facts and dbt.named_target -- if the profile lacks a target, it is the one in vlroute.yaml
   local needs_no_target = has_manifest and not is_misnamed and config.gateways[config.selected.value].connection
   if dbt.lacks and not needs_no_target then
-    problems.raise(dbt.lacks)
+    local may_select = dbt.targets and not dbt.named_target
+    problems.raise(
+      tables.merge(dbt.lacks, { help = may_select and dbt.lacks.help .. ", or pass it as --gateway" or nil })
+    )
   end
   return setmetatable({ project = project, config = config, options = options, given = given, nodes = {} }, Source)
 end
