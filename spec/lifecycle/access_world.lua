@@ -114,6 +114,7 @@ function World:revoke_by_hand(name, principal)
   self.warehouse.objects[name].grants[principal] = nil
   by_hand[principal] = by_hand[principal] and may_return and "perhaps" or nil
   self.revoked[name] = tables.merge(self.revoked[name], { [principal] = true })
+  self.oracle.sent_away[name] = tables.merge(self.oracle.sent_away[name], { [principal] = true })
 end
 
 function World:protect(name)
@@ -202,8 +203,9 @@ function World:pass_point(text)
   assert(not is_here, "the statement fails")
 end
 
-function World:before_statement(op, name)
+function World:before_statement(op, name, body)
   self:pass_point(op .. " " .. name)
+  self.has_failed = self.has_failed or body == Warehouse.NOBODY
 end
 
 function World:after_statement(op, name, body)
@@ -271,6 +273,19 @@ local function check_refused(run)
   end
 end
 
+-- What a rollback to this revision should restore. In a recovered store, the models that have not been applied since
+-- are as they were before the loss, whatever their files say; and after a crash nobody knows how that was.
+function World:remember(is_loaded)
+  local models = tables.merge(self.oracle.states.prod.models)
+  for name in pairs(self.oracle.is_recovered and models or NONE) do
+    if not is_loaded[name] and not self.before_loss then
+      return
+    end
+    models[name] = is_loaded[name] and models[name] or self.before_loss[name]
+  end
+  self.history[self:revision()] = models
+end
+
 -- Runs a command that should lead to a state, and takes note of how far it got.
 function World:change(command, options, state, is_loaded, trouble)
   local environment = options.environment
@@ -282,7 +297,7 @@ function World:change(command, options, state, is_loaded, trouble)
       local key = name .. json.encode(as_borrowed(model).views)
       self.approved[key] = tables.merge(self.approved[key], model.known)
     end
-    self.history[self:revision()] = self.oracle.states.prod.models
+    self:remember(is_loaded)
   end
   for name, definition in pairs(Oracle.definitions(environment, state)) do
     self.was_asked[name] = tables.merge(self.was_asked[name], definition.readers)
@@ -359,6 +374,11 @@ end
 -- Why an apply must be refused, and why it may be.
 function World:objections(environment, state, is_loaded, takes_over)
   local must, may
+  if self.oracle.is_recovered and not is_loaded.a_base then -- b reads it, and only a view's mark tells of a model
+    may = not tables.filter(tables.values(self.oracle.published), function(definition)
+      return definition.model == "a_base" and definition.id:find("^" .. environment)
+    end)[1]
+  end
   for name, definition in pairs(Oracle.definitions(environment, state)) do
     local known = not is_loaded[definition.model] and definition.known or nil
     local fits = Oracle.columns(definition, self:columns_in(environment, definition.model, state.models), known)
@@ -448,6 +468,7 @@ function World:adopt(trouble)
   local oracle, all = self.oracle, tables.set(World.MODELS)
   self:write_project("a")
   self:write_project("b")
+  self.before_loss = not self.is_unsettled.prod and oracle.states.prod.models
   for environment, state in pairs(oracle.states) do
     local asked = { models = self:target(environment, all), kept = {} }
     local applied = Oracle.definitions(environment, state)

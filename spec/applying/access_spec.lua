@@ -43,6 +43,15 @@ describe("a view that moves", function()
     assert.is_truthy(world.warehouse:may_read("ann", "one.s.a_base"))
   end)
 
+  story("has a missing grant again before another view takes the name that it kept", function(world, base, middle)
+    base.name = "a_1"
+    world:apply({ keep_old = World.HOUR })
+    world:revoke_by_hand("one.s.a_1", "ann")
+    middle.name = "a_base"
+    assert.same({}, statements(world:apply({}, { on = "grant one.s.a_1" })))
+    assert.same({ "grant a_1", "revoke a_base", "publish a_base" }, tables.slice(statements(world:apply()), 1, 3))
+  end)
+
   story("keeps its old name until its readers may use the new schema", function(world)
     world.teams.a.route = "three"
     assert.matches("could not be given the use of three.s", world:apply({}, { on = "use three" }).fault)
@@ -100,6 +109,57 @@ describe("a grant made by hand, where a publish loses grants,", function()
     assert.matches("given again one.s.a_base: SELECT to dan", world:apply().warnings)
     assert.same({ ann = true, dan = true }, world.warehouse.objects["one.s.a_base"].grants)
   end, LOSES)
+end)
+
+describe("a principal that does not exist", function()
+  story(
+    "keeps no other reader from the use of a schema, and holds back no other view's move",
+    function(world, _, middle)
+      middle.readers, world.teams.a.route = { nobody = true }, "three"
+      assert.matches("a grant on three.s.a_middle could not be given", world:apply().fault)
+      assert.is_truthy(world.warehouse:may_read("ann", "three.s.a_base"))
+      assert.is_nil(world.warehouse.objects["one.s.a_base"])
+      assert.is_truthy(world.warehouse.objects["one.s.a_middle"])
+    end
+  )
+end)
+
+describe("a store that was recovered from marks", function()
+  story("gives a view the comments that a crash had kept from it", function(world, base)
+    base.column_descriptions = { id = "One" }
+    world:apply({}, { on = "describe", kills = true })
+    world:adopt()
+    world.oracle.is_recovered = nil
+    world:apply()
+    assert.same({ id = "One" }, world.warehouse.objects["one.s.a_base"].comments)
+  end, { keeps_grants = false })
+
+  story(
+    "takes the grants that are asked for as its own, though another project has applied first",
+    function(world, base)
+      base.hide = { "x" }
+      world:adopt()
+      world:set_columns("a_base", { "x", "y", "z" }, "prod")
+      world:apply({ projects = { "b" } })
+      world.oracle.is_recovered = nil
+      world:apply()
+      base.readers = {}
+      world:apply()
+      assert.same({}, world.warehouse.objects["one.s.a_base"].grants)
+    end,
+    { keeps_grants = true, point_at = "view" }
+  )
+
+  story("is not rolled back to records that do not know a view's readers", function(world, base)
+    base.hide = { "x" }
+    world:adopt()
+    world:apply({ projects = { "b" } })
+    local recovered = world:revision()
+    world.oracle.is_recovered = nil
+    world:apply()
+    assert.matches("who could read these views at apply 2 was lost.*one.s.a_base", world:rollback(recovered).fault)
+    assert.is_truthy(world.warehouse:may_read("ann", "one.s.a_base"))
+  end)
 end)
 
 describe("a saved plan", function()
