@@ -62,6 +62,8 @@ local SNAPSHOT = {
   ["edition?"] = "integer",
   ["short_name?"] = { schema = "string", stem = "string" },
   ["fingerprint?"] = "string",
+  ["lineage?"] = { parents = TEXTS, reads = TEXTS, ["is_partial?"] = "boolean" },
+  ["exposures?"] = { { name = "string" } },
   ["lender?"] = "string",
   ["withheld?"] = { reason = "string", ["failed?"] = { "string" } },
   ["provenance?"] = { node = "string", config = "string", ["target?"] = "string", ["profile?"] = "string" },

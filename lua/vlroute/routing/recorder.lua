@@ -2,6 +2,7 @@
 local access = require("vlroute.routing.access")
 local checks = require("vlroute.routing.checks")
 local engines = require("vlroute.engines")
+local lineage = require("vlroute.model.lineage")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local snapshots = require("vlroute.model.snapshots")
@@ -126,6 +127,8 @@ function Recorder:of_loaded(model)
     naming = model.naming or nil,
     provenance = model.provenance,
     fingerprint = model.fingerprint,
+    lineage = model.lineage,
+    exposures = lineage.exposures(model),
     lender = model.lender,
     own_view = model.own_view,
     declared = model.declared,
