@@ -14,6 +14,17 @@ function unset.problem(what, node)
   }
 end
 
+---@param key string|integer
+---@param node vlroute.Node
+---@return vlroute.Problem?
+local function find_within(key, node)
+  local problem = node.unset and unset.problem("the connection's " .. key, node) or nil
+  for inner, child in node:entries() do
+    problem = problem or find_within(inner, child)
+  end
+  return problem
+end
+
 ---@param settings vlroute.Node # a connection's
 ---@param keys table<string, true>? # look only at these; by default at all but `schema`
 ---@return vlroute.Problem?
@@ -21,7 +32,7 @@ function unset.find(settings, keys)
   for key, node in settings:entries() do
     -- Every name in vlroute's SQL has its schema. So the janitor needs no variable of a pull request's dbt target.
     if keys and keys[key] or not keys and key ~= "schema" then
-      local problem = node.unset and unset.problem("the connection's " .. key, node) or unset.find(node)
+      local problem = find_within(key, node)
       if problem then
         return problem
       end

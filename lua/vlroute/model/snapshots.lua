@@ -39,8 +39,17 @@ local snapshots = {}
 ---@field rebuild vlroute.Rebuild?
 
 ---Fields that only describe a snapshot. A difference in these alone is no change to its environment.
-snapshots.ANNOTATIONS =
-  { "provenance", "fingerprint", "lender", "column_comments", "secure", "details_hash", "lineage", "exposures", "withheld" }
+snapshots.ANNOTATIONS = {
+  "provenance",
+  "fingerprint",
+  "lender",
+  "column_comments",
+  "secure",
+  "details_hash",
+  "lineage",
+  "exposures",
+  "withheld",
+}
 
 ---Gives a snapshot what its views take from their model. That is in no hash of theirs, since older records lack it.
 ---@param snapshot vlroute.Snapshot

@@ -66,6 +66,7 @@ tables:
   # dbt builds the tables, and vlroute finds them in the project's files or in a manifest.
   owner: dbt
   # An environment uses the target of its name; prod, if there is no such target, the default one.
+  # A model that failed in that target's last run, or failed a test, gets no new view.
   # environments:
   #   prod: {manifest: target/manifest.json}
   #   staging: {target: dev}
