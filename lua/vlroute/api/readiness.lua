@@ -9,6 +9,11 @@ local readiness = {}
 
 local UNBUILT = { reason = "was not built" }
 
+---@return vlroute.Readiness
+local function all_ready()
+  return { reasons = {}, outdated = {}, absent = {} }
+end
+
 ---One project's models that have views to publish, beside what their owner's last runs did.
 ---@class vlroute.Candidates
 ---@field project string # its id
@@ -71,7 +76,8 @@ function Candidates:add_failures(found, always_remembers)
     if earlier and not always_remembers and not self.outcome.has_results then
       forgotten[#forgotten + 1], earlier = relations.show(snapshot) .. " " .. earlier.reason, nil
     end
-    found.reasons[snapshot.id] = self.outcome.failures[self.nodes[snapshot.table.id]] or earlier
+    local failure = self.outcome.failures[self.nodes[snapshot.table.id]] or earlier
+    found.reasons[snapshot.id], found.outdated[snapshot.id] = failure, failure and not self:was_built(snapshot) or nil
   end
   return forgotten
 end
@@ -161,7 +167,7 @@ end
 ---@param may_look boolean? # at the warehouse
 ---@return vlroute.Target # `wanted` itself if all its models are ready
 function readiness.for_plan(projects, wanted, stored, may_look)
-  local found, report = { reasons = {}, absent = {} }, projects.report
+  local found, report = all_ready(), projects.report
   for _, candidates in ipairs(gather(projects, wanted, stored)) do
     local forgotten = candidates:add_failures(found)
     if forgotten[1] then
@@ -190,7 +196,7 @@ end
 ---@return vlroute.Target
 ---@return table<string, any> # by id: the stored models that are meant to stay on the tables that they had
 function readiness.for_drift(projects, wanted, stored)
-  local found, unbuilt = { reasons = {}, absent = {} }, { reasons = {}, absent = {} }
+  local found, unbuilt = all_ready(), all_ready()
   for _, candidates in ipairs(gather(projects, wanted, stored)) do
     candidates:add_failures(found, true)
     candidates:presume_unbuilt(unbuilt)

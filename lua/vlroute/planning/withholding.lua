@@ -6,16 +6,19 @@ local tables = require("vlroute.base.tables")
 ---What is known of the models' tables.
 ---@class vlroute.Readiness
 ---@field reasons table<string, vlroute.Withholding> # by the id of each model that may get no new view
+---@field outdated table<string, true> # the ids of those of them whose tables may be of an earlier definition
 ---@field absent table<string, true> # ids of the tables that the warehouse lacks, whose views cannot stay
 
 ---@param snapshot vlroute.Snapshot
+---@param nodes table<string, true>? # that are still there, so that no other model is one of them in a renamed file
 ---@return string[] # what it has in common with itself under another name, the surest first
-local function traces(snapshot)
-  local found = { snapshot.provenance and snapshot.provenance.node }
+local function traces(snapshot, nodes)
+  local node = snapshot.provenance and snapshot.provenance.node
+  local found = { node }
   for _, view in ipairs(snapshot.views) do
     found[#found + 1] = view.id
   end
-  if not snapshot.own_view then -- an alias has its model's file
+  if not snapshot.own_view and not (nodes and nodes[node]) then -- an alias has its model's file
     tables.extend(found, { snapshot.path, snapshot.fingerprint })
   end
   return tables.map(found, function(trace)
@@ -28,8 +31,11 @@ end
 ---@return fun(snapshot: vlroute.Snapshot): vlroute.Snapshot? # gives the record that has its views now, each only once
 local function predecessors(wanted, stored)
   local staying, leaving = tables.by_id(wanted.order), {}
+  local nodes = tables.set(tables.map(wanted.order, function(snapshot)
+    return snapshot.provenance and snapshot.provenance.node
+  end))
   for id, before in tables.sorted(stored.snapshots) do
-    for _, trace in ipairs(not staying[id] and snapshots.published(before)[1] and traces(before) or {}) do
+    for _, trace in ipairs(not staying[id] and snapshots.published(before)[1] and traces(before, nodes) or {}) do
       leaving[trace] = leaving[trace] or before
     end
   end
@@ -118,7 +124,10 @@ return function(wanted, stored, readiness)
     if reason then
       local before = find_before(snapshot)
       before = before and before.table and not readiness.absent[before.table.id] and before or nil
-      records = is_new(snapshot, before) and withheld(snapshot, before, reason, claimed) or records
+      if before and readiness.outdated[snapshot.id] then -- so the plan after its next build sees that it has changed
+        records[1] = tables.merge(snapshot, { fingerprint = before.fingerprint })
+      end
+      records = is_new(snapshot, before) and withheld(records[1], before, reason, claimed) or records
     end
     for _, record in ipairs(records) do
       table.insert(result.order, record)

@@ -146,6 +146,17 @@ describe("the results of a dbt run", function()
       assert.same({ "2" }, box:column("SELECT two FROM pub.s.b"))
     end)
 
+    it("count it as changed only once it has been built", function()
+      local function edition(checksum)
+        return { [A] = {}, [B] = { checksum = { checksum = checksum } } }
+      end
+      box:write({ ["policies/publishing.lua"] = "return {views = function() return {{columns = {'origin'}}} end}" })
+      apply(edition("1"), GOOD)
+      assert.same({}, (apply(edition("2"), { [B] = "error" })))
+      built.run(box, edition("2"), GOOD)
+      assert.equal("changed in dbt", box:json("plan" .. MANIFEST).actions[1].reason)
+    end)
+
     it("let the others be published if its table has gone", function()
       box:sql("DROP TABLE wh.s.b")
       built.tables(box, "s.c")
