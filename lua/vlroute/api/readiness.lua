@@ -141,7 +141,8 @@ local function conclude(wanted, stored, found, report)
     return wanted
   end
   local result = withhold(wanted, stored, found)
-  local by_id, held, serving = tables.by_id(result.order), {}, {}
+  local by_id = tables.by_id(result.order) --[[@as table<string, vlroute.Snapshot>]]
+  local held, serving = {}, {}
   for id, reason in tables.sorted(found.reasons) do
     if reason.failed then
       table.insert(by_id[id].withheld and held or serving, relations.show(wanted.models[id]) .. " " .. reason.reason)

@@ -42,7 +42,8 @@ end
 ---@return string? # nil if it names none
 local function target_of(project, options, line)
   local state = command_line.value(line, "--state")
-  local retried = tables.set(line.arguments).retry
+  local words = tables.set(line.arguments) --[[@as table]]
+  local retried = words.retry
     and results.in_folder(state and fs.join(project.path, state) or output_folder(project, options, line))
   if retried then -- it keeps the target of the run that it repeats, whatever it is told
     return retried.target
@@ -60,7 +61,7 @@ local function gateway(project, options, command)
   if not line or not dbt.targets or dbt.target or dbt.named_target or dbt.manifest or options.dbt_manifest then
     return nil
   end
-  local profile = { targets = dbt.targets } --[[@as vlroute.DbtProfile]]
+  local profile = { targets = dbt.targets } --[[@as table]]
   local prod = targets.find(profile, environment_tables(project.settings, "prod"):plain("target") or "prod")
     or targets.find(profile, assert(dbt.default_target))
   local target = targets.find(profile, target_of(project, options, line) or "")
