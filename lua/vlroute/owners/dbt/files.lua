@@ -2,6 +2,7 @@
 local Namer = require("vlroute.owners.dbt.naming")
 local Reader = require("vlroute.owners.dbt.reader")
 local References = require("vlroute.owners.dbt.references")
+local catalogs = require("vlroute.owners.dbt.catalogs")
 local details = require("vlroute.owners.dbt.details")
 local entries = require("vlroute.owners.dbt.entries")
 local facts = require("vlroute.owners.dbt.facts")
@@ -192,6 +193,7 @@ return function(importer, report)
   require_readable(importer, readers)
   apply_properties(readers, reports)
   local namer, nodes, pending = Namer.new(importer, readers[1].macros), {}, {}
+  catalogs.follow(importer)
   for _, reader in ipairs(readers) do
     tables.extend(pending, make_nodes(reader, namer, reports[reader], reports[reader] == report))
     tables.extend(nodes, entries.sources(reader, readers[1].overrides, reports[reader]))

@@ -1,6 +1,5 @@
 -- Makes models of dbt's nodes, from what the hooks answer about them.
 local Answers = require("vlroute.owners.dbt.answers")
-local Lineage = require("vlroute.owners.dbt.lineage")
 local bundle = require("vlroute.native.bundle")
 local facts = require("vlroute.owners.dbt.facts")
 local fs = require("vlroute.base.fs")
@@ -19,6 +18,8 @@ local unknown = require("vlroute.model.unknown")
 ---@field root_package string
 ---@field packages table<string, true> # the others whose nodes are taken in
 ---@field target table<string, any> # without secrets; empty if there is a manifest but no profile
+---@field name_by_macro (fun(part: string, node: vlroute.DbtNode): string?, string?, vlroute.Origin?)? # from files
+---@field catalog_of (fun(node: vlroute.DbtNode): vlroute.DbtCatalog)? # from files
 ---@field flags table<string, any> # of dbt_project.yml
 
 ---@class vlroute.DbtImporter
@@ -41,7 +42,8 @@ local unknown = require("vlroute.model.unknown")
 ---@field has_jinja_extensions boolean
 ---@field variables_file vlroute.Node? # the `vars` of vars.yml
 ---@field packages_origin vlroute.Origin? # the hook that chose `ctx.packages`
----@field pointer_macro vlroute.Origin? # the project's own macro that names latest-version pointers
+---@field given vlroute.ProjectHooks
+---@field check_pointer fun(node: vlroute.DbtNode, pointer: string)? # raises if that name is only a guess
 ---@field answers vlroute.DbtAnswers
 ---@field lineage vlroute.DbtLineage?
 local Importer = {}
@@ -80,6 +82,7 @@ function Importer.new(project, config, given)
     project = project,
     dbt = dbt,
     config = config,
+    given = given,
     policies = given.policies,
     choose_gateway = given.choose_gateway,
     ctx = tables.merge(given.context, { root_package = dbt.name, packages = {}, target = target, flags = flags }),
@@ -113,7 +116,7 @@ end
 ---A reader calls it with all its nodes, before any is declared.
 ---@param nodes vlroute.DbtNode[]
 function Importer:survey(nodes)
-  self.lineage = not self.skips_columns and Lineage.new(nodes, self.answers) or nil
+  self.lineage = not self.skips_columns and require("vlroute.owners.dbt.lineage").new(nodes, self.answers) or nil
 end
 
 ---@param node vlroute.DbtNode
@@ -229,6 +232,7 @@ end
 function Importer:model(node, answer)
   local model = self:draft(node, answer)
   model.gateway, model.decisions = self.choose_gateway(model)
+  model.decisions = rawget(node, "decisions") and tables.merge(model.decisions, node.decisions) or model.decisions
   if not (model.table and models.is_routed(model)) then
     model.table = nil
   elseif (self.config.gateways[model.gateway] or models.NONE).type == "snowflake" then
@@ -236,19 +240,6 @@ function Importer:model(node, answer)
     model.source = models.spelled(model, model.table)
   end
   return model
-end
-
----dbt runs the macro that names a pointer only while it builds, so not even a manifest has its result.
----@param node vlroute.DbtNode
----@param pointer string # as `import` gave it
-function Importer:require_own_pointer(node, pointer)
-  if pointer == node.name or pointer == map_of(node.config.latest_version_pointer).alias then
-    problems.raise({
-      origin = self.pointer_macro,
-      message = "cannot tell what the project's own generate_latest_version_pointer_alias calls a pointer",
-      help = "have the hook import in policies/dbt.lua return that name as `pointer`, or false for none",
-    })
-  end
 end
 
 ---The latest version's second view, under a name that stays. From dbt 1.12 on, that name beside the table is dbt's
@@ -287,8 +278,8 @@ function Importer:declare(node, report)
     self:check_config(node, report)
   end
   local model, given = self:model(node, answer), answer.given
-  if given.pointer and self.pointer_macro then
-    self:require_own_pointer(node, given.pointer)
+  if given.pointer and self.check_pointer then
+    self.check_pointer(node, given.pointer)
   end
   if given.pointer and given.pointer ~= model.name and model.table then
     model.aliases = { self:pointer(node, answer) }
