@@ -91,6 +91,12 @@ sources: [{name: raw, schema: landing, tables: [{name: events, identifier: ev}]}
     assert.matches("package utils, and the bundled hook", box:ok("explain days --dbt-manifest m.json").out, 1, true)
   end)
 
+  it("is not put off by a source whose schema only dbt can tell", function()
+    box:edit("models/all.yml", "schema: landing", [[schema: "{{ absent.schema() }}"]])
+    assert.equal("wh.s.sales", Sandbox.name(box:json("explain fct_sales").model))
+    box:fails("explain nothing", "there is no model nothing")
+  end)
+
   it("says in dbt's terms why it has its gateway", function()
     local function reason(environment)
       return box:json("explain sales " .. environment).decisions[1].reason

@@ -30,7 +30,7 @@ local function left_out(node, importer)
   return {
     catalog = node.database,
     schema = node.schema,
-    name = node.alias,
+    name = node.alias or node.name,
     views = {},
     other_names = names_of(node),
     project = importer.project.name,
