@@ -65,6 +65,7 @@ local SNAPSHOT = {
   ["lineage?"] = { parents = TEXTS, reads = TEXTS, ["is_partial?"] = "boolean" },
   ["exposures?"] = { { name = "string" } },
   ["lender?"] = "string",
+  ["withheld?"] = { reason = "string", ["failed?"] = { "string" } },
   ["provenance?"] = { node = "string", config = "string", ["target?"] = "string", ["profile?"] = "string" },
 }
 local RECORDS = {

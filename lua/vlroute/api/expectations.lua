@@ -3,6 +3,7 @@ local StoredModels = require("vlroute.routing.stored_models")
 local follow = require("vlroute.routing.following")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
+local readiness = require("vlroute.api.readiness")
 local resolve_target = require("vlroute.routing.target")
 local tables = require("vlroute.base.tables")
 
@@ -82,8 +83,16 @@ return function(projects, stored, prod)
       help = ("`vlroute plan %s` says what to change"):format(stored.name),
     })
   end
+  local held = tables.merge(of_followed(base, projects.sources), of_loaded(stored, loaded, config, unfinished))
+  if wanted then
+    local staying
+    wanted, staying = readiness.for_drift(projects, wanted, stored)
+    for id in pairs(staying) do
+      held[id] = nil
+    end
+  end
   return {
-    held = tables.merge(of_followed(base, projects.sources), of_loaded(stored, loaded, config, unfinished)),
+    held = held,
     wanted = tables.filter(wanted and wanted.order or {}, function(snapshot)
       return not models.is_own(snapshot)
     end),

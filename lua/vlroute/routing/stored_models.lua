@@ -180,7 +180,7 @@ function StoredModels:join(loaded, report)
     all[#all + 1] = models.extend(snapshot, {
       stored = snapshot,
       shares_table = is_alias[id],
-      is_unpromoted = self.unpromoted[id],
+      is_unpromoted = self.unpromoted[id] or snapshot.withheld ~= nil,
       known_columns = snapshot.known_columns
         or tables.equal(in_prod.chosen_views, snapshot.chosen_views) and in_prod.known_columns
         or nil,
