@@ -65,10 +65,10 @@ end
 
 ---Gives the lambda of an @EACH a scope for each item of its list, within each of the outer scopes.
 ---@param list_term vlroute.Term
----@param parameter string
+---@param names string[] # its parameters; several take an item apart
 ---@param outer table<string, any>[]
 ---@return table<string, any>[]? # cut short once there are too many
-local function bind(list_term, parameter, outer)
+local function bind(list_term, names, outer)
   local scopes = {}
   for _, scope in ipairs(outer) do
     local list, within = value_of(list_term, scope), { __index = scope }
@@ -76,7 +76,14 @@ local function bind(list_term, parameter, outer)
       return nil
     end
     for _, item in ipairs(list) do
-      scopes[#scopes + 1] = setmetatable({ [parameter] = item }, within)
+      local given, inner = names[2] and item or { item }, {}
+      if type(given) ~= "table" or #given < #names then
+        return nil
+      end
+      for i, name in ipairs(names) do
+        inner[name] = given[i]
+      end
+      scopes[#scopes + 1] = setmetatable(inner, within)
     end
     if #scopes > MOST then
       break
@@ -85,7 +92,7 @@ local function bind(list_term, parameter, outer)
   return scopes
 end
 
----Reads `@EACH(list, x -> (a := @x))`, where the lambda may be another @EACH.
+---Reads `@EACH(list, x -> (a := @x))`. The list needs no brackets, and the lambda may be another @EACH.
 ---@param term vlroute.Term
 ---@param scopes table<string, any>[]
 ---@param parameters table<string, true>
@@ -94,12 +101,19 @@ local function each(term, scopes, parameters)
   if #scopes > MOST then
     return scopes -- only their number matters now
   elseif term.type == "call" and term.name == "each" then
-    local lambda = term.items[2]
-    local inner = lambda and lambda.type == "lambda" and bind(term.items[1], lambda.name, scopes)
+    local lambda, list = term.items[#term.items], { type = "list", items = {} }
+    if #term.items < 2 or lambda.type ~= "lambda" then
+      return nil
+    end
+    table.move(term.items, 1, #term.items - 1, 1, list.items)
+    local names = lambda.names or { lambda.name }
+    local inner = bind(list.items[2] and list or list.items[1], names, scopes)
     if not inner then
       return nil
     end
-    parameters[lambda.name] = true
+    for _, name in ipairs(names) do
+      parameters[name] = true
+    end
     return each(lambda.value, inner, parameters)
   end
   local sets = {}
@@ -132,7 +146,7 @@ function blueprints.expand(template, ctx)
       return nil
     end
   end
-  return sets[1] and sets or { {} }
+  return (sets[1] or term.text) and sets or { {} } -- SQL's empty list makes no model, and Python's makes one
 end
 
 return blueprints

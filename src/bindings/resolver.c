@@ -60,6 +60,8 @@ static int syntax(lua_State *L) {
         .hash_comments = flag_field(L, "hash_comments"),
         .slash_comments = flag_field(L, "slash_comments"),
         .nested_comments = flag_field(L, "nested_comments"),
+        .may_nest_comments = flag_field(L, "may_nest_comments"),
+        .lower_lone_names = flag_field(L, "lower_lone_names"),
     };
     *(vlr_dialect *)vlr_push_owner(L, VLR_DIALECT_TYPE, sizeof dialect) = dialect;
     return 1;

@@ -93,8 +93,8 @@ static int references(lua_State *L) {
     return 1;
 }
 
-/* Sets `properties` and `lines`. Returns a property that stands twice, or NULL. */
-static const vlr_property *set_properties(lua_State *L, vlr_model_file *file) {
+/* Sets `properties` and `lines`. Of a property that stands twice, the last counts. */
+static void set_properties(lua_State *L, vlr_model_file *file) {
     const vlr_property *properties = (const void *)file->properties.data;
     size_t count = file->properties.length / sizeof *properties;
     lua_createtable(L, 0, (int)count);
@@ -104,10 +104,6 @@ static const vlr_property *set_properties(lua_State *L, vlr_model_file *file) {
         vlr_text_add_cased(&file->scratch, properties[i].key, VLR_LOWER_ASCII);
         vlr_push_buffer(L, &file->scratch);
         lua_pushvalue(L, -1);
-        if (lua_rawget(L, -3) != LUA_TNIL && *properties[i].key.data != '@') {
-            return &properties[i];
-        }
-        lua_copy(L, -2, -1);
         lua_pushinteger(L, (lua_Integer)properties[i].line);
         lua_rawset(L, -4);
         vlr_push_slice(L, properties[i].value);
@@ -115,7 +111,6 @@ static const vlr_property *set_properties(lua_State *L, vlr_model_file *file) {
     }
     lua_setfield(L, -3, "lines");
     lua_setfield(L, -2, "properties");
-    return NULL;
 }
 
 static int scan(lua_State *L) {
@@ -126,9 +121,8 @@ static int scan(lua_State *L) {
         return fail_at(L, file->fault, file->fault_line);
     }
     lua_createtable(L, 0, 16); /* with room for what the loader adds */
-    const vlr_property *repeated = file->has_block ? set_properties(L, file) : NULL;
-    if (repeated) {
-        return fail_at(L, "the MODEL block gives this property twice", repeated->line);
+    if (file->has_block) {
+        set_properties(L, file);
     }
     push_references(L, file, dialect, NULL);
     lua_setfield(L, -2, "references");

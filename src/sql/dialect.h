@@ -17,6 +17,8 @@ typedef struct {
     bool hash_comments;
     bool slash_comments;
     bool nested_comments;
+    bool may_nest_comments; /* they nest where that closes them */
+    bool lower_lone_names;  /* a name of one part ignores case, though longer ones keep it */
 } vlr_dialect;
 
 #endif

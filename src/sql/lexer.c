@@ -5,6 +5,8 @@ typedef struct {
     const char *end;
     const vlr_dialect *dialect;
     const char *fault;
+    bool nests_comments;
+    bool in_header; /* no token yet, or within the MODEL block: only SQLMesh reads this, and no engine */
 } lexer;
 
 static bool is_digit(char c) {
@@ -23,27 +25,62 @@ static const char *find(const char *from, const char *end, const char *needle, s
     return memmem(from, (size_t)(end - from), needle, length);
 }
 
-/* Pasted text brings no-break spaces, which look like any other. */
-static bool at_no_break_space(const lexer *lex) {
-    return peek(lex, 0) == '\xC2' && peek(lex, 1) == '\xA0';
+/* Pasted text brings spaces beyond ASCII, which look like any other. Gives the length of the one here, or 0. */
+static size_t wide_space(const lexer *lex) {
+    uint8_t first = (uint8_t)peek(lex, 0);
+    uint8_t second = (uint8_t)peek(lex, 1);
+    if (first == 0xC2 && second == 0xA0) {
+        return 2;
+    }
+    if (!lex->in_header || first >> 4 != 0xE) {
+        return 0;
+    }
+    unsigned code = (first & 0xFU) << 12 | (second & 0x3FU) << 6 | ((uint8_t)peek(lex, 2) & 0x3FU);
+    bool is_space = (code >= 0x2000 && code <= 0x200A) || code == 0x2028 || code == 0x2029 || code == 0x202F ||
+                    code == 0x205F || code == 0x3000;
+    return is_space && lex->end - lex->at >= 3 ? 3 : 0;
 }
 
-static bool skip_block_comment(lexer *lex) {
+static const char *block_comment_end(const lexer *lex) {
     size_t depth = 1;
     for (const char *p = lex->at + 2; p + 1 < lex->end; p++) {
         if (p[0] == '*' && p[1] == '/') {
             p++;
             if (--depth == 0) {
-                lex->at = p + 1;
-                return true;
+                return p + 1;
             }
-        } else if (p[0] == '/' && p[1] == '*' && lex->dialect->nested_comments) {
+        } else if (p[0] == '/' && p[1] == '*' && lex->nests_comments) {
             p++;
             depth++;
         }
     }
-    lex->fault = "a comment is never closed";
-    return false;
+    return NULL;
+}
+
+static bool skip_comment(lexer *lex, const char *end) {
+    if (end) {
+        lex->at = end;
+    } else {
+        lex->fault = "a comment is never closed";
+    }
+    return end != NULL;
+}
+
+/* Returns whether a comment with a mark at each end stood here. */
+static bool skip_block_comment(lexer *lex) {
+    if (*lex->at == '{' && lex->in_header && peek(lex, 1) == '#') {
+        const char *close = find(lex->at + 2, lex->end, "#}", 2);
+        return skip_comment(lex, close ? close + 2 : NULL);
+    }
+    if (*lex->at != '/' || peek(lex, 1) != '*') {
+        return false;
+    }
+    const char *end = block_comment_end(lex);
+    if (!end && lex->dialect->may_nest_comments) {
+        lex->nests_comments = false; /* for good, or each comment would search to the end again */
+        end = block_comment_end(lex);
+    }
+    return skip_comment(lex, end);
 }
 
 static void skip_space(lexer *lex) {
@@ -55,9 +92,9 @@ static void skip_space(lexer *lex) {
                    (c == '/' && peek(lex, 1) == '/' && lex->dialect->slash_comments)) {
             const char *line_end = memchr(lex->at, '\n', (size_t)(lex->end - lex->at));
             lex->at = line_end ? line_end : lex->end;
-        } else if (at_no_break_space(lex)) {
-            lex->at += 2;
-        } else if (c != '/' || peek(lex, 1) != '*' || !skip_block_comment(lex)) {
+        } else if ((uint8_t)c >= 0x80 && wide_space(lex)) {
+            lex->at += wide_space(lex);
+        } else if ((c != '/' && c != '{') || !skip_block_comment(lex)) {
             return;
         }
     }
@@ -118,7 +155,7 @@ static bool read_word(lexer *lex) {
     while (lex->at < lex->end) {
         char c = *lex->at;
         if (is_letter(c) || is_digit(c) || c == '$') {
-            if (c == '\xC2' && at_no_break_space(lex)) {
+            if ((uint8_t)c >= 0x80 && wide_space(lex)) {
                 break;
             }
             lex->at++;
@@ -212,7 +249,14 @@ static bool read_jinja(lexer *lex, vlr_token *token) {
 }
 
 const char *vlr_tokenize(vlr_buffer *tokens, vlr_slice text, const vlr_dialect *dialect) {
-    lexer lex = {text.data, text.data + text.length, dialect, NULL};
+    lexer lex = {
+        .at = text.data,
+        .end = text.data + text.length,
+        .dialect = dialect,
+        .nests_comments = dialect->nested_comments || dialect->may_nest_comments,
+        .in_header = true,
+    };
+    bool has_block = false;
     const char *stop = text.data;
     tokens->length = 0;
     if (text.length > UINT32_MAX) {
@@ -228,6 +272,10 @@ const char *vlr_tokenize(vlr_buffer *tokens, vlr_slice text, const vlr_dialect *
         token.type = (uint8_t)read_token(&lex, &token.has_variable);
         token.length = (uint32_t)(lex.at - token.start);
         token.symbol = (char)(token.type == VLR_SYMBOL ? *token.start : 0);
+        if (lex.in_header) {
+            lex.in_header = has_block ? token.symbol != ';' : token.symbol == ';' || vlr_is_word(&token, "model");
+            has_block |= token.type == VLR_WORD;
+        }
         if (!lex.fault && (vlr_ascii_lower(*token.start) != 'j' || read_jinja(&lex, &token))) {
             vlr_buffer_add(tokens, &token, sizeof token);
         }

@@ -25,16 +25,29 @@ static const vlr_token *value_end(vlr_model_file *file, const vlr_token *token) 
     return token;
 }
 
+/* A key may stand in quotes. */
+static vlr_slice key_of(const vlr_token *token) {
+    size_t quote = token->type == VLR_QUOTED || token->type == VLR_STRING;
+    return (vlr_slice){token->start + quote, token->length - 2 * quote};
+}
+
+/* SQLMesh reads `kind: FULL` as `kind FULL`. A name loses its schema that way, so
+ * there the colon stays, to be refused. A stamp is only ever hashed as written. */
+static const vlr_token *value_start(const vlr_token *key) {
+    bool has_colon = key[1].symbol == ':' && key[2].type == VLR_WORD;
+    return has_colon && !vlr_is_word(key, "name") && !vlr_is_word(key, "stamp") ? key + 2 : key + 1;
+}
+
 /* Returns the token after the block, or NULL. */
 static const vlr_token *read_block(vlr_model_file *file, vlr_slice text, const vlr_token *model) {
-    const vlr_token *token = model + 2;
+    const vlr_token *token = model + 2 + (model[2].symbol == ',');
     const char *counted = text.data;
     size_t line = 1;
-    while (token->type == VLR_WORD || token->type == VLR_VARIABLE) {
+    while (token->type == VLR_WORD || token->type == VLR_VARIABLE || token->type == VLR_QUOTED || token->type == VLR_STRING) {
         const vlr_token *end = value_end(file, token + 1);
         line += vlr_text_line(counted, (size_t)(token->start - counted)) - 1;
         counted = token->start;
-        vlr_property property = {span(token, token + 1), span(token + 1, end), line};
+        vlr_property property = {key_of(token), span(value_start(token), end), line};
         vlr_buffer_add(&file->properties, &property, sizeof property);
         token = end->symbol == ',' ? end + 1 : end;
     }
@@ -118,6 +131,9 @@ bool vlr_model_file_scan(vlr_model_file *file, vlr_slice text, const vlr_dialect
     const vlr_token *token = vlr_tokens(&file->tokens);
     if (fault) {
         blame(file, text, token + file->tokens.length / sizeof *token - 1, fault);
+    }
+    while (token->symbol == ';') {
+        token++;
     }
     file->has_block = vlr_is_word(token, "model") && token[1].symbol == '(';
     if (file->has_block) {

@@ -7,7 +7,7 @@
 #include "sql/references.h"
 
 typedef struct {
-    vlr_slice key;   /* as written; a macro call that stands for properties starts with @ */
+    vlr_slice key;   /* without quotes; a macro call that stands for properties starts with @ */
     vlr_slice value; /* as written, from its first token to its last */
     size_t line;
 } vlr_property;

@@ -58,7 +58,7 @@ static bool add_part(vlr_buffer *key, const vlr_token *first, const vlr_token *e
 }
 
 /* Turns parts that each end in a separator into a key of three. */
-static const char *pad(vlr_buffer *key, size_t start) {
+static const char *pad(vlr_buffer *key, size_t start, const vlr_dialect *dialect) {
     if (key->failed) {
         return vlr_no_memory;
     }
@@ -73,6 +73,9 @@ static const char *pad(vlr_buffer *key, size_t start) {
     }
     if (parts > PARTS) {
         return "it has more than three parts";
+    }
+    for (size_t i = start; parts == 1 && dialect->lower_lone_names && i < key->length; i++) {
+        key->data[i] = vlr_ascii_lower(key->data[i]);
     }
     size_t missing = PARTS - parts;
     if (!vlr_buffer_reserve(key, missing)) {
@@ -96,7 +99,7 @@ const char *vlr_name_add_key(vlr_buffer *key, const vlr_token *first, const vlr_
         part = next + 1;
     }
     if (!reason) {
-        reason = pad(key, start);
+        reason = pad(key, start, dialect);
     }
     if (reason) {
         key->length = start;

@@ -2,6 +2,7 @@
 local limits = require("vlroute.base.limits")
 local problems = require("vlroute.base.problems")
 local sql = require("vlroute.native.sql")
+local tables = require("vlroute.base.tables")
 
 local terms = {}
 
@@ -9,6 +10,7 @@ local terms = {}
 ---@field type "literal"|"sql"|"variable"|"list"|"pair"|"call"|"lambda"
 ---@field text string? # as written, if it was written in SQL
 ---@field name string # in lower case: a variable's, a macro's, a pair's key or a lambda's parameter
+---@field names string[]? # the parameters of a lambda that has them in brackets
 ---@field value any # a literal's value; the term on the right of a pair or lambda
 ---@field items vlroute.Term[] # of a list or call
 ---@field is_too_deep true? # so it was left as SQL
@@ -20,6 +22,14 @@ local BINDINGS = { [":="] = "pair", ["->"] = "lambda" }
 ---@return string?
 local function symbol(token)
   return token and token.type == "symbol" and token.text or nil
+end
+
+---@param tokens vlroute.Token[]
+---@param at integer
+---@param last integer
+---@return string? # the type of the := or -> that stands here, with something after it
+local function binding_at(tokens, at, last)
+  return last > at + 1 and BINDINGS[(symbol(tokens[at]) or "") .. (symbol(tokens[at + 1]) or "")] or nil
 end
 
 ---Splits what is within the bracket at `open` at its commas.
@@ -49,8 +59,9 @@ end
 ---@param first integer
 ---@param last integer
 ---@param depth integer
+---@param is_item boolean? # of a list, where `a = 1` is a pair
 ---@return table
-local function read(text, tokens, first, last, depth)
+local function read(text, tokens, first, last, depth, is_item)
   local token = tokens[first]
   local written = text:sub(token.first, tokens[last].last)
   if depth > limits.nesting then
@@ -60,9 +71,12 @@ local function read(text, tokens, first, last, depth)
   elseif first == last and written:find("^@[%w_]+$") then
     return { type = "variable", text = written, name = written:sub(2):lower() }
   end
-  local binding = last > first + 2 and BINDINGS[(symbol(tokens[first + 1]) or "") .. (symbol(tokens[first + 2]) or "")]
+  local binding, right = binding_at(tokens, first + 1, last), first + 3
+  if is_item and last > first + 1 and symbol(tokens[first + 1]) == "=" and token.type ~= "variable" then
+    binding, right = "pair", first + 2
+  end
   if binding then
-    local value = read(text, tokens, first + 3, last, depth + 1)
+    local value = read(text, tokens, right, last, depth + 1)
     return { type = binding, text = written, name = token.value:lower(), value = value }
   end
   local is_call = token.type == "variable"
@@ -72,9 +86,15 @@ local function read(text, tokens, first, last, depth)
     if close == last then
       local items = {}
       for i, span in ipairs(spans) do
-        items[i] = read(text, tokens, span[1], span[2], depth + 1)
+        items[i] = read(text, tokens, span[1], span[2], depth + 1, not is_call)
       end
       return { type = is_call and "call" or "list", text = written, name = token.text:sub(2):lower(), items = items }
+    elseif open == first and spans[1] and binding_at(tokens, close + 1, last) == "lambda" then
+      local names = tables.map(spans, function(span)
+        return tokens[span[1]].value:lower()
+      end)
+      local value = read(text, tokens, close + 3, last, depth + 1)
+      return { type = "lambda", text = written, name = names[1], names = names, value = value }
     end
   end
   return { type = "sql", text = written }

@@ -26,30 +26,39 @@ local STRATEGIES = {
 local POSTGRES = "dollar_quoted_strings nested_comments"
 local HIVE = "backtick_names double_quoted_strings backslash_escapes"
 
--- A dialect's normalization strategy, then the flags of src/sql/dialect.h.
+-- A dialect's normalization strategy, then the flags of src/sql/dialect.h. The one without a name is SQLGlot's own.
 local RULES = {
-  athena = { "case_insensitive", "backtick_names" },
-  bigquery = { "case_sensitive", HIVE .. " hyphen_names triple_quoted_strings hash_comments" },
-  clickhouse = { "case_sensitive", "backtick_names backslash_escapes dollar_quoted_strings hash_comments" },
+  [""] = { "lowercase", "nested_comments" },
+  athena = { "lowercase", "backtick_names may_nest_comments" },
+  bigquery = { "case_insensitive", HIVE .. " hyphen_names triple_quoted_strings hash_comments" },
+  clickhouse = { "case_sensitive", "backtick_names backslash_escapes dollar_quoted_strings hash_comments may_nest_comments" },
   databricks = { "case_insensitive", HIVE .. " nested_comments" },
   doris = { "case_sensitive", HIVE },
-  drill = { "lowercase", "backtick_names" },
+  dremio = { "lowercase", "slash_comments nested_comments" },
+  drill = { "lowercase", "backtick_names may_nest_comments" },
+  druid = { "lowercase", "nested_comments" },
   duckdb = { "case_insensitive", POSTGRES },
+  dune = { "case_insensitive", "" },
+  exasol = { "uppercase", "bracket_names nested_comments" },
   fabric = { "case_sensitive", "bracket_names nested_comments" },
-  hive = { "case_insensitive", HIVE },
+  hive = { "case_insensitive", HIVE .. " may_nest_comments" },
   materialize = { "lowercase", POSTGRES },
   mysql = { "case_sensitive", HIVE .. " hash_comments" },
   oracle = { "uppercase", "" },
   postgres = { "lowercase", POSTGRES },
   presto = { "case_insensitive", "" },
+  prql = { "lowercase", "backtick_names double_quoted_strings nested_comments" },
   redshift = { "case_insensitive", POSTGRES .. " backslash_escapes" },
   risingwave = { "lowercase", POSTGRES },
+  singlestore = { "case_sensitive", HIVE .. " hash_comments" },
   snowflake = { "uppercase", "backslash_escapes dollar_quoted_strings slash_comments" },
+  solr = { "case_insensitive", "backtick_names nested_comments" },
   spark = { "case_insensitive", HIVE .. " nested_comments" },
-  spark2 = { "case_insensitive", HIVE },
+  spark2 = { "case_insensitive", HIVE .. " may_nest_comments" },
   sqlite = { "case_insensitive", "backtick_names bracket_names" },
   starrocks = { "case_sensitive", HIVE },
-  teradata = { "lowercase", "" },
+  tableau = { "lowercase", "bracket_names nested_comments" },
+  teradata = { "lowercase", "may_nest_comments" },
   trino = { "case_insensitive", "" },
   tsql = { "case_insensitive", "bracket_names nested_comments" },
 }
@@ -67,7 +76,7 @@ function dialects.find(name)
   local base = name:lower():match("^%s*([^,%s]*)")
   local rules = RULES[base]
   if not rules then
-    return nil, ("%q is no dialect; the dialects are %s"):format(base, table.concat(tables.keys(RULES), ", "))
+    return nil, ("%q is no dialect; the dialects are %s"):format(base, table.concat(tables.keys(RULES), ", ", 2))
   end
   local strategy = name:lower():match(",%s*normalization_strategy%s*=%s*([^,%s]*)") or rules[1]
   local cases = STRATEGIES[strategy]
@@ -76,6 +85,9 @@ function dialects.find(name)
       ("%q is no normalization_strategy; use %s"):format(strategy, table.concat(tables.keys(STRATEGIES), ", "))
   end
   local dialect = tables.words(rules[2]) --[[@as table]]
+  if base == "bigquery" and strategy == "case_insensitive" then -- which leaves out datasets and their tables
+    cases, dialect.lower_lone_names = STRATEGIES.case_sensitive, true
+  end
   dialect.name, dialect.base, dialect.bare_case, dialect.quoted_case = name, base, cases[1], cases[2]
   dialect.syntax, dialect.fold = resolver.syntax(dialect), dialects.fold
   made[name] = dialect

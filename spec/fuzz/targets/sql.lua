@@ -2,6 +2,7 @@
 local choose_dialect = require("spec.fuzz.dialect")
 local exact = require("spec.fuzz.exact")
 local header = require("vlroute.owners.files.header")
+local names = require("vlroute.owners.files.names")
 local scanner = require("vlroute.native.sql")
 local sql = require("vlroute.owners.files.sql")
 local terms = require("vlroute.formats.terms")
@@ -27,7 +28,7 @@ return function(input)
   end
   for _, text in pairs(file.properties) do
     terms.parse(text, file.dialect)
-    header.parse_name(text, file.dialect)
+    names.parse(text, file.dialect)
     header.columns(text, file.dialect)
     header.tags(text, file.dialect)
   end

@@ -4,6 +4,7 @@ local fs = require("vlroute.base.fs")
 local header = require("vlroute.owners.files.header")
 local json = require("vlroute.native.json")
 local models = require("vlroute.model.models")
+local names = require("vlroute.owners.files.names")
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local scanner = require("vlroute.native.sql")
@@ -91,7 +92,7 @@ function Bodies:describe(model, file, properties, scope)
   model.references = body.references
   if properties.depends_on then
     local declared = tables.map(terms.list(properties.depends_on, file.dialect), function(name)
-      return (header.parse_name(name, file.dialect))
+      return (names.parse(name, file.dialect))
     end)
     model.references = tables.join(body.references or {}, declared)
   end

@@ -5,8 +5,8 @@ local sql = require("vlroute.native.sql")
 local tables = require("vlroute.base.tables")
 local values = require("vlroute.formats.jinja.values")
 
-local WORDS = tables.words("and or not in true false")
-local SYMBOLS = tables.words("( ) , - = < > !")
+local WORDS = tables.words("and or not in is null true false")
+local SYMBOLS = tables.words("( ) , . + - * = < > !")
 local COMPARISONS = { ["="] = "==", ["<>"] = "!=" }
 
 ---@param tokens vlroute.Token[]
@@ -26,6 +26,11 @@ local function restate(tokens)
     end
   end
   local source = table.concat(pieces):gsub("[<>!=]+", COMPARISONS)
+  source = source:gsub("( %d+) %. (%d+ )", "%1.%2"):gsub(" is  null ", " == none "):gsub(" is  not  null ", " != none ")
+  source = source:gsub(" null  == none ", " true "):gsub(" null  != none ", " false ")
+  if source:find(" null ") or source:find(" is ") or source:find(" %.") then -- Python and SQL differ over NULL
+    values.fail("it is not plain")
+  end
   source = source:gsub(" in (%b())", function(list) -- or a list of one would be taken for its item
     return " in [" .. list:sub(2, -2) .. "]"
   end)
@@ -46,7 +51,7 @@ end
 
 ---@param text string # with its variables put in
 ---@param dialect vlroute.Dialect
----@return boolean? # nil unless it is only literals, comparisons, IN, AND, OR and NOT
+---@return boolean? # nil unless it is only literals, arithmetic, comparisons, IN, IS NULL, AND, OR and NOT
 return function(text, dialect)
   return (values.attempt(decide, sql.tokens(text, dialect.syntax) or {}))
 end

@@ -1,15 +1,18 @@
 -- Gives meaning to the properties of a MODEL block.
 local dialects = require("vlroute.model.dialects")
+local enabled = require("vlroute.owners.files.enabled")
 local models = require("vlroute.model.models")
+local names = require("vlroute.owners.files.names")
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
-local sql = require("vlroute.native.sql")
 local tables = require("vlroute.base.tables")
 local terms = require("vlroute.formats.terms")
 local variables = require("vlroute.owners.files.variables")
 local wording = require("vlroute.base.wording")
 
 local header = {}
+
+header.LET_SQLMESH = "or let SQLMesh supply the models: set tables.owner to sqlmesh in vlroute.yaml"
 
 local KINDS = tables.words([[FULL VIEW SEED EMBEDDED EXTERNAL CUSTOM MANAGED DBT_CUSTOM INCREMENTAL_BY_TIME_RANGE
   INCREMENTAL_BY_UNIQUE_KEY INCREMENTAL_BY_PARTITION INCREMENTAL_UNMANAGED SCD_TYPE_2 SCD_TYPE_2_BY_TIME
@@ -24,7 +27,7 @@ local KNOWN = tables.merge(
     [[allow_partials audits clustered_by column_descriptions cron cron_tz end formatting grain grains grants
     grants_target_layer ignored_rules interval_unit is_sql optimize_query partitioned_by physical_properties
     physical_schema_override physical_version references retention session_properties signals start
-    storage_format table_format table_properties virtual_properties pre_statements post_statements on_virtual_update]]
+    project storage_format table_format table_properties virtual_properties pre_statements post_statements on_virtual_update]]
   )
 )
 
@@ -58,7 +61,7 @@ function header.fail_computed(file, key, what, cause)
     file,
     key,
     ("%s is computed%s, and vlroute never runs Python"):format(what, is_variable and " by " .. cause or ""),
-    ("write it out%s, or let SQLMesh supply the models: set tables.owner to sqlmesh in vlroute.yaml"):format(other_way)
+    ("write it out%s, %s"):format(other_way, header.LET_SQLMESH)
   )
 end
 
@@ -67,6 +70,17 @@ end
 ---@return boolean
 function header.is_used(key)
   return USED[key] and key ~= "blueprints"
+end
+
+---How variables are put into a property.
+---@param file vlroute.ModelFile
+---@param key string
+---@return fun(text: string, dialect: vlroute.Dialect, scope: table<string, any>): string, string?
+function header.renderer(file, key)
+  if key == "name" then
+    return file.text and names.render or names.render_python
+  end
+  return DECISIVE[key] and variables.render_setting or variables.render_property
 end
 
 ---Refuses properties that would be silently ignored although they are meant to decide a route.
@@ -99,7 +113,7 @@ function header.render(file, scope, required)
   for key, text in tables.sorted(file.properties) do
     if header.is_used(key) then
       local unresolved
-      rendered[key], unresolved = variables.render_property(text, file.dialect, scope)
+      rendered[key], unresolved = header.renderer(file, key)(text, file.dialect, scope)
       -- A kind's own properties may hold macros that only matter when SQLMesh runs it.
       if unresolved and (required or DECISIVE)[key] and not (key == "kind" and rendered.kind:find("^[%w_]+%s*%(")) then
         header.fail_computed(file, key, "the model's " .. key, unresolved)
@@ -107,31 +121,6 @@ function header.render(file, scope, required)
     end
   end
   return rendered
-end
-
----The name of a model that has none: its file's, under its last two folders.
----@param path string
----@param dialect vlroute.Dialect
----@return string
-local function inferred_name(path, dialect)
-  local parts = {}
-  for part in path:gsub("^models/", ""):gsub("%.[^./]*$", ""):gmatch("[^/]+") do
-    parts[#parts + 1] = part:find("^[%w_.\128-\255]+$") and part or dialects.quote(dialect, part)
-  end
-  return table.concat(parts, ".", math.max(1, #parts - 2))
-end
-
----@param text string # a name in SQL, or in a string
----@param dialect vlroute.Dialect
----@return string? key
----@return string? reason
-function header.parse_name(text, dialect)
-  local key, reason = resolver.parse(text, dialect.syntax)
-  local tokens = not key and sql.tokens(text, dialect.syntax)
-  if tokens and #tokens == 1 and tokens[1].type == "string" then
-    return resolver.parse(tokens[1].value, dialect.syntax)
-  end
-  return key, reason
 end
 
 ---@param file vlroute.ModelFile
@@ -149,8 +138,8 @@ function header.name(file, written, dialect, project)
       help = "write MODEL (name schema.table); at its top, or set model_naming.infer_names to true",
     })
   end
-  written = written or inferred_name(file.path, dialect)
-  local key, reason = header.parse_name(written, dialect)
+  written = written or names.infer(file.path, dialect)
+  local key, reason = names.parse(written, dialect)
   if not key then
     header.fail(
       file,
@@ -181,13 +170,25 @@ end
 
 ---@param file vlroute.ModelFile
 ---@param written string
----@return boolean
-function header.is_enabled(file, written)
-  local word = terms.scalar(written, file.dialect):lower()
-  if not (word == "true" or word == "false" or word == "1" or word == "0") then
-    header.fail_computed(file, "enabled", "whether the model is enabled")
+---@param scope table<string, any>
+---@return boolean? # nil if it leaves that to model_defaults
+function header.is_enabled(file, written, scope)
+  local text, unresolved = variables.render_setting(written, file.dialect, scope)
+  if unresolved then
+    header.fail_computed(file, "enabled", "whether the model is enabled", unresolved)
+  elseif not file.text and text:upper() == "NULL" then -- a macro of a Python model gave nothing
+    return nil
   end
-  return word == "true" or word == "1"
+  local is_enabled = enabled(text, file.dialect)
+  if is_enabled == nil then
+    header.fail(
+      file,
+      "enabled",
+      "vlroute cannot tell what SQLMesh makes of this value of enabled",
+      "write TRUE, FALSE or @IF(condition, TRUE, FALSE), " .. header.LET_SQLMESH
+    )
+  end
+  return is_enabled
 end
 
 ---@param file vlroute.ModelFile

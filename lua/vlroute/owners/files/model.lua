@@ -5,6 +5,7 @@ local facts = require("vlroute.owners.files.facts")
 local header = require("vlroute.owners.files.header")
 local limits = require("vlroute.base.limits")
 local models = require("vlroute.model.models")
+local names = require("vlroute.owners.files.names")
 local problems = require("vlroute.base.problems")
 local special_variables = require("vlroute.owners.files.special_variables")
 local sql = require("vlroute.owners.files.sql")
@@ -64,14 +65,7 @@ function Declarer:scope(gateway, blueprint)
     self.scopes[gateway] = { values = values, special = special }
   end
   local scope = self.scopes[gateway]
-  if not blueprint then
-    return scope
-  end
-  local special = tables.merge(scope.special)
-  for name in pairs(blueprint) do
-    special[name] = nil
-  end
-  return { values = tables.merge(scope.values, blueprint), special = special }
+  return blueprint and variables.with_blueprint(scope, blueprint) or scope
 end
 
 ---@param file vlroute.ModelFile
@@ -84,6 +78,7 @@ function Declarer:draft(file, properties, blueprint)
   -- SQLMesh gives model_defaults.kind to Python models only.
   local default_kind = file.default_kind and (self.defaults.kind or file.default_kind) or "VIEW"
   local description = properties.description and terms.scalar(properties.description, dialect)
+  local gateway = properties.gateway and terms.scalar(properties.gateway, dialect)
   return {
     catalog = catalog,
     schema = schema,
@@ -92,7 +87,7 @@ function Declarer:draft(file, properties, blueprint)
     path = file.path,
     file = file.file,
     line = file.lines.name or file.line or 1,
-    gateway = properties.gateway and terms.scalar(properties.gateway, dialect),
+    gateway = gateway ~= "" and gateway or nil,
     gateway_line = file.lines.gateway,
     dialect = dialect.name,
     owner = properties.owner and terms.scalar(properties.owner, dialect) or self.defaults.owner,
@@ -125,12 +120,13 @@ end
 ---@param scope vlroute.ModelVariables
 ---@return boolean
 function Declarer:is_enabled(file, written, scope)
-  written = written or self.defaults.enabled
+  local default = self.defaults.enabled
   if not written then
-    return true
+    return not default or self:is_enabled(file, default, scope)
   end
   special_variables.check_properties(file, { enabled = written }, scope)
-  return header.is_enabled(file, (variables.render_property(written, file.dialect, scope.values)))
+  local is_enabled = header.is_enabled(file, written, scope.values)
+  return is_enabled or is_enabled == nil and (written == default or self:is_enabled(file, nil, scope))
 end
 
 ---A name may hold its gateway's variables, yet choosing the gateway takes a model. So the hook gets
@@ -143,7 +139,7 @@ function Declarer:provisional(file, blueprint, loading)
   local scope = self:scope(loading.context.selected_gateway.value, blueprint)
   special_variables.check_properties(file, { gateway = file.properties.gateway }, scope)
   local properties = header.render(file, special_variables.plain_values(scope), GATEWAY_ONLY)
-  if properties.name and not header.parse_name(properties.name, file.dialect) then
+  if properties.name and not names.parse(properties.name, file.dialect) then
     properties.name = "_"
   end
   for _, key in ipairs({ "kind", "dialect" }) do
@@ -224,6 +220,21 @@ local function is_variable_set(set)
   return true
 end
 
+---The list of blueprints, or the one that an @IF chooses.
+---@param file vlroute.ModelFile
+---@param written string|vlroute.Term
+---@param loading vlroute.Loading
+---@return vlroute.Term
+function Declarer:chosen(file, written, loading)
+  local term = type(written) == "string" and terms.parse(written, file.dialect) or written --[[@as vlroute.Term]]
+  if term.type ~= "call" or term.name ~= "if" or #term.items ~= 3 then
+    return term
+  end
+  local scope = special_variables.plain_values(self:scope(loading.context.selected_gateway.value))
+  local place = variables.render_setting(("@IF(%s, 2, 3)"):format(term.items[1].text), file.dialect, scope)
+  return tonumber(place) and self:chosen(file, term.items[tonumber(place)], loading) or term
+end
+
 ---@param file vlroute.ModelFile
 ---@param loading vlroute.Loading
 ---@return table<string, any>[]? # nil for a model without blueprints
@@ -237,7 +248,7 @@ function Declarer:expand(file, loading)
     project = self.project.name,
     name = file.properties.name,
     properties = file.properties,
-    blueprints = type(written) == "string" and terms.parse(written, file.dialect) or written,
+    blueprints = written and self:chosen(file, written, loading),
   }
   local sets = loading.expand(template, loading.context)
   if sets ~= nil and not tables.is_list_of(sets, is_variable_set) then

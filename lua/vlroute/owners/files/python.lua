@@ -1,6 +1,9 @@
 -- Reads the @model decorators of a Python file without running it, and restates each as a MODEL block.
+local Outline = require("vlroute.formats.python.outline")
+local Values = require("vlroute.formats.python.values")
 local dialects = require("vlroute.model.dialects")
-local expression = require("vlroute.formats.expression")
+local find_doubt = require("vlroute.owners.files.python_doubts")
+local header = require("vlroute.owners.files.header")
 local json = require("vlroute.native.json")
 local line_counter = require("vlroute.formats.lines")
 local problems = require("vlroute.base.problems")
@@ -15,28 +18,12 @@ local python = {}
 local DECISIVE = tables.words("name gateway kind enabled dialect blueprints * **")
 local DESCRIPTIVE = tables.words("owner description tags depends_on")
 local OF_VIEW = tables.words("column_descriptions grants grants_target_layer virtual_properties")
+local POSITIONAL = { "name", "is_sql" }
+local UNREAD = { type = "unknown" }
 
 -- A computed value is restated as a macro that nothing resolves.
 local COMPUTED = "@python()"
 local COMPUTED_TERM = { type = "call", name = "python", text = COMPUTED, items = {} }
-
----@param node vlroute.Expression
----@return {name: string, value: vlroute.Expression}[]? # if it is a dict, written either way, with plain keys
-local function dict_entries(node)
-  if node.type == "call" and node.object.name == "dict" and #node.items == 0 then
-    return node.keywords
-  elseif node.type ~= "dict" then
-    return nil
-  end
-  local entries = {}
-  for i = 1, #node.items, 2 do
-    if type(node.items[i].value) ~= "string" then
-      return nil
-    end
-    entries[#entries + 1] = { name = node.items[i].value, value = node.items[i + 1] }
-  end
-  return entries
-end
 
 ---@param node vlroute.Expression
 ---@return table? # a vlroute.Term, unless the value is computed
@@ -47,7 +34,7 @@ local function as_term(node)
     local items = tables.map(node.items, as_term)
     return #items == #node.items and { type = "list", items = items } or nil
   end
-  local entries = dict_entries(node)
+  local entries = Values.entries(node)
   if not entries then
     return nil
   end
@@ -61,17 +48,20 @@ local function as_term(node)
   return { type = "list", items = items }
 end
 
----Reads "full", ModelKindName.FULL, dict(name=...) and FullKind(...).
+---Reads "full", ModelKindName.FULL, ModelKindName("FULL"), dict(name=...) and FullKind(...).
 ---@param node vlroute.Expression
 ---@return string?
 local function kind_of(node)
-  for _, entry in ipairs(dict_entries(node) or {}) do
-    if entry.name == "name" then
-      return kind_of(entry.value)
+  local entries = Values.entries(node) or {}
+  for i = #entries, 1, -1 do
+    if entries[i].name == "name" then
+      return kind_of(entries[i].value)
     end
   end
-  if node.type == "attribute" and node.object.name == "ModelKindName" then
-    return node.name
+  if node.object and node.object.name == "ModelKindName" then
+    return node.type == "attribute" and node.name or kind_of(node.left or (node.items or {})[1] or UNREAD)
+  elseif node.type == "attribute" and (node.name == "value" or node.name == "name") then
+    return kind_of(node.object)
   elseif node.type == "call" and (node.object.name or ""):find("Kind$") then
     return (node.object.name:sub(1, -5):gsub("^SCDType2", "Scd_Type_2"):gsub("([%l%d])(%u)", "%1_%2"))
   end
@@ -98,7 +88,7 @@ local function restate(key, node, dialect)
     local is_sql = key == "name" or (DECISIVE[key] and value:find("@", 1, true))
     return is_sql and value or dialects.literal(dialect, value)
   end
-  return node.type == "literal" and tostring(value) or nil
+  return node.type == "literal" and tostring(value ~= json.null and value) or nil
 end
 
 ---Writes an argument that describes the view as a MODEL block would have it, with a macro for each computed part.
@@ -106,7 +96,7 @@ end
 ---@param dialect vlroute.Dialect
 ---@return string
 local function restate_nested(node, dialect)
-  local entries, value = dict_entries(node), node.value
+  local entries, value = Values.entries(node), node.value
   if entries or node.type == "list" then
     local items = tables.map(entries or node.items, function(item)
       if not entries then
@@ -124,78 +114,110 @@ local function restate_nested(node, dialect)
   return value == json.null and "NULL" or tostring(value)
 end
 
-local function give_up()
-  error(COMPUTED, 0)
-end
-
 ---@param file vlroute.ModelFile
----@param parser vlroute.ExpressionParser # at the argument's start
----@param stop integer # its end
+---@param key string
+---@param node vlroute.Expression
 ---@param line integer
-local function read_argument(file, parser, stop, line)
-  local key = parser:keyword() or "name"
+local function set_argument(file, key, node, line)
+  if key == "is_sql" then
+    file.default_kind = node.value == true and "VIEW" or node.type == "literal" and "FULL" or COMPUTED
+  end
   if not DECISIVE[key] and not DESCRIPTIVE[key] and not OF_VIEW[key] then
     file.properties[key], file.lines[key] = "", line
-    if key == "is_sql" and parser:at("True") then
-      file.default_kind = "VIEW" -- as for any other query
-    end
     return
-  end
-  local ok, node = pcall(parser.expression, parser)
-  local is_parsed = ok and parser.position == stop
-  if is_parsed and node.value == json.null then
+  elseif node.value == json.null and key ~= "enabled" or key == "name" and node.value == "" then
     return
   elseif OF_VIEW[key] then
-    file.properties[key], file.lines[key] = is_parsed and restate_nested(node, file.dialect) or COMPUTED, line
+    file.properties[key], file.lines[key] = restate_nested(node, file.dialect), line
     return
   end
-  local value = is_parsed and restate(key, node, file.dialect)
+  local value = restate(key, node, file.dialect)
   if not value or node.type == "list" and not as_term(node) then
     file.computed[key], file.lines[key] = true, line
   end
-  if value then
-    file.properties[key], file.lines[key] = value, line
-  elseif DECISIVE[key] and parser:is_too_deep() then
-    problems.raise({
-      origin = { file = file.file, line = line },
-      message = ("the argument %s is nested too deeply"):format(key),
-      help = "flatten it",
-    })
-  elseif DECISIVE[key] then
-    file.properties[key], file.lines[key] = COMPUTED, line
+  if value or DECISIVE[key] then
+    file.properties[key], file.lines[key] = value or COMPUTED, line
   end
 end
 
+---What is known of a file while its decorators are read.
+---@class vlroute.PythonReading
+---@field outline vlroute.PythonOutline
+---@field values vlroute.PythonValues
+---@field line_at fun(position: integer): integer
+
 ---@param file vlroute.ModelFile
----@param text string
----@param code string
+---@param reading vlroute.PythonReading
 ---@param at integer # just after the decorator's bracket
----@param line_at fun(position: integer): integer
-local function read_arguments(file, text, code, at, line_at)
+---@param is_top boolean # it stands in no block
+local function read_arguments(file, reading, at, is_top)
+  local code, count = reading.outline.code, 0
   repeat
     local stop = source.argument_end(code, at)
       or problems.raise({ origin = { file = file.file, line = file.line }, message = "this decorator is never closed" })
-    local parser = expression.parser(text, at, give_up)
+    local parser = Values.parser(reading.outline.text, at)
     if parser.position < stop then
-      read_argument(file, parser, stop, line_at(parser.position))
+      count = count + 1
+      local line, key = reading.line_at(parser.position), parser:keyword() or POSITIONAL[count] or "*"
+      local is_read = DECISIVE[key] or DESCRIPTIVE[key] or OF_VIEW[key] or key == "is_sql"
+      local node = is_read and reading.values:read(parser, stop, is_top) or UNREAD
+      if DECISIVE[key] and parser:is_too_deep() then
+        problems.raise({
+          origin = { file = file.file, line = line },
+          message = ("the argument %s is nested too deeply"):format(key),
+          help = "flatten it",
+        })
+      end
+      for _, entry in ipairs(key == "**" and Values.entries(node) or { { name = key, value = node } }) do
+        set_argument(file, entry.name, entry.value, line)
+      end
     end
     at = stop + 1
   until code:sub(stop, stop) ~= ","
+  if file.default_kind == COMPUTED and not file.properties.kind then
+    file.properties.kind, file.lines.kind = COMPUTED, file.lines.is_sql
+  end
 end
 
 ---Is it SQLMesh's decorator, under its own name or its module's, however they were imported?
+---@param outline vlroute.PythonOutline
 ---@param name string
----@param code string
 ---@return boolean
-local function is_model_decorator(name, code)
-  local head = name:match("^([%w_]+)$") or name:match("^([%w_]+).*%.model$")
-  if not head then
-    return false
-  elseif head == "model" or head == "sqlmesh" then
-    return true
+local function is_model_decorator(outline, name)
+  local path = outline:origin(name) or name
+  local is_from_sqlmesh = path:find("^sqlmesh%.") or name:find("^model%.")
+  return (is_from_sqlmesh or not name:find(".", 1, true)) and path:find("%f[%w_]model$") ~= nil
+end
+
+---@param outline vlroute.PythonOutline
+---@return table<vlroute.PythonStatement, true> # each function that is a model, and all of its decorators
+local function model_statements(outline)
+  local found, stack, is_model = {}, {}, false
+  for _, statement in ipairs(outline.statements) do
+    stack[#stack + 1] = statement
+    if statement.type == "decorator" then
+      is_model = is_model or statement.code:find("^@ *[%w_.]+ *%(") and is_model_decorator(outline, statement.name)
+    end
+    for _, part in ipairs(is_model and stack or {}) do
+      found[part] = true
+    end
+    is_model = is_model and statement.type == "decorator"
+    stack = (statement.type ~= "decorator" or is_model) and {} or stack
   end
-  local as_head = "%s+as%s+" .. head .. "%f[^%w_]"
-  return (code:find("%f[%w_]model" .. as_head) or code:find("%f[%w_]sqlmesh[%w_.]*" .. as_head)) ~= nil
+  return found
+end
+
+---@param outline vlroute.PythonOutline
+---@param name string # of a decorator that was read as SQLMesh's
+---@param is_top boolean
+---@return string? # why the model may not be as it reads
+local function doubt_of(outline, name, is_top)
+  local path = outline:origin(name)
+  if not is_top then
+    return "this model is defined within a block, so only Python can tell whether it exists"
+  elseif path and not path:find("^sqlmesh%.") then
+    return ("this decorator is %s, so only Python can tell whether it acts as SQLMesh's does"):format(path)
+  end
 end
 
 ---@param text string
@@ -203,12 +225,23 @@ end
 ---@param display string # from the current directory
 ---@param dialect vlroute.Dialect
 ---@return vlroute.ModelFile[] # one for each decorator
+---@return vlroute.Problem[] warnings # of the models that it may define besides, or otherwise
 function python.read(text, path, display, dialect)
-  local code, line_at = source.code(text), line_counter(text)
-  local files = {}
-  local decorators = code:gmatch("%f[^\n\0][ \t]*@([%w_.]+)[ \t]*%(()") --[[@as fun(): string, integer]]
-  for name, at in decorators do
-    if is_model_decorator(name, code) then
+  local outline, line_at, files, warnings = Outline.new(text), line_counter(text), {}, {}
+  local function warn(position, message)
+    warnings[#warnings + 1] = message
+      and {
+        severity = "warning",
+        origin = { file = display, line = line_at(position) },
+        message = message,
+        help = "write SQLMesh's own @model at the top level of this file, " .. header.LET_SQLMESH,
+      }
+  end
+  local of_models, digest = model_statements(outline), resolver.hash(text)
+  local reading = { outline = outline, values = Values.new(outline, of_models), line_at = line_at }
+  local decorators = outline.code:gmatch("%f[^\n\0]( *)@ *([%w_.]+) *%(()") --[[@as fun(): string, string, integer]]
+  for indent, name, at in decorators do
+    if is_model_decorator(outline, name) then
       local file = {
         path = path,
         file = display,
@@ -219,14 +252,19 @@ function python.read(text, path, display, dialect)
         computed = {},
         block_has_variables = true,
         default_kind = "FULL",
-        digest = resolver.hash(text),
+        digest = digest,
         obstacle = "it is a Python model",
       }
-      read_arguments(file, text, code, at, line_at)
+      warn(at, doubt_of(outline, name, indent == ""))
+      read_arguments(file, reading, at, indent == "")
       files[#files + 1] = file
     end
   end
-  return files
+  local position, suspect = find_doubt(outline, function(name)
+    return is_model_decorator(outline, name)
+  end, of_models)
+  warn(position, suspect and ("this use of %s may define a model, and vlroute never runs Python"):format(suspect))
+  return files, warnings
 end
 
 return python

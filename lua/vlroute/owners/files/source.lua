@@ -12,6 +12,7 @@ local tables = require("vlroute.base.tables")
 ---One pass over a project's files.
 ---@class vlroute.Loading: vlroute.ProjectHooks
 ---@field models vlroute.DeclaredModel[] # so far
+---@field report vlroute.Report
 ---@field expand vlroute.Hook
 ---@field expands_all boolean # a user's policy may give any model blueprints
 
@@ -79,7 +80,9 @@ function Source:load_file(index, loading)
   if index >= self.first_external then
     external.read(text, path, self.project, loading)
   elseif path:sub(-3):lower() == ".py" then
-    for _, file in ipairs(require("vlroute.owners.files.python").read(text, path, displayed, dialect)) do
+    local found, doubts = require("vlroute.owners.files.python").read(text, path, displayed, dialect)
+    loading.report:add_all(doubts)
+    for _, file in ipairs(found) do
       self.declarer:add(file, loading)
     end
   else
@@ -94,7 +97,7 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.DeclaredModel[]
 function Source:load(hooks, report)
-  local loading = tables.merge(hooks, { models = {} })
+  local loading = tables.merge(hooks, { models = {}, report = report })
   loading.expand, loading.expands_all = hooks.policies:hook("blueprints", "expand")
   for index = 1, #self.paths do
     report:attempt(self.load_file, self, index, loading)

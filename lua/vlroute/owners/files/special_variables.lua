@@ -53,7 +53,7 @@ end
 ---@param seen vlroute.ModelVariables
 function special_variables.check_properties(file, properties, seen)
   for key, text in tables.sorted(next(seen.special) and properties or {}) do
-    for _, special in ipairs(header.is_used(key) and trace(variables.render_property, text, file.dialect, seen) or {}) do
+    for _, special in ipairs(header.is_used(key) and trace(header.renderer(file, key), text, file.dialect, seen) or {}) do
       if special.lacks then
         problems.raise(tables.merge(special.lacks))
       elseif not NEVER_SHOWN[key] and (special.secrecy == "certain" or not PUBLIC[key]) then

@@ -20,6 +20,29 @@ local sql = {}
 ---@field obstacle string?
 ---@field computed table<string, true>? # the arguments of a Python model that could not be read, or only in part
 
+---@param scanned vlroute.ScannedFile?
+---@param dialect vlroute.Dialect
+---@return vlroute.Dialect?
+local function own_dialect(scanned, dialect)
+  local written = scanned and scanned.properties and scanned.properties.dialect
+  return written and dialects.find(terms.scalar(written, dialect))
+end
+
+---Finds the dialect of a block whose own quotes or comments hide it from the project's dialect.
+---@param text string
+---@return vlroute.Dialect?
+local function hidden_dialect(text)
+  local tried = {}
+  for name in text:lower():gmatch("%f[%w_]dialect[%s:]+['\"]?(%w+)") do
+    local dialect = not tried[name] and dialects.find(name)
+    local own = dialect and own_dialect(scanner.scan(text, dialect.syntax), dialect)
+    if own and own.base == name then
+      return own
+    end
+    tried[name] = true
+  end
+end
+
 ---@param text string
 ---@param path string # within the project
 ---@param display string # from the current directory
@@ -27,12 +50,12 @@ local sql = {}
 ---@return vlroute.ModelFile
 function sql.read(text, path, display, dialect)
   local scanned, reason, line = scanner.scan(text, dialect.syntax)
-  -- A model's own dialect may have other quotes and comments, so the first scan can even fail.
-  local own = scanned and scanned.properties and scanned.properties.dialect
-    or not scanned and text:match("%f[%w_]dialect%s+'?([%w_]+)")
-  local own_dialect = own and dialects.find(terms.scalar(own, dialect))
-  if own_dialect and own_dialect ~= dialect then
-    dialect = own_dialect
+  local own = own_dialect(scanned, dialect)
+  if not own and (not scanned or not scanned.properties or text:find("\\'", 1, true)) then
+    own = hidden_dialect(text)
+  end
+  if own and own ~= dialect then
+    dialect = own
     scanned, reason, line = scanner.scan(text, dialect.syntax)
   end
   if not scanned then
@@ -60,7 +83,7 @@ function sql.comment(file)
     return single
   end
   local lines = {}
-  for line in preamble:gsub("/%*", ""):gsub("%*/", ""):gmatch("[^\n]+") do
+  for line in preamble:gsub("^{#(.-)#}", "%1"):gsub("/%*", ""):gsub("%*/", ""):gmatch("[^\n]+") do
     lines[#lines + 1] = line:match("^.*%S", line:match("^%s*%-*%s*()"))
   end
   return lines[1] and table.concat(lines, "\n")

@@ -8,6 +8,8 @@ local terms = require("vlroute.formats.terms")
 
 local variables = {}
 
+local BLUEPRINT, HIDDEN = "@", "@config."
+
 ---A value as SQL. A blueprint's `{ sql = text }` is SQL already.
 ---@param value any
 ---@param dialect vlroute.Dialect
@@ -48,7 +50,7 @@ end
 ---@field tokens vlroute.Token[]
 ---@field dialect vlroute.Dialect
 ---@field scope table<string, any>
----@field macros table<string, fun(self: vlroute.Substitution, arguments: [integer, integer][]): string?>
+---@field macros table<string, fun(self: vlroute.Substitution, arguments: [integer, integer][], macro: string): string?>
 ---@field depth integer # of macros within macros
 ---@field unresolved string? # the first variable or macro that has no value
 local Substitution = {}
@@ -67,6 +69,14 @@ function Substitution:lookup(name)
   return value
 end
 
+---A value as it stands within a word.
+---@param value any
+---@return string
+function Substitution:spell(value)
+  local is_sql = type(value) == "table" or value == json.null
+  return is_sql and terms.scalar(as_sql(value, self.dialect), self.dialect) or tostring(value)
+end
+
 ---Substitutes within a word, a quoted name or an @'template'.
 ---@param text string
 ---@param is_quoted boolean # an @ that names no variable is then just an @
@@ -78,12 +88,7 @@ function Substitution:splice(text, is_quoted)
         return nil
       end
       local value = self:lookup(name)
-      if value == nil then
-        return nil
-      elseif type(value) == "table" then
-        value = terms.scalar(as_sql(value, self.dialect), self.dialect)
-      end
-      return tostring(value) .. (open == "" and close or "")
+      return value ~= nil and self:spell(value) .. (open == "" and close or "") or nil
     end)
   )
 end
@@ -95,7 +100,12 @@ function Substitution:identifier(text)
   if type(whole) == "table" and whole.sql and not whole.unresolved then
     return whole.sql -- it keeps its own quotes
   end
-  local spliced = self:splice(text, false)
+  return self:word(self:splice(text, false))
+end
+
+---@param spliced string
+---@return string # in quotes, unless it is plain
+function Substitution:word(spliced)
   local plain = self.dialect.hyphen_names and "^[%w_$.\128-\255-]+$" or "^[%w_$.\128-\255]+$"
   local is_plain = spliced:find(plain) and not spliced:find("--", 1, true)
   if is_plain or (self.unresolved and spliced:find("@")) then
@@ -104,19 +114,38 @@ function Substitution:identifier(text)
   return dialects.quote(self.dialect, spliced)
 end
 
+---A string that stands beside a dot.
+---@param text string
+---@param _first integer # the first token that gave it
+---@param _last integer
+---@return string
+function Substitution:part(text, _first, _last)
+  return self:word(text)
+end
+
+---Where in the scope @VAR or @BLUEPRINT_VAR finds a variable.
+---@param name string
+---@param _macro string
+---@return string?
+function Substitution.key(_, name, _macro)
+  return name
+end
+
 ---Reads @VAR('name', default).
 ---@param arguments [integer, integer][]
+---@param macro string
 ---@return string?
-function Substitution:variable(arguments)
+function Substitution:variable(arguments, macro)
   local name, default = self.tokens[arguments[1][1]], arguments[2]
   if name.type ~= "string" then
     return nil
   end
-  local value = self.scope[name.value:lower()]
-  if value == nil then
+  local key = self:key(name.value:lower(), macro)
+  local value = self.scope[key or ""]
+  if not key or value == nil then
     return default and self:range(default[1], default[2]) or "NULL"
   end
-  self:lookup(name.value) -- which notes a value that is itself unresolved
+  self:lookup(key) -- which notes a value that is itself unresolved
   return as_sql(value, self.dialect)
 end
 
@@ -131,8 +160,7 @@ function Substitution:choice(arguments)
 end
 
 -- Any other macro needs Python.
-local QUERY_MACROS = { ["@VAR"] = Substitution.variable, ["@BLUEPRINT_VAR"] = Substitution.variable }
-local PROPERTY_MACROS = tables.merge(QUERY_MACROS, { ["@IF"] = Substitution.choice })
+Substitution.macros = { ["@VAR"] = Substitution.variable, ["@BLUEPRINT_VAR"] = Substitution.variable }
 
 ---@param at integer # a macro's name
 ---@return string
@@ -146,14 +174,14 @@ function Substitution:call(at)
   end
   local arguments, close = terms.split(tokens, at + 1)
   self.depth = self.depth + 1
-  local value = arguments[1] and close <= #tokens and self.depth <= limits.nesting and macro(self, arguments)
+  local value = arguments[1] and close <= #tokens and self.depth <= limits.nesting and macro(self, arguments, name:upper())
   self.depth = self.depth - 1
   if not value then
     self.unresolved = self.unresolved or name
     close = math.min(close, #tokens)
     return self.text:sub(tokens[at].first, tokens[close].last), close
   elseif value:find("^'") and (is_dot(tokens[at - 1]) or is_dot(tokens[close + 1])) then
-    return self:identifier(terms.scalar(value, self.dialect)), close
+    return self:part(terms.scalar(value, self.dialect), at, close), close
   end
   return value, close
 end
@@ -170,10 +198,13 @@ function Substitution:token(at)
     return dialects.literal(self.dialect, self:splice(after.value, true)), at + 1
   elseif token.type == "variable" and after and after.text == "(" and after.first == token.last + 1 then
     return self:call(at)
-  elseif not token.text:find("^@[%w_]+$") or is_dot(after) or is_dot(before) then
+  elseif not token.text:find("^@[%w_]+$") then
     return self:identifier(token.text), at
   end
   local value = self:lookup(token.text:sub(2))
+  if is_dot(after) or is_dot(before) then
+    return type(value) == "string" and self:part(value, at, at) or Substitution.identifier(self, token.text), at
+  end
   return value == nil and token.text or as_sql(value, self.dialect), at
 end
 
@@ -194,30 +225,73 @@ function Substitution:range(first, last)
   return table.concat(pieces) .. self.text:sub(from, tokens[last].last)
 end
 
+---In a MODEL block, @IF may choose as well.
+---@class vlroute.PropertySubstitution: vlroute.Substitution
+local Property = tables.merge(Substitution)
+Property.__index, Property.macros = Property, tables.merge(Substitution.macros, { ["@IF"] = Substitution.choice })
+
+---In what decides a route, @VAR sees only the config's variables, and @BLUEPRINT_VAR only the blueprint's.
+---@class vlroute.SettingSubstitution: vlroute.PropertySubstitution
+local Setting = tables.merge(Property)
+Setting.__index, variables.Setting = Setting, Setting
+
+---@param name string
+---@param macro string
+---@return string?
+function Setting:key(name, macro)
+  local is_of_blueprint = (self.scope[BLUEPRINT] or {})[name] ~= nil
+  if macro == "@VAR" then
+    return is_of_blueprint and HIDDEN .. name or name
+  end
+  return is_of_blueprint and name or nil
+end
+
+---Lays a blueprint's variables over the config's, and keeps those that it hides under keys that are no names.
+---@param seen vlroute.ModelVariables
+---@param blueprint table<string, any>
+---@return vlroute.ModelVariables
+function variables.with_blueprint(seen, blueprint)
+  local values, special = tables.merge(seen.values, blueprint), tables.merge(seen.special)
+  values[BLUEPRINT] = blueprint
+  for name in pairs(blueprint) do
+    values[HIDDEN .. name], special[HIDDEN .. name], special[name] = seen.values[name], seen.special[name], nil
+  end
+  return { values = values, special = special }
+end
+
 ---@param text string
 ---@param dialect vlroute.Dialect
 ---@param scope table<string, any> # by name in lower case
----@param macros table<string, function>? # by default, those of a query
+---@param rules vlroute.Substitution? # by default, those of a query
 ---@return string # with what has no value left as it was
 ---@return string? unresolved # the first such variable or macro
-function variables.render(text, dialect, scope, macros)
+function variables.render(text, dialect, scope, rules)
   local tokens = text:find("@", 1, true) and sql.tokens(text, dialect.syntax)
   if not tokens or #tokens == 0 then
     return text
   end
-  local self =
-    { text = text, tokens = tokens, dialect = dialect, scope = scope, macros = macros or QUERY_MACROS, depth = 0 }
-  return setmetatable(self, Substitution):range(1, #tokens), self.unresolved
+  local self = { text = text, tokens = tokens, dialect = dialect, scope = scope, depth = 0 }
+  return setmetatable(self, rules or Substitution):range(1, #tokens), self.unresolved
 end
 
----The same for a value in a MODEL block, where @IF may choose as well.
+---The same for a value in a MODEL block.
 ---@param text string
 ---@param dialect vlroute.Dialect
 ---@param scope table<string, any>
 ---@return string
 ---@return string? unresolved
 function variables.render_property(text, dialect, scope)
-  return variables.render(text, dialect, scope, PROPERTY_MACROS)
+  return variables.render(text, dialect, scope, Property)
+end
+
+---The same for a value that decides a route.
+---@param text string
+---@param dialect vlroute.Dialect
+---@param scope table<string, any>
+---@return string
+---@return string? unresolved
+function variables.render_setting(text, dialect, scope)
+  return variables.render(text, dialect, scope, Setting)
 end
 
 ---Makes plain data of a blueprint's variables, whose SQL may itself hold variables.

@@ -58,7 +58,7 @@ function Listing:draft(entry, project, skips_columns)
   model.gateway = entry.model_gateway
   model.path = relations.show(model) -- the state does not know a model's file
   model.file = title
-  model.dialect = node.dialect and dialects.find(node.dialect) and node.dialect or project.dialect
+  model.dialect = (node.dialect or "") ~= "" and dialects.find(node.dialect) and node.dialect or project.dialect
   model.owner = node.owner
   model.description = node.description
   model.tags = node.tags and node.tags[1] and tables.set(node.tags) or models.NONE
