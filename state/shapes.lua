@@ -27,7 +27,10 @@ local SHAPE = {
   ["description?"] = "string",
   ["column_descriptions?"] = TEXTS,
 }
-local VIEW = merge(OBJECT, { ["key?"] = "string", ["content?"] = "string", ["statements?"] = TEXTS, ["shape?"] = SHAPE, ["grants?"] = GRANTS })
+local VIEW = merge(
+  OBJECT,
+  { ["key?"] = "string", ["content?"] = "string", ["statements?"] = TEXTS, ["shape?"] = SHAPE, ["grants?"] = GRANTS }
+)
 local SNAPSHOT = {
   id = "string",
   ["catalog?"] = "string",

@@ -57,6 +57,15 @@ static bool add_part(vlr_buffer *key, const vlr_token *first, const vlr_token *e
     return true;
 }
 
+static void lower_from(vlr_buffer *key, size_t start) {
+    vlr_buffer lower = {0};
+    vlr_text_add_cased(&lower, (vlr_slice){key->data + start, key->length - start}, VLR_LOWER);
+    key->length = start;
+    vlr_buffer_add_slice(key, vlr_buffer_slice(&lower));
+    key->failed |= lower.failed;
+    vlr_buffer_free(&lower);
+}
+
 /* Turns parts that each end in a separator into a key of three. */
 static const char *pad(vlr_buffer *key, size_t start, const vlr_dialect *dialect) {
     if (key->failed) {
@@ -74,11 +83,11 @@ static const char *pad(vlr_buffer *key, size_t start, const vlr_dialect *dialect
     if (parts > PARTS) {
         return "it has more than three parts";
     }
-    for (size_t i = start; parts == 1 && dialect->lower_lone_names && i < key->length; i++) {
-        key->data[i] = vlr_ascii_lower(key->data[i]);
+    if (parts == 1 && dialect->lower_lone_names) {
+        lower_from(key, start);
     }
     size_t missing = PARTS - parts;
-    if (!vlr_buffer_reserve(key, missing)) {
+    if (key->failed || !vlr_buffer_reserve(key, missing)) {
         return vlr_no_memory;
     }
     memmove(key->data + start + missing, key->data + start, key->length - start);

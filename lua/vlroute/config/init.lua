@@ -1,5 +1,6 @@
 -- The settings of one run: its projects, composed.
 local Project = require("vlroute.config.project")
+local dialects = require("vlroute.model.dialects")
 local fs = require("vlroute.base.fs")
 local gateways = require("vlroute.config.gateways")
 local regex = require("vlroute.native.regex")
@@ -101,8 +102,11 @@ local function read_mapping(self, environment, report)
         message = ("the pattern %s cannot be used: %s"):format(pattern, reason or "it names no catalog"),
         help = "each key of environment_catalog_mapping is a regular expression, and its value a catalog",
       })
-    elseif matches then
-      self.catalog_mapping = self.catalog_mapping or catalog:setting()
+    elseif matches and not self.catalog_mapping then
+      -- SQLMesh folds it for the project's dialect, and later again for the engine's.
+      local setting, dialect = catalog:setting(), dialects.get(self.projects[1].dialect)
+      local folded = resolver.fold(setting.value, dialects.for_environment(dialect.name, dialect).syntax)
+      self.catalog_mapping = setting.value:find('^["`[]') and setting or tables.merge(setting, { value = folded })
     end
   end
 end

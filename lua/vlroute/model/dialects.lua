@@ -7,11 +7,13 @@ local dialects = {}
 ---@class vlroute.Dialect
 ---@field name string # as written, options included
 ---@field base string # without options
+---@field strategy string? # its normalization_strategy, if that is written
 ---@field bare_case vlroute.Case
 ---@field quoted_case vlroute.Case
 ---@field backslash_escapes true?
 ---@field double_quoted_strings true?
 ---@field hyphen_names true?
+---@field lower_lone_names true?
 ---@field syntax vlroute.Syntax
 ---@field fold fun(self, text: string): string
 
@@ -31,7 +33,10 @@ local RULES = {
   [""] = { "lowercase", "nested_comments" },
   athena = { "lowercase", "backtick_names may_nest_comments" },
   bigquery = { "case_insensitive", HIVE .. " hyphen_names triple_quoted_strings hash_comments" },
-  clickhouse = { "case_sensitive", "backtick_names backslash_escapes dollar_quoted_strings hash_comments may_nest_comments" },
+  clickhouse = {
+    "case_sensitive",
+    "backtick_names backslash_escapes dollar_quoted_strings hash_comments may_nest_comments",
+  },
   databricks = { "case_insensitive", HIVE .. " nested_comments" },
   doris = { "case_sensitive", HIVE },
   dremio = { "lowercase", "slash_comments nested_comments" },
@@ -78,7 +83,8 @@ function dialects.find(name)
   if not rules then
     return nil, ("%q is no dialect; the dialects are %s"):format(base, table.concat(tables.keys(RULES), ", ", 2))
   end
-  local strategy = name:lower():match(",%s*normalization_strategy%s*=%s*([^,%s]*)") or rules[1]
+  local chosen = name:lower():match(",%s*normalization_strategy%s*=%s*([^,%s]*)")
+  local strategy = chosen or rules[1]
   local cases = STRATEGIES[strategy]
   if not cases then
     return nil,
@@ -89,7 +95,7 @@ function dialects.find(name)
     cases, dialect.lower_lone_names = STRATEGIES.case_sensitive, true
   end
   dialect.name, dialect.base, dialect.bare_case, dialect.quoted_case = name, base, cases[1], cases[2]
-  dialect.syntax, dialect.fold = resolver.syntax(dialect), dialects.fold
+  dialect.strategy, dialect.syntax, dialect.fold = chosen, resolver.syntax(dialect), dialects.fold
   made[name] = dialect
   return dialect
 end
@@ -99,6 +105,38 @@ end
 ---@return vlroute.Dialect
 function dialects.get(name)
   return made[name] or assert(dialects.find(name))
+end
+
+-- The dialects whose case rules are another's.
+local PARENTS = tables.by_word({
+  hive = "spark2",
+  mysql = "doris singlestore starrocks",
+  postgres = "materialize risingwave",
+  presto = "trino",
+  spark = "databricks",
+  spark2 = "spark",
+  trino = "dune",
+})
+
+---SQLMesh gives a project's normalization_strategy to every use of that dialect, and of those made from it.
+---@param dialect vlroute.Dialect
+---@param project vlroute.Dialect # the project's
+---@return vlroute.Dialect
+function dialects.within(dialect, project)
+  local base = project.strategy and not dialect.strategy and dialect.base or nil
+  while base and base ~= project.base do
+    base = PARENTS[base]
+  end
+  return base and dialects.get(dialect.base .. ",normalization_strategy=" .. project.strategy) or dialect
+end
+
+---The dialect that folds what an environment adds to a name, which SQLMesh folds as a lone identifier.
+---@param name string # the engine's dialect
+---@param project vlroute.Dialect
+---@return vlroute.Dialect # only for folding
+function dialects.for_environment(name, project)
+  local dialect = dialects.within(dialects.get(name), project)
+  return dialect.lower_lone_names and dialects.get("duckdb") or dialect
 end
 
 ---Folds one identifier from a config file, such as a default catalog. Quotes around it count as in SQL.

@@ -49,7 +49,9 @@ function access.grants(route, group, engine, report)
     for _, principal in ipairs(principals) do
       local grant, fault = engine:as_grant(privilege, principal)
       if not engine.facts.has_grants then
-        report:warn({ message = ("%s has no grants, so those that are asked for are left out"):format(engine.facts.title) })
+        report:warn({
+          message = ("%s has no grants, so those that are asked for are left out"):format(engine.facts.title),
+        })
         return nil
       end
       wanted[#wanted + 1] = grant

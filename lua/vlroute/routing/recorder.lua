@@ -71,7 +71,9 @@ function Recorder:ask_hooks(view, route)
   if view_shapes.hides(view.shape) and not engine.shapes_views then
     problems.raise({
       origin = engine.gateway.origin,
-      message = ("the engine of gateway %q writes its views' queries itself, so it would hide nothing"):format(view.gateway),
+      message = ("the engine of gateway %q writes its views' queries itself, so it would hide nothing"):format(
+        view.gateway
+      ),
       help = "have its `publish` take the query from self:view_query(publication), and set `shapes_views = true`",
     })
   end

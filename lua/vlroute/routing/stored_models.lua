@@ -236,7 +236,8 @@ function StoredModels:next_projects(config, report)
     end
     -- A checkout in a folder of another name, as CI makes them, is no change to the environment.
     local folder = (self.projects[project.id] or project).folder
-    projects[project.id] = { name = project.name, folder = folder, routes = routes, publish = next(published) and published }
+    projects[project.id] =
+      { name = project.name, folder = folder, routes = routes, publish = next(published) and published }
   end
   return projects
 end

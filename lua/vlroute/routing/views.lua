@@ -72,9 +72,8 @@ function Views:make_group(model)
   local config = self.contexts.config
   local project = not model.stored and self.projects[model.project_id] or nil
   local facts = (config.gateways[model.publisher] or {}).facts or (config.gateways[model.gateway] or {}).facts
-  -- The engine's dialect folds what an environment adds, with the options that the config gives that dialect.
   local dialect = dialects.get(config.projects[1].dialect)
-  dialect = facts and facts.dialect ~= dialect.base and dialects.get(facts.dialect) or dialect
+  dialect = dialects.for_environment(facts and facts.dialect or dialect.name, dialect)
   local ctx = self.contexts:route(project, model) --[[@as table]]
   ctx.publisher = ctx.gateways[model.publisher] or { name = model.publisher }
   ctx.environment = {

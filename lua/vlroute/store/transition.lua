@@ -77,7 +77,9 @@ return function(plan, now, by)
   end
   local annotated = tables.set(plan.annotated)
   for id, columns in pairs(plan.known_columns or {}) do
-    annotated[id] = annotated[id] or stored.snapshots[id] and not tables.equal(columns, stored.snapshots[id].known_columns) or nil
+    annotated[id] = annotated[id]
+      or stored.snapshots[id] and not tables.equal(columns, stored.snapshots[id].known_columns)
+      or nil
   end
   for id in pairs(annotated) do
     changes[format.snapshot(stored.name, id)] = record_of(plan, id)

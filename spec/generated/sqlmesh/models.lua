@@ -11,8 +11,7 @@ function Writer.new(random, project, number)
 end
 
 function Writer:quoted(text)
-  local marks = words.DIALECTS[self.dialect]
-  return marks[1] and self.random:pick(marks):format(text)
+  return self.random:pick(words.DIALECTS[self.dialect]):format(text)
 end
 
 -- A part of a name. `variable` is a blueprint's, which the part must hold.
@@ -49,13 +48,28 @@ end
 -- What may stand between two tokens.
 function Writer:gap()
   local own = self.dialect == self.project.dialect and words.DIALECTS[self.dialect].comment or "--"
-  local odd = { "\n\t", " /* it's, a) */ ", " -- kind SEED, it's\n", " " .. own .. " a; b\n", " {# a, b #} ", "\u{A0}", "\u{2003}" }
+  local odd = {
+    "\n\t",
+    " /* it's, a) */ ",
+    " -- kind SEED, it's\n",
+    " " .. own .. " a; b\n",
+    " {# a, b #} ",
+    "\u{A0}",
+    "\u{2003}",
+  }
   return self.random:maybe(15, odd) or self.random:pick({ " ", "\n  " })
 end
 
 function Writer:property(key, value)
   local random = self.random
-  if key ~= "name" and key ~= "dialect" and value:find("^%a+$") and value ~= "NULL" and random:chance(10) then
+  if
+    key ~= "name"
+    and key ~= "dialect"
+    and key ~= "gateway"
+    and value:find("^%a+$")
+    and value ~= "NULL"
+    and random:chance(10)
+  then
     return key .. ": " .. value
   end
   key = random:maybe(15, { key:upper(), key:sub(1, 1):upper() .. key:sub(2) }) or key
@@ -66,10 +80,12 @@ function Writer:sql_blueprints()
   local random = self.random
   return random:pick({
     "((area := north), (AREA := 'South East'))",
-    "[(area := 'a.b', flag := true), (area := 7, flag := false)]",
+    (words.DIALECTS[self.dialect][1] == "[%s]" and "(%s)" or "[%s]"):format(
+      "(area := 'a.b', flag := true), (area := 7, flag := false)"
+    ),
     "((area = One), (area = 'two'))",
-    "(area := Only)",
-    ("((area := %s), (area := c.d))"):format(self:quoted("Quoted") or "Bare"),
+    "(area := Sole)",
+    ("((area := %s), (area := c.d))"):format(self:quoted("Quoted")),
     "@EACH(@areas, x -> (area := @x))",
     "@EACH(p, Q, (x) -> (area := in_@x))",
     "@EACH([(a, 1), (B, 2)], (x, y) -> (area := @x, level := @y))",
@@ -78,12 +94,12 @@ function Writer:sql_blueprints()
   })
 end
 
-function Writer:sql(is_named)
+function Writer:any_sql(is_named)
   local random, properties = self.random, {}
   local function add(key, value)
     table.insert(properties, value and random:number(#properties + 1) or #properties + 1, value and { key, value })
   end
-  local dialect = random:maybe(20, words.DIALECT_NAMES)
+  local dialect = random:maybe(20, words.DIALECT_NAMES) or random:maybe(5, { self.dialect })
   self.dialect = dialect or self.dialect
   add("dialect", dialect and random:pick({ "%s", "'%s'" }):format(dialect))
   local blueprints = is_named and random:chance(20) and self:sql_blueprints() or nil
@@ -109,16 +125,26 @@ function Writer:sql(is_named)
     table.concat(written, ","),
     written[1] and random:maybe(20, { "," }) or "",
     self:gap(),
-    kind and kind:find("^SEED") and "" or "\nSELECT 1 AS id, '2024-01-01' AS ds" .. random:pick({ "", ";", "\n-- end\n" })
+    kind and kind:find("^SEED") and ""
+      or "\nSELECT 1 AS id, '2024-01-01' AS ds" .. random:pick({ "", ";", "\n-- end\n" })
   )
   return random:chance(10) and text:gsub("\n", "\r\n") or text
 end
 
+-- SQLMesh rewrites a block that has variables in the project's dialect, which garbles the quotes of another.
+function Writer:sql(is_named)
+  self.dialect = self.project.dialect
+  local text = self:any_sql(is_named)
+  local quotes_alike = words.DIALECTS[self.dialect][1] == words.DIALECTS[self.project.dialect][1]
+  return (quotes_alike or not text:find("@")) and text or self:sql(is_named)
+end
+
+-- SQLMesh takes the decorator only under its own name, but a call under any.
 local IMPORTS = {
   { "from sqlmesh import model", "model" },
+  { "from sqlmesh.core.model import (\n    kind,\n    model,\n)", "model" },
   { "from sqlmesh import (\n    ExecutionContext,\n    model as define,\n)", "define" },
   { "import sqlmesh as sm", "sm.model" },
-  { "from sqlmesh.core.model import model", "model" },
 }
 local KINDS = "from sqlmesh.core.model.kind import IncrementalByUniqueKeyKind, ModelKindName"
 local BLUEPRINTS = {
@@ -134,9 +160,11 @@ function Writer:python(is_named)
   local function add(key, value)
     if value and random:chance(30) then
       local constant = (key or "name"):upper()
-      constants[#constants + 1], value = random:pick({ "%s = %s", "%s: object = (\n%s\n)" }):format(constant, value), constant
+      constants[#constants + 1], value =
+        random:pick({ "%s = %s", "%s: object = (\n%s\n)" }):format(constant, value), constant
     end
-    arguments[#arguments + 1] = value and (key and (random:chance(10) and "**{'%s': %s}" or "%s=%s"):format(key, value) or value)
+    arguments[#arguments + 1] = value
+      and (key and (random:chance(10) and "**{'%s': %s}" or "%s=%s"):format(key, value) or value)
   end
   local blueprints, gateway = is_named and random:maybe(20, BLUEPRINTS) or nil, self:gateway()
   local name = is_named and ("%q"):format(self:name(blueprints and "area")) or nil
@@ -147,12 +175,13 @@ function Writer:python(is_named)
   add("gateway", gateway and ("%q"):format(gateway))
   add("enabled", random:maybe(25, words.PYTHON_ENABLED))
   add("is_sql", random:maybe(20, { "True", "False" }))
-  add("description", random:maybe(20, { '"""Not code: ),\n@model("x.y")"""' }))
-  local import, decorator = table.unpack(random:pick(IMPORTS))
+  add("description", random:maybe(20, { '"""Not code: ),\nmodel("x.y")"""' }))
+  local is_call = is_named and random:chance(8)
+  local import, decorator = table.unpack(IMPORTS[random:number(is_call and #IMPORTS or 2)])
   local listed = table.concat(arguments, random:pick({ ", ", ",  # a, b)\n    " }))
   local definition = 'def execute(context, **kwargs):\n    return "SELECT 1 AS id, 2 AS ds"\n'
-  local ending = is_named
-      and random:maybe(8, {
+  local ending = is_call
+      and random:pick({
         ("%s%s(%s)(execute)\n"):format(definition, decorator, listed),
         ("from helpers import wrapped\n%swrapped(execute, %s)\n"):format(definition, listed),
       })

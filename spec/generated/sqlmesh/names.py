@@ -2,11 +2,13 @@
 
 It runs SQLMesh's own config, loader and naming, and connects to nothing.
 """
+import gc
 import json
 import logging
 import os
 import runpy
 import sys
+from unittest import mock
 
 os.environ["MAX_FORK_WORKERS"] = "1"
 os.environ["SQLMESH__DISABLE_ANONYMIZED_ANALYTICS"] = "true"
@@ -20,14 +22,18 @@ try:
 except SystemExit:
     pass
 
+import duckdb, pandas  # here, so that each fork need not
 from sqlglot import exp
 from sqlmesh import Context
-from sqlmesh.core.config.connection import ConnectionConfig
+from sqlmesh.core.config.connection import ConnectionConfig, SnowflakeConnectionConfig
 from sqlmesh.core.environment import Environment, EnvironmentNamingInfo
 from sqlmesh.core.snapshot import Snapshot
 
 logging.disable()
-ConnectionConfig._connection_factory_with_kwargs = None  # so no engine's driver is needed
+# So that no engine's driver is needed.
+ConnectionConfig._connection_factory_with_kwargs = None
+SnowflakeConnectionConfig._get_private_key = mock.Mock(return_value=None)
+sys.modules["snowflake.connector.network"] = mock.Mock(DEFAULT_AUTHENTICATOR="SNOWFLAKE", OAUTH_AUTHENTICATOR="OAUTH")
 
 
 def parts(table):
@@ -52,11 +58,18 @@ def routes(case):
         yield route
 
 
-for case in json.load(open(cases)):
+def answer(case):
     try:
-        answer = {"routes": list(routes(case))}
+        return {"routes": list(routes(case))}
     except Exception as error:
-        answer = {"rejected": f"{type(error).__name__}: {error}"}
-    for module in [name for name in sys.modules if name.split(".")[0] in ("models", "helpers")]:
-        del sys.modules[module]
-    print(json.dumps(answer), file=answers)
+        return {"rejected": f"{type(error).__name__}: {error}"}
+
+
+# Each case gets a fork, since a project's normalization_strategy changes its dialect for the whole process.
+gc.freeze()
+for case in json.load(open(cases)):
+    if os.fork() == 0:
+        print(json.dumps(answer(case)), file=answers, flush=True)
+        os._exit(0)
+    if os.wait()[1] != 0:
+        sys.exit(f"SQLMesh crashed on {case['folder']}")

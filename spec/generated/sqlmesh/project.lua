@@ -27,7 +27,8 @@ end
 local function add_environments(random, config, engine)
   config.environment_suffix_target = random:maybe(50, { "schema", "table", engine.has_catalogs and "catalog" or nil })
   if engine.has_catalogs and config.environment_suffix_target ~= "catalog" and random:chance(30) then
-    config.environment_catalog_mapping = { [random:pick({ "^prod$", "dev", "pr.*", "(?!prod)" })] = random:pick(words.CATALOGS) }
+    config.environment_catalog_mapping =
+      { [random:pick({ "^prod$", "dev", "pr.*", "(?!prod)" })] = random:pick(words.CATALOGS) }
   end
 end
 
@@ -82,7 +83,12 @@ return function(random)
     local language = random:chance(25) and "python" or "sql"
     local folder = random:pick({ "sales/", "Marts/", "a/B/", engine.has_catalogs and "w/x/y/" or "c/" })
     local writer = Writer.new(random, project, number)
-    local path = ("models/%s%s_%d.%s"):format(folder, random:pick(words.PLAIN), number, language == "sql" and "sql" or "py")
+    local path = ("models/%s%s_%d.%s"):format(
+      folder,
+      random:pick(words.PLAIN),
+      number,
+      language == "sql" and "sql" or "py"
+    )
     files[path] = writer[language](writer, not project.infers_names or random:chance(40))
   end
   local environment, gateway = random:pick(words.ENVIRONMENTS), random:maybe(25, project.gateways)
@@ -92,6 +98,10 @@ return function(random)
     files = files,
     environment = environment,
     gateway = gateway,
-    arguments = ("routes %s%s%s"):format(environment, gateway and " --gateway " .. gateway or "", is_preview and " --from-files" or ""),
+    arguments = ("routes %s%s%s"):format(
+      environment,
+      gateway and " --gateway " .. gateway or "",
+      is_preview and " --from-files" or ""
+    ),
   }
 end

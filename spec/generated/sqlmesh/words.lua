@@ -4,6 +4,7 @@ local tables = require("vlroute.base.tables")
 local words = {}
 
 -- The marks around a quoted name, and what starts a comment besides two hyphens.
+-- SQLMesh can load no model in drill, prql or solr.
 words.DIALECTS = {}
 for syntax, names in pairs({
   [{ '"%s"' }] = "athena druid duckdb dune materialize oracle postgres presto redshift risingwave teradata trino",
@@ -13,7 +14,6 @@ for syntax, names in pairs({
   [{ "`%s`", '"%s"', comment = "#" }] = "clickhouse",
   [{ "[%s]", '"%s"' }] = "exasol fabric sqlite tsql",
   [{ "[%s]" }] = "tableau",
-  [{}] = "drill prql solr", -- SQLMesh takes no quoted name in these
 }) do
   for name in names:gmatch("%S+") do
     words.DIALECTS[name] = syntax
@@ -113,6 +113,7 @@ words.PYTHON_KINDS = {
   '"@kind_name"',
   "None",
 }
-words.PYTHON_ENABLED = { "True", "False", "not False", "0", '"yes"', "None", '"@flag"', '"@IF(@level > 1, true, NULL)"' }
+words.PYTHON_ENABLED =
+  { "True", "False", "not False", "0", '"yes"', "None", '"@flag"', '"@IF(@level > 1, true, NULL)"' }
 
 return words

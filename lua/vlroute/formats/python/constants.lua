@@ -23,7 +23,10 @@ function Constants.new(outline, inert)
       tables.add_to(mentions, name, statement)
     end
   end
-  return setmetatable({ outline = outline, inert = inert, mentions = mentions, assignments = {}, exposed = {} }, Constants)
+  return setmetatable(
+    { outline = outline, inert = inert, mentions = mentions, assignments = {}, exposed = {} },
+    Constants
+  )
 end
 
 ---@param name string

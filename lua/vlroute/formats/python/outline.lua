@@ -45,9 +45,11 @@ function Outline:take_imports(code)
   end
   code = code:gsub("()(from +([%w_.]+) +import *(%([^()]*%)))", take)
   code = code:gsub("()(from +([%w_.]+) +import%f[^%w_]([^\n;]*))", take)
-  return (code:gsub("()(import%f[^%w_]( +)([^\n;]*))", function(at, whole, _, listed)
-    return not code:sub(at - 1, at - 1):find("[%w_]") and take(at, whole, "", listed) or nil
-  end))
+  return (
+    code:gsub("()(import%f[^%w_]( +)([^\n;]*))", function(at, whole, _, listed)
+      return not code:sub(at - 1, at - 1):find("[%w_]") and take(at, whole, "", listed) or nil
+    end)
+  )
 end
 
 ---@param code string
@@ -63,7 +65,12 @@ end
 local function statement(code, first)
   local name = code:match("^def%s+([%w_]+)") or code:match("^class%s+([%w_]+)") or code:match("^async%s+def%s+([%w_]+)")
   if name or code:find("^@") then
-    return { type = name and "definition" or "decorator", first = first, code = code, name = name or code:match("[%w_.]+") }
+    return {
+      type = name and "definition" or "decorator",
+      first = first,
+      code = code,
+      name = name or code:match("[%w_.]+"),
+    }
   end
   local target, value_at = code:match("^([%w_]+) *=()[^=]")
   if not target then

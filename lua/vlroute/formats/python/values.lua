@@ -103,7 +103,8 @@ end
 function Values:joined(items)
   local pieces = {}
   for i, item in ipairs(items) do
-    pieces[i] = literal(item, "string") or math.type(literal(item, "number") or 0.5) == "integer" and tostring(item.value)
+    pieces[i] = literal(item, "string")
+      or math.type(literal(item, "number") or 0.5) == "integer" and tostring(item.value)
     if not pieces[i] then
       return UNKNOWN
     end
@@ -195,7 +196,8 @@ end
 function Values:comprehend(loop, place, depth)
   local list, items = self:fold(loop.object, place, depth), {}
   for i, item in ipairs(list.type == "list" and list.items or {}) do
-    local given, locals = loop.names[2] and (item.type == "list" and item.items or {}) or { item }, tables.merge(place.locals)
+    local given, locals =
+      loop.names[2] and (item.type == "list" and item.items or {}) or { item }, tables.merge(place.locals)
     for n, name in ipairs(loop.names) do
       locals[name] = given[n] or UNKNOWN
     end

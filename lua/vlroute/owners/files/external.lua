@@ -31,7 +31,8 @@ end
 ---@return vlroute.DeclaredModel
 local function read_entry(entry, path, project)
   local name, gateway, route = entry:get("name"), entry:get("gateway"), entry:get("virtual_layer_catalog")
-  local dialect = dialects.find(tostring(entry:plain("dialect"))) or dialects.get(project.dialect)
+  local default = dialects.get(project.dialect)
+  local dialect = dialects.within(dialects.find(tostring(entry:plain("dialect"))) or default, default)
   local key, reason = resolver.parse(name and name.text or "", dialect.syntax)
   if route then
     models.refuse_route(route:origin())

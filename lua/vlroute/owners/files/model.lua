@@ -73,7 +73,10 @@ end
 ---@param blueprint table<string, any>?
 ---@return vlroute.DeclaredModel
 function Declarer:draft(file, properties, blueprint)
-  local dialect = properties.dialect and header.dialect(file, properties.dialect) or file.dialect
+  local dialect = file.dialect
+  if properties.dialect then
+    dialect = dialects.within(header.dialect(file, properties.dialect), dialects.get(self.project.dialect))
+  end
   local catalog, schema, name = header.name(file, properties.name, dialect, self.project)
   -- SQLMesh gives model_defaults.kind to Python models only.
   local default_kind = file.default_kind and (self.defaults.kind or file.default_kind) or "VIEW"
@@ -118,15 +121,29 @@ end
 ---@param file vlroute.ModelFile
 ---@param written string?
 ---@param scope vlroute.ModelVariables
----@return boolean
-function Declarer:is_enabled(file, written, scope)
-  local default = self.defaults.enabled
-  if not written then
-    return not default or self:is_enabled(file, default, scope)
+---@return boolean? # nil if it does not say
+local function says_enabled(file, written, scope)
+  if written then
+    special_variables.check_properties(file, { enabled = written }, scope)
+    return header.is_enabled(file, written, scope.values)
   end
-  special_variables.check_properties(file, { enabled = written }, scope)
-  local is_enabled = header.is_enabled(file, written, scope.values)
-  return is_enabled or is_enabled == nil and (written == default or self:is_enabled(file, nil, scope))
+end
+
+---@param file vlroute.ModelFile
+---@param gateway string
+---@param scope vlroute.ModelVariables
+---@return boolean
+function Declarer:is_enabled(file, gateway, scope)
+  local is_enabled = says_enabled(file, file.properties.enabled, scope)
+  if is_enabled == nil and self.defaults.enabled then
+    -- The default sees the config's variables, even those that a blueprint hides.
+    local own = self:scope(gateway)
+    is_enabled = says_enabled(file, self.defaults.enabled, {
+      values = tables.merge(scope.values, own.values),
+      special = own.special,
+    })
+  end
+  return is_enabled ~= false
 end
 
 ---A name may hold its gateway's variables, yet choosing the gateway takes a model. So the hook gets
@@ -189,7 +206,7 @@ function Declarer:make(file, blueprint, loading)
   local selected = loading.context.selected_gateway.value
   local gateway, decisions = loading.choose_gateway(self:with_facts(model, file, selected))
   local scope = self:scope(gateway, blueprint)
-  if not self:is_enabled(file, properties.enabled, scope) then
+  if not self:is_enabled(file, gateway, scope) then
     return
   elseif
     is_variable or gateway ~= selected and (file.outputs and file.has_variables or self.defaults.creatable_type)

@@ -31,9 +31,11 @@ local function restate(text, dialect)
   if #tokens == 1 and tokens[1].type == "string" then
     return tokens[1].value
   elseif HASH_NAMES[dialect.base] and text:find("^[%w_$#.]+$") then
-    return (text:gsub("%f[%w_#][%a_][%w_$]*#[%w_$#]*", function(part)
-      return dialects.quote(dialect, resolver.fold(part, dialect.bare_case))
-    end))
+    return (
+      text:gsub("%f[%w_#][%a_][%w_$]*#[%w_$#]*", function(part)
+        return dialects.quote(dialect, resolver.fold(part, dialect.bare_case))
+      end)
+    )
   end
   for i = #tokens == 5 and tokens[1].value == "" and 3 or 1, #tokens do
     pieces[#pieces + 1] = tokens[i].type == "string" and dialects.quote(dialect, tokens[i].value) or tokens[i].text

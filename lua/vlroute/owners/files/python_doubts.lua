@@ -6,7 +6,8 @@ local LIBRARIES = tables.words([[__future__ abc backoff bigframes boto3 calendar
   dataclasses datetime decimal dotenv duckdb enum functools google hashlib httpx ibis io itertools json logging math numba
   numpy operator os pandas pathlib polars pyarrow pydantic pyspark pytz random re requests scipy sklearn snowflake
   sqlglot sqlmesh string sys tenacity textwrap time typing typing_extensions urllib uuid warnings yaml zoneinfo]])
-local BUILT_IN = tables.words([[and bool classmethod dict elif enumerate float frozenset if in int isinstance len list max
+local BUILT_IN =
+  tables.words([[and bool classmethod dict elif enumerate float frozenset if in int isinstance len list max
   min not open or print property range return set sorted staticmethod str sum tuple zip]])
 local RUNS_CODE = tables.words("exec eval __import__")
 

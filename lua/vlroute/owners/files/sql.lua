@@ -7,6 +7,8 @@ local variables = require("vlroute.owners.files.variables")
 
 local sql = {}
 
+local HEADER_BYTES = 10000 -- as far as SQLMesh looks for a dialect
+
 ---One MODEL block or @model decorator, before blueprints and variables.
 ---@class vlroute.ModelFile: vlroute.ScannedFile
 ---@field properties table<string, any> # as written in SQL; a Python model's `blueprints` is a term
@@ -33,7 +35,7 @@ end
 ---@return vlroute.Dialect?
 local function hidden_dialect(text)
   local tried = {}
-  for name in text:lower():gmatch("%f[%w_]dialect[%s:]+['\"]?(%w+)") do
+  for name in (text:lower():match("%f[%w_]dialect%f[^%w_](.*)") or ""):sub(1, HEADER_BYTES):gmatch("%w+") do
     local dialect = not tried[name] and dialects.find(name)
     local own = dialect and own_dialect(scanner.scan(text, dialect.syntax), dialect)
     if own and own.base == name then
@@ -55,7 +57,7 @@ function sql.read(text, path, display, dialect)
     own = hidden_dialect(text)
   end
   if own and own ~= dialect then
-    dialect = own
+    dialect = dialects.within(own, dialect)
     scanned, reason, line = scanner.scan(text, dialect.syntax)
   end
   if not scanned then

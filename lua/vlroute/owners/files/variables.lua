@@ -174,7 +174,10 @@ function Substitution:call(at)
   end
   local arguments, close = terms.split(tokens, at + 1)
   self.depth = self.depth + 1
-  local value = arguments[1] and close <= #tokens and self.depth <= limits.nesting and macro(self, arguments, name:upper())
+  local value = arguments[1]
+    and close <= #tokens
+    and self.depth <= limits.nesting
+    and macro(self, arguments, name:upper())
   self.depth = self.depth - 1
   if not value then
     self.unresolved = self.unresolved or name

@@ -92,7 +92,7 @@ function Listing:place(model, entry, points_at_view)
   end
   -- SQLMesh folds what an environment adds to a name as the engine does, whatever the model's dialect.
   local facts = (self.config.gateways[model.gateway] or models.NONE).facts
-  local dialect = dialects.get(facts and facts.dialect or model.dialect)
+  local dialect = dialects.for_environment(facts and facts.dialect or model.dialect, dialects.get(model.dialect))
   model.table = self:table_of(entry, model, not self.is_preview[entry.name])
   if home.name ~= "prod" or entry.virtual_environment_mode ~= "dev_only" then -- else the table has the view's name
     model.own_view = names.view(model, home, dialect)

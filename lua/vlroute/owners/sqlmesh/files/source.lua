@@ -55,8 +55,8 @@ function Source:place(model, report)
         tables.merge(gateway.doubt, { message = gateway.doubt.message .. ", so names are shown without their catalog" })
       )
     end
-    placed.own_view =
-      names.view(placed, self.environment, gateway.facts and dialects.get(gateway.facts.dialect) or dialect)
+    local engine, project = gateway.facts and gateway.facts.dialect, dialects.get(self.config.projects[1].dialect)
+    placed.own_view = names.view(placed, self.environment, dialects.for_environment(engine or dialect.name, project))
     placed.source = placed.own_view
   end
   return placed
