@@ -161,9 +161,19 @@ describe("a model file", function()
     assert.equal(2, scan("MODEL (name a);; SET x = ';'; SELECT 1;").statements)
   end)
 
+  it("keeps the last of a property that stands twice", function()
+    local file = scan("MODEL (a 1,\nA 2)")
+    assert.same({ { a = "2" }, { a = 2 } }, { file.properties, file.lines })
+  end)
+
+  it("leaves to the engine what only SQLMesh takes for a comment or a space", function()
+    local digest = scan("MODEL (name a); SELECT 1").digest
+    assert.not_equal(digest, scan("MODEL (name a); SELECT {# b #} 1").digest)
+    assert.not_equal(digest, scan("MODEL (name a); SELECT\u{2003}1").digest)
+  end)
+
   it("is refused only if its block cannot be read", function()
     assert.same({ nil, "the MODEL block is never closed", 2 }, { sql.scan("\nMODEL (name a;\nSELECT 1", syntax()) })
-    assert.same({ nil, "the MODEL block gives this property twice", 2 }, { sql.scan("MODEL (a 1,\nA 2)", syntax()) })
     local file = scan("MODEL (name a);\nSELECT 'open")
     assert.same({ "a quote is never closed", 2 }, { file.fault, file.fault_line })
   end)

@@ -1,6 +1,7 @@
 -- Makes models of one MODEL block or @model decorator: one, or one for each blueprint.
 local Bodies = require("vlroute.owners.files.body")
 local config_variables = require("vlroute.config.variables")
+local dialects = require("vlroute.model.dialects")
 local facts = require("vlroute.owners.files.facts")
 local header = require("vlroute.owners.files.header")
 local limits = require("vlroute.base.limits")

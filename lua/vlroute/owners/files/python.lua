@@ -120,7 +120,9 @@ end
 ---@param line integer
 local function set_argument(file, key, node, line)
   if key == "is_sql" then
-    file.default_kind = node.value == true and "VIEW" or node.type == "literal" and "FULL" or COMPUTED
+    local is_false = node.value == false or node.value == 0 or node.value == json.null
+    file.default_kind = is_false and "FULL" or "VIEW" -- as for any other query
+    file.computed.is_sql = node.type ~= "literal" or nil
   end
   if not DECISIVE[key] and not DESCRIPTIVE[key] and not OF_VIEW[key] then
     file.properties[key], file.lines[key] = "", line
@@ -174,7 +176,7 @@ local function read_arguments(file, reading, at, is_top)
     end
     at = stop + 1
   until code:sub(stop, stop) ~= ","
-  if file.default_kind == COMPUTED and not file.properties.kind then
+  if file.computed.is_sql and not file.properties.kind then
     file.properties.kind, file.lines.kind = COMPUTED, file.lines.is_sql
   end
 end
