@@ -5,7 +5,7 @@ local words = require("spec.generated.sqlmesh.words")
 local Writer = {}
 Writer.__index = Writer
 
--- `project` has its `dialect` without options, `gateways`, `infers_names` and `has_catalogs`.
+-- `project` has its `dialect` without options, `gateways`, `infers_names`, `has_catalogs` and `suffixes_catalog`.
 function Writer.new(random, project, number)
   return setmetatable({ random = random, project = project, number = number, dialect = project.dialect }, Writer)
 end
@@ -34,7 +34,7 @@ function Writer:name(variable)
     parts[1] = random:pick({ "@plain", "@odd", "@VAR('plain')", "@IF(@flag, 'One', Other)" })
   elseif random:chance(15) and self.project.has_catalogs then
     table.insert(parts, 1, self:part(""))
-  elseif random:chance(5) then
+  elseif random:chance(5) and not self.project.suffixes_catalog then
     table.remove(parts, 1)
   end
   return table.concat(parts, ".")

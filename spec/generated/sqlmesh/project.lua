@@ -73,8 +73,10 @@ return function(random)
     infers_names = random:chance(25),
     has_catalogs = engine.has_catalogs,
   }
+  local config = generate_config(random, engine, project)
+  project.suffixes_catalog = config.environment_suffix_target == "catalog"
   local files = {
-    ["config.yaml"] = json.encode(generate_config(random, engine, project)),
+    ["config.yaml"] = json.encode(config),
     ["seeds/rows.csv"] = "id,ds\n1,2024-01-01\n",
     ["helpers.py"] = HELPERS,
     ["external_models.yaml"] = random:maybe(15, { "- name: Raw.Events\n  columns: {id: int}\n" }),

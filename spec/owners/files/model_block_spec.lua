@@ -72,6 +72,7 @@ describe("a MODEL block", function()
     { 'name "A".B', "wh|a|b", "dune" },
     { "name Été", "été", "bigquery" },
     { "name A.B", "wh|A|B", "bigquery, normalization_strategy=case_insensitive" },
+    { "name a.b, enabled @{yes}", "", "tsql" },
     { "name a.b#c", "WH|A|B#C", "oracle" },
     { "`name` `A`.b, DIALECT /* c */ 'singlestore'", "wh|A|b" },
     { "name A.b, owner 'a\\'b', dialect snowflake, description 'a\\'b'", "WH|A|B" },

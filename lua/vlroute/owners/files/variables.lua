@@ -9,6 +9,7 @@ local terms = require("vlroute.formats.terms")
 local variables = {}
 
 local BLUEPRINT, HIDDEN = "@", "@config."
+local WITHOUT_BOOLEANS = tables.words("tsql fabric")
 
 ---A value as SQL. A blueprint's `{ sql = text }` is SQL already.
 ---@param value any
@@ -247,6 +248,15 @@ function Setting:key(name, macro)
     return is_of_blueprint and HIDDEN .. name or name
   end
   return is_of_blueprint and name or nil
+end
+
+---@param value any
+---@return string
+function Setting:spell(value)
+  if type(value) == "boolean" and WITHOUT_BOOLEANS[self.dialect.base] then
+    return value and "(1 = 1)" or "(1 = 0)" -- so there `enabled @{flag}` is a word, and never a yes
+  end
+  return Substitution.spell(self, value)
 end
 
 ---Lays a blueprint's variables over the config's, and keeps those that it hides under keys that are no names.
