@@ -104,7 +104,7 @@ local function read_mapping(self, environment, report)
       })
     elseif matches and not self.catalog_mapping then
       -- SQLMesh folds it for the project's dialect, and later again for the engine's.
-      local setting, dialect = catalog:setting(), dialects.get(self.projects[1].dialect)
+      local setting, dialect = assert(catalog:setting()), dialects.get(self.projects[1].dialect)
       local folded = resolver.fold(setting.value, dialects.for_environment(dialect.name, dialect).syntax)
       self.catalog_mapping = setting.value:find('^["`[]') and setting or tables.merge(setting, { value = folded })
     end

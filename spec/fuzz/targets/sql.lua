@@ -34,4 +34,5 @@ return function(input)
   end
   header.check(file)
   header.kind(file, header.render(file, SCOPE).kind or "VIEW")
+  header.is_enabled(file, file.properties.enabled or "true", SCOPE)
 end

@@ -55,8 +55,14 @@ end
 ---@param code string
 ---@return boolean # it has a second target or statement, or binds a name in passing
 local function binds_more(code)
-  local outside = code:gsub("%b()", ""):gsub("[=!<>]=", "")
-  return outside:find("[=;]") ~= nil or code:find(":=", 1, true) ~= nil
+  local depth = 0
+  for mark in code:gsub("[=!<>]=", ""):gmatch("[()=;]") do
+    depth = depth + (mark == "(" and 1 or mark == ")" and -1 or 0)
+    if depth == 0 and mark ~= ")" then
+      return true
+    end
+  end
+  return code:find(":=", 1, true) ~= nil
 end
 
 ---@param code string

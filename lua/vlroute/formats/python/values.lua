@@ -7,6 +7,7 @@ local tables = require("vlroute.base.tables")
 local UNKNOWN = { type = "unknown" }
 local DEEPEST = 10 * limits.nesting
 
+---@return any # it never returns
 local function give_up()
   error(UNKNOWN)
 end

@@ -53,7 +53,7 @@ function names.parse(text, dialect)
 end
 
 ---In a name, what variables spell is one part, dots and all. It is in quotes unless it is a plain word.
----@class vlroute.NameSubstitution: vlroute.Substitution
+---@class vlroute.NameSubstitution: vlroute.SettingSubstitution
 ---@field is_python boolean?
 local Name = tables.merge(variables.Setting)
 Name.__index = Name

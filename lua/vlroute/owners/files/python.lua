@@ -122,7 +122,9 @@ local function set_argument(file, key, node, line)
   if key == "is_sql" then
     local is_false = node.value == false or node.value == 0 or node.value == json.null
     file.default_kind = is_false and "FULL" or "VIEW" -- as for any other query
-    file.computed.is_sql = node.type ~= "literal" or nil
+    if node.type ~= "literal" then
+      file.computed.is_sql = true
+    end
   end
   if not DECISIVE[key] and not DESCRIPTIVE[key] and not OF_VIEW[key] then
     file.properties[key], file.lines[key] = "", line
@@ -198,7 +200,8 @@ local function model_statements(outline)
   for _, statement in ipairs(outline.statements) do
     stack[#stack + 1] = statement
     if statement.type == "decorator" then
-      is_model = is_model or statement.code:find("^@ *[%w_.]+ *%(") and is_model_decorator(outline, statement.name)
+      is_model = is_model
+        or statement.code:find("^@ *[%w_.]+ *%(") ~= nil and is_model_decorator(outline, statement.name)
     end
     for _, part in ipairs(is_model and stack or {}) do
       found[part] = true
