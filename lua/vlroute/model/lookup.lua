@@ -21,7 +21,7 @@ end
 ---@return T
 return function(all, name)
   local key = resolver.parse(name, dialects.get("duckdb,normalization_strategy=case_sensitive").syntax)
-    or resolver.parse(name, dialects.get("bigquery").syntax) -- it takes hyphens and backticks
+    or resolver.parse(name, dialects.get("bigquery,normalization_strategy=case_sensitive").syntax) -- it takes hyphens and backticks
   local wanted = key and relations.from_key(key) or { name = name }
   local found = {}
   for _, attempt in ipairs({ { "keep" }, { "lower" }, { "lower", "view" } }) do

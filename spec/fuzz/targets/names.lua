@@ -22,6 +22,6 @@ return function(input)
   local catalog, schema, name = resolver.split(key)
   assert(resolver.key(catalog, schema, name) == key, "the parts do not give the key")
   local quoted = dialects.quote(dialect, name)
-  local again = resolver.parse(quoted, dialect.syntax)
-  assert(again == resolver.key(nil, nil, name, dialect.quoted_case), "the quoted name reads as another")
+  local again = resolver.parse("_." .. quoted, dialect.syntax)
+  assert(again == resolver.key(nil, "_", name, dialect.quoted_case), "the quoted name reads as another")
 end

@@ -10,10 +10,10 @@ local function spaces(text)
   return (" "):rep(#text)
 end
 
-local inert = lpeg.C(expression.STRING / 0 + expression.COMMENT)
-local blanked = lpeg.Cs((inert / spaces + (1 - lpeg.S("\"'#")) ^ 1 + 1) ^ 0)
+local inert = lpeg.C(expression.STRING / 0 + expression.COMMENT + "\\\n" + "\t")
+local blanked = lpeg.Cs((inert / spaces + (1 - lpeg.S("\"'#\\\t")) ^ 1 + 1) ^ 0)
 
----A file with spaces for its strings and comments, so that a search finds only code, at its position in the file.
+---A file with spaces for its strings, comments, tabs and escaped line ends, so that a search finds only code, at its position in the file.
 ---@param text string
 ---@return string
 function python.code(text)

@@ -1,5 +1,9 @@
 -- The outline of a Python file: the statements at its top level, and where its imported names come from.
+local lpeg = require("lpeg")
 local python = require("vlroute.formats.python")
+
+local NEXT_MARK = (1 - lpeg.S("()[]{}\n")) ^ 0 * lpeg.Cp()
+local NESTING = { [40] = 1, [91] = 1, [123] = 1, [41] = -1, [93] = -1, [125] = -1 } -- by each bracket's byte
 
 -- These stand before a colon as an annotated name does.
 local KEYWORDS = { ["else"] = true, ["try"] = true, ["except"] = true, ["finally"] = true }
@@ -39,17 +43,23 @@ end
 ---@param code string
 ---@return string # with spaces for the imports
 function Outline:take_imports(code)
-  local function take(at, whole, from, listed)
-    self:add_imports(listed, from ~= "" and from or nil, at)
-    return (whole:gsub("[^\n]", " "))
+  local pieces, kept = {}, 1
+  local at = code:find("import", 1, true)
+  while at do
+    local listed, stop = code:match("^%f[%w_]import *(%([^()]*%))()", at)
+    if not listed then
+      listed, stop = code:match("^%f[%w_]import%f[^%w_]([^\n;]*)()", at)
+    end
+    if listed then
+      local offset, from = code:sub(kept, at - 1):match("()from +([%w_.]+) +$")
+      local first = offset and kept + offset - 1 or at
+      self:add_imports(listed, from, first)
+      pieces[#pieces + 1] = code:sub(kept, first - 1) .. (" "):rep(stop - first)
+      kept = stop
+    end
+    at = code:find("import", stop or at + 1, true)
   end
-  code = code:gsub("()(from +([%w_.]+) +import *(%([^()]*%)))", take)
-  code = code:gsub("()(from +([%w_.]+) +import%f[^%w_]([^\n;]*))", take)
-  return (
-    code:gsub("()(import%f[^%w_]( +)([^\n;]*))", function(at, whole, _, listed)
-      return not code:sub(at - 1, at - 1):find("[%w_]") and take(at, whole, "", listed) or nil
-    end)
-  )
+  return table.concat(pieces) .. code:sub(kept)
 end
 
 ---@param code string
@@ -88,26 +98,19 @@ local function statement(code, first)
   return { type = "other", first = first, code = code }
 end
 
----@param code string
----@return integer # how many more brackets it opens than it closes
-local function opened(code)
-  local brackets = code:gsub("[^][(){}]+", "")
-  return 2 * select(2, brackets:gsub("[([{]", "")) - #brackets
-end
-
 ---@param text string
 ---@return vlroute.PythonOutline
 function Outline.new(text)
   local self = setmetatable({ text = text, statements = {}, imports = {}, star_imports = {} }, Outline)
-  local whole = python.code(text):gsub("\\\n", "  "):gsub("\t", " ")
+  local whole = python.code(text)
   self.code = self:take_imports(whole)
-  local first, counted, depth = 1, 1, 0
-  while counted <= #text do
-    local last = text:find("\n[^%s#]", counted) or #text
-    depth, counted = depth + opened(whole:sub(counted, last)), last + 1
-    if last == #text or depth <= 0 and whole:byte(last) == 10 then -- else it is within brackets or a string
-      table.insert(self.statements, statement(self.code:sub(first, last), first))
-      first, depth = counted, 0
+  local first, at, depth = 1, 1, 0
+  while at <= #text do
+    local mark = NEXT_MARK:match(whole, at)
+    depth, at = depth + (NESTING[whole:byte(mark)] or 0), mark + 1
+    if mark >= #text or depth <= 0 and whole:byte(mark) == 10 and text:find("^[^%s#]", at) then
+      table.insert(self.statements, statement(self.code:sub(first, mark), first))
+      first, depth = at, 0
     end
   end
   return self

@@ -240,7 +240,9 @@ end
 ---@return vlroute.Expression # of the type "unknown" if it cannot be parsed
 function Values:read(parser, stop, sees_constants)
   local place = { at = sees_constants and parser.position or 0, locals = {} }
-  return attempt(self.fold, self, attempt(parse, parser, stop), place, 0)
+  local is_plain = not self.outline.code:sub(parser.position, stop):find("[%a_+\128-\255-]") -- as most are
+  local node = attempt(parse, parser, stop)
+  return is_plain and node or attempt(self.fold, self, node, place, 0)
 end
 
 return Values
