@@ -25,9 +25,12 @@ static const vlr_token *value_end(vlr_model_file *file, const vlr_token *token) 
     return token;
 }
 
-/* A key may stand in quotes. */
+static bool is_in_quotes(const vlr_token *token) {
+    return token->type == VLR_QUOTED || token->type == VLR_STRING;
+}
+
 static vlr_slice key_of(const vlr_token *token) {
-    size_t quote = token->type == VLR_QUOTED || token->type == VLR_STRING;
+    size_t quote = is_in_quotes(token);
     return (vlr_slice){token->start + quote, token->length - 2 * quote};
 }
 
@@ -43,7 +46,7 @@ static const vlr_token *read_block(vlr_model_file *file, vlr_slice text, const v
     const vlr_token *token = model + 2 + (model[2].symbol == ',');
     const char *counted = text.data;
     size_t line = 1;
-    while (token->type == VLR_WORD || token->type == VLR_VARIABLE || token->type == VLR_QUOTED || token->type == VLR_STRING) {
+    while (token->type == VLR_WORD || token->type == VLR_VARIABLE || is_in_quotes(token)) {
         const vlr_token *end = value_end(file, token + 1);
         line += vlr_text_line(counted, (size_t)(token->start - counted)) - 1;
         counted = token->start;
