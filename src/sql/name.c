@@ -57,8 +57,17 @@ static bool add_part(vlr_buffer *key, const vlr_token *first, const vlr_token *e
     return true;
 }
 
+static void lower_from(vlr_buffer *key, size_t start) {
+    vlr_buffer lower = {0};
+    vlr_text_add_cased(&lower, (vlr_slice){key->data + start, key->length - start}, VLR_LOWER);
+    key->length = start;
+    vlr_buffer_add_slice(key, vlr_buffer_slice(&lower));
+    key->failed |= lower.failed;
+    vlr_buffer_free(&lower);
+}
+
 /* Turns parts that each end in a separator into a key of three. */
-static const char *pad(vlr_buffer *key, size_t start) {
+static const char *pad(vlr_buffer *key, size_t start, const vlr_dialect *dialect) {
     if (key->failed) {
         return vlr_no_memory;
     }
@@ -74,8 +83,11 @@ static const char *pad(vlr_buffer *key, size_t start) {
     if (parts > PARTS) {
         return "it has more than three parts";
     }
+    if (parts == 1 && dialect->lower_lone_names) {
+        lower_from(key, start);
+    }
     size_t missing = PARTS - parts;
-    if (!vlr_buffer_reserve(key, missing)) {
+    if (key->failed || !vlr_buffer_reserve(key, missing)) {
         return vlr_no_memory;
     }
     memmove(key->data + start + missing, key->data + start, key->length - start);
@@ -96,7 +108,7 @@ const char *vlr_name_add_key(vlr_buffer *key, const vlr_token *first, const vlr_
         part = next + 1;
     }
     if (!reason) {
-        reason = pad(key, start);
+        reason = pad(key, start, dialect);
     }
     if (reason) {
         key->length = start;

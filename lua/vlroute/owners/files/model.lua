@@ -1,10 +1,12 @@
 -- Makes models of one MODEL block or @model decorator: one, or one for each blueprint.
 local Bodies = require("vlroute.owners.files.body")
 local config_variables = require("vlroute.config.variables")
+local dialects = require("vlroute.model.dialects")
 local facts = require("vlroute.owners.files.facts")
 local header = require("vlroute.owners.files.header")
 local limits = require("vlroute.base.limits")
 local models = require("vlroute.model.models")
+local names = require("vlroute.owners.files.names")
 local problems = require("vlroute.base.problems")
 local special_variables = require("vlroute.owners.files.special_variables")
 local sql = require("vlroute.owners.files.sql")
@@ -64,14 +66,7 @@ function Declarer:scope(gateway, blueprint)
     self.scopes[gateway] = { values = values, special = special }
   end
   local scope = self.scopes[gateway]
-  if not blueprint then
-    return scope
-  end
-  local special = tables.merge(scope.special)
-  for name in pairs(blueprint) do
-    special[name] = nil
-  end
-  return { values = tables.merge(scope.values, blueprint), special = special }
+  return blueprint and variables.with_blueprint(scope, blueprint) or scope
 end
 
 ---@param file vlroute.ModelFile
@@ -79,11 +74,15 @@ end
 ---@param blueprint table<string, any>?
 ---@return vlroute.DeclaredModel
 function Declarer:draft(file, properties, blueprint)
-  local dialect = properties.dialect and header.dialect(file, properties.dialect) or file.dialect
+  local dialect = file.dialect
+  if properties.dialect then
+    dialect = dialects.within(header.dialect(file, properties.dialect), dialects.get(self.project.dialect))
+  end
   local catalog, schema, name = header.name(file, properties.name, dialect, self.project)
   -- SQLMesh gives model_defaults.kind to Python models only.
   local default_kind = file.default_kind and (self.defaults.kind or file.default_kind) or "VIEW"
   local description = properties.description and terms.scalar(properties.description, dialect)
+  local gateway = properties.gateway and terms.scalar(properties.gateway, dialect)
   return {
     catalog = catalog,
     schema = schema,
@@ -92,7 +91,7 @@ function Declarer:draft(file, properties, blueprint)
     path = file.path,
     file = file.file,
     line = file.lines.name or file.line or 1,
-    gateway = properties.gateway and terms.scalar(properties.gateway, dialect),
+    gateway = gateway ~= "" and gateway or nil,
     gateway_line = file.lines.gateway,
     dialect = dialect.name,
     owner = properties.owner and terms.scalar(properties.owner, dialect) or self.defaults.owner,
@@ -123,14 +122,29 @@ end
 ---@param file vlroute.ModelFile
 ---@param written string?
 ---@param scope vlroute.ModelVariables
----@return boolean
-function Declarer:is_enabled(file, written, scope)
-  written = written or self.defaults.enabled
-  if not written then
-    return true
+---@return boolean? # nil if it does not say
+local function says_enabled(file, written, scope)
+  if written then
+    special_variables.check_properties(file, { enabled = written }, scope)
+    return header.is_enabled(file, written, scope.values)
   end
-  special_variables.check_properties(file, { enabled = written }, scope)
-  return header.is_enabled(file, (variables.render_property(written, file.dialect, scope.values)))
+end
+
+---@param file vlroute.ModelFile
+---@param gateway string
+---@param scope vlroute.ModelVariables
+---@return boolean
+function Declarer:is_enabled(file, gateway, scope)
+  local is_enabled = says_enabled(file, file.properties.enabled, scope)
+  if is_enabled == nil and self.defaults.enabled then
+    -- The default sees the config's variables, even those that a blueprint hides.
+    local own = self:scope(gateway)
+    is_enabled = says_enabled(file, self.defaults.enabled, {
+      values = tables.merge(scope.values, own.values),
+      special = own.special,
+    })
+  end
+  return is_enabled ~= false
 end
 
 ---A name may hold its gateway's variables, yet choosing the gateway takes a model. So the hook gets
@@ -143,7 +157,7 @@ function Declarer:provisional(file, blueprint, loading)
   local scope = self:scope(loading.context.selected_gateway.value, blueprint)
   special_variables.check_properties(file, { gateway = file.properties.gateway }, scope)
   local properties = header.render(file, special_variables.plain_values(scope), GATEWAY_ONLY)
-  if properties.name and not header.parse_name(properties.name, file.dialect) then
+  if properties.name and not names.parse(properties.name, file.dialect) then
     properties.name = "_"
   end
   for _, key in ipairs({ "kind", "dialect" }) do
@@ -193,7 +207,7 @@ function Declarer:make(file, blueprint, loading)
   local selected = loading.context.selected_gateway.value
   local gateway, decisions = loading.choose_gateway(self:with_facts(model, file, selected))
   local scope = self:scope(gateway, blueprint)
-  if not self:is_enabled(file, properties.enabled, scope) then
+  if not self:is_enabled(file, gateway, scope) then
     return
   elseif
     is_variable or gateway ~= selected and (file.outputs and file.has_variables or self.defaults.creatable_type)
@@ -224,6 +238,21 @@ local function is_variable_set(set)
   return true
 end
 
+---The list of blueprints, or the one that an @IF chooses.
+---@param file vlroute.ModelFile
+---@param written string|vlroute.Term
+---@param loading vlroute.Loading
+---@return vlroute.Term
+function Declarer:chosen(file, written, loading)
+  local term = type(written) == "string" and terms.parse(written, file.dialect) or written --[[@as vlroute.Term]]
+  if term.type ~= "call" or term.name ~= "if" or #term.items ~= 3 then
+    return term
+  end
+  local scope = special_variables.plain_values(self:scope(loading.context.selected_gateway.value))
+  local place = variables.render_setting(("@IF(%s, 2, 3)"):format(term.items[1].text), file.dialect, scope)
+  return tonumber(place) and self:chosen(file, term.items[tonumber(place)], loading) or term
+end
+
 ---@param file vlroute.ModelFile
 ---@param loading vlroute.Loading
 ---@return table<string, any>[]? # nil for a model without blueprints
@@ -237,7 +266,7 @@ function Declarer:expand(file, loading)
     project = self.project.name,
     name = file.properties.name,
     properties = file.properties,
-    blueprints = type(written) == "string" and terms.parse(written, file.dialect) or written,
+    blueprints = written and self:chosen(file, written, loading),
   }
   local sets = loading.expand(template, loading.context)
   if sets ~= nil and not tables.is_list_of(sets, is_variable_set) then
