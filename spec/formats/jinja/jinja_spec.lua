@@ -26,6 +26,10 @@ describe("Jinja", function()
     ["{{ 1 / 0 }}"] = "/ cannot be used",
     ["{{ name | unheard_of }}"] = "no filter unheard_of",
     ["{% snapshot s %}{% endsnapshot %}"] = "does not render the tag snapshot",
+    ["{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}"] = "more than 100 deep",
+    ["{% macro m(n) %}{{ n and m(n - 1) ~ m(n - 1) }}{% endmacro %}{{ m(60) | length }}"] = "more than 1000000 steps",
+    ["{% macro m(a=m()) %}{% endmacro %}{{ m() }}"] = "100 deep",
+    ["{{ 2 ** 40 * 2 ** 40 }}"] = "a number grows too large",
     [("{% if 1 %}"):rep(200)] = "nested more than",
     ["{% set s = 'x' %}" .. ("{% set s = s ~ s %}"):rep(30)] = "grows too long",
     ["{% set a = [1] %}" .. ("{% set a = [a, a] %}"):rep(60) .. "{{ a }}"] = "grows too large",
@@ -45,6 +49,9 @@ describe("Jinja", function()
     assert.equal(5432, jinja.value("{{ '5432' | as_number }}", {}))
     assert.equal(true, jinja.value("{{ 'True' | as_native }}", {}))
     assert.equal("1", jinja.value("{{ 1 | as_text }}", {}))
+    assert.equal(true, jinja.value("{{ 'true' == 'true' | as_bool }}", {}))
+    assert.equal(true, jinja.value("{% if 1 %}{{ 'True' | as_bool if 1 else 0 }}{% endif %}", {}))
+    assert.same({ 1 }, jinja.value("{{ [1] | as_native }}", {}))
     local _, fault = values.attempt(jinja.value, "{{ 'maybe' | as_bool }}", {})
     assert.matches("neither true nor false", fault.template_fault)
   end)

@@ -243,8 +243,9 @@ function Run:call_macro(macro, file, outer, arguments)
     error({ template_fault = ("macros call each other more than %d deep"):format(limits.nesting), is_limit = true })
   end
   local scope, from_file, from_line, from_unit = within(outer), self.file, self.line, self.unit
+  self.depth = self.depth + 1
   self:bind(macro, arguments, scope)
-  self.file, self.unit, self.depth = file, macro, self.depth + 1
+  self.file, self.unit = file, macro
   local text = self:capture(macro.body, scope)
   self.file, self.line, self.unit, self.depth = from_file, from_line, from_unit, self.depth - 1
   return text

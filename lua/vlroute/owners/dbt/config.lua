@@ -9,11 +9,13 @@ local tables = require("vlroute.base.tables")
 ---@field key string # "*" if even the key is unknown
 ---@field value any
 ---@field origin vlroute.Origin?
+---@field is_literal boolean? # it is a text that YAML holds without any Jinja
 ---@field doubt string? # why its value is unknown
 
 ---@class vlroute.DbtConfig
 ---@field values table<string, any>
 ---@field origins table<string, vlroute.Origin>
+---@field literals table<string, boolean>
 ---@field doubts table<string, vlroute.DbtSetting>
 ---@field aliases table<string, string>
 local Config = {}
@@ -53,7 +55,10 @@ end
 ---@return vlroute.DbtConfig
 function Config.new(adapter)
   local values = { meta = {}, tags = tables.list() }
-  return setmetatable({ values = values, origins = {}, doubts = {}, aliases = ALIASES[adapter] or {} }, Config)
+  return setmetatable(
+    { values = values, origins = {}, literals = {}, doubts = {}, aliases = ALIASES[adapter] or {} },
+    Config
+  )
 end
 
 ---@param key string
@@ -65,7 +70,8 @@ function Config.setting(key, node, scope)
     return { key = key, value = node:plain(), origin = node:origin() }
   end
   local value, fault = scopes.value(node, scope)
-  return { key = key, value = value, origin = node:origin(), doubt = fault and fault.template_fault }
+  local doubt = fault and fault.template_fault
+  return { key = key, value = value, origin = node:origin(), doubt = doubt, is_literal = node.text == value }
 end
 
 ---@param setting vlroute.DbtSetting
@@ -116,7 +122,7 @@ function Config:add(settings)
   for _, setting in ipairs(settings) do
     local key = self.aliases[setting.key] or HOOK_KEYS[setting.key] or setting.key
     local value = without_null(setting.value)
-    self.origins[key] = setting.origin
+    self.origins[key], self.literals[key] = setting.origin, setting.is_literal
     if setting.doubt then
       self.doubts[key] = setting
     elseif key == "tags" or key == "packages" then

@@ -99,12 +99,12 @@ end
 ---@param name string? # the node's
 ---@return vlroute.DbtCalls
 function Reader:calls_of_sql(text, file, name)
-  local is_for_names = name and self.importer.skips_columns
+  local last, names_macro = self.macros:last_configuring(text)
   local statements, fault
-  if not is_for_names then
+  if names_macro or not (name and self.importer.skips_columns) then
     statements, fault = problems.try(parse, text, file)
   end
-  local found = self.run(statements or parse_template(text, file, self.macros:last_configuring(text)), file, name)
+  local found = self.run(statements or parse_template(text, file, last), file, name)
   found.incomplete = found.incomplete or fault
   return found
 end

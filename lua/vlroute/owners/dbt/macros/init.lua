@@ -85,12 +85,10 @@ end
 
 ---@param text string
 ---@param name string
----@param first integer
----@param last integer
 ---@return integer? # where the text last names it
-local function last_mention(text, name, first, last)
-  local found, at = nil, text:find(name, first, true)
-  while at and at <= last do
+local function last_mention(text, name)
+  local found, at = nil, text:find(name, 1, true)
+  while at do
     local after = at + #name
     if name ~= "config" or text:find("^%s*%(", after) or text:find("^%s*%.%s*set", after) then
       found = not text:find("^[%w_]", after) and not text:sub(at - 1, at - 1):find("[%w_]") and at or found
@@ -111,7 +109,7 @@ function Macros:find_configuring()
   for _, callee in ipairs(callees) do -- it grows as callers are found
     self.configuring[callee] = true
     for _, body in ipairs(bodies) do
-      if not self.configuring[body.name] and last_mention(body.text, callee, 1, #body.text) then
+      if not self.configuring[body.name] and last_mention(body.text, callee) then
         self.configuring[body.name], callees[#callees + 1] = true, body.name
       end
     end
@@ -121,12 +119,14 @@ end
 ---Where the last call that could configure a model starts. The Jinja after it has no say in the model's name.
 ---@param text string
 ---@return integer # 0 if there is none
+---@return boolean # but the text names a macro, which a variable may carry to a later call
 function Macros:last_configuring(text)
-  local last = 0
+  local last, names_macro = 0, false
   for name in pairs(self.configuring) do
-    last = last_mention(text, name, last + 1, #text) or last
+    local at = last_mention(text, name)
+    last, names_macro = math.max(last, at or 0), names_macro or at ~= nil and name ~= "config"
   end
-  return last
+  return last, names_macro
 end
 
 ---What `var`, `env_var` and `target` give to a package's macros.

@@ -125,6 +125,23 @@ function FIELDS.meta(naming)
   return meta_of(naming.config)
 end
 
+-- What it holds for Jinja and for config() depends on dbt's release and flags.
+function FIELDS.unrendered_config(naming)
+  local config = naming.config
+  local function look_up(key)
+    local value = config.literals[key] and rawget(config.values, key)
+    local is_unset = not config.origins[key] and key ~= "materialized" and not key:find("hook$")
+    return type(value) == "string" and value or nil, is_unset and not config.aliases[key]
+  end
+  local view
+  view = values.object("node.unrendered_config", {
+    get = functions.signed("key default", function(key, default)
+      return view[key] or values.or_none(default)
+    end),
+  }, look_up)
+  return view
+end
+
 function FIELDS.group(naming)
   return config_of(naming).group
 end
