@@ -189,11 +189,11 @@ end
 return function(importer, report)
   require_target(importer)
   importer:choose_packages()
-  importer.ctx.catalog_of = catalogs(importer)
   local readers, reports = read_packages(importer, report)
   require_readable(importer, readers)
   apply_properties(readers, reports)
   local namer, nodes, pending = Namer.new(importer, readers[1].macros), {}, {}
+  catalogs.follow(importer)
   for _, reader in ipairs(readers) do
     tables.extend(pending, make_nodes(reader, namer, reports[reader], reports[reader] == report))
     tables.extend(nodes, entries.sources(reader, readers[1].overrides, reports[reader]))
@@ -204,9 +204,11 @@ return function(importer, report)
   table.sort(nodes, function(a, b) -- as a manifest's are
     return a.unique_id < b.unique_id
   end)
-  local references = not importer.skips_columns and References.new(nodes, importer.ctx)
-  for _, item in ipairs(references and pending or NONE) do
-    details.add_parents(item.node, references:resolve(item.node, item.calls, item.file))
+  if not importer.skips_columns then
+    local references = References.new(nodes, importer.ctx)
+    for _, item in ipairs(pending) do
+      details.add_parents(item.node, references:resolve(item.node, item.calls, item.file))
+    end
   end
   importer:survey(nodes)
   return nodes
