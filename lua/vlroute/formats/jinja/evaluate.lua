@@ -21,7 +21,9 @@ local BY_TYPE = {}
 ---@param run vlroute.TemplateRun? # none is needed for literals, names and operators
 ---@return any
 local function evaluate(node, scope, run)
-  return node and BY_TYPE[node.type](node, scope, run --[[@as vlroute.TemplateRun]])
+  return node and (
+      BY_TYPE[node.type](node, scope, run --[[@as vlroute.TemplateRun]])
+    )
 end
 
 ---An argument or an item. In a run that goes on after faults, one of these leaves the others known.
@@ -105,13 +107,29 @@ local function bind(method, object)
   end)
 end
 
-function BY_TYPE.attribute(node, scope, run)
+---@param node vlroute.Expression
+---@param scope vlroute.Scope
+---@param run vlroute.TemplateRun
+---@return any
+---@return any subject # if it is a method
+local function attribute(node, scope, run)
   local object = evaluate(node.object, scope, run)
   if doubts[object] then
     return object
   end
   local method = methods.find(object, node.name)
-  return method and bind(method, object) or operators.index(object, node.name)
+  if method then
+    return method, object
+  end
+  return operators.index(object, node.name), nil
+end
+
+function BY_TYPE.attribute(node, scope, run)
+  local found, subject = attribute(node, scope, run)
+  if subject and methods.changes[found] then -- a later call would not show whose method it is
+    values.spoil(subject, { template_fault = ("the method %s is taken without being called"):format(node.name) })
+  end
+  return subject and bind(found, subject) or found
 end
 
 function BY_TYPE.index(node, scope, run)
@@ -127,8 +145,8 @@ function BY_TYPE.slice(node, scope, run)
 end
 
 function BY_TYPE.call(node, scope, run)
-  local callee = evaluate(node.object, scope, run)
-  local arguments = gather({ n = 0 }, node, scope, run)
+  local callee, subject = (node.object.type == "attribute" and attribute or evaluate)(node.object, scope, run)
+  local arguments = gather({ subject, n = subject and 1 or 0 }, node, scope, run)
   if rawget(scope, node) then -- the body of a {% call %}
     add_keyword(arguments, "caller", scope[node])
   end

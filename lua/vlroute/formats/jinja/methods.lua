@@ -15,6 +15,9 @@ local methods = {}
 local lists, dicts = {}, {}
 methods.dicts = dicts
 
+---@type table<function, true> # the methods that change their subject
+methods.changes = {}
+
 ---The metatable of a namespace.
 methods.Namespace = {}
 
@@ -23,10 +26,12 @@ methods.Namespace = {}
 ---@param change fun(subject: table, ...): any
 ---@return function
 local function changing(names, change)
-  return signed(names, function(subject, ...)
+  local method = signed(names, function(subject, ...)
     values.require_own(subject)
     return values.or_none(change(subject, ...))
   end, true)
+  methods.changes[method] = true
+  return method
 end
 
 ---Sorts a list in place, and keeps equal items in their order.
@@ -140,6 +145,7 @@ dicts.update = functions.raw(function(arguments)
   end
   return json.null
 end)
+methods.changes[dicts.update] = true
 
 dicts.setdefault = changing("self key default", function(dict, key, ...)
   values.put(dict, key, values.defined(dicts.get(dict, key, ...)))

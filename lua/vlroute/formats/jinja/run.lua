@@ -34,7 +34,7 @@ local NONE = {}
 ---@field unit table # the template or the macro, with its `body`. One that `is_inline` has no lines of its own.
 ---@field output vlroute.TemplateOutput? # nil if nobody reads it
 ---@field depth integer # of macros
----@field outermost any # for the caller to note the macro that the template itself called last
+---@field outermost any # for the caller to note the macro that the template itself is calling
 ---@field filters table<string, function> # that stand in for the usual ones
 ---@field watcher vlroute.TemplateWatcher? # with one, a fault only skips the statement or the argument that has it
 ---@field hides_macros boolean? # as dbt does with those that a template defines for itself
@@ -208,7 +208,10 @@ function Run:bind(macro, arguments, scope)
     scope[names[i]] = stored(arguments[i])
   end
   if read.varargs then
-    scope.varargs = values.tuple(table.move(arguments, #names + 1, arguments.n, 1, {}))
+    scope.varargs = values.tuple({})
+    for i = #names + 1, arguments.n do
+      scope.varargs[i - #names] = values.defined(arguments[i])
+    end
   elseif arguments.n > #names then
     values.fail("the macro %s is given too many arguments", macro.text or "caller")
   end
@@ -323,21 +326,24 @@ BY_TYPE["for"] = function(statement, outer, run)
         return values.is_true(evaluate(statement.filter, enter(item), run))
       end)
     or items
-  local uses_loop = outline(statement).read.loop
+  local uses_loop, has_finished_one = outline(statement).read.loop, false
   for i, item in ipairs(items) do -- as in Python, items that the body adds count too
     local scope = enter(item)
     scope.loop = uses_loop and loop_at(items, i) or nil
     run:statements(statement.body, scope)
     local jump = run.jump
+    has_finished_one = has_finished_one or not jump
     run.jump = jump and jump:find("return") and jump or nil
     if jump and jump:find("maybe") then
       run:skip(statement.rest, outer, doubts[run.returned])
     end
-    if jump and jump ~= "continue" then
+    if jump == "break" then
+      break
+    elseif jump and jump ~= "continue" then
       return
     end
   end
-  if items[1] == nil and statement.otherwise then
+  if not has_finished_one and statement.otherwise then
     run:statements(statement.otherwise, within(outer))
   end
 end

@@ -123,6 +123,10 @@ for name, sides in pairs({ strip = "left right", lstrip = "left", rstrip = "righ
   strings[name] = signed("self chars", function(subject, characters)
     local stripped = type(characters) == "string" and tables.set(values.items(characters)) or SPACES
     local first, last = 1, #subject
+    if stripped == SPACES then -- the usual ones at once
+      first = side.left and subject:match("^%s*()") or first
+      last = side.right and (subject:match("^.*()%S") or 0) or last
+    end
     while side.left and stripped[subject:match("^.[\128-\191]*", first)] do
       first = first + #subject:match("^.[\128-\191]*", first)
     end

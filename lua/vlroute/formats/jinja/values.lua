@@ -209,6 +209,8 @@ function values.bounded(value)
         values.fail("a value grows too large")
       elseif type(inner) == "table" then
         visit(inner, depth + 1)
+      elseif type(inner) == "function" then
+        values.fail("a list or a dict holds a function")
       end
     end
   end

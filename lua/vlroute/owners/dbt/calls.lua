@@ -68,8 +68,8 @@ function Recorder:skipped(found, fault, run, scope)
   local context = self.context
   if not context then
     return -- an argument in a Python model, which is now unknown
-  elseif fault.is_limit and run.outermost then -- or else each model that calls it would wait for the limit
-    run.outermost.fault = run.outermost.fault or tables.merge(fault, { is_limit = false })
+  elseif fault.is_limit and run.outermost and not context.macros.configuring[run.outermost.name] then
+    context.runaways[run.outermost] = tables.merge(fault, { is_limit = false }) -- or each model would wait for it
   end
   local held = tables.map(tables.keys(found.read), function(name) -- a variable may hold a macro
     return (context.macro_of[scope[name] or false] or {}).name

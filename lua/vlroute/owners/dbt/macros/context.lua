@@ -24,6 +24,7 @@ local NONE = {}
 ---@field builtin table<string, function>
 ---@field settings vlroute.Scope # the package's `var`, `env_var` and `target`
 ---@field macro_of table<function, vlroute.DbtMacro>
+---@field runaways table<vlroute.DbtMacro, vlroute.TemplateFault> # those that reached a limit, and are not run again
 ---@field private functions table<vlroute.DbtMacro, function>
 ---@field private templates table<string, vlroute.Statement> # of variables, by their text
 local Context = {}
@@ -39,9 +40,10 @@ function Context:function_of(macro)
     return self.functions[macro]
   end
   local callee = raw(function(arguments, run)
-    local statement = Macros.statement(macro) or error(macro.fault)
+    local statement = not self.runaways[macro] and Macros.statement(macro) or error(self.runaways[macro] or macro.fault)
     run.outermost = run.depth == 0 and macro or run.outermost
     local text = run:call_macro(statement, macro.origin.file, self.scope, arguments)
+    run.outermost = run.depth > 0 and run.outermost or nil
     if run.jump then
       text, run.jump = run.returned, nil
     end
@@ -196,7 +198,15 @@ end
 ---@return vlroute.DbtMacroContext
 function Context.new(macros, package, members, hides_secrets)
   local self = setmetatable(
-    { macros = macros, package = package, members = members, macro_of = {}, functions = {}, templates = {} },
+    {
+      macros = macros,
+      package = package,
+      members = members,
+      macro_of = {},
+      runaways = {},
+      functions = {},
+      templates = {},
+    },
     Context
   )
   self.settings = macros:settings(package)

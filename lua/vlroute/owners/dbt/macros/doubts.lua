@@ -105,7 +105,7 @@ function doubts.effects(context, names, found, bound)
     for _, name in ipairs(waiting) do
       seen[name] = true
       for _, macro in ipairs(context.macros.by_name[name] or {}) do
-        local statement = Macros.statement(macro) or macro.statement
+        local statement = Macros.statement(macro)
         if statement then
           add_outline(context, effects, outline(statement), outline(statement).bound, false)
         else

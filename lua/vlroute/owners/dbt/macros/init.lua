@@ -16,7 +16,7 @@ local values = require("vlroute.formats.jinja.values")
 ---@field first integer # where its tag begins
 ---@field last integer # where its last tag begins
 ---@field statement vlroute.Statement? # once it is parsed
----@field fault vlroute.TemplateFault? # why it cannot be parsed, or why it never ends
+---@field fault vlroute.TemplateFault? # why it cannot be parsed
 
 ---@class vlroute.DbtMacros
 ---@field importer vlroute.DbtImporter
@@ -80,7 +80,7 @@ function Macros.statement(macro)
     local statements, fault = values.attempt(parse, macro.text, macro.origin.file, macro.first, macro.first)
     macro.statement, macro.fault = statements and statements[1], fault
   end
-  return not macro.fault and macro.statement or nil
+  return macro.statement
 end
 
 ---@param text string
