@@ -32,6 +32,7 @@ return {
   { "{{ {true: 'y', false: 'n'}[1 == 2] }} {{ {1: 'a'}[1] }} {{ {1: 'a'}.get(1) }} {{ 1 in {1: 'a'} }}", "n a a True" },
   { "{{ name.startswith(('x', 'No')) }} {{ name.endswith(('x', 'th')) }} {{ name.endswith('x') }}", "True True False" },
   { "{% for x in list %}{% break %}{% else %}never finished{% endfor %}", "never finished" },
+  { "{{ 'a' if [0] | select else 'b' }}{{ (list | map('string'))[0] }}", "a" },
   { "{{ true | int }} {{ true == 1 }} {{ false == 1 }}", "1 True False" },
   { "{{\u{A0}name\u{A0}}}", "North" },
   { "a {{- ' b ' -}} c {#- gone -#} d {% raw %}{{ e }}{% endraw %}", "a b cd {{ e }}" },

@@ -30,6 +30,7 @@ describe("Jinja", function()
     ["{% macro m(n) %}{{ n and m(n - 1) ~ m(n - 1) }}{% endmacro %}{{ m(60) | length }}"] = "more than 1000000 steps",
     ["{% macro m(a=m()) %}{% endmacro %}{{ m() }}"] = "100 deep",
     ["{{ 2 ** 40 * 2 ** 40 }}"] = "a number grows too large",
+    ["{% set g = list | select %}{{ g | list }}{{ g | list }}"] = "gone over twice",
     [("{% if 1 %}"):rep(200)] = "nested more than",
     ["{% set s = 'x' %}" .. ("{% set s = s ~ s %}"):rep(30)] = "grows too long",
     ["{% set a = [1] %}" .. ("{% set a = [a, a] %}"):rep(60) .. "{{ a }}"] = "grows too large",

@@ -36,8 +36,8 @@ end
 return function(input)
   local macros = read_macros(input .. "{% macro generate_schema_name(c, node) %}" .. input .. "{% endmacro %}")
   local config = Config.new("duckdb")
-  local node = { name = "m", fqn = { "shop", "m" }, resource_type = "model", config = config.values }
-  local draft = { type = "model", name = "m", file = { extension = "sql", inner = "m.sql" } }
+  local node = { name = "m", resource_type = "model", config = config.values }
+  local draft = { type = "model", name = "m", fqn = { "shop", "m" }, file = { extension = "sql", inner = "m.sql" } }
   local macro = NamingMacro.find(macros, "schema", "shop")
   if macro then
     local _, fault = macro:run("x", { node = node, draft = draft, config = config, target = TARGET, generated = {} })

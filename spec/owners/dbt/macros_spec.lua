@@ -124,6 +124,15 @@ describe("a dbt project's macros", function()
     end)
   end
 
+  it("see the node that a hook passes to inherited", function()
+    with_schema_macro("{{ custom }}_{{ node.config.schema }}_{{ node.name }}", {
+      ["models/m.sql"] = "{{ config(schema='x') }}",
+      ["policies/dbt.lua"] = "return { schema_name = function(node, ctx, inherited)"
+        .. " return inherited({ name = 'other', config = node.config }, ctx) end }",
+    })
+    assert.equal("wh.x_x_other.m", table_name())
+  end)
+
   it("tell once of a fault that many models meet", function()
     with_schema_macro("{{ node.name }}{{ invocation_id }}", { ["models/n.sql"] = "" })
     assert.equal(1, select(2, box:run("routes").err:gsub("error:", "")))

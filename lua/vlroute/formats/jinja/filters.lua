@@ -1,4 +1,4 @@
--- Jinja's filters. Where Jinja gives a generator, these give a list.
+-- Jinja's filters.
 local budget = require("vlroute.formats.jinja.budget")
 local format = require("vlroute.formats.jinja.format")
 local functions = require("vlroute.formats.jinja.functions")
@@ -126,7 +126,8 @@ filters.last = signed("value", function(subject)
 end)
 
 filters.reverse = signed("value", function(subject)
-  return operators.slice(type(subject) == "string" and subject or list_of(subject), nil, nil, -1)
+  local reversed = operators.slice(type(subject) == "string" and subject or list_of(subject), nil, nil, -1)
+  return type(subject) == "string" and reversed or values.generator(reversed)
 end)
 
 filters.sort = signed("value reverse case_sensitive attribute", function(subject, is_reversed, ...)
@@ -146,12 +147,12 @@ end
 
 filters.unique = signed("value case_sensitive attribute", function(subject, ...)
   local key_of, seen = key_by(...), {}
-  return tables.filter(list_of(subject), function(item)
+  return values.generator(tables.filter(list_of(subject), function(item)
     local key = values.repr(values.as_number(key_of(item))):gsub("%.0$", "")
     local is_new = not seen[key]
     seen[key] = true
     return is_new
-  end)
+  end))
 end)
 
 filters.sum = signed("value attribute start", function(subject, path, sum)
@@ -163,7 +164,7 @@ filters.sum = signed("value attribute start", function(subject, path, sum)
 end)
 
 filters.items = signed("value", function(dict)
-  return methods.dicts.items(dict or {})
+  return values.generator(methods.dicts.items(dict or {}))
 end)
 
 filters.attr = signed("value name", function(subject, name)
@@ -214,25 +215,25 @@ end
 
 filters.map = functions.raw(function(arguments, run)
   local named = arguments.named or {}
-  return tables.map(list_of(arguments[1]), function(item)
+  return values.generator(tables.map(list_of(arguments[1]), function(item)
     if arguments.n > 1 then
       return values.defined(call_named(filters, item, arguments, 2, run))
     end
     local found = attribute_of(item, values.defined(named.attribute))
     return values.defined(found == nil and named.default or found)
-  end)
+  end))
 end)
 
 for name, is_kept in pairs({ select = true, reject = false, selectattr = true, rejectattr = false }) do
   local place = name:find("attr") and 3 or 2
   filters[name] = functions.raw(function(arguments, run)
-    return tables.filter(list_of(arguments[1]), function(item)
+    return values.generator(tables.filter(list_of(arguments[1]), function(item)
       local subject = attribute_of(item, place == 3 and values.or_none(arguments[2]) or nil)
       if arguments.n >= place then
         subject = call_named(tests, subject, arguments, place, run)
       end
       return values.is_true(subject) == is_kept
-    end)
+    end))
   end)
 end
 

@@ -167,9 +167,9 @@ dicts.copy = signed("self", function(dict)
   return copy
 end)
 
--- Python has these too, so they are not undefined.
-local LACKING = tables.words([[center clear encode expandtabs format_map fromkeys isascii isidentifier isprintable
-  isspace istitle maketrans popitem swapcase translate]])
+-- A string has these too, or does if it is one of dbt's enums, so they are not undefined.
+local LACKING = tables.words([[center encode expandtabs format_map isascii isidentifier isprintable isspace istitle
+  maketrans swapcase translate pluralize value]])
 
 ---@param object any
 ---@param name string

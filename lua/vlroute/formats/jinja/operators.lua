@@ -146,6 +146,8 @@ operators.binary = {
 function operators.index(object, key)
   if object == nil then
     values.fail("%s is asked of something undefined", values.text(key))
+  elseif values.is_generator(object) then
+    return nil
   elseif type(object) == "string" or is_list(object) then
     local at = values.as_number(key)
     local items = math.type(at) == "integer" and values.items(object)

@@ -31,6 +31,8 @@ local orders = by_value()
 local traces = by_value()
 ---@type table<table, true>
 local tuples, frozen = by_value(), by_value()
+---@type table<table, "fresh"|"used">
+local generators = by_value()
 
 ---Why each unknown is one. Any other value has no entry.
 ---@type table<any, vlroute.TemplateFault>
@@ -261,7 +263,7 @@ end
 ---@return boolean
 function values.is_true(value)
   if type(value) == "table" then
-    return doubts[value] and refuse(value) or next(value) ~= nil or object_name(value) ~= nil
+    return doubts[value] and refuse(value) or next(value) ~= nil or (generators[value] or object_name(value)) ~= nil
   end
   return value ~= nil and value ~= false and value ~= json.null and value ~= 0 and value ~= ""
 end
@@ -338,6 +340,20 @@ function values.is_tuple(value)
   return tuples[value] == true
 end
 
+---Marks a list for which Python has a generator: it is true even if it is empty, and can be gone over once.
+---@param items any[]
+---@return any[]
+function values.generator(items)
+  generators[items] = "fresh"
+  return items
+end
+
+---@param value any
+---@return boolean
+function values.is_generator(value)
+  return generators[value] ~= nil
+end
+
 ---A dict holds each value under its key's text, like one from YAML.
 ---@param dict table
 ---@param key any
@@ -403,6 +419,9 @@ function values.items(value, is_any_order)
   if type(value) == "string" then
     budget.items(#value)
     return tables.matches(value, utf8.charpattern)
+  elseif generators[value] then
+    generators[value] = generators[value] == "fresh" and "used" or values.fail("a filter's items are gone over twice")
+    return value
   elseif type(value) == "table" then
     return is_list(value) and value or values.keys(value, is_any_order)
   end

@@ -114,11 +114,11 @@ function Namer:by_macro(part, node)
     return nil
   end
   local naming = self.namings[node.unique_id] or assert(self.namings.current)
-  local custom = rawget(node.config, part == "pointer" and "latest_version_pointer" or part)
+  self:require_known(naming.config, part, part)
+  local custom = node.config[part == "pointer" and "latest_version_pointer" or part]
   if part == "pointer" then
     custom = type(custom) == "table" and type(custom.alias) == "string" and custom.alias:match("^%s*(%S.-)%s*$") or nil
   end
-  self:require_known(naming.config, part, part)
   naming.node, naming.part = node, part
   local name, fault = macro:run(custom, naming)
   if not fault and type(name) ~= "string" and (name ~= json.null or part ~= "database") then

@@ -197,18 +197,15 @@ end
 ---@param hides_secrets boolean
 ---@return vlroute.DbtMacroContext
 function Context.new(macros, package, members, hides_secrets)
-  local self = setmetatable(
-    {
-      macros = macros,
-      package = package,
-      members = members,
-      macro_of = {},
-      runaways = {},
-      functions = {},
-      templates = {},
-    },
-    Context
-  )
+  local self = setmetatable({
+    macros = macros,
+    package = package,
+    members = members,
+    macro_of = {},
+    runaways = {},
+    functions = {},
+    templates = {},
+  }, Context)
   self.settings = macros:settings(package)
   local target = self.settings.target
   self.builtin = builtin(target, function(name, namespace)

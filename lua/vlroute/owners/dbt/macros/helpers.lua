@@ -84,7 +84,7 @@ helpers.zip = raw(function(arguments)
       return list[row]
     end))
   end
-  return rows
+  return values.generator(rows)
 end)
 helpers.zip_strict = helpers.zip
 

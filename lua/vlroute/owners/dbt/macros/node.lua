@@ -43,15 +43,19 @@ end
 local function config_of(naming)
   local config = naming.config
   local function get(key, default)
-    local value, doubted = rawget(naming.node.config, key), config.doubts[key]
+    local value, doubted = rawget(config.values, key), config.doubts[key]
     if doubted then
       return values.unknown({ template_fault = doubted.doubt, origin = doubted.origin })
     elseif RESHAPED[key] then
       return values.unknown("only dbt knows node.config." .. key)
     elseif key == "meta" then
       return meta_of(config)
-    elseif value ~= nil then
-      return values.freeze(type(value) == "table" and tables.is_list(value) and tables.join(value) or value)
+    elseif type(value) == "table" then
+      return values.freeze(tables.is_list(value) and tables.join(value) or value)
+    end
+    value = naming.node.config[key] -- a hook may have changed it
+    if value ~= nil then
+      return value
     end
     local is_field = NONE_BY_DEFAULT[key] or SNAPSHOT_KEYS[key] and naming.draft.type == "snapshot"
     return (is_field or config.origins[key]) and json.null or values.or_none(default)
@@ -78,9 +82,9 @@ local function tags_in(settings)
 end
 
 ---@param naming vlroute.DbtNaming
----@return boolean # dbt names it a second time, with what its property file says
+---@return boolean # dbt may name it a second time, with what its property file says
 local function is_named_twice(naming)
-  return naming.draft.version ~= nil or (naming.draft.patch or {})[1] ~= nil
+  return naming.draft.entry ~= nil
 end
 
 ---Each gives a field; nil if it is unknown, with true if the node lacks it.
@@ -109,7 +113,7 @@ function FIELDS.is_latest_version(naming)
 end
 
 function FIELDS.fqn(naming)
-  return values.freeze(tables.join(naming.node.fqn))
+  return values.freeze(tables.join(naming.draft.fqn))
 end
 
 function FIELDS.path(naming)
@@ -154,8 +158,11 @@ end
 -- The property file's come last here, although in the config they come before those of config().
 function FIELDS.tags(naming)
   local all, patched, own = naming.config.values.tags, tags_in(naming.draft.patch), tags_in(naming.draft.calls)
-  local tags, seen = tables.list(), {}
-  for _, tag in ipairs(tables.join(tables.slice(all, 1, #all - #patched - #own), own, all)) do
+  local tags, seen, last = tables.list(), {}, #all - #own
+  if patched[1] and not tables.equal(tables.slice(all, last - #patched + 1, #all), tables.join(patched, own)) then
+    return nil -- the root project has added some to a package's
+  end
+  for _, tag in ipairs(patched[1] and tables.join(tables.slice(all, 1, last - #patched), own, all) or all) do
     tags[#tags + 1], seen[tag] = not seen[tag] and tag or nil, true
   end
   return values.freeze(tags)

@@ -30,6 +30,7 @@ end
 
 ---@class vlroute.PatternMatch
 ---@field group fun(key: any): any # its text, or None
+---@field has_group fun(key: any): boolean
 ---@field count integer # of the pattern's groups
 ---@field first integer
 ---@field after integer
@@ -47,16 +48,19 @@ local function find(pattern, text, flags, most, anchors)
     values.fail("cannot use the pattern %s: %s", values.repr(pattern), names)
   end
   return tables.map(found --[[@as integer[][] ]], function(bounds)
+    local function has_group(key)
+      return names[key] ~= nil or math.type(key) == "integer" and key >= 0 and key < #bounds // 2
+    end
     local function group(key)
       local number = names[key] or key
-      if math.type(number) ~= "integer" or bounds[2 * number + 1] == nil then
+      if not has_group(key) then
         values.fail("the pattern has no group %s", values.repr(key))
       end
       local first = bounds[2 * number + 1]
       budget.text(first and bounds[2 * number + 2] - first or 0)
       return first and text:sub(first, bounds[2 * number + 2] - 1) or json.null
     end
-    return { group = group, count = #bounds // 2 - 1, first = bounds[1], after = bounds[2] }
+    return { group = group, has_group = has_group, count = #bounds // 2 - 1, first = bounds[1], after = bounds[2] }
   end)
 end
 
@@ -86,10 +90,9 @@ for name, anchors in pairs({ search = false, match = "start", fullmatch = "both"
         return groups_of(match, values.or_none(default))
       end),
     }
-    for number = 0, match.count do
-      object[tostring(number)] = match.group(number)
-    end
-    return values.object("a match", object)
+    return values.object("a match", object, function(key)
+      return match.has_group(tonumber(key) or key) and match.group(tonumber(key) or key) or nil
+    end)
   end)
 end
 
