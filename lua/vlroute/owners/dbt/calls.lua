@@ -114,7 +114,8 @@ function Recorder:finish()
 end
 
 local config = functions.raw(function(arguments, run)
-  local recorder, given = run.watcher, arguments[1] --[[@as vlroute.DbtRecorder]]
+  local recorder = run.watcher --[[@as vlroute.DbtRecorder]]
+  local given = arguments[1]
   if arguments.n > 0 and not values.is_dict(given) then
     recorder:set("*", values.doubts[given] and given or values.unknown("config() takes keywords or a dict"), run)
   elseif arguments.n > 0 then
@@ -132,7 +133,8 @@ end)
 ---@return function
 local function parent_call(kind)
   return functions.raw(function(arguments, run)
-    local recorder, named = run.watcher, arguments.named or {} --[[@as vlroute.DbtRecorder]]
+    local recorder = run.watcher --[[@as vlroute.DbtRecorder]]
+    local named = arguments.named or {}
     for i = 1, math.max(arguments.n, kind == "ref" and 1 or 2) do
       if type(values.bounded(arguments[i])) ~= "string" or i > 2 then
         values.fail("%s() takes one or two names", kind)
@@ -222,8 +224,9 @@ function calls.of_python(text, file)
         evaluate(call, scope, run)
       end)
       if fault then
-        local any = { ["*"] = true }
-        recorder:doubt({ keys = name == "config" and any or {}, parents = name ~= "config" and any or {} }, fault, run)
+        local effects = { keys = {}, parents = {}, macros = {} }
+        effects[name == "config" and "keys" or "parents"]["*"] = true
+        recorder:doubt(effects, fault, run)
       end
     end
   end

@@ -18,7 +18,7 @@ local NONE = {}
 
 ---@class vlroute.DbtMacroContext
 ---@field macros vlroute.DbtMacros
----@field package string # whose macros and variables come first; "dbt" within dbt's own naming macros
+---@field public package string # whose macros and variables come first; "dbt" within dbt's own naming macros
 ---@field scope vlroute.Scope
 ---@field members vlroute.Scope # dbt's functions and objects, which a macro of the same name hides
 ---@field builtin table<string, function>
@@ -40,7 +40,10 @@ function Context:function_of(macro)
     return self.functions[macro]
   end
   local callee = raw(function(arguments, run)
-    local statement = not self.runaways[macro] and Macros.statement(macro) or error(self.runaways[macro] or macro.fault)
+    local statement = Macros.statement(macro)
+    if not statement or self.runaways[macro] then
+      error(self.runaways[macro] or macro.fault)
+    end
     run.outermost = run.depth == 0 and macro or run.outermost
     local text = run:call_macro(statement, macro.origin.file, self.scope, arguments)
     run.outermost = run.depth > 0 and run.outermost or nil

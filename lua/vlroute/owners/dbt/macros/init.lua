@@ -10,7 +10,7 @@ local values = require("vlroute.formats.jinja.values")
 
 ---@class vlroute.DbtMacro
 ---@field name string
----@field package string
+---@field public package string
 ---@field origin vlroute.Origin
 ---@field text string # of its whole file
 ---@field first integer # where its tag begins

@@ -9,6 +9,7 @@ local values = require("vlroute.formats.jinja.values")
 
 local signed = functions.signed
 
+---@type table<string, any>
 local re = { I = 2, IGNORECASE = 2, M = 8, MULTILINE = 8, S = 16, DOTALL = 16, X = 64, VERBOSE = 64 }
 local LETTERS = { [2] = "i", [8] = "m", [16] = "s", [64] = "x" }
 local ESCAPES = { n = "\n", t = "\t", r = "\r", ["\\"] = "\\" }
