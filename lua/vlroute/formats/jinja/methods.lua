@@ -15,6 +15,9 @@ local methods = {}
 local lists, dicts = {}, {}
 methods.dicts = dicts
 
+---@type table<function, true> # the methods that change their subject
+methods.changes = {}
+
 ---The metatable of a namespace.
 methods.Namespace = {}
 
@@ -23,10 +26,12 @@ methods.Namespace = {}
 ---@param change fun(subject: table, ...): any
 ---@return function
 local function changing(names, change)
-  return signed(names, function(subject, ...)
+  local method = signed(names, function(subject, ...)
     values.require_own(subject)
     return values.or_none(change(subject, ...))
   end, true)
+  methods.changes[method] = true
+  return method
 end
 
 ---Sorts a list in place, and keeps equal items in their order.
@@ -140,6 +145,7 @@ dicts.update = functions.raw(function(arguments)
   end
   return json.null
 end)
+methods.changes[dicts.update] = true
 
 dicts.setdefault = changing("self key default", function(dict, key, ...)
   values.put(dict, key, values.defined(dicts.get(dict, key, ...)))
@@ -161,9 +167,9 @@ dicts.copy = signed("self", function(dict)
   return copy
 end)
 
--- Python has these too, so they are not undefined.
-local LACKING = tables.words([[center clear encode expandtabs format_map fromkeys isascii isidentifier isprintable
-  isspace istitle maketrans popitem swapcase translate]])
+-- A string has these too, or does if it is one of dbt's enums, so they are not undefined.
+local LACKING = tables.words([[center encode expandtabs format_map isascii isidentifier isprintable isspace istitle
+  maketrans swapcase translate pluralize value]])
 
 ---@param object any
 ---@param name string
