@@ -14,6 +14,7 @@ local expression = {}
 ---@field left vlroute.Expression? # an operand, a key, a slice's start, or what an `if` gives when true
 ---@field right vlroute.Expression? # an operand, a slice's end, or what an `if` gives when false
 ---@field step vlroute.Expression? # of a slice
+---@field rest table? # of an `if`: both its results, kept here by a run
 ---@field is_tuple boolean? # of a list
 ---@field items vlroute.Expression[] # of a list or tuple; a dict's keys and values in turn; positional arguments
 ---@field keywords {name: string, value: vlroute.Expression}[] # a splat has the name * or **

@@ -115,6 +115,8 @@ describe("a dbt project's macros", function()
     ["{{ generate_schema_name(custom, node) }}"] = "more than 100 deep",
     ["{% for i in range(9999) %}{% for j in range(9999) %}{% endfor %}{% endfor %}"] = "more than 1000000 steps",
     ["{{ 'x' * 2 ** 40 }}"] = "the text grows too long",
+    ["{{ 'a' * 10 ** 6 ~ 'b' in 'a' * 10 ** 7 }}"] = "more than 1000000 steps",
+    ["{% set a, b = 'a' * 10 ** 7, 'a' * 10 ** 7 %}{% for i in range(99999) if a == b %}{% endfor %}"] = "steps",
     ["{{ range(2 ** 40) }}"] = "grows too large",
     ["{% set a = [1] %}{% for i in a %}{% do a.extend(a) %}{% endfor %}"] = "grows too large",
     ["{{ modules.re.match('(a+)+b$', 'a' * 50 ~ 'bc') }}"] = "limit",

@@ -46,6 +46,13 @@ function budget.items(count)
   budget.spend(count / ITEMS_A_STEP)
 end
 
+---Call it before one text is looked for in another, which at worst compares it at each place.
+---@param text string
+---@param wanted string
+function budget.search(text, wanted)
+  budget.spend(#text / BYTES_A_STEP * (1 + #wanted / BYTES_A_STEP))
+end
+
 ---Pays for one pass over a text or a list.
 ---@param value any
 function budget.pass(value)

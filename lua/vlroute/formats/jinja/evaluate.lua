@@ -198,7 +198,8 @@ end
 BY_TYPE["if"] = function(node, scope, run)
   local condition = evaluate(node.object, scope, run)
   if doubts[condition] then
-    return run:skip({ left = node.left, right = node.right }, scope, doubts[condition])
+    node.rest = node.rest or { left = node.left, right = node.right }
+    return run:skip(node.rest, scope, doubts[condition])
   elseif values.is_true(condition) then
     return evaluate(node.left, scope, run)
   end

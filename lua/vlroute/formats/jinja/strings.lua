@@ -31,6 +31,7 @@ end
 ---@return string[]
 local function split_at(subject, separator, most)
   local pieces, from = tables.list(), 1
+  budget.search(subject, separator)
   while separator ~= "" do
     local first, last
     if #pieces ~= most then

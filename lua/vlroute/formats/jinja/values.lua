@@ -252,6 +252,7 @@ function values.equal(left, right)
   if doubts[left] or doubts[right] then
     refuse(doubts[left] and left or right)
   elseif type(left) ~= "table" or type(right) ~= "table" then
+    budget.text(type(left) == "string" and #left or 0)
     return values.as_number(left) == values.as_number(right)
   end
   return tables.equal(values.bounded(left), values.bounded(right))
@@ -433,7 +434,7 @@ end
 ---@return integer?
 function values.position(list, item)
   budget.items(#list)
-  local is_text = type(item) == "string"
+  local is_text = type(item) == "string" and #item < 256 -- `equal` pays for longer ones
   for i = 1, #list do
     local candidate = list[i]
     if
@@ -449,8 +450,9 @@ end
 ---@return boolean
 function values.contains(container, item)
   if type(container) == "string" then
-    budget.text(#container)
-    return container:find(values.text(item), 1, true) ~= nil
+    local wanted = values.text(item)
+    budget.search(container, wanted)
+    return container:find(wanted, 1, true) ~= nil
   elseif object_name(container) and rawget(container, values.text(item)) ~= nil then
     return true
   elseif values.is_dict(container) then

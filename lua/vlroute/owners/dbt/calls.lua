@@ -74,8 +74,12 @@ function Recorder:skipped(found, fault, run, scope)
   local held = tables.map(tables.keys(found.read), function(name) -- a variable may hold a macro
     return (context.macro_of[scope[name] or false] or {}).name
   end)
-  if found.calls[1] or held[1] then
-    self:doubt(doubts.effects(context, held, found, outline(run.unit).bound), fault, run)
+  if held[1] then
+    self:doubt(doubts.effects(context, held), fault, run)
+  end
+  if found.calls[1] then
+    context.effects[found] = context.effects[found] or doubts.effects(context, {}, found, outline(run.unit).bound)
+    self:doubt(context.effects[found], fault, run)
   end
 end
 
@@ -83,8 +87,10 @@ end
 ---@param fault vlroute.TemplateFault
 ---@param run vlroute.TemplateRun
 function Recorder:may_call(name, fault, run)
-  if self.context and self.context.macros.by_name[name] then
-    self:doubt(doubts.effects(self.context, { name }), fault, run)
+  local context = self.context
+  if context and context.macros.by_name[name] then
+    context.effects[name] = context.effects[name] or doubts.effects(context, { name })
+    self:doubt(context.effects[name], fault, run)
   end
 end
 

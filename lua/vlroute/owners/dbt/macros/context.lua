@@ -1,6 +1,7 @@
 -- What each name means to a model or a macro while dbt parses, and which macro `adapter.dispatch` chooses.
 local Macros = require("vlroute.owners.dbt.macros")
 local Run = require("vlroute.formats.jinja.run")
+local budget = require("vlroute.formats.jinja.budget")
 local builtin = require("vlroute.owners.dbt.macros.builtin")
 local functions = require("vlroute.formats.jinja.functions")
 local globals = require("vlroute.formats.jinja.globals")
@@ -25,6 +26,7 @@ local NONE = {}
 ---@field settings vlroute.Scope # the package's `var`, `env_var` and `target`
 ---@field macro_of table<function, vlroute.DbtMacro>
 ---@field runaways table<vlroute.DbtMacro, vlroute.TemplateFault> # those that reached a limit, and are not run again
+---@field effects table<vlroute.Outline|string, vlroute.DbtEffects> # of what was skipped, or of a macro by its name
 ---@field private functions table<vlroute.DbtMacro, function>
 ---@field private templates table<string, vlroute.Statement> # of variables, by their text
 local Context = {}
@@ -107,6 +109,7 @@ function Context:render(text, run)
   if not text:find("{[{%%#]") then
     return text
   end
+  budget.items(#text)
   self.templates[text] = self.templates[text]
     or { names = NONE, keywords = NONE, body = parse(text:gsub("\n$", ""), "", nil), is_inline = true }
   return run:call_macro(self.templates[text], run.file, self.scope, { n = 0 })
@@ -206,6 +209,7 @@ function Context.new(macros, package, members, hides_secrets)
     members = members,
     macro_of = {},
     runaways = {},
+    effects = setmetatable({}, { __mode = "k" }),
     functions = {},
     templates = {},
   }, Context)

@@ -57,13 +57,15 @@ end)
 ---@param text string
 ---@return any
 local function read_yaml(text)
+  budget.items(#text)
   local root = problems.try(yaml.parse, text, "", { as_dbt = true })
-  return root and scopes.data(root) or values.fail("vlroute cannot read this data")
+  return values.bounded(scopes.data(root or values.fail("vlroute cannot read this data")))
 end
 
 helpers.fromyaml = signed("value default", read_yaml)
 
 helpers.fromjson = signed("string default", function(text, default)
+  budget.items(#text)
   local decoded = json.decode(text, { nulls = true })
   if decoded == nil then
     return values.or_none(default)
