@@ -37,8 +37,8 @@ static matcher *push_matcher(lua_State *L, uint32_t options, int *error) {
     lua_toclose(L, -1);
 
     PCRE2_SIZE offset = 0;
-    match->code =
-        pcre2_compile((PCRE2_SPTR)pattern.data, pattern.length, options | PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, error, &offset, NULL);
+    match->code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.length,
+                                options | PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, error, &offset, NULL);
     if (!match->code) {
         return NULL;
     }
