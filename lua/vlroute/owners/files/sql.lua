@@ -7,6 +7,8 @@ local variables = require("vlroute.owners.files.variables")
 
 local sql = {}
 
+local HEADER_BYTES = 10000 -- as far as SQLMesh looks for a dialect
+
 ---One MODEL block or @model decorator, before blueprints and variables.
 ---@class vlroute.ModelFile: vlroute.ScannedFile
 ---@field properties table<string, any> # as written in SQL; a Python model's `blueprints` is a term
@@ -20,6 +22,29 @@ local sql = {}
 ---@field obstacle string?
 ---@field computed table<string, true>? # the arguments of a Python model that could not be read, or only in part
 
+---@param scanned vlroute.ScannedFile?
+---@param dialect vlroute.Dialect
+---@return vlroute.Dialect?
+local function own_dialect(scanned, dialect)
+  local written = scanned and scanned.properties and scanned.properties.dialect
+  return written and dialects.find(terms.scalar(written, dialect))
+end
+
+---Finds the dialect of a block whose own quotes or comments hide it from the project's dialect.
+---@param text string
+---@return vlroute.Dialect?
+local function hidden_dialect(text)
+  local tried = {}
+  for name in (text:lower():match("%f[%w_]dialect%f[^%w_](.*)") or ""):sub(1, HEADER_BYTES):gmatch("%w+") do
+    local dialect = not tried[name] and dialects.find(name)
+    local own = dialect and own_dialect(scanner.scan(text, dialect.syntax), dialect)
+    if own and own.base == name then
+      return own
+    end
+    tried[name] = true
+  end
+end
+
 ---@param text string
 ---@param path string # within the project
 ---@param display string # from the current directory
@@ -27,12 +52,12 @@ local sql = {}
 ---@return vlroute.ModelFile
 function sql.read(text, path, display, dialect)
   local scanned, reason, line = scanner.scan(text, dialect.syntax)
-  -- A model's own dialect may have other quotes and comments, so the first scan can even fail.
-  local own = scanned and scanned.properties and scanned.properties.dialect
-    or not scanned and text:match("%f[%w_]dialect%s+'?([%w_]+)")
-  local own_dialect = own and dialects.find(terms.scalar(own, dialect))
-  if own_dialect and own_dialect ~= dialect then
-    dialect = own_dialect
+  local own = own_dialect(scanned, dialect)
+  if not own and (not scanned or not scanned.properties or text:find("\\'", 1, true)) then
+    own = hidden_dialect(text)
+  end
+  if own and own ~= dialect then
+    dialect = dialects.within(own, dialect)
     scanned, reason, line = scanner.scan(text, dialect.syntax)
   end
   if not scanned then
@@ -60,7 +85,7 @@ function sql.comment(file)
     return single
   end
   local lines = {}
-  for line in preamble:gsub("/%*", ""):gsub("%*/", ""):gmatch("[^\n]+") do
+  for line in preamble:gsub("^{#(.-)#}", "%1"):gsub("/%*", ""):gsub("%*/", ""):gmatch("[^\n]+") do
     lines[#lines + 1] = line:match("^.*%S", line:match("^%s*%-*%s*()"))
   end
   return lines[1] and table.concat(lines, "\n")
