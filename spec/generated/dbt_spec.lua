@@ -1,0 +1,135 @@
+-- VLROUTE_DBT_ANSWERS may name a folder that keeps dbt's answers from run to run.
+local Sandbox = require("spec.support.sandbox")
+local fs = require("vlroute.base.fs")
+local generate = require("spec.generated.dbt.project")
+local json = require("vlroute.native.json")
+local tables = require("vlroute.base.tables")
+local trials = require("spec.generated.trials")
+
+local HERE = fs.join(Sandbox.ROOT, "spec/generated/dbt")
+
+-- Shows in the name of each view's catalog what a policy sees.
+local POLICY = [[
+return {
+  published_catalog = function(model)
+    return ("%s %s %s"):format(model.access, model.group and model.group.name, model.catalog):lower()
+  end,
+}]]
+
+local function listed(items, word)
+  local texts = tables.keys(tables.set(tables.map(items or {}, word or tostring)))
+  return "[" .. table.concat(texts, ", ") .. "]"
+end
+
+local function name(relation)
+  return ("<%s|%s|%s>"):format(relation.catalog, relation.schema, relation.name)
+end
+
+local function line(route)
+  if route.kind:lower() == "source" then
+    return name(route.model) .. " source"
+  end
+  return ("%s %s, tags %s, meta %s, reads %s, as %s"):format(
+    name(route.model),
+    route.kind,
+    listed(route.tags),
+    json.encode(tables.merge(route.meta)),
+    listed(route.parents, name),
+    listed(route.views, name)
+  )
+end
+
+local function lines_of(manifest, case, pointers)
+  local packages, relations, lines = tables.set(case.packages), {}, {}
+  local nodes = tables.merge(manifest.nodes, manifest.sources)
+  for id, node in pairs(nodes) do
+    if packages[node.package_name] and node.resource_type ~= "test" and node.config.enabled then
+      relations[id] = { catalog = node.database, schema = node.schema, name = node.alias or node.identifier }
+    end
+  end
+  for id, relation in tables.sorted(relations) do
+    local node = nodes[id]
+    local catalog = ("%s %s %s"):format(node.access or "protected", node.config.group, node.database):lower()
+    local view = tables.merge(relation, { catalog = catalog })
+    lines[#lines + 1] = line({
+      model = relation,
+      kind = node.config.materialized or "source",
+      tags = node.tags,
+      meta = node.config.meta,
+      views = node.config.materialized ~= "ephemeral"
+          and { view, pointers[id] and tables.merge(view, { name = pointers[id] }) }
+        or nil,
+      parents = tables.map(node.depends_on and node.depends_on.nodes or {}, function(parent)
+        return relations[parent]
+      end),
+    })
+  end
+  return lines
+end
+
+local function find_launcher()
+  local search <close> = assert(io.popen("command -v dbt"))
+  return search:read("l")
+end
+
+local function run_names(box, arguments)
+  local launcher = find_launcher()
+  local python = assert(fs.read(launcher):match("^#!([^\n]+)"), "dbt on the PATH should be a Python script")
+  local script = Sandbox.quote(fs.join(HERE, "names.py"))
+  local result = box:shell(("%s %s %s %s"):format(python, script, Sandbox.quote(launcher), arguments))
+  assert(result.status == 0, result.err)
+  return result.out
+end
+
+describe("generated dbt projects #slow", function()
+  if not find_launcher() then
+    return pending("need dbt on the PATH")
+  end
+
+  local kept, is_recent
+  setup(function()
+    kept = Sandbox.new()
+    is_recent = tonumber(run_names(kept, ""):match("^1%.(%d+)")) >= 12
+  end)
+  teardown(function()
+    kept:remove()
+  end)
+
+  -- One process answers for all the cases, since dbt takes seconds to start.
+  local function ask(box, cases)
+    local questions = tables.map(cases, function(case)
+      return { folder = case.folder, files = case.files, env = case.env, target = case.target, vars = case.vars }
+    end)
+    box:write({ ["cases.json"] = json.encode(questions), ["policies/precedence.lua"] = POLICY })
+    local answers, folder = {}, os.getenv("VLROUTE_DBT_ANSWERS") or kept.path
+    for text in run_names(box, "cases.json " .. Sandbox.quote(folder)):gmatch("[^\n]+") do
+      local answer, case = assert(json.decode(text)), cases[#answers + 1]
+      local manifest = answer.pointers and assert(json.decode(fs.read(fs.join(case.folder, "manifest.json"))))
+      answers[#answers + 1] =
+        { rejected = answer.rejected, lines = manifest and lines_of(manifest, case, answer.pointers) }
+    end
+    return answers
+  end
+
+  local function compare(flags, refusals)
+    trials.run({
+      generate = function(random)
+        local case = generate(random, is_recent)
+        local script = Sandbox.quote(fs.join(HERE, "describe.lua"))
+        case.arguments = ("run %s %s --policies ../policies %s"):format(script, case.target, flags)
+        return case
+      end,
+      ask = ask,
+      line = line,
+      refusals = refusals,
+    })
+  end
+
+  it("get from their files what dbt gives them, or a clear refusal", function()
+    compare("", {})
+  end)
+
+  it("get the same from dbt's manifest", function()
+    compare("--dbt-manifest manifest.json", {})
+  end)
+end)
