@@ -12,7 +12,7 @@ local HERE = fs.join(Sandbox.ROOT, "spec/generated/dbt")
 local POLICY = [[
 return {
   published_catalog = function(model)
-    return ("%s %s %s"):format(model.access, model.group and model.group.name, model.catalog):lower()
+    return ("%s %s"):format(model.access, model.group and model.group.name):lower()
   end,
 }]]
 
@@ -22,7 +22,7 @@ local function listed(items, word)
 end
 
 local function name(relation)
-  return ("<%s|%s|%s>"):format(relation.catalog, relation.schema, relation.name)
+  return ("<%s|%s|%s>"):format(relation.catalog or "", relation.schema, relation.name)
 end
 
 local function line(route)
@@ -39,6 +39,17 @@ local function line(route)
   )
 end
 
+-- The ids of what a node refers to. It also reads what its ephemeral parents do.
+local function parents_of(node, nodes)
+  local ids = {}
+  for _, id in ipairs(node.depends_on and node.depends_on.nodes or {}) do
+    ids[#ids + 1] = id
+    tables.extend(ids, nodes[id].config.materialized == "ephemeral" and parents_of(nodes[id], nodes) or {})
+  end
+  return ids
+end
+
+-- What vlroute should make of a manifest. `pointers` has the further names of latest versions, by id.
 local function lines_of(manifest, case, pointers)
   local packages, relations, lines = tables.set(case.packages), {}, {}
   local nodes = tables.merge(manifest.nodes, manifest.sources)
@@ -49,20 +60,19 @@ local function lines_of(manifest, case, pointers)
   end
   for id, relation in tables.sorted(relations) do
     local node = nodes[id]
-    local catalog = ("%s %s %s"):format(node.access or "protected", node.config.group, node.database):lower()
-    local view = tables.merge(relation, { catalog = catalog })
-    lines[#lines + 1] = line({
-      model = relation,
-      kind = node.config.materialized or "source",
-      tags = node.tags,
-      meta = node.config.meta,
-      views = node.config.materialized ~= "ephemeral"
-          and { view, pointers[id] and tables.merge(view, { name = pointers[id] }) }
-        or nil,
-      parents = tables.map(node.depends_on and node.depends_on.nodes or {}, function(parent)
-        return relations[parent]
-      end),
-    })
+    local catalog = ("%s %s"):format(node.access or "protected", node.config.group):lower()
+    local function add(model, kind, parents)
+      local views = kind ~= "ephemeral" and { tables.merge(model, { catalog = catalog }) } or {}
+      lines[#lines + 1] =
+        line({ model = model, kind = kind, tags = node.tags, meta = node.config.meta, views = views, parents = parents })
+    end
+    local parents = tables.map(parents_of(node, nodes), function(parent)
+      return relations[parent]
+    end)
+    add(relation, node.config.materialized or "source", parents)
+    if pointers[id] and node.config.materialized ~= "ephemeral" then
+      add(tables.merge(relation, { name = pointers[id] }), "view", { relation })
+    end
   end
   return lines
 end
