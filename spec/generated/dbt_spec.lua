@@ -39,12 +39,13 @@ local function line(route)
   )
 end
 
--- The ids of what a node refers to. It also reads what its ephemeral parents do.
-local function parents_of(node, nodes)
+-- The ids of what a node refers to, and of the models that it reads through ephemeral ones.
+local function parents_of(node, nodes, is_indirect)
   local ids = {}
   for _, id in ipairs(node.depends_on and node.depends_on.nodes or {}) do
-    ids[#ids + 1] = id
-    tables.extend(ids, nodes[id].config.materialized == "ephemeral" and parents_of(nodes[id], nodes) or {})
+    local is_ephemeral = nodes[id].config.materialized == "ephemeral"
+    ids[#ids + 1] = not (is_indirect and (is_ephemeral or id:find("^source%."))) and id or nil
+    tables.extend(ids, is_ephemeral and parents_of(nodes[id], nodes, true) or {})
   end
   return ids
 end
@@ -63,8 +64,14 @@ local function lines_of(manifest, case, pointers)
     local catalog = ("%s %s"):format(node.access or "protected", node.config.group):lower()
     local function add(model, kind, parents)
       local views = kind ~= "ephemeral" and { tables.merge(model, { catalog = catalog }) } or {}
-      lines[#lines + 1] =
-        line({ model = model, kind = kind, tags = node.tags, meta = node.config.meta, views = views, parents = parents })
+      lines[#lines + 1] = line({
+        model = model,
+        kind = kind,
+        tags = node.tags,
+        meta = node.config.meta,
+        views = views,
+        parents = parents,
+      })
     end
     local parents = tables.map(parents_of(node, nodes), function(parent)
       return relations[parent]

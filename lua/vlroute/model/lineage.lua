@@ -48,7 +48,9 @@ local function finder(all)
   for _, model in ipairs(all) do
     for _, relation in ipairs(tables.join(model.views, { model.table })) do
       local key = relations.key(relation)
-      exact[key], any_case[key:lower()] = exact[key] or model.id, model.id
+      if not (exact[key] and model.own_view) then -- a latest-version pointer shares its model's table
+        exact[key], any_case[key:lower()] = model.id, model.id
+      end
     end
   end
   return function(key)

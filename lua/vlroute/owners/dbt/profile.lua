@@ -121,6 +121,9 @@ local function read_target(name, written, scope, folder)
     end
   end
   visible.name, visible.target_name = name, name
+  if not rendered:get("threads") then
+    visible.threads = 1
+  end
   visible.database, visible.schema = known_text(database), known_text(schema)
   local lacks = lack_of(name, "database", database, rendered) or lack_of(name, "schema", schema, rendered)
   return { name = name, connection = connection, visible = visible, fault = faults[1], lacks = lacks }

@@ -93,36 +93,66 @@ function properties.settings(entry, scope)
   return settings
 end
 
+---As dbt lays a version's value over its model's: maps are merged at every depth, and lists are joined.
+---@param model any
+---@param version any
+---@return any
+local function laid_over(model, version)
+  if type(version) ~= "table" then
+    return version
+  elseif tables.is_list(version) and type(model) == "string" then -- dbt takes the text for a list of its letters
+    return tables.join(version, require("vlroute.formats.jinja.values").items(model))
+  elseif type(model) ~= "table" then
+    return version
+  elseif tables.is_list(version) then
+    return tables.join(version, model)
+  end
+  local merged = tables.merge(model)
+  for key, value in pairs(version) do
+    merged[key] = laid_over(model[key], value)
+  end
+  return merged
+end
+
+---dbt makes one layer of a version's config and its model's, by other rules than those between layers.
+---@param model vlroute.DbtSetting[]
+---@param version vlroute.DbtSetting[] # changed in place
+---@return vlroute.DbtSetting[]
+local function one_layer(model, version)
+  local by_key = {}
+  for _, setting in ipairs(version) do
+    by_key[setting.key] = setting
+  end
+  local kept = tables.filter(model, function(setting)
+    local over = by_key[setting.key]
+    if not over or over.doubt or setting.doubt and type(over.value) == "table" then
+      return true
+    end
+    local own = over.value
+    over.value = laid_over(setting.value, own)
+    if setting.key == "meta" and type(own) == "table" then -- so that each of its keys keeps its origin
+      for key in pairs(over.value) do
+        over.value[key] = own[key] ~= nil and over.value[key] or own[key]
+      end
+      return true
+    end
+    return false
+  end)
+  return tables.join(kept, version)
+end
+
 ---@param draft vlroute.DbtDraft
 ---@param entry vlroute.Node
 ---@param scope vlroute.Scope
 local function patch(draft, entry, scope)
-  draft.patch = tables.extend(draft.patch or {}, properties.settings(entry, scope))
+  local settings = properties.settings(entry, scope)
+  draft.patch = draft.patch and one_layer(draft.patch, settings) or settings
   local written = entry:get("description")
   local description, fault = scopes.value(written, scope)
   draft.description = type(description) == "string" and description or draft.description
   if written then
     draft.described_by = fault and written
   end
-end
-
----dbt joins a version's grants with its model's into one layer, and there it joins two lists whatever their key.
----@param settings vlroute.DbtSetting[] # the model's, then the version's
----@return vlroute.DbtSetting[]
-local function with_joined_grants(settings)
-  local model, version = table.unpack(tables.filter(settings, function(setting)
-    return setting.key == "grants" and type(setting.value) == "table"
-  end))
-  if version then
-    local joined = tables.merge(model.value, version.value)
-    for key, principals in pairs(version.value) do
-      if tables.is_list(principals) and tables.is_list(model.value[key]) then
-        joined[key] = tables.join(principals, model.value[key])
-      end
-    end
-    model.value, version.value = joined, {}
-  end
-  return settings
 end
 
 ---@param a string|number
@@ -162,7 +192,7 @@ local function patch_versions(entry, by_name, scope)
       table.insert(draft.fqn, label)
       patch(draft, entry, scope)
       patch(draft, version, scope)
-      draft.patch, draft.entry, draft.version_entry = with_joined_grants(draft.patch), entry, version
+      draft.entry, draft.version_entry = entry, version
     end
   end
 end

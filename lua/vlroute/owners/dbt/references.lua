@@ -87,7 +87,7 @@ function References:resolve(node, calls, file)
   end
   for _, found in ipairs(calls) do
     for _, call in ipairs(found.refs) do
-      add(ref_key(call.name, call.version), call.package)
+      add(ref_key(call.name, call.version ~= 0 and call.version), call.package) -- to dbt, 0 asks for no version
     end
   end
   return ids, doubt
