@@ -39,6 +39,12 @@ local TEXTS = tables.join(words.TEXTS, {
   "node.config.tags | sort | join('_') or 'untagged'",
   "node.tags | first | default('untagged')",
   "node.config.group or 'nobody'",
+  "node.config.schema or node.config.database or 'bare'",
+  "node.config.meta | length | string",
+  "node.unrendered_config.schema | default('unwritten', true)",
+  "node.config.tags | last | default('untagged')",
+  "node.tags | join('_') or 'untagged'",
+  "node.fqn | select('in', ['marts', 'staging']) | list | first | default('other')",
   "node.config.get('team', 'no_team')",
   "'v' ~ node.version",
   "project_name",
@@ -209,12 +215,21 @@ macros.HELPERS = [[
   {{ return({'schema': layer | upper, 'meta': {'layer': layer} }) }}
 {% endmacro %}
 
+{% macro tagged() %}{% for tag in varargs %}{{ config(tags=tag) }}{% endfor %}{{ config(**kwargs) if kwargs }}{% endmacro %}
+
 {% macro read(name) %}{{ ref(name) }}{% endmacro %}
 ]]
 
 macros.PACKAGE = [[
 {% macro label(name) %}{{ return(adapter.dispatch('label', 'kit')(name)) }}{% endmacro %}
 {% macro default__label(name) %}kit_{{ name }}{% endmacro %}
+]]
+
+macros.OWN_REF = [[
+{% macro ref() %}
+  {% set relation = builtins.ref(*varargs, **kwargs) %}
+  {% do return(relation.include(database=false)) %}
+{% endmacro %}
 ]]
 
 local PARTS = {
@@ -245,8 +260,8 @@ local function fill(random, template, fixed, depth)
   )
 end
 
--- The macro that names a `part`: "database", "schema" or "alias".
-function macros.naming(random, part, has_package)
+-- The macro that names a `part`: "database", "schema" or "alias". If `is_dispatched`, it is mostly one for dispatch to find.
+function macros.naming(random, part, has_package, is_dispatched)
   local name = ("generate_%s_name"):format(part)
   local fixed = tables.merge(PARTS[part], { builtin = "default__" .. name })
   fixed.custom = random:maybe(15, { "custom" }) or fixed.custom
@@ -261,7 +276,9 @@ function macros.naming(random, part, has_package)
     )
   end
   local parameters = random:pick({ "%s, node", "%s=none, node=none" }):format(fixed.custom)
-  local dispatched = not body:find("default__", 1, true) and random:maybe(12, { "default__", "duckdb__" }) or ""
+  local dispatched = not body:find("default__", 1, true)
+      and random:maybe(is_dispatched and 70 or 12, { "default__", "duckdb__" })
+    or ""
   local layout =
     random:pick({ "{%% macro %s(%s) -%%}\n%s\n{%%- endmacro %%}\n", "{%% macro %s(%s) %%}\n\n%s\n\n{%% endmacro %%}" })
   return layout:format(dispatched .. name, parameters, body)

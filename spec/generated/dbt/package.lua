@@ -15,8 +15,8 @@ local PATHS = {
 }
 local SNAPSHOT = { strategy = "check", unique_key = "id", check_cols = "all" }
 
--- `project` is shared by its packages. It has the `files`, the `targets` that a node may refer to, a `count` of nodes,
--- and `hides`, if folders may be disabled or private.
+-- `project` is shared by its packages. It has the `files`, the `targets` that a node may refer to, the variables that
+-- hold such `relations`, the `folders` in use, a `count` of nodes, and `hides`, if folders may be disabled or private.
 function Package.new(random, project, name, folder)
   local self = { random = random, project = project, name = name, folder = folder, properties = {}, fqns = {} }
   self.config = { name = name, version = random:maybe(50, { "1.0.0" }), ["config-version"] = random:maybe(50, { 2 }) }
@@ -97,6 +97,10 @@ function Package:query()
   for _ = 1, self.project.targets[1] and random:number(3) - 1 or 0 do
     local target = random:pick(self.project.targets)
     local form = target:find("^ref%('[^']*'%)") and random:maybe(10, { "{{ " .. target:gsub("^ref", "read") .. " }}" })
+    if random:chance(8) then
+      local variable = "from_" .. #tables.keys(self.project.relations)
+      self.project.relations[variable], form = "{{ " .. target .. " }}", ("join {{ var('%s') }}"):format(variable)
+    end
     lines[#lines + 1] = form or random:pick(READS):gsub("@", target)
   end
   return table.concat(lines, "\n") .. "\n"
@@ -119,6 +123,8 @@ function Package:sql(node)
   local random = self.random
   local first = random:maybe(25, {
     "{{ configured('gold') }}\n",
+    "{{ tagged('one', 'pii', schema='Marked') }}\n",
+    "{{ config(meta={'layer': 'first', 'limits': {'days': 1} }, tags='early') }}\n",
     "{{ configured(var('area'), kind='view') }}\n",
     "{{ config(**settings_for('silver')) }}\n",
     "{{ config(schema=tidy(' My Schema')) }}\n",
@@ -139,7 +145,10 @@ function Package:python(node)
   local random, config = self.random, self:settings("python", node)
   local lines = { '"""Not dbt.ref("this")."""\nimport os\n\n\ndef model(dbt, session):' }
   lines[#lines + 1] = next(config) and ("dbt.config(%s)"):format(written.arguments(random, config)) or nil
-  lines[#lines + 1] = random:maybe(30, { "# dbt.config(schema='in_a_comment')", "dbt.config(tags=['second'])" })
+  lines[#lines + 1] = random:maybe(
+    30,
+    { "# dbt.config(schema='in_a_comment')", "dbt.config(tags=['second'])", "size = dbt.config.get('size', 1)" }
+  )
   local target = self.project.targets[1] and random:pick(self.project.targets)
   lines[#lines + 1] = target
     and random:pick({ "rows = dbt.%s", "rows = dbt.%s.limit(1)", "rows = [len(dbt.%s)]" }):format(target)
@@ -150,7 +159,7 @@ end
 function Package:entry(node)
   local random = self.random
   local entry = { name = node.name, config = self:settings("yaml", node) }
-  entry.columns = random:maybe(20, { { { name = "id", data_tests = { "unique" } } } })
+  entry.columns = random:maybe(node.may_hide and 0 or 20, { { { name = "id", data_tests = { "unique" } } } })
   if node.type == "model" and not entry.config.access then
     entry.access = random:maybe(12, { "public", "protected" })
   end
@@ -169,10 +178,29 @@ function Package:model()
   self:finish(node, node.name)
 end
 
+-- Two files of one name, of which each target enables one.
+function Package:twins()
+  local random, node = self.random, self:node("model")
+  local condition = random:pick(words.CONDITIONS)
+  for folder, enabled in tables.sorted({ [""] = condition, ["twin/"] = "not (" .. condition .. ")" }) do
+    local config = tables.merge(self:settings("jinja", node), { enabled = written.code(enabled) })
+    self:write(node.folder .. folder .. node.name .. ".sql", self:config_call(config) .. self:query())
+  end
+  self:finish(node, node.name)
+end
+
+-- A model in the place of an installed package's, which keeps a table of its own.
+function Package:replace(original)
+  local node = tables.merge(self:node("model"), { name = original.name })
+  local config = tables.merge(self:settings("jinja", node), { enabled = true, alias = "own" .. node.suffix })
+  config.access = "protected"
+  self:write(node.folder .. node.name .. ".sql", self:config_call(config))
+end
+
 function Package:versioned_model()
   local random, node = self.random, self:node("model")
   local suffix, numbers =
-    node.suffix, random:pick({ { 1, 2 }, { 2, 10, 9 }, { 1 }, { "1.5", 2 }, { "a", "b" }, { 0, 1 } })
+    node.suffix, random:pick({ { 1, 2 }, { 2, 10, 9 }, { 1 }, { "1.5", 2 }, { 1.5, "1.10" }, { "a", "b" }, { 0, 1 } })
   node.suffix = nil -- its versions may not share an alias
   local entry = tables.merge(self:entry(node), { versions = {}, latest_version = random:maybe(50, numbers) })
   for i, number in ipairs(numbers) do
@@ -268,7 +296,17 @@ function Package:add_nodes(count)
     self:source()
   end
   for _ = 1, count do
-    self[self.random:pick({ "model", "model", "model", "model", "versioned_model", "seed", "snapshot" })](self)
+    self[self.random:pick({
+      "model",
+      "model",
+      "model",
+      "model",
+      "model",
+      "twins",
+      "versioned_model",
+      "seed",
+      "snapshot",
+    })](self)
   end
   for _ = 1, self.random:number(count + 2) do
     self:configure(self)

@@ -23,7 +23,7 @@ local function add_naming(random, package, percents, has_package)
   for part, percent in tables.sorted(percents) do
     if random:chance(percent) then
       local file = random:pick({ "get_custom_", "naming/" }) .. part .. ".sql"
-      package:write(package:path("macro") .. file, macros.naming(random, part, has_package))
+      package:write(package:path("macro") .. file, macros.naming(random, part, has_package, package.names_for_all))
     end
   end
 end
@@ -34,10 +34,15 @@ local function add_package(random, project, root)
   local kit = Package.new(random, project, "kit", (folder or "dbt_packages") .. random:pick({ "/kit/", "/dbt-kit/" }))
   kit.config.vars = random:maybe(50, { { area = "Kit" }, { kit = { area = "Scoped", level = 1 } } })
   kit:write(kit:path("macro") .. "label.sql", macros.PACKAGE)
-  add_naming(random, kit, { schema = 25, alias = 10 }, true)
+  kit.names_for_all = random:chance(25)
+  add_naming(random, kit, { schema = kit.names_for_all and 100 or 25, alias = 10 }, true)
   kit:add_nodes(random:number(2))
   kit:write_yaml()
   project.files[random:pick({ "packages.yml", "dependencies.yml" })] = "packages:\n  - local: ../kit\n"
+  local last = kit.fqns[#kit.fqns]
+  if last.type == "model" and random:chance(30) then
+    root:replace(last)
+  end
   if random:chance(60) then
     root:configure(kit)
   end
@@ -47,6 +52,9 @@ local function add_package(random, project, root)
       { { macro_namespace = "kit", search_order = { root.name, "kit" } } },
       { { macro_namespace = "kit", search_order = { "kit", root.name } } },
     })
+  end
+  if kit.names_for_all then
+    tables.add_to(root.config, "dispatch", { macro_namespace = "dbt", search_order = { root.name, "kit", "dbt" } })
   end
 end
 
@@ -63,7 +71,7 @@ local function add_strays(random, project, root)
 end
 
 local function add_vars(random, project, root)
-  local vars = tables.merge(words.VARS, {
+  local vars = tables.merge(words.VARS, project.relations, {
     [root.name] = random:maybe(25, { { area = "Own", flag = false } }),
     kit = random:maybe(25, { { area = "For_Kit" } }),
   })
@@ -76,8 +84,15 @@ end
 
 -- With `is_recent`, it uses what came with dbt 1.12.
 return function(random, is_recent)
-  local project =
-    { files = {}, targets = {}, folders = { "marts/" }, count = 0, hides = random:chance(40), is_recent = is_recent }
+  local project = {
+    files = {},
+    targets = {},
+    relations = {},
+    folders = { "marts/" },
+    count = 0,
+    hides = random:chance(40),
+    is_recent = is_recent,
+  }
   local root, files = Package.new(random, project, random:pick(words.PROJECTS), ""), project.files
   local has_package, env = random:chance(35), tables.merge(words.ENV)
   if has_package then
@@ -87,6 +102,9 @@ return function(random, is_recent)
   root:write(root:path("macro") .. "helpers.sql", macros.HELPERS)
   if random:chance(40) then
     root:write(root:path("macro") .. "duck.sql", "{% macro duckdb__prefix(name) %}duck_{{ name }}{% endmacro %}")
+  end
+  if random:chance(10) then
+    root:write(root:path("macro") .. "ref.sql", macros.OWN_REF)
   end
   add_naming(random, root, { schema = 70, alias = 35, database = 30 }, has_package)
   for _, name in ipairs(words.GROUPS) do

@@ -1,4 +1,6 @@
 -- What the generated dbt projects are made of.
+local json = require("vlroute.native.json")
+
 local words = {}
 
 words.PROJECTS = { "shop", "shop", "Acme_DW", "marts" }
@@ -29,6 +31,8 @@ words.ENV = { DBT_AREA = "North_East", DBT_PR = "pr-123/Fix", DBT_ON = "True", D
 words.VARS = {
   area = "West",
   level = 3,
+  zone = "{{ target.name }}_{{ var('area') }}",
+  nothing = json.null,
   flag = true,
   paused = false,
   areas = { "east", "Far West" },
@@ -39,6 +43,8 @@ words.VARS = {
 words.TEXTS = {
   "var('area', 'nowhere')",
   "var('given', 'not_given')",
+  "var('zone', 'no_zone')",
+  "var('nothing', 'unseen') or 'was_null'",
   "var('area', 'No Where') | lower | replace(' ', '_')",
   "'l' ~ var('level', 0)",
   "var('areas', ['one', 'two'])[1]",

@@ -19,6 +19,8 @@ end
 local function flow(value, quote)
   if type(value) == "string" then
     return quote(value)
+  elseif value == json.null then
+    return "null"
   elseif type(value) == "boolean" then
     return value and "True" or "False"
   elseif not is_nested(value) then
@@ -59,7 +61,7 @@ end
 
 local function block(random, value, indent)
   if type(value) == "string" and value:find("^{[{%%]") and random:chance(15) then
-    return (" %s\n%s  %s\n"):format(random:pick({ "|-", ">-" }), indent, value)
+    return (" %s\n%s  %s\n"):format(random:pick({ "|-", ">-", "|", ">" }), indent, value)
   elseif not is_nested(value) or next(value) == nil or indent ~= "" and random:chance(12) then
     return " " .. scalar(random, value) .. random:pick({ "\n", "\n", "\n", " # a note\n" })
   end
