@@ -121,6 +121,7 @@ describe("generated dbt projects #slow", function()
     local answers, folder = {}, os.getenv("VLROUTE_DBT_ANSWERS") or kept.path
     for text in run_names(box, "cases.json " .. Sandbox.quote(folder)):gmatch("[^\n]+") do
       local answer, case = assert(json.decode(text)), cases[#answers + 1]
+      case.files["manifest.json"] = "(written by dbt)" -- so that a refusal may name it
       local manifest = answer.pointers and assert(json.decode(fs.read(fs.join(case.folder, "manifest.json"))))
       answers[#answers + 1] =
         { rejected = answer.rejected, lines = manifest and lines_of(manifest, case, answer.pointers) }
@@ -143,10 +144,15 @@ describe("generated dbt projects #slow", function()
   end
 
   it("get from their files what dbt gives them, or a clear refusal", function()
-    compare("", {})
+    compare("", {
+      ["a macro reads what only dbt knows of a node"] = "only dbt knows .*node%.",
+      ["a macro changes the case of other letters than ASCII's"] = "only to ASCII text",
+      ["a name is empty or has a line break"] = "is no usable name",
+      ["a macro gives an empty name"] = "gives an empty name",
+    })
   end)
 
   it("get the same from dbt's manifest", function()
-    compare("--dbt-manifest manifest.json", {})
+    compare("--dbt-manifest manifest.json", { ["a name is empty or has a line break"] = "is no usable name" })
   end)
 end)

@@ -134,6 +134,23 @@ local function complete(node)
     and type(node.tags) == "table"
 end
 
+---Why dbt could not build a node's table under the name that it gave it.
+---@param node table
+---@param path string
+---@return vlroute.Problem?
+local function unusable_name(node, path)
+  for _, part in ipairs({ "database", "schema", "alias" }) do
+    if type(node[part]) == "string" and not is_name(node[part]) then
+      local message = "the %s of %s is no usable name: %s"
+      return {
+        origin = { file = path },
+        message = message:format(part, node.unique_id, json.encode(node[part])),
+        help = "have its config and the naming macros give one line of text; `{%-` and `-%}` remove line breaks",
+      }
+    end
+  end
+end
+
 ---@param root table
 ---@param wants_all boolean # or none of those in `nodes` that the bundled policy leaves out
 ---@return table[] # the enabled ones, in the order of their ids
@@ -230,8 +247,14 @@ function manifest.read(path, importer, report)
   local routed = {}
   local nodes = tables.filter(nodes_of(root, wants_all), function(node)
     local is_sound = complete(node)
+    local problem = not is_sound and unusable_name(node, path)
     if not ROUTED[node.resource_type] then
+      if problem and node.resource_type == "source" then
+        report:warn(tables.merge(problem, { message = "a source is left out: " .. problem.message }))
+      end
       return is_sound or node.resource_type ~= "source" -- an exposure, say, has no table to name
+    elseif problem then
+      problems.raise(problem)
     elseif not is_sound then
       fail(path, ("the node %s lacks a name, or has a field of the wrong type"):format(node.unique_id), PARSE)
     end
