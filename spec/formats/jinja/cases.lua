@@ -156,4 +156,8 @@ return {
       .. "{{ 'a' if 0 else 'b' if 0 else 'c' }} {{ range(5, 0, -2) | list }}",
     "0 1 0.0 c [5, 3, 1]",
   },
+  {
+    "{{ 'ab cd ef gh' | truncate(8, leeway=0) }}|{{ 'ab cd ef gh' | truncate(8) }}|{{ 'été_long' | truncate(4, true, '', 0) }}",
+    "ab...|ab cd ef gh|été_",
+  },
 }

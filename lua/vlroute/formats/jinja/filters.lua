@@ -185,6 +185,18 @@ filters.indent = signed("value width first", function(subject, width, is_first_t
   return strings.join("\n", lines)
 end)
 
+filters.truncate = signed("s length killwords end leeway", function(subject, length, cuts_words, ending, leeway)
+  length, ending, leeway = length or 255, ending or "...", leeway ~= json.null and leeway or 5
+  local room = length - #values.items(ending .. "")
+  if type(subject) ~= "string" or room < 0 or leeway < 0 then
+    values.fail("truncate takes a text, and a length that has room for its ending")
+  elseif #values.items(subject) <= length + leeway then
+    return subject
+  end
+  local kept = operators.slice(subject, nil, room)
+  return (not values.is_true(cuts_words) and kept:match("^(.*) ") or kept) .. ending
+end)
+
 filters.format = functions.raw(function(arguments)
   local given = arguments.named or values.tuple(table.move(arguments, 2, arguments.n, 1, {}))
   return format.percent(text(arguments[1]), given)

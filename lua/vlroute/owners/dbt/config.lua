@@ -151,10 +151,12 @@ function Config.folders(file, scope)
   local rendered = {}
   ---@param level vlroute.Node
   local function settings_of(level)
-    local settings = {}
-    for key, node in level:entries() do
-      if key:find("^%+") or node.type ~= "map" then -- a map without a plus is a folder
-        settings[#settings + 1] = Config.setting(key:match("^%+?%s*(.-)%s*$"), node, scope)
+    local settings, places = {}, {}
+    for written, node in level:entries() do
+      if written:find("^%+") or node.type ~= "map" then -- a map without a plus is a folder
+        local key = written:match("^%+?%s*(.-)%s*$")
+        places[key] = places[key] or #settings + 1 -- of `tags` and `+tags`, only the later counts
+        settings[places[key]] = Config.setting(key, node, scope)
       end
     end
     return settings

@@ -31,6 +31,9 @@ local function scope_of(importer, name, ...)
   end
   local scope =
     scopes.new(importer.config.env, tables.merge(variables, dbt.variables), dbt.special, importer.ctx.target)
+  function scope.var(variable, default) -- a property file gets a variable's Jinja unrendered
+    return scopes.required(scope, variable, default)
+  end
   -- As they are while dbt parses, which is when config() counts.
   scope.execute, scope.project_name = false, dbt.name
   function scope.is_incremental()

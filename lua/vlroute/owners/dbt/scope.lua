@@ -53,6 +53,18 @@ function scopes.variable(scope, name)
   return look_ups[scope](name)
 end
 
+---@param scope vlroute.Scope # from `scopes.new`
+---@param name string
+---@param default any
+---@return any # not rendered
+function scopes.required(scope, name, default)
+  local value = look_ups[scope](name)
+  if value == nil then
+    return default == nil and values.fail("the variable %s is not set", name) or default
+  end
+  return value
+end
+
 ---A value from YAML as Jinja sees it: a map keeps its order, and a null is None.
 ---@param node vlroute.Node
 ---@return any
@@ -103,7 +115,7 @@ function scopes.new(env, variables, specials, target)
   function scope.var(name, default)
     local value = look_up(name)
     if value == nil then
-      return default == nil and values.fail("the variable %s is not set", name) or default
+      return scopes.required(scope, name, default)
     elseif type(value) ~= "string" or not value:find("{[{%%#]") then
       return value
     elseif rendering[name] then

@@ -1,5 +1,6 @@
 -- What dbt gives every model and macro, as far as it depends on nothing in the project.
 local budget = require("vlroute.formats.jinja.budget")
+local codes = require("vlroute.native.codes")
 local format = require("vlroute.formats.jinja.format")
 local functions = require("vlroute.formats.jinja.functions")
 local json = require("vlroute.native.json")
@@ -18,7 +19,7 @@ local UNKNOWN = tables.by_word({
   ["needs the warehouse"] = "run_query load_result store_result store_raw_result load_relation load_cached_relation",
   ["changes with each run of dbt"] = "run_started_at invocation_id thread_id invocation_args_dict selected_resources",
   ["is known only to dbt"] = [[api column compiled_code context_macro_stack dbt_metadata_envs dbt_version defer_relation
-    diff_of_two_dicts graph load_agate_table local_md5 metric function post_hooks pre_hooks set set_strict sql sql_now
+    diff_of_two_dicts graph load_agate_table metric function post_hooks pre_hooks set set_strict sql sql_now
     submit_python_job toyaml validation write]],
 })
 for name, why in pairs(UNKNOWN) do
@@ -47,6 +48,11 @@ local raise = signed("msg node", function(message)
 end)
 helpers.exceptions = values.object("exceptions", { warn = helpers.log }, function(name)
   return name:find("^raise_") and raise or nil
+end)
+
+helpers.local_md5 = signed("value", function(text)
+  budget.pass(text)
+  return codes.md5(type(text) == "string" and text or values.fail("local_md5 takes only text"))
 end)
 
 helpers.tojson = signed("value default sort_keys", function(value, _, sorts_keys)

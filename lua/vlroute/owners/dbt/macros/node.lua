@@ -122,7 +122,7 @@ function FIELDS.path(naming)
 end
 
 function FIELDS.language(naming)
-  return naming.draft.type ~= "seed" and (naming.draft.language or "sql") or nil
+  return naming.draft.type ~= "seed" and (naming.draft.language or "sql") or nil, true
 end
 
 function FIELDS.meta(naming)
