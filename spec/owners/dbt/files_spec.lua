@@ -137,6 +137,12 @@ describe("a dbt project read from its files", function()
     assert.same({ "s.a table" }, names())
   end)
 
+  it("takes the old names of the settings for folders", function()
+    local head = "name: shop\nprofile: shop\nsource-paths: [sql]\ndata-paths: [data]\n"
+    with_model("", { ["dbt_project.yml"] = head, ["sql/a.sql"] = "", ["data/b.csv"] = "id\n1\n" })
+    assert.same({ "s.a view", "s.b seed" }, names())
+  end)
+
   it("refuses lists of the wrong shape", function()
     with_model("", { ["models/p.yml"] = "models:\n  name: m\n  config: {alias: a}" })
     box:fails("routes", "models/p.yml:1: models should be a list")

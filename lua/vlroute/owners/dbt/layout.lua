@@ -17,6 +17,8 @@ local FOLDERS = {
   test = "tests",
   ["function"] = "functions",
 }
+-- What these settings were called before dbt 1.0. dbt still takes them.
+local OLD_KEYS = { ["model-paths"] = "source-paths", ["seed-paths"] = "data-paths" }
 local JINJA, TEMPLATES = tables.words("j2 jinja jinja2"), tables.words("sql md")
 
 ---@class vlroute.DbtFile
@@ -57,6 +59,7 @@ end
 ---@param scope vlroute.Scope
 ---@return string[]
 function layout.folders(file, key, default, scope)
+  key = not file:get(key) and OLD_KEYS[key] or key
   local node = file:get(key)
   local folders, fault = scopes.value(node, scope)
   if type(folders) ~= "table" then
