@@ -42,6 +42,19 @@ describe("dbt's catalogs.yml", function()
     with_model("catalog_name=adapter.only_dbt()"):fails("routes", "models/m.sql:1", "dbt parse")
   end)
 
+  it("counts where the project's macros pass a node on to dbt's", function()
+    local macro = "{%% macro generate_%s_name(custom, node) %%}X_{{ %s(custom, node) | trim }}{%% endmacro %%}"
+    local schema = macro:format("schema", "dbt.generate_schema_name")
+    box:write({ ["macros/m.sql"] = macro:format("database", "dbt.generate_database_name") .. schema })
+    assert.same("X_lake.X_S.m", table_of("catalog_name='new', database='own'"))
+    assert.same("X_linked.X_S.m", table_of("catalog_name='old'"))
+    assert.same("X_own.X_S.m", table_of("catalog_name='old', database='own'"))
+    assert.same("X_aws.X_s_sales.m", table_of("catalog_name='glued', schema='Sales'"))
+    with_model("catalog_name='gone'"):fails("routes", "macros/m.sql:1", "catalogs.yml does not have it", "dbt parse")
+    box:edit("macros/m.sql", "dbt.generate_database_name", "default__generate_database_name")
+    assert.same("X_wh.X_S.m", table_of("catalog_name='old'")) -- only Snowflake's own macro follows a link
+  end)
+
   it("tells a hook a model's database, in both layouts, or refuses", function()
     local body = "local c = ctx.catalog_of(model) return c.catalog_database or c.catalog_linked_database or 'none'"
     box:write({ ["policies/dbt.lua"] = hook("database_name", body) })

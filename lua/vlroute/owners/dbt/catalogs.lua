@@ -80,7 +80,7 @@ local function find(entries, name, adapter, scope)
 end
 
 ---@param importer vlroute.DbtImporter
----@return fun(node: vlroute.DbtNode): vlroute.DbtCatalog # empty for a node without one; raises if only dbt can tell
+---@return fun(name: any): vlroute.DbtCatalog?, string? # empty without a name; or else why only dbt can tell
 local function reader(importer)
   local adapter, dbt, entries = importer.ctx.target.type, importer.dbt, nil
   local scope = scopes.new(importer.config.env, dbt.variables, dbt.special, {})
@@ -95,14 +95,13 @@ local function reader(importer)
     end
     return find(entries, name, adapter, scope)
   end
-  return function(node)
-    local name = text(node.config.catalog_name)
+  return function(written)
+    local name = text(written)
     if not name then
       return NONE
     end
     local catalog, cause = look_up(name)
-    local message = "only dbt can tell which database this catalog_name stands for: "
-    return catalog or problems.raise(facts.doubt(importer:origin(node, "catalog_name"), message .. cause))
+    return catalog, not catalog and "only dbt can tell which database this catalog_name stands for: " .. cause or nil
   end
 end
 
@@ -127,7 +126,11 @@ end
 function catalogs.follow(importer)
   local ctx = importer.ctx
   local by_macro = assert(ctx.name_by_macro)
-  ctx.catalog_of = reader(importer)
+  importer.find_catalog = reader(importer)
+  function ctx.catalog_of(node)
+    local catalog, why = importer.find_catalog(node.config.catalog_name)
+    return catalog or problems.raise(facts.doubt(importer:origin(node, "catalog_name"), assert(why)))
+  end
   function ctx.name_by_macro(part, node)
     local name, reason, origin = by_macro(part, node)
     local counts = part == "database" or part == "schema" and ctx.target.type == "snowflake"

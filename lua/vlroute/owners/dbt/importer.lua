@@ -40,6 +40,7 @@ local unknown = require("vlroute.model.unknown")
 ---@field skips_columns boolean? # only names are wanted, so columns and lineage are left out
 ---@field has_hooks boolean # a user's hook may read any field of a node
 ---@field has_jinja_extensions boolean
+---@field find_catalog fun(name: any): vlroute.DbtCatalog?, string? # from files; or why only dbt can tell
 ---@field variables_file vlroute.Node? # the `vars` of vars.yml
 ---@field packages_origin vlroute.Origin? # the hook that chose `ctx.packages`
 ---@field given vlroute.ProjectHooks

@@ -13,23 +13,31 @@ local function trim(value)
   return strings.strip(text(value))
 end
 
----@param node any
-local function require_no_catalog(node)
-  local config = node ~= nil and index(node, "config")
-  if config and values.is_true(index(config, "catalog_name")) then
-    values.fail("only dbt can tell which database this catalog_name stands for")
-  end
-end
-
 ---@param target table<string, any>
 ---@param dispatch fun(name: string, namespace: string): any
+---@param importer vlroute.DbtImporter
 ---@return table<string, function>
-return function(target, dispatch)
+return function(target, dispatch, importer)
   local macros = {}
 
+  ---@param node any
+  ---@return vlroute.DbtCatalog
+  local function catalog_of(node)
+    local config = node ~= nil and index(node, "config")
+    local name = config and index(config, "catalog_name")
+    if not values.is_true(name) then
+      return {}
+    end
+    local catalog, why = importer.find_catalog(text(name))
+    return catalog or values.fail("%s", why)
+  end
+
   macros.default__generate_database_name = signed("custom_database_name node", function(custom, node)
-    require_no_catalog(node)
-    return text(values.or_none(custom) == json.null and target.database or custom)
+    return catalog_of(node).catalog_database or text(values.or_none(custom) == json.null and target.database or custom)
+  end)
+  macros.snowflake__generate_database_name = signed("custom_database_name node", function(custom, node)
+    local linked = values.or_none(custom) == json.null and catalog_of(node).catalog_linked_database
+    return macros.default__generate_database_name(linked or custom, node)
   end)
   macros.databricks__generate_database_name = macros.default__generate_database_name
   macros.spark__generate_database_name = signed("custom_database_name node", function()
@@ -40,8 +48,8 @@ return function(target, dispatch)
     return text(target.schema) .. (custom == json.null and "" or "_" .. trim(custom))
   end)
   macros.snowflake__generate_schema_name = signed("custom_schema_name node", function(custom, node)
-    require_no_catalog(node)
-    return macros.default__generate_schema_name(custom)
+    local name = macros.default__generate_schema_name(custom)
+    return catalog_of(node).catalog_linked_database_type == "glue" and strings.lower(name) or name
   end)
   macros.generate_schema_name_for_env = signed("custom_schema_name node", function(custom)
     return target.name == "prod" and custom ~= json.null and trim(custom) or text(target.schema)

@@ -217,7 +217,7 @@ function Context.new(macros, package, members, hides_secrets)
   local target = self.settings.target
   self.builtin = builtin(target, function(name, namespace)
     return self:dispatch(name, namespace)
-  end)
+  end, macros.importer)
   self.scope = setmetatable({}, {
     __index = function(scope, name)
       scope[name] = self:look_up(name)
