@@ -98,6 +98,20 @@ dispatch:
   ["models/c.sql"] = "select * from {{ ref('B') }}",
 })
 
+local PLACED = projects.shop({
+  ["macros/own.sql"] = [[
+{% macro by_place() %}
+  {% set parts = model.fqn + [model.path, model['original_file_path'], model.get('unique_id'), model.package_name] %}
+  {{ config(alias=modules.re.sub('[./]', '_', parts | join('_')), schema=model.resource_type if model is mapping) }}
+{% endmacro %}
+{% macro generate_schema_name(custom, node) %}{{ custom }}_{{ 'dict' if node is mapping else 'object' }}{% endmacro %}
+]],
+  ["models/x/a_v2.sql"] = "{{ by_place() }}",
+  ["models/p.yml"] = "models: [{name: a, versions: [{v: 2}]}]",
+  ["snapshots/f.sql"] = "{% snapshot b %}{{ by_place() }}"
+    .. "{{ config(unique_key='id', strategy='check', check_cols='all') }}{% endsnapshot %}",
+})
+
 -- Each line is a node's table, its kind, and the tables that it refers to.
 return {
   ["its own macros"] = {
@@ -114,6 +128,13 @@ return {
       "wh.s_north.big_made table stg_a",
       "wh.short.second view",
       "wh.staging.stg_a view",
+    },
+  },
+  ["macros that ask where a model's file is"] = {
+    files = PLACED,
+    nodes = {
+      "wh.model_object.shop_x_a_v2_x_a_v2_sql_models_x_a_v2_sql_model_shop_a_v2_shop view",
+      "wh.snapshot_object.shop_f_b_f_sql_snapshots_f_sql_snapshot_shop_b_shop snapshot",
     },
   },
   ["macros that dbt dispatches to"] = {

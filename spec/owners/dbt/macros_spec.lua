@@ -102,6 +102,7 @@ describe("a dbt project's macros", function()
     ["{{ node.raw_code | default('a') }}"] = "node.raw_code",
     ["{{ 'a' if node.refs is defined else 'b' }}"] = "node.refs",
     ["{{ node.config.on_schema_change }}"] = "node.config.on_schema_change",
+    ["{{ 'a' if builtins.var.has_var.config is defined else 'b' }}"] = "the config of a function",
     ["{{ node }}"] = "all of node",
     ["{{ target.get('region', 'a') }}"] = "target.region",
     ["{{ var('absent') }}"] = "the variable absent is not set",

@@ -156,6 +156,8 @@ function operators.index(object, key)
     end
   elseif type(object) == "table" then
     return values.get(object, key)
+  elseif type(object) == "function" then -- the real one may be an object with fields
+    values.fail("vlroute does not know the %s of a function", values.text(key))
   end
 end
 

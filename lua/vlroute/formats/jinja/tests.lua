@@ -35,6 +35,9 @@ local tests = {
     return type(values.as_number(subject)) == "number"
   end,
   mapping = function(subject)
+    if values.object_name(subject) and rawget(subject, "__is_mapping") ~= nil then
+      return subject.__is_mapping
+    end
     return values.is_dict(no_object(subject))
   end,
   iterable = function(subject)

@@ -105,7 +105,7 @@ end
 
 ---An object of the real tool's, of which only some fields are known. It cannot be printed or looped over.
 ---@param name string
----@param fields table<string, any>
+---@param fields table<string, any> # `__call` is what a call of it runs, and `__is_mapping` answers `is mapping`
 ---@param look_up (fun(field: string): any, boolean?)? # for other fields; true as its second result means undefined
 ---@return table
 function values.object(name, fields, look_up)

@@ -175,12 +175,35 @@ local function start(file, statements, context)
   return run, recorder
 end
 
----Gives the function that runs the Jinja of one package's nodes. It takes the node's name, if that is known.
+---The node whose file is being run. It has no config yet.
+---@class vlroute.DbtSubject
+---@field type "model"|"snapshot"
+---@field name string
+---@field fqn string[]
+---@field file vlroute.DbtFile
+
+---@param subject vlroute.DbtSubject
+---@param package string
+---@return table<string, any>
+local function model_fields(subject, package)
+  return {
+    name = subject.name,
+    alias = subject.name,
+    resource_type = subject.type,
+    package_name = package,
+    unique_id = table.concat({ subject.type, package, subject.name }, "."),
+    fqn = values.freeze(subject.fqn),
+    path = subject.file.inner,
+    original_file_path = subject.file.path,
+  }
+end
+
+---Gives the function that runs the Jinja of one package's nodes. It takes the node, if that is known.
 ---@param macros vlroute.DbtMacros
 ---@param package string
----@return fun(statements: vlroute.Statement[], file: string, name: string?): vlroute.DbtCalls
+---@return fun(statements: vlroute.Statement[], file: string, subject: vlroute.DbtSubject?): vlroute.DbtCalls
 function calls.runner(macros, package)
-  local current ---@type string?
+  local current ---@type vlroute.DbtSubject?
   local nothing = functions.raw(function()
     return ""
   end)
@@ -195,17 +218,19 @@ function calls.runner(macros, package)
   })
   local context = Context.new(macros, package, members, false)
   -- The node has no config yet, so these have the name of its file and the target's schema.
-  local NAMES = { this = tables.words("name identifier table"), model = tables.words("name alias") }
-  for object, fields in pairs(NAMES) do
-    members[object] = values.object(object, {}, function(field)
-      return fields[field] and current
-        or current and (field == "schema" or field == "database") and members[field]
-        or nil
-    end)
-  end
-  return function(statements, file, name)
+  local NAMES, PLACES = tables.words("name identifier table"), tables.words("schema database")
+  members.this = values.object("this", {}, function(field)
+    return current and (NAMES[field] and current.name or PLACES[field] and members[field]) or nil
+  end)
+  local get = functions.signed("key default", function(key)
+    return members.model[values.text(key)]
+  end)
+  members.model = values.object("model", { get = get, __is_mapping = true }, function(field)
+    return current and (PLACES[field] and members[field] or model_fields(current, package)[field]) or nil
+  end)
+  return function(statements, file, subject)
     local run, recorder = start(file, statements, context)
-    current = name
+    current = subject
     run:attempt(run.statements, statements, setmetatable({}, { __index = context.scope }))
     return recorder:finish()
   end

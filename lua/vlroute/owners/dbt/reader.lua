@@ -17,7 +17,7 @@ local yaml = require("vlroute.formats.yaml")
 ---@field package vlroute.DbtPackage
 ---@field root vlroute.DbtPackage
 ---@field macros vlroute.DbtMacros
----@field run fun(statements: vlroute.Statement[], file: string, name: string?): vlroute.DbtCalls
+---@field run fun(statements: vlroute.Statement[], file: string, subject: vlroute.DbtSubject?): vlroute.DbtCalls
 ---@field describe vlroute.DbtDescribe
 ---@field drafts vlroute.DbtDraft[]
 ---@field by_name table<string, table<string, vlroute.DbtDraft[]>> # by type
@@ -96,15 +96,15 @@ end
 
 ---@param text string
 ---@param file string
----@param name string? # the node's
+---@param subject vlroute.DbtSubject?
 ---@return vlroute.DbtCalls
-function Reader:calls_of_sql(text, file, name)
+function Reader:calls_of_sql(text, file, subject)
   local last, names_macro = self.macros:last_configuring(text)
   local statements, fault
-  if names_macro or not (name and self.importer.skips_columns) then
+  if names_macro or not (subject and self.importer.skips_columns) then
     statements, fault = problems.try(parse, text, file)
   end
-  local found = self.run(statements or parse_template(text, file, last), file, name)
+  local found = self.run(statements or parse_template(text, file, last), file, subject)
   found.incomplete = found.incomplete or fault
   return found
 end
@@ -153,13 +153,14 @@ end
 ---@param file vlroute.DbtFile
 function Reader:read_model(file)
   local text, is_python = fs.read(file.file), file.extension == "py"
+  local subject = { type = "model", name = file.stem, fqn = self:fqn(file, file.stem), file = file }
   self:add(file, {
     type = "model",
     name = file.stem,
     checksum = resolver.hash(text),
     text = self.importer.has_hooks and text or nil,
     language = is_python and "python" or "sql",
-    calls = is_python and calls.of_python(text, file.file) or self:calls_of_sql(text, file.file, file.stem),
+    calls = is_python and calls.of_python(text, file.file) or self:calls_of_sql(text, file.file, subject),
   })
 end
 
@@ -170,7 +171,8 @@ function Reader:read_snapshots(file)
   for _, block in ipairs(parse_template(text, file.file)) do
     local name = block.type == "block" and block.text == "snapshot" and block.names[1]
     if name then
-      local settings = self.run(block.body, file.file, name)
+      local subject = { type = "snapshot", name = name, fqn = self:fqn(file, file.stem, name), file = file }
+      local settings = self.run(block.body, file.file, subject)
       self:add(file, { type = "snapshot", name = name, calls = settings, checksum = checksum }, file.stem)
     end
   end

@@ -191,5 +191,5 @@ return function(naming)
       return FIELDS[field](naming)
     end
   end
-  return values.object("node", {}, look_up)
+  return values.object("node", { __is_mapping = naming.part == "pointer" }, look_up) -- a pointer's macro gets a dict
 end
