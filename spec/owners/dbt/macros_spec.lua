@@ -184,6 +184,10 @@ describe("a dbt project's macros", function()
 {% macro late() %}{% if flags.X %}{{ return('') }}{% endif %}{{ rename() }}{% endmacro %}
 {% macro add(list) %}{% do list.append('b') %}{% endmacro %}
 {% macro read() %}{{ ref('base') }}{% endmacro %}
+{% macro builds() %}{% if execute %}{{ read() }}{% endif %}
+  {% if not execute %}{{ return('') }}{% endif %}{{ rename() }}{{ read() }}{% endmacro %}
+{% macro parses() %}{% if execute %}{{ return('') }}{% else %}{{ read() }}{% endif %}{% endmacro %}
+{% macro told(execute) %}{% if execute %}{{ read() }}{% endif %}{% endmacro %}
 ]]
     local function with_model(text)
       return with_macros(MACROS, {
@@ -210,6 +214,9 @@ describe("a dbt project's macros", function()
     for text, is_certain in pairs({
       ["{% if flags.X %}{{ tune() }}{% endif %}"] = true,
       ["{{ forever() }}"] = true,
+      ["{% if flags.X %}{{ builds() }}{% endif %}"] = true,
+      ["{% if flags.X %}{{ parses() }}{% endif %}"] = false,
+      ["{% if flags.X %}{{ told(true) }}{% endif %}"] = false,
       ["{% for c in run_query(read()) %}{{ c.name | upper }}{{ ref('base') }}{% endfor %}"] = true,
       ["{{ ref('base') }}{{ absent.star() }}"] = false,
       ["{% if flags.X %}{{ absent.star() }}{% endif %}"] = false,

@@ -88,6 +88,41 @@ local function add_outline(context, effects, found, bound, has_lines)
   end
 end
 
+---Leaves out what `{% if execute %}` or `{% if not execute %}` keeps from dbt's parser.
+---@param statements vlroute.Statement[]
+---@param kept vlroute.Statement[] # it adds to these
+---@return boolean # the macro has surely returned
+local function keep_parsed(statements, kept)
+  for _, statement in ipairs(statements) do
+    local value = statement.value or {}
+    local is_negated = value.type == "unary" and value.name == "not"
+    local tested = is_negated and value.object or value
+    if statement.type == "if" and tested.type == "name" and tested.name == "execute" then
+      if keep_parsed(is_negated and statement.body or statement.otherwise or {}, kept) then
+        return true
+      end
+    else
+      kept[#kept + 1] = statement
+      local is_call = (statement.type == "output" or statement.type == "do") and value.type == "call"
+      if is_call and value.object.type == "name" and value.object.name == "return" then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+---@param macro vlroute.Statement
+---@return vlroute.Outline # of what can run while dbt parses
+local function parsed_outline(macro)
+  if outline(macro).bound.execute then
+    return outline(macro)
+  end
+  local part = { keywords = macro.keywords, body = {} }
+  keep_parsed(macro.body, part.body)
+  return outline(part)
+end
+
 ---@param context vlroute.DbtMacroContext
 ---@param names string[] # of macros
 ---@param found vlroute.Outline? # of the Jinja that did not run
@@ -107,7 +142,8 @@ function doubts.effects(context, names, found, bound)
       for _, macro in ipairs(context.macros.by_name[name] or {}) do
         local statement = Macros.statement(macro)
         if statement then
-          add_outline(context, effects, outline(statement), outline(statement).bound, false)
+          macro.outline = macro.outline or parsed_outline(statement)
+          add_outline(context, effects, macro.outline, outline(statement).bound, false)
         else
           effects.keys["*"], effects.parents["*"] = context.macros.configuring[name] or effects.keys["*"], true
         end

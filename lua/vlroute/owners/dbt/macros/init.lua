@@ -17,6 +17,7 @@ local values = require("vlroute.formats.jinja.values")
 ---@field last integer # where its last tag begins
 ---@field statement vlroute.Statement? # once it is parsed
 ---@field fault vlroute.TemplateFault? # why it cannot be parsed
+---@field outline vlroute.Outline? # of what it can do while dbt parses, once that was asked
 
 ---@class vlroute.DbtMacros
 ---@field importer vlroute.DbtImporter
