@@ -168,6 +168,33 @@ describe("a dbt project's macros", function()
     box:fails("routes", "dbt_project.yml:2", "absent, which is not installed", "dbt parse")
   end)
 
+  it("need no dbt_utils installed to give a model's parents", function()
+    local function warnings()
+      return box:ok("routes").err .. box:ok("run graph").err
+    end
+    with_macros("", {
+      ["packages.yml"] = "packages:\n- {package: dbt-labs/dbt_utils, version: 1.3.0}",
+      ["models/m.sql"] = "{{ dbt_utils.star(ref('a')) }}{% if flags.X %}{{ dbt_utils.group_by(1) }}{% endif %}",
+      ["models/a.sql"] = "",
+      ["models/b.sql"] = "",
+    })
+    assert.same({ "wh.s.a view", "wh.s.b view", "wh.s.m view a" }, nodes())
+    assert.equal("", warnings())
+    for _, name in ipairs({ "star", "group_by" }) do
+      box:write({ ["macros/m.sql"] = macro("default__" .. name, "{{ ref('b') }}") })
+      assert.matches("edges may be missing", warnings())
+    end
+    box:write({ ["macros/m.sql"] = macro("generate_schema_name", "{{ dbt_utils.slugify('a') }}") })
+    box:fails("routes", "dbt_utils.slugify needs `dbt deps`")
+    box:write({ ["macros/m.sql"] = "" }):edit("packages.yml", "\n", "\n- {package: a/other}\n")
+    assert.matches("not installed", warnings())
+    assert.not_matches("edges", warnings())
+    box:edit("dbt_project.yml", "profile", "dispatch: [{macro_namespace: dbt_utils, search_order: [other]}]\nprofile")
+    assert.matches("edges may be missing", warnings())
+    with_macros("", { ["models/m.sql"] = "{{ dbt_utils.star() }}" }):edit("packages.yml", "dbt-labs", "fork")
+    assert.matches("edges may be missing", warnings())
+  end)
+
   it("name a latest-version pointer", function()
     with_macros(macro("generate_latest_version_pointer_alias", " {{ custom or node.name }}_of_{{ node.alias }} "), {
       ["models/p.yml"] = "models: [{name: m, versions: [{v: 1}], config: {latest_version_pointer: {enabled: true}}}]",

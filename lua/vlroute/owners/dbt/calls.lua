@@ -103,7 +103,8 @@ function Recorder:called(call, fault, run)
   if fault.is_foreign or fault.name and callee.type ~= "name" or callee.type == "index" then
     table.insert(self.possible, { parent = "*", fault = run:placed(fault) })
   end
-  if callee.type == "name" or owner == "dbt" or fault.name and owner then -- it may dispatch to one of the project's
+  local is_unread = owner and (fault.name or self.context and self.context.macros.harmless[owner])
+  if callee.type == "name" or is_unread then -- it may dispatch to one of the project's
     self:may_call(callee.name, fault, run)
   end
 end

@@ -87,7 +87,7 @@ function Context:dispatch(name, namespace)
         return values.unknown({
           template_fault = ("%s, which is not installed, may override %s"):format(package, name),
           origin = written and written[i] and written[i]:origin(),
-          is_foreign = true,
+          is_foreign = not macros.harmless[package],
         })
       end
     end
@@ -184,10 +184,12 @@ end
 ---@return any
 function Context:look_up(name)
   local macros = self.macros
-  if macros.packages[name] or name == "dbt" then
-    return self:find(nil, name) or values.object(name, {}, function(macro)
-      return self:find(name, macro)
-    end)
+  if macros.packages[name] or macros.harmless[name] then
+    return self:find(nil, name)
+      or values.object(name, {}, function(macro)
+        local is_absent = name ~= "dbt" and not macros.packages[name]
+        return is_absent and values.unknown(("%s.%s needs `dbt deps`"):format(name, macro)) or self:find(name, macro)
+      end)
   end
   local found = self:find(nil, name) or self.members[name]
   if found == nil then

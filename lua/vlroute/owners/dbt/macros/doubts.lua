@@ -66,7 +66,7 @@ local function add_call(context, effects, call, line, bound)
   elseif name == "render" or callee.type == "index" or owner == "adapter" and callee.name == "dispatch" then
     effects.parents["*"] = true
   elseif owner and not bound[owner] then
-    effects.macros[callee.name] = (context.macros.packages[owner] or owner == "dbt") and true
+    effects.macros[callee.name] = (context.macros.packages[owner] or context.macros.harmless[owner]) and true
       or effects.macros[callee.name]
     if (values.doubts[context.scope[owner]] or {}).name then -- a package that is not installed
       effects.parents["*"] = true

@@ -5,8 +5,10 @@ local line_counter = require("vlroute.formats.lines")
 local lpeg = require("lpeg")
 local packages = require("vlroute.owners.dbt.packages")
 local parse = require("vlroute.formats.jinja.parse")
+local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
 local values = require("vlroute.formats.jinja.values")
+local yaml = require("vlroute.formats.yaml")
 
 ---@class vlroute.DbtMacro
 ---@field name string
@@ -28,6 +30,7 @@ local values = require("vlroute.formats.jinja.values")
 ---@field configuring table<string, true> # the names whose call may lead to one of config()
 ---@field search_orders table<string, vlroute.Node[]> # of `dispatch`, by namespace
 ---@field declares_packages boolean
+---@field harmless table<string, true> # packages whose macros vlroute has not read, but that give no config or parent
 local Macros = {}
 Macros.__index = Macros
 
@@ -149,6 +152,23 @@ local function package_list(folder)
   end
 end
 
+---Nearly every project uses dbt_utils, and none of its releases has a macro for models that calls config(), ref()
+---or source(). So it need not be installed, unless `dispatch` lets other packages stand in for it.
+---@param list string # the file that lists packages
+---@return boolean # it lists no others
+function Macros:find_harmless(list)
+  local root = problems.try(yaml.read_as_dbt, list)
+  local entries = root and root:get("packages")
+  entries = entries and entries.children or {}
+  for _, entry in ipairs(entries) do
+    if entry:plain("package") == "dbt-labs/dbt_utils" and not self.search_orders.dbt_utils then
+      self.harmless.dbt_utils = true
+      return not entries[2]
+    end
+  end
+  return false
+end
+
 ---@param importer vlroute.DbtImporter
 ---@param files vlroute.DbtFile[] # the root project's
 ---@param report vlroute.Report
@@ -165,6 +185,7 @@ function Macros.read(importer, files, report)
     configuring = {},
     search_orders = {},
     declares_packages = list ~= nil,
+    harmless = { dbt = true },
   }, Macros)
   for _, package in ipairs(tables.join({ root }, installed)) do
     self.packages[package.name], self.by_package[package.name] = package, {}
@@ -188,7 +209,7 @@ function Macros.read(importer, files, report)
     local namespace, order = tostring(entry:plain("macro_namespace")), entry:get("search_order")
     self.search_orders[namespace] = self.search_orders[namespace] or order and order.children
   end
-  if list and not installed[1] then
+  if list and not installed[1] and not self:find_harmless(list) then
     report:warn({
       origin = { file = list },
       message = "these packages are not installed, so vlroute cannot see whether their macros configure models",
