@@ -234,6 +234,12 @@ describe("vlroute deploy with dbt", function()
     assert.same({ "publish pub.s.m" }, (deploy("-- dbt build --target-path out", { DBT_TARGET = "prod" })))
   end)
 
+  it("takes the profile that the command names, whatever the variables say", function()
+    box:shell("mkdir kept; mv profiles.yml kept")
+    local env = { DBT_ENGINE_PROFILES_DIR = "nowhere", DBT_ENGINE_PROFILE = "other" }
+    assert.same({ "publish pub.s.m" }, (deploy("-- dbt build -t prod --profiles-dir kept --profile shop", env)))
+  end)
+
   it("does not take one that an earlier run left", function()
     box:shell("dbt")
     local actions, err = deploy("-- true")

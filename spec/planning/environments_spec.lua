@@ -80,4 +80,14 @@ describe("a development environment", function()
     box:write(projects.single("pub")):write({ ["models/n.sql"] = projects.model("s__dev.m") }):ok("apply --yes")
     box:fails("plan dev --include-unmodified", "pub.s__dev.m belongs to environment prod")
   end)
+
+  it("hears once of all the names that another environment has", function()
+    box:write(projects.single("pub"))
+    for _, name in ipairs({ "s.n", "s__dev.m", "s__dev.n" }) do
+      box:write({ ["models/" .. name .. ".sql"] = projects.model(name) })
+    end
+    box:ok("apply --yes")
+    local err = box:fails("plan dev --include-unmodified", "pub.s__dev.m belongs to", "so does pub.s__dev.n")
+    assert.equal(1, select(2, err:gsub("error:", "")))
+  end)
 end)

@@ -122,15 +122,23 @@ end
 ---@param claims table<string, string>
 ---@param report vlroute.Report
 local function check_claims(plan, claims, report)
+  local by_holder = {}
   for _, action in ipairs(plan.publishes) do
     local holder = claims[action.object.id]
     if holder and holder ~= plan.stored.name then
-      report:add({
-        origin = models.origin(plan.models[action.snapshot.id] or action.snapshot),
-        message = ("the view %s belongs to environment %s"):format(relations.show(action.object), holder),
-        help = ("publish it under another name, or have %s give it up first"):format(holder),
-      })
+      tables.add_to(by_holder, holder, action)
     end
+  end
+  for holder, actions in tables.sorted(by_holder) do
+    local first = table.remove(actions, 1)
+    report:add({
+      origin = models.origin(plan.models[first.snapshot.id] or first.snapshot),
+      message = ("the view %s belongs to environment %s"):format(relations.show(first.object), holder),
+      notes = actions[1] and tables.map(actions, function(action)
+        return "so does " .. relations.show(action.object)
+      end),
+      help = ("publish it under another name, or have %s give it up first"):format(holder),
+    })
   end
 end
 

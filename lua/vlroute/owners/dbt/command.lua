@@ -20,9 +20,9 @@ local function read(command)
   return line
     and {
       projects = line.values["--project-dir"],
-      env = {
-        DBT_PROFILES_DIR = command_line.value(line, "--profiles-dir"),
-        DBT_PROFILE = command_line.value(line, "--profile"),
+      env = { -- with the prefix that beats the other, as a flag beats both
+        DBT_ENGINE_PROFILES_DIR = command_line.value(line, "--profiles-dir"),
+        DBT_ENGINE_PROFILE = command_line.value(line, "--profile"),
       },
     }
 end

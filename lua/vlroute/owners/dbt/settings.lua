@@ -2,6 +2,7 @@
 local Node = require("vlroute.formats.node")
 local config_variables = require("vlroute.config.variables")
 local engine_facts = require("vlroute.model.engine_facts")
+local environment_tables = require("vlroute.config.environment_tables")
 local fs = require("vlroute.base.fs")
 local ignored = require("vlroute.config.ignored")
 local problems = require("vlroute.base.problems")
@@ -28,19 +29,6 @@ local wording = require("vlroute.base.wording")
 ---@field targets vlroute.DbtTarget[]? # all of the profile's
 ---@field default_target string? # the profile's
 ---@field lacks vlroute.Problem? # why there is no target. Only loading models fails for it, not the janitor.
-
----@param settings vlroute.Node
----@param environment string
----@return vlroute.Node
-local function entry_of(settings, environment)
-  local none = Node.new("map", settings)
-  for name, entry in (settings:get("tables", "environments") or none):entries() do
-    if resolver.environment(name) == environment then
-      return entry
-    end
-  end
-  return none
-end
 
 ---@param profile vlroute.DbtProfile
 ---@param named vlroute.Setting? # by tables.environments
@@ -117,7 +105,7 @@ return function(path, settings, options, env, report)
     ignored.warn(settings, report, function() end, "dbt builds the tables")
   end
   local file = project_file.read(path)
-  local entry = entry_of(settings, options.environment)
+  local entry = environment_tables(settings, options.environment)
   local manifest = not options.from_files and entry:plain("manifest") or nil
   local variables = settings:plain("variables") or {}
   local special = config_variables.special(settings:get("variables"))
