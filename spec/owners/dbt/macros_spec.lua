@@ -82,9 +82,21 @@ describe("a dbt project's macros", function()
       box:edit("policies/dbt.lua", "()", "(node, ctx, inherited) return inherited(node, ctx) .. '_x'")
       assert.equal(names[2], table_name())
       box:edit("macros/m.sql", " far ", "{{ run_query('select 1') }}")
-      box:fails("routes", "macros/m.sql:2", "dbt parse", hook .. " in policies/dbt.lua")
       box:edit("policies/dbt.lua", "inherited(node, ctx) ..", "'far' ..")
       assert.equal(names[2], table_name())
+      box:edit("policies/dbt.lua", "'far' .. '_x'", "nil")
+      box:fails("routes", "macros/m.sql:2", "dbt parse", hook .. " in policies/dbt.lua")
+    end)
+  end
+
+  for how, body in pairs({
+    ["can be run"] = "{{ default__generate_schema_name(custom, node) }}_x",
+    ["cannot be run"] = "{{ target.schema }}_{{ run_query('select 1') }}",
+  }) do
+    it("leave dbt's default to a hook that does the work of one that " .. how, function()
+      local hook = "return { schema_name = function(node, ctx, inherited) return inherited(node, ctx) .. '_x' end }"
+      with_schema_macro(body, { ["policies/dbt.lua"] = hook })
+      assert.equal("wh.s_x.m", table_name())
     end)
   end
 

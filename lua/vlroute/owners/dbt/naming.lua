@@ -11,6 +11,7 @@ local tables = require("vlroute.base.tables")
 ---@field found table<string, vlroute.DbtNamingMacro|false> # by the part and the package that it names
 ---@field namings table<string, vlroute.DbtNaming> # by unique id: the node at hand, and those that may get a pointer
 ---@field refusals table<string, string> # the first node that met each fault, since thousands may
+---@field trial {part: string, has_asked: boolean?}? # while a hook is tried without that part's macro
 local Namer = {}
 Namer.__index = Namer
 
@@ -25,6 +26,10 @@ local TYPED = tables.words("enabled materialized database schema alias target_da
 function Namer.new(importer, macros)
   local self = setmetatable({ importer = importer, macros = macros, found = {}, namings = {}, refusals = {} }, Namer)
   function importer.ctx.name_by_macro(part, node)
+    if self.trial and self.trial.part == part then
+      self.trial.has_asked = true
+      return nil
+    end
     return self:by_macro(part, node)
   end
   return self
@@ -142,6 +147,31 @@ function Namer:require_default(config, part)
   end
 end
 
+---A user's hook may build on the macro's answer, or do the macro's work itself and build on dbt's default. It is tried
+---in the second way first, and that answer stands unless the macro can be run and gives another name.
+---@param node vlroute.DbtNode
+---@param part string
+---@return string? name
+---@return string? reason
+---@return vlroute.Origin? # nil if the name is dbt's default
+function Namer:ask_hooks(node, part)
+  local importer, hook = self.importer, self.importer.hooks[part .. "_name"]
+  importer.policies.blame, self.trial = nil, nil
+  if importer.overridden[part .. "_name"] and self:macro(part, node.package_name) then
+    local trial = { part = part }
+    self.trial = trial
+    local name, reason, origin = hook(node, importer.ctx)
+    self.trial = nil
+    if
+      importer.policies.blame and (trial.has_asked and problems.try(self.by_macro, self, part, node) or name) == name
+    then
+      return name, reason, origin
+    end
+    importer.policies.blame = nil
+  end
+  return hook(node, importer.ctx)
+end
+
 ---@param naming vlroute.DbtNaming
 ---@param part string
 ---@return string?
@@ -155,8 +185,7 @@ function Namer:part(naming, part)
     end
   end
   local policies = self.importer.policies
-  policies.blame = nil
-  local name, reason, origin = self.importer.hooks[part .. "_name"](node, self.importer.ctx)
+  local name, reason, origin = self:ask_hooks(node, part)
   naming.node, naming.generated[part] = node, name == "" and json.null or name
   if not origin then
     self:require_default(config, part)
