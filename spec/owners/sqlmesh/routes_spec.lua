@@ -94,6 +94,36 @@ tables: {owner: sqlmesh, export: state.json}]],
     assert.same({}, box:json("plan").actions)
   end)
 
+  -- The names, and the dialects in the state, are those that SQLMesh 0.231.1 leaves on DuckDB.
+  it("folds a suffix by the project's normalization_strategy, even for a model with its own dialect", function()
+    local dialect = "duckdb,normalization_strategy=uppercase"
+    box:write({
+      ["config.yaml"] = ("project: a\nmodel_defaults: {dialect: %q}\n"):format(dialect)
+        .. "gateways: {main: {connection: {type: duckdb, database: db.duckdb}}}",
+      ["vlroute.yaml"] = "gateways: {main: {virtual_layer_catalog: pub}}\ntables: {owner: sqlmesh, export: state.json}",
+    })
+    for _, case in ipairs({
+      { "DB.S.M", dialect, "schema", '"S__DEV"."M"' },
+      { "DB.S.M", "duckdb", "schema", '"S__DEV"."M"' },
+      { "db.s.m", "postgres", "table", '"s"."m__DEV"' },
+    }) do
+      local view = route_of("dev", { case[1], node = { dialect = case[2] } }, { suffix_target = case[3] }).view
+      assert.equal(case[4], ('"%s"."%s"'):format(view.schema, view.name))
+    end
+  end)
+
+  it("finds SQLMesh's own view under that strategy, so that without a route there is nothing to publish", function()
+    box:write({
+      ["config.yaml"] = "project: a\nmodel_defaults: {dialect: 'snowflake,normalization_strategy=lowercase'}\n"
+        .. "gateways: {main: {connection: {type: snowflake, database: db}}}",
+      ["vlroute.yaml"] = "tables: {owner: sqlmesh, export: state.json}",
+    })
+    for _, dialect in ipairs({ "snowflake,normalization_strategy=lowercase", "snowflake", "duckdb" }) do
+      assert.equal("db.s__dev.m", Sandbox.name(route_of("dev", { "db.s.m", node = { dialect = dialect } }).view))
+      assert.same({}, box:json("plan dev").actions, dialect)
+    end
+  end)
+
   it("gives policies a model's tags, owner and parents", function()
     box:write({
       ["policies/precedence.lua"] = [[return { published_catalog = function(model)

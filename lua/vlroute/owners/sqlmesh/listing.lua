@@ -84,15 +84,16 @@ end
 ---@param model vlroute.DeclaredModel # a draft that has its gateway; it is filled in
 ---@param entry vlroute.SqlmeshEntry
 ---@param points_at_view boolean
+---@param project_dialect string # whose normalization_strategy may hold for the engine too
 ---@return vlroute.DeclaredModel? # nil if SQLMesh gives it a view nowhere
-function Listing:place(model, entry, points_at_view)
+function Listing:place(model, entry, points_at_view, project_dialect)
   local home = self.promoted[entry.name] and self.environment or self.fallback
   if not home then
     return nil
   end
   -- SQLMesh folds what an environment adds to a name as the engine does, whatever the model's dialect.
   local facts = (self.config.gateways[model.gateway] or models.NONE).facts
-  local dialect = dialects.for_environment(facts and facts.dialect or model.dialect, dialects.get(model.dialect))
+  local dialect = dialects.for_environment(facts and facts.dialect or model.dialect, dialects.get(project_dialect))
   model.table = self:table_of(entry, model, not self.is_preview[entry.name])
   if home.name ~= "prod" or entry.virtual_environment_mode ~= "dev_only" then -- else the table has the view's name
     model.own_view = names.view(model, home, dialect)

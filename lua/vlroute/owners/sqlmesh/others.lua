@@ -44,7 +44,7 @@ return function(listing, stored, config)
     if entry then
       local model = listing:draft(entry, { name = snapshot.project, dialect = snapshot.dialect })
       model.gateway = config.gateways[snapshot.gateway] and snapshot.gateway or snapshot.publisher
-      found[id] = listing:place(model, entry, points_at_view(snapshot)) or false
+      found[id] = listing:place(model, entry, points_at_view(snapshot), model.dialect) or false
     elseif snapshot.built_by == "sqlmesh" and snapshot.project ~= "" and projects[snapshot.project] then
       found[id] = false
     end

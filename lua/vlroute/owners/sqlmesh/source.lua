@@ -69,7 +69,7 @@ function Source:declare(entry, hooks)
   end
   model.gateway, model.decisions = gateway, decisions
   self.entries[relations.key(model)] = entry
-  return self.listing:place(model, entry, self.points_at_view)
+  return self.listing:place(model, entry, self.points_at_view, self.project.dialect)
 end
 
 ---@param report vlroute.Report
