@@ -15,6 +15,11 @@ describe("a Python file", function()
       'NAME: Final[str] = (\n"s"  # it\'s\n".m"\n)\n@model(name=NAME)',
       'S = "s"\nNAME = \\\nS + ".m"\nSIZE = len(NAME)\n@model(NAME)',
       'S = "s"\n@model(f"{S}.m")',
+      '@model("%s.m" % "s")',
+      'S = "s"\nNAME = "%s.%s" % (S, "m")\n@model(NAME)',
+      'PARTS = {"schema": "s"}\n@model("%(schema)s.m" % PARTS)',
+      'S = "s"\n@model("{}.{table}".format(S, table="m"))',
+      'PARTS = dict(a="s")\n@model("{a}.{0}".format("m", **PARTS))',
       'SETTINGS = {"name": "s.m"}\n@model(SETTINGS["name"])',
       'BASE = dict(name="s.m")\nSETTINGS = dict(owner="a", **BASE)\n@model(**SETTINGS)',
       'DOC = """\nNAME = "s.other"\n"""\nNAME = "s.m"\n@model(NAME)',
@@ -47,6 +52,11 @@ describe("a Python file", function()
       'S = {"n": "s.a"}\nT = change(S)\n@model(S["n"])',
       'S = dict(n="s.a", **others())\n@model(S["n"])',
       'S = "s"\n@model(f"{S!r}.m")',
+      '@model("%s.m" % schema())',
+      '@model("%s.%s" % ["s", "m"])',
+      '@model("{}.{}".format("s"))',
+      '@model("{a}.m".format(a="s", **others()))',
+      '@model("{0.real}.m".format(1))',
       'A = "s"\n' .. ("A = A + A\n"):rep(3) .. "@model(A)",
     }) do
       it(text, function()
@@ -55,12 +65,18 @@ describe("a Python file", function()
     end
   end)
 
+  it("keeps a variable's braces in an f-string, and pads a number", function()
+    assert.equal("@{area}.m007", read('N = 7\n@model(f"@{{area}}.m{N:03d}")' .. DEF)[1].properties.name)
+  end)
+
   it("gives up on constants that double", function()
-    local lines = { 'A0 = "s"' }
-    for i = 1, 60 do
-      lines[#lines + 1] = ("A%d = A%d + A%d"):format(i, i - 1, i - 1)
+    for _, doubling in ipairs({ "OLD + OLD", '"{0}{0}".format(OLD)' }) do
+      local lines = { 'A0 = "s"' }
+      for i = 1, 60 do
+        lines[#lines + 1] = ("A%d = %s"):format(i, doubling:gsub("OLD", "A" .. i - 1))
+      end
+      assert.equal("@python()", read(table.concat(lines, "\n") .. "\n@model(A60)")[1].properties.name)
     end
-    assert.equal("@python()", read(table.concat(lines, "\n") .. "\n@model(A60)")[1].properties.name)
   end)
 
   describe("gets a warning for a model that it may define otherwise", function()

@@ -23,13 +23,14 @@ local function parser_at(text, at)
     if not self.prefix:find("[fF]") or not self.text:find("[{}]") then
       return plain_string(self)
     end
-    local items = {}
-    for before, name in (self.text .. "{_}"):gmatch("(.-){([%a_][%w_]*)}") do
-      items[#items + 1] = before:find("[\\{}]") and UNKNOWN or { type = "literal", value = before }
-      items[#items + 1] = { type = "name", name = name }
+    local template, keywords = self.text, {}
+    for name in template:gsub("{{", ""):gmatch("{([%a_][%w_]*)") do
+      keywords[#keywords + 1] = { name = name, value = { type = "name", name = name } }
     end
     self:advance()
-    return { type = "text", items = tables.slice(items, 1, #items - 1) }
+    local method = { type = "attribute", name = "format", object = { type = "literal", value = template } }
+    return template:find("\\", 1, true) and UNKNOWN
+      or { type = "call", object = method, items = {}, keywords = keywords }
   end
   parser.expression = function(self)
     local node = plain_expression(self)
@@ -99,26 +100,32 @@ local function literal(node, kind)
   end
 end
 
----@param items table[]
----@return table
-function Values:joined(items)
-  local pieces = {}
-  for i, item in ipairs(items) do
-    pieces[i] = literal(item, "string")
-      or math.type(literal(item, "number") or 0.5) == "integer" and tostring(item.value)
-    if not pieces[i] then
-      return UNKNOWN
-    end
-    self:spend(#pieces[i] // 64)
+---@param text string?
+---@return table?
+function Values:text(text)
+  self:spend(#(text or "") // 64)
+  return text and { type = "literal", value = text }
+end
+
+---@param keywords vlroute.PythonEntry[]
+---@return vlroute.PythonEntry[] # with the entries of each known ** in its place
+local function spread(keywords)
+  local entries = {}
+  for _, keyword in ipairs(keywords) do
+    tables.extend(entries, keyword.name == "**" and Values.entries(keyword.value) or { keyword })
   end
-  return { type = "literal", value = table.concat(pieces) }
+  return entries
 end
 
 ---Each gets a node whose parts are worked out, and gives its value if that can be known.
 ---@type table<string, fun(self: vlroute.PythonValues, node: table): table?>
 local OPERATIONS = {
-  text = function(self, node)
-    return self:joined(node.items)
+  call = function(self, node)
+    local method = node.object
+    local template = method.type == "attribute" and method.name == "format" and literal(method.object, "string")
+    return template
+        and self:text(require("vlroute.formats.python.formatting").braces(template, node.items, spread(node.keywords)))
+      or nil
   end,
   unary = function(_, node)
     local number, truth = literal(node.object, "number"), literal(node.object, "boolean")
@@ -131,8 +138,13 @@ local OPERATIONS = {
     if node.name == "+" and node.left.type == "list" and node.right.type == "list" then
       return { type = "list", items = tables.join(node.left.items, node.right.items) }
     end
-    local are_strings = node.name == "+" and literal(node.left, "string") and literal(node.right, "string")
-    return are_strings and self:joined({ node.left, node.right }) or nil
+    local left, right = literal(node.left, "string"), literal(node.right, "string")
+    if node.name == "%" and left then
+      return self:text(
+        require("vlroute.formats.python.formatting").percent(left, node.right, Values.entries(node.right))
+      )
+    end
+    return node.name == "+" and left and right and self:text(left .. right) or nil
   end,
   index = function(_, node)
     local found
@@ -148,14 +160,11 @@ local OPERATIONS = {
 }
 
 ---@param node vlroute.Expression
----@return {name: string, value: vlroute.Expression}[]? # of a dict with plain keys, written either way; ** for the unknown
+---@return vlroute.PythonEntry[]? # of a dict with plain keys, written either way; ** for the unknown
 function Values.entries(node)
   local entries = {}
   if node.type == "call" and node.object.type == "name" and node.object.name == "dict" and #node.items == 0 then
-    for _, keyword in ipairs(node.keywords) do
-      tables.extend(entries, keyword.name == "**" and Values.entries(keyword.value) or { keyword })
-    end
-    return entries
+    return spread(node.keywords)
   elseif node.type ~= "dict" then
     return nil
   end
@@ -240,7 +249,7 @@ end
 ---@return vlroute.Expression # of the type "unknown" if it cannot be parsed
 function Values:read(parser, stop, sees_constants)
   local place = { at = sees_constants and parser.position or 0, locals = {} }
-  local is_plain = not self.outline.code:sub(parser.position, stop):find("[%a_+\128-\255-]") -- as most are
+  local is_plain = not self.outline.code:sub(parser.position, stop):find("[%a_+%%\128-\255-]") -- as most are
   local node = attempt(parse, parser, stop)
   return is_plain and node or attempt(self.fold, self, node, place, 0)
 end
