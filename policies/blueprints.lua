@@ -72,7 +72,9 @@ local function bind(list_term, names, outer)
   local scopes = {}
   for _, scope in ipairs(outer) do
     local list, within = value_of(list_term, scope), { __index = scope }
-    if type(list) ~= "table" or list.sql then
+    if type(list) == "string" or type(list) == "number" then
+      list = { list }
+    elseif type(list) ~= "table" or list.sql then
       return nil
     end
     for _, item in ipairs(list) do

@@ -147,6 +147,7 @@ local IMPORTS = {
   { "import sqlmesh as sm", "sm.model" },
 }
 local KINDS = "from sqlmesh.core.model.kind import IncrementalByUniqueKeyKind, ModelKindName"
+local FORMATTED = { '"%%s" %% %s', '"{}".format(%s)', '"{name}".format(name=%s)' }
 local BLUEPRINTS = {
   '[{"area": "North"}, dict(AREA="a b"), {"area": -1}]',
   '[{"area": x} for x in ("a", "B")]',
@@ -168,7 +169,10 @@ function Writer:python(is_named)
   end
   local blueprints, gateway = is_named and random:maybe(20, BLUEPRINTS) or nil, self:gateway()
   local name = is_named and ("%q"):format(self:name(blueprints and "area")) or nil
-  add(random:maybe(30, { "name" }), name and (random:maybe(2, { "str(%s)" }) or "%s"):format(name))
+  add(
+    random:maybe(30, { "name" }),
+    name and (random:maybe(2, { "str(%s)" }) or random:maybe(15, FORMATTED) or "%s"):format(name)
+  )
   add("columns", '{"id": "int", "ds": "text"}')
   add("blueprints", blueprints)
   add("kind", random:maybe(60, words.PYTHON_KINDS))

@@ -83,9 +83,13 @@ words.ENABLED = {
   "@IF(@gateway IN ('local', 'second'), TRUE, FALSE)",
   "@IF(@VAR('absent') IS NULL, @flag, FALSE)",
   "@IF(@level * 2 > 3, TRUE, FALSE)",
+  "@IF(@AND(@flag, @OR(@level > 1, NULL)), TRUE, FALSE)",
+  "@EVAL(@gateway IN ('local', 'second'))",
+  "(@level + 1 > 2 OR @VAR('absent') IS NOT NULL)",
+  "(@flag OR @gateway IN ('local'))",
 }
 -- vlroute refuses these.
-words.ENABLED_BY_SQLMESH = { "@EVAL(1 = 1)", "(@flag = TRUE)" }
+words.ENABLED_BY_SQLMESH = { "@EVAL(LENGTH('a') = 1)", "(@level BETWEEN 1 AND 2)" }
 
 words.OTHER_PROPERTIES = {
   "owner team",

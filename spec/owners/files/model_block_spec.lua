@@ -87,6 +87,9 @@ describe("a MODEL block", function()
     { "name @{digit}.@{accent}", "WH|1a|Éa", "snowflake" },
     { "name @word.@{word}", "wh|Abc|abc", "postgres" },
     { "name @VAR('word').b", "wh|Abc|b", "postgres" },
+    { "name @word_@n.@word@{n}", "wh|word_3|word3" },
+    { 'name "x@@word"."@@@word"', "wh|x@word|@abc" },
+    { "name @EVAL(@word).b, kind @EVAL('FULL')", "wh|abc|b FULL" },
     { "name 'A'.b", "wh|A|b", "postgres" },
     { "name a.x_@{yes}", "wh|a|x_TRUE", "mysql" },
     { 'name @{v}.b, blueprints ((v := "X"), (v := c.Y))', "wh|c.Y|b, wh|x|b", "postgres" },
@@ -97,6 +100,7 @@ describe("a MODEL block", function()
   gives("with blueprints", {
     { "name @{v}.b, blueprints ((v = x), (v = y))", "wh|x|b, wh|y|b" },
     { "name a.b, blueprints ()", "" },
+    { "name @{v}.b, blueprints @EACH(@word, x -> (v := in_@x))", "wh|in_abc|b" },
     { "name @{v}.b, blueprints @EACH(p, q, (x) -> (v := @x))", "wh|p|b, wh|q|b" },
     { "name @{v}.@{w}, blueprints @EACH([(p, q), (r, s)], (x, y) -> (v := @x, w := @y))", "wh|p|q, wh|r|s" },
     { "name @{v}.b, blueprints @IF(@no, (v := x), ((v := y), (v := z)))", "wh|y|b, wh|z|b" },
@@ -113,8 +117,26 @@ describe("a MODEL block", function()
       "(1 = 1.0)",
       "(NOT @no AND (@n > -1 OR false))",
       "@IF(@n * 2 = 6, 1, 0)",
+      "((@n + 1) * 2 > -7.5 AND @VAR('x') IS NULL)",
+      "(@word IN ('x') OR @word IS NOT NULL)",
+      "(NOT (@no AND @n IN (3)))",
+      "@IF(@AND(@yes, NULL, @OR(@no, @n > 1)), TRUE, FALSE)",
+      "(NOT @OR(@yes, @yes))",
+      "@EVAL(@word IN ('Abc'))",
+      "@EVAL(@n - 2)",
     },
-    [""] = { "(false)", "(\n0 = 1\n)", "NULL", "2", "@word", "(@gateway <> 'one')", "@IF(@VAR('x') IS NULL, 0, 1)" },
+    [""] = {
+      "@EVAL(@n)",
+      "(@AND(@yes OR @yes, @no))",
+      "(@no AND @n IN (3))",
+      "(false)",
+      "(\n0 = 1\n)",
+      "NULL",
+      "2",
+      "@word",
+      "(@gateway <> 'one')",
+      "@IF(@VAR('x') IS NULL, 0, 1)",
+    },
   }) do
     gives(
       "with a value for enabled",
@@ -124,14 +146,44 @@ describe("a MODEL block", function()
     )
   end
 
-  it("is refused where SQLMesh would disable the model for an expression that it cannot simplify", function()
-    for _, value in ipairs({ "(@yes = TRUE)", "('a' IN ('a'))", "(NOT 0)" }) do
-      write("name a.b,\nenabled " .. value):fails("routes", "models/m.sql:2", "cannot tell", "@IF(condition")
+  it("is disabled, with a warning, by a condition that SQLMesh leaves open", function()
+    for _, value in ipairs({ "(@yes = TRUE)", "(@word IN ('Abc', 'x'))", "(@yes AND @n NOT IN (1))" }) do
+      local result = write("name a.b,\nenabled " .. value):run("routes")
+      assert.matches("warning: models/m.sql:2: this model is disabled", result.err, 1, true)
+      assert.equal("", routes())
     end
   end)
 
+  it("is refused where vlroute cannot tell whether SQLMesh simplifies enabled", function()
+    for _, case in ipairs({ { "(NOT 0)" }, { "(0.1 + 0.2 = 0.3)" }, { "(@yes AND)" }, { "(@yes = TRUE)", "tsql" } }) do
+      write("name a.b,\nenabled " .. case[1], case[2]):fails("routes", "models/m.sql:2", "cannot tell", "@IF(condition")
+    end
+  end)
+
+  it("is refused with an empty schema, or with one that BigQuery keeps for itself", function()
+    write("name a..b"):fails("routes", "models/m.sql:1", "write the schema between")
+    write("name d.Information_Schema.t", "bigquery"):fails("routes", "models/m.sql:1", "another schema")
+    write("name information_schema.t", "postgres")
+    assert.equal("wh|information_schema|t", routes())
+  end)
+
+  it("is refused in Python where SQLMesh takes the start of its name for a Snowflake stage", function()
+    local function define(arguments)
+      return write("name a.b, enabled false", "snowflake"):write({
+        ["models/p.py"] = ("@model(%s)\ndef execute(context): pass"):format(arguments),
+      })
+    end
+    for _, name in ipairs({ '"@word.b"', '"@n.b"', [["@VAR('word').b"]] }) do
+      define(name):fails("routes", "models/p.py:1", "for a stage", "@{schema}")
+    end
+    define('"@{word}.b"')
+    assert.equal("WH|ABC|B FULL", routes())
+    define('"@v.b", blueprints="@EACH([p], x -> (v := @x))"')
+    assert.equal("WH|P|B FULL", routes())
+  end)
+
   it("is refused with a colon after name, which costs the name its schema in SQLMesh", function()
-    write("name: a.b"):fails("routes", "models/m.sql:1", "is no name")
+    write("name: a.b"):fails("routes", "models/m.sql:1", "take out the colon")
   end)
 
   it("takes a default enabled from the config's variables, not the blueprint's", function()

@@ -15,6 +15,7 @@ describe("SQLMesh's variables", function()
     { "@no", "FALSE" },
     { "@list", "[1, 'a']" },
     { "@word.t_@{word}", "abc.t_abc" },
+    { '@@version, "a@@word", s.@x_@word', '@@version, "a@word", s.x_abc' },
     { "s.@{spaced}", 's."x y"' },
     { "@VAR('word').@VAR('absent', 'x y')", 'abc."x y"' },
     { "@'a_@{quote}'", "'a_it''s'" },

@@ -1,9 +1,12 @@
--- Decides the condition of an @IF. SQLMesh runs it as Python, whose rules the Jinja evaluator shares.
+-- Works out the condition of an @IF, or the argument of an @EVAL.
+-- SQLMesh runs it as Python, whose rules the Jinja evaluator shares.
 local evaluate = require("vlroute.formats.jinja.evaluate")
 local expression = require("vlroute.formats.expression")
 local sql = require("vlroute.native.sql")
 local tables = require("vlroute.base.tables")
 local values = require("vlroute.formats.jinja.values")
+
+local conditions = {}
 
 local WORDS = tables.words("and or not in is null true false")
 local SYMBOLS = tables.words("( ) , . + - * = < > !")
@@ -38,20 +41,30 @@ local function restate(tokens)
 end
 
 ---@param tokens vlroute.Token[]
----@return boolean
-local function decide(tokens)
+---@return any
+local function work_out(tokens)
   local source, strings = restate(tokens)
   local parser = expression.parser(source, 1, function(_, message)
     values.fail("%s", message)
   end)
   local condition = parser:expression()
   parser:expect("")
-  return values.is_true(evaluate(condition, strings))
+  return evaluate(condition, strings)
 end
 
 ---@param text string # with its variables put in
 ---@param dialect vlroute.Dialect
----@return boolean? # nil unless it is only literals, arithmetic, comparisons, IN, IS NULL, AND, OR and NOT
-return function(text, dialect)
-  return (values.attempt(decide, sql.tokens(text, dialect.syntax) or {}))
+---@return any # nil unless it is only literals, arithmetic, comparisons, IN, IS NULL, AND, OR and NOT
+function conditions.value(text, dialect)
+  return (values.attempt(work_out, sql.tokens(text, dialect.syntax) or {}))
 end
+
+---@param text string
+---@param dialect vlroute.Dialect
+---@return boolean? # nil if it has no value
+function conditions.holds(text, dialect)
+  local value = conditions.value(text, dialect)
+  return value and values.is_true(value)
+end
+
+return conditions

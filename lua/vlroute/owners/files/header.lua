@@ -140,15 +140,44 @@ function header.name(file, written, dialect, project)
   end
   written = written or names.infer(file.path, dialect)
   local key, reason = names.parse(written, dialect)
-  if not key then
+  if not key and written:find("^:") then
+    header.fail(file, "name", "with a colon after name, SQLMesh loses the name's first part", "take out the colon")
+  elseif not key then
     header.fail(
       file,
       "name",
       ("%s is no name: %s"):format(written:match("^[^\n]*"), reason),
-      "write schema.table or catalog.schema.table, and a comma before the next property"
+      written:find("..", 1, true) and "write the schema between the two dots"
+        or "write schema.table or catalog.schema.table, and a comma before the next property"
     )
   end
   return resolver.split(key --[[@as string]])
+end
+
+---Refuses a name that SQLMesh takes for something else.
+---@param file vlroute.ModelFile
+---@param model vlroute.DeclaredModel
+---@param scope table<string, any>
+function header.check_name(file, model, scope)
+  local base = file.dialect.base
+  if base == "bigquery" and (model.schema or ""):upper() == "INFORMATION_SCHEMA" then
+    header.fail(
+      file,
+      "name",
+      "BigQuery keeps INFORMATION_SCHEMA for itself, and SQLMesh takes it for a part of the table's name",
+      "give the model another schema"
+    )
+  end
+  local written = base == "snowflake" and not file.text and file.properties.name or ""
+  local first = written:match("^(@[%w_]+)%s*%.") or written:match("^(@[%w_]+%b())%s*%.")
+  if first and variables.render_setting(first, file.dialect, scope):find("^['%d]") then
+    header.fail(
+      file,
+      "name",
+      ("on Snowflake, SQLMesh takes %s for a stage, and garbles the name"):format(first),
+      "start the name with a variable in braces, as in @{schema}.table"
+    )
+  end
 end
 
 ---@param file vlroute.ModelFile
@@ -171,15 +200,16 @@ end
 ---@param file vlroute.ModelFile
 ---@param written string
 ---@param scope table<string, any>
+---@param report vlroute.Report
 ---@return boolean? # nil if it leaves that to model_defaults
-function header.is_enabled(file, written, scope)
+function header.is_enabled(file, written, scope, report)
   local text, unresolved = variables.render_setting(written, file.dialect, scope)
   if unresolved then
     header.fail_computed(file, "enabled", "whether the model is enabled", unresolved)
   elseif not file.text and text:upper() == "NULL" then -- a macro of a Python model gave nothing
     return nil
   end
-  local is_enabled = enabled(text, file.dialect)
+  local is_enabled, is_open = enabled(text, file.dialect)
   if is_enabled == nil then
     header.fail(
       file,
@@ -187,6 +217,13 @@ function header.is_enabled(file, written, scope)
       "vlroute cannot tell what SQLMesh makes of this value of enabled",
       "write TRUE, FALSE or @IF(condition, TRUE, FALSE), " .. header.LET_SQLMESH
     )
+  elseif is_open then
+    report:add({
+      severity = "warning",
+      origin = header.origin(file, "enabled"),
+      message = "this model is disabled, since SQLMesh works out no IN and no comparison of TRUE or FALSE here",
+      help = "write @IF(condition, TRUE, FALSE)",
+    })
   end
   return is_enabled
 end

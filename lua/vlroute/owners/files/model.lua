@@ -122,27 +122,27 @@ end
 ---@param file vlroute.ModelFile
 ---@param written string?
 ---@param scope vlroute.ModelVariables
+---@param report vlroute.Report
 ---@return boolean? # nil if it does not say
-local function says_enabled(file, written, scope)
+local function says_enabled(file, written, scope, report)
   if written then
     special_variables.check_properties(file, { enabled = written }, scope)
-    return header.is_enabled(file, written, scope.values)
+    return header.is_enabled(file, written, scope.values, report)
   end
 end
 
 ---@param file vlroute.ModelFile
 ---@param gateway string
 ---@param scope vlroute.ModelVariables
+---@param report vlroute.Report
 ---@return boolean
-function Declarer:is_enabled(file, gateway, scope)
-  local is_enabled = says_enabled(file, file.properties.enabled, scope)
+function Declarer:is_enabled(file, gateway, scope, report)
+  local is_enabled = says_enabled(file, file.properties.enabled, scope, report)
   if is_enabled == nil and self.defaults.enabled then
     -- The default sees the config's variables, even those that a blueprint hides.
     local own = self:scope(gateway)
-    is_enabled = says_enabled(file, self.defaults.enabled, {
-      values = tables.merge(scope.values, own.values),
-      special = own.special,
-    })
+    local seen = { values = tables.merge(scope.values, own.values), special = own.special }
+    is_enabled = says_enabled(file, self.defaults.enabled, seen, report)
   end
   return is_enabled ~= false
 end
@@ -207,7 +207,7 @@ function Declarer:make(file, blueprint, loading)
   local selected = loading.context.selected_gateway.value
   local gateway, decisions = loading.choose_gateway(self:with_facts(model, file, selected))
   local scope = self:scope(gateway, blueprint)
-  if not self:is_enabled(file, gateway, scope) then
+  if not self:is_enabled(file, gateway, scope, loading.report) then
     return
   elseif
     is_variable or gateway ~= selected and (file.outputs and file.has_variables or self.defaults.creatable_type)
@@ -215,6 +215,7 @@ function Declarer:make(file, blueprint, loading)
     properties = is_variable and self:render(file, scope) or properties
     model = self:with_facts(self:draft(file, properties, blueprint), file, gateway)
   end
+  header.check_name(file, model, scope.values)
   model.gateway, model.decisions = gateway, decisions
   if not self.project.owner.is_preview then
     self:read_body(model, file, properties, scope)

@@ -80,12 +80,14 @@ end
 
 ---Substitutes within a word, a quoted name or an @'template'.
 ---@param text string
----@param is_quoted boolean # an @ that names no variable is then just an @
+---@param is_quoted boolean # an @ that names no variable is then just an @, and so is @@
 ---@return string
 function Substitution:splice(text, is_quoted)
   return (
-    text:gsub("@({?)([%w_]+)(}?)", function(open, name, close)
-      if is_quoted and open == "" and self.scope[name:lower()] == nil then
+    text:gsub("@(@?)({?)([%w_]*)(}?)", function(doubled, open, name, close)
+      if doubled ~= "" then
+        return "@" .. open .. name .. close
+      elseif name == "" or is_quoted and open == "" and self.scope[name:lower()] == nil then
         return nil
       end
       local value = self:lookup(name)
@@ -155,9 +157,30 @@ end
 ---@return string?
 function Substitution:choice(arguments)
   local condition = self:range(arguments[1][1], arguments[1][2])
-  local holds = require("vlroute.owners.files.conditions")(condition, self.dialect)
+  local holds = require("vlroute.owners.files.conditions").holds(condition, self.dialect)
   local chosen = holds ~= nil and arguments[holds and 2 or 3]
   return chosen and self:range(chosen[1], chosen[2]) or nil
+end
+
+---Reads @EVAL(expression).
+---@param arguments [integer, integer][]
+---@return string?
+function Substitution:evaluation(arguments)
+  local text = self:range(arguments[1][1], arguments[1][2])
+  local value = require("vlroute.owners.files.conditions").value(text, self.dialect)
+  return value ~= nil and type(value) ~= "table" and #arguments == 1 and as_sql(value, self.dialect) or nil
+end
+
+---Reads @AND(a, b) and @OR(a, b), which leave out each NULL. SQLMesh puts no brackets around the whole.
+---@param arguments [integer, integer][]
+---@param macro string
+---@return string
+function Substitution:junction(arguments, macro)
+  local parts = tables.map(arguments, function(argument)
+    local part = self:range(argument[1], argument[2])
+    return part:upper() ~= "NULL" and part or nil
+  end)
+  return parts[2] and "(" .. table.concat(parts, ") " .. macro:sub(2) .. " (") .. ")" or parts[1] or "TRUE"
 end
 
 -- Any other macro needs Python.
@@ -203,7 +226,8 @@ function Substitution:token(at)
   elseif token.type == "variable" and after and after.text == "(" and after.first == token.last + 1 then
     return self:call(at)
   elseif not token.text:find("^@[%w_]+$") then
-    return self:identifier(token.text), at
+    -- SQLMesh takes the a of `@a@b` for plain text.
+    return self:identifier(token.text:match("^@([%w_]+@.*)") or token.text), at
   end
   local value = self:lookup(token.text:sub(2))
   if is_dot(after) or is_dot(before) then
@@ -229,10 +253,16 @@ function Substitution:range(first, last)
   return table.concat(pieces) .. self.text:sub(from, tokens[last].last)
 end
 
----In a MODEL block, @IF may choose as well.
+---A MODEL block may have the macros for conditions as well.
 ---@class vlroute.PropertySubstitution: vlroute.Substitution
 local Property = tables.merge(Substitution)
-Property.__index, Property.macros = Property, tables.merge(Substitution.macros, { ["@IF"] = Substitution.choice })
+Property.__index = Property
+Property.macros = tables.merge(Substitution.macros, {
+  ["@IF"] = Substitution.choice,
+  ["@EVAL"] = Substitution.evaluation,
+  ["@AND"] = Substitution.junction,
+  ["@OR"] = Substitution.junction,
+})
 
 ---In what decides a route, @VAR sees only the config's variables, and @BLUEPRINT_VAR only the blueprint's.
 ---@class vlroute.SettingSubstitution: vlroute.PropertySubstitution
