@@ -74,7 +74,7 @@ local function lines_of(manifest, case, pointers)
       })
     end
     local parents = tables.map(parents_of(node, nodes), function(parent)
-      return relations[parent]
+      return relations[parent] and not name(relations[parent]):find("\n") and relations[parent] or nil -- else it is refused
     end)
     add(relation, node.config.materialized or "source", parents)
     if pointers[id] and node.config.materialized ~= "ephemeral" then

@@ -1,4 +1,4 @@
--- Rules of dbt's that its manual does not tell. Each expected value is what dbt itself gives.
+-- Rules of dbt's that its manual does not tell. The names, tags, meta and parents are those that dbt gives.
 local Sandbox = require("spec.support.sandbox")
 local json = require("vlroute.native.json")
 local projects = require("spec.owners.dbt.projects")
@@ -68,13 +68,26 @@ describe("odd settings in a dbt project", function()
     assert.same({ { m_v1 = true }, { m_v1 = true } }, { found.reader.parents, found.now.parents })
   end)
 
-  it("give a naming macro local_md5, a target's one thread, and a seed without a language", function()
+  it("give a naming macro local_md5, a target's one thread, and a seed's language", function()
     local found = models({
       ["macros/m.sql"] = [[{% macro generate_schema_name(custom, node) %}
-        {{ local_md5(node.name)[:6] }}_{{ target.threads }}_{{ node.language | default('csv') }}{% endmacro %}]],
+        {{ local_md5(node.name)[:6] }}_{{ target.threads }}_{{ node.language }}{% endmacro %}]],
       ["seeds/a.csv"] = "id\n1\n",
     })
-    assert.equal("0cc175_1_csv", found.a.schema)
+    assert.equal("0cc175_1_sql", found.a.schema)
+  end)
+
+  it("leave out a source whose name has a line break", function()
+    box:write(projects.shop({
+      ["models/m.sql"] = "",
+      ["models/p.yml"] = "sources:\n- name: raw\n  tables: [{name: t}]\n  schema: |\n    raw\n",
+    }))
+    assert.matches(
+      "p.yml:4: a source is left out: the schema of source.shop.raw.t is no",
+      box:ok("routes").err,
+      1,
+      true
+    )
   end)
 
   it("say which name in a manifest has a line break or is empty", function()

@@ -75,6 +75,15 @@ local function read_table(reader, source, entry)
   node.schema = properties.text(written, "schema", scope) or names[1]
   node.identifier = properties.text(entry, "identifier", scope) or names[2]
   node.source_name, node.alias, node.path = names[1], node.identifier, source.file.path
+  for _, part in ipairs({ "database", "schema", "identifier" }) do
+    if node[part] and not reader.importer.is_name(node[part]) then
+      problems.raise({
+        origin = (entry:get(part) or written:get(part) or entry):origin(),
+        message = ("the %s of %s is no usable name"):format(part, node.unique_id),
+        help = "write it on one line",
+      })
+    end
+  end
   if reader.importer.has_hooks then
     add_text(node, "description", entry:get("description"), reader.describe)
     add_text(node, "source_description", written:get("description"), reader.describe)

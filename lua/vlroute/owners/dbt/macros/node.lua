@@ -122,7 +122,7 @@ function FIELDS.path(naming)
 end
 
 function FIELDS.language(naming)
-  return naming.draft.type ~= "seed" and (naming.draft.language or "sql") or nil, true
+  return naming.draft.language or "sql" -- a seed's too
 end
 
 function FIELDS.meta(naming)
