@@ -159,6 +159,25 @@ describe("a store that was recovered from marks", function()
     { keeps_grants = true, point_at = "view" }
   )
 
+  story("does not take a grant on a view that it takes over as its own", function(world)
+    world:make_view("one.s.a_1", "a_base")
+    world:grant_by_hand("one.s.a_1", "cat")
+    world:adopt()
+    world.oracle.is_recovered = nil
+    local taken = { key = "k1", name = "a_1", readers = { cat = true } }
+    table.insert(world.views.a_base, taken)
+    world:apply({ take_over = true })
+    taken.readers = {}
+    world:apply()
+    assert.is_truthy(world.warehouse:may_read("cat", "one.s.a_1"))
+  end)
+
+  story("gives back a grant that was lost when a view was being marked", function(world)
+    world:grant_by_hand("one.s.a_base", "cat")
+    world:adopt({ on = "grant one.s.a_base", kills = true })
+    assert.same({ ann = true, cat = true }, world.warehouse.objects["one.s.a_base"].grants)
+  end, { keeps_grants = false })
+
   story("is not rolled back to records that do not know a view's readers", function(world, base)
     base.hide = { "x" }
     world:adopt()

@@ -129,7 +129,7 @@ function Review:add(snapshot, view, seen, is_published)
   local withdrawn, gives = grants.without(record.given, wanted), grants.without(wanted, seen.present)
   local revokes, needs = grants.common(withdrawn, seen.present), self:new_needs(seen.lacking)
   -- Nothing tells who gave the grants on a view that was recovered from its mark. Those that are asked for are vlroute's.
-  local is_recovered = earlier and snapshots.is_recovered(earlier)
+  local is_recovered = earlier and snapshots.is_recovered(earlier) and not self.seen.occupants[view.id]
   local given = grants.union(record.given, is_recovered and wanted or grants.without(wanted, held))
   local carried = is_published and not seen.are_kept and grants.without(held, withdrawn) or {}
   for _, grant in ipairs(grants.without(carried, grants.union(seen.present, wanted))) do

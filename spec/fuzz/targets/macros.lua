@@ -37,13 +37,14 @@ return function(input)
   local macros = read_macros(input .. "{% macro generate_schema_name(c, node) %}" .. input .. "{% endmacro %}")
   local config = Config.new("duckdb")
   local node = { name = "m", resource_type = "model", config = config.values }
-  local draft = { type = "model", name = "m", fqn = { "shop", "m" }, file = { extension = "sql", inner = "m.sql" } }
+  local draft =
+    { type = "model", name = "m", fqn = { "shop", "m" }, file = { extension = "sql", inner = "m.sql", path = "m.sql" } }
   local macro = NamingMacro.find(macros, "schema", "shop")
   if macro then
     local _, fault = macro:run("x", { node = node, draft = draft, config = config, target = TARGET, generated = {} })
     assert(not fault or fault.origin and type(fault.template_fault) == "string", "a fault lacks its place or cause")
   end
-  local found = calls.runner(macros, "shop")(parse(input, "m.sql"), "m.sql", "m")
+  local found = calls.runner(macros, "shop")(parse(input, "m.sql"), "m.sql", draft)
   config:add(found)
   for _, ref in ipairs(found.refs) do
     assert(type(ref.name) == "string" and type(ref.version) ~= "table", "a ref is not plain")
