@@ -32,6 +32,11 @@ format.VERSION = 1
 ---@field given vlroute.Grant[] # by vlroute, which may therefore revoke them
 ---@field carried vlroute.Grant[]? # anyone's, to be given again after a publish that loses them
 
+---The columns that a reader of one view got at its last apply.
+---@class vlroute.ColumnRecord
+---@field id string # the view's
+---@field columns {name: string, type: string}[]
+
 ---A view that `--take-over` replaced.
 ---@class vlroute.Replaced: vlroute.Object
 ---@field environment string
@@ -69,6 +74,9 @@ format.VERSION = 1
 ---@field model string # the model's id
 ---@field project_id string
 ---@field keep_until integer? # till then it goes on serving the model's data
+---@field kept_for integer? # the seconds that were asked for
+---@field notice string? # what its comment says of the move
+---@field last vlroute.Snapshot? # its model as it last was, without views, if that has been removed
 ---@field holds string[] # ids of the tables that it may read
 ---@field revision integer? # no mark that this store put on it has a later one
 
@@ -169,6 +177,13 @@ end
 ---@return string
 function format.grants(environment, view_id)
   return "grants/" .. environment .. "/" .. (view_id or "")
+end
+
+---@param environment string
+---@param view_id string?
+---@return string
+function format.columns(environment, view_id)
+  return "columns/" .. environment .. "/" .. (view_id or "")
 end
 
 ---@param environment string

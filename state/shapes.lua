@@ -63,6 +63,9 @@ local SNAPSHOT = {
   ["short_name?"] = { schema = "string", stem = "string" },
   ["fingerprint?"] = "string",
   ["lineage?"] = { parents = TEXTS, reads = TEXTS, ["is_partial?"] = "boolean" },
+  ["also_reads?"] = TEXTS,
+  ["query_hash?"] = "string",
+  ["deprecation_date?"] = "string",
   ["exposures?"] = { { name = "string" } },
   ["lender?"] = "string",
   ["withheld?"] = { reason = "string", ["failed?"] = { "string" } },
@@ -85,10 +88,17 @@ local RECORDS = {
   snapshot = SNAPSHOT,
   grants = { id = "string", asked = GRANTS, given = GRANTS, ["carried?"] = GRANTS },
   replaced = merge(OBJECT, { environment = "string", at = "integer", sql = "string", ["comment?"] = "string" }),
-  former = merge(
-    VIEW,
-    { model = "string", project_id = "string", holds = TEXTS, ["keep_until?"] = "integer", ["revision?"] = "integer" }
-  ),
+  columns = { id = "string", columns = { { name = "string", type = "string" } } },
+  former = merge(VIEW, {
+    model = "string",
+    project_id = "string",
+    holds = TEXTS,
+    ["keep_until?"] = "integer",
+    ["kept_for?"] = "integer",
+    ["notice?"] = "string",
+    ["last?"] = SNAPSHOT,
+    ["revision?"] = "integer",
+  }),
   journal = {
     started_at = "integer",
     tables = TEXTS,

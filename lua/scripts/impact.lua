@@ -2,15 +2,21 @@
 local vlroute = require("vlroute")
 local show = vlroute.resolver.show
 
-local parser = vlroute.parser("Lists the views of a model, or of a gateway's models, and of all that read them.")
+local parser =
+  vlroute.parser("Lists the views of a model, or of a gateway's models, and of all that read them, in any project.")
 parser:argument("name", "A model's name or the end of it, a view's name, or a gateway's"):args("?")
 parser:argument("env", "The environment (default: as for `vlroute routes`)"):args("?")
-parser:flag("--stored", "Look in the store, which has the projects that are not loaded too")
+parser:flag("--stored", "Look only in the store, and not at the files")
 parser:option("--format", "text or json", "text"):choices({ "text", "json" })
 local args = parser:parse()
 local name = args.name or vlroute.options().gateway or parser:error("name a model or a gateway")
 
-local models = vlroute.load({ environment = args.env, stored = args.stored }).models
+local has_store, loaded = pcall(vlroute.load, { environment = args.env, stored = args.stored, with_stored = true })
+if not has_store then
+  loaded = vlroute.load({ environment = args.env, stored = args.stored })
+  io.stderr:write("warning: the store cannot be read, so the projects that are not loaded are left out\n")
+end
+local models = loaded.models
 
 ---@param relation vlroute.Relation?
 ---@return boolean

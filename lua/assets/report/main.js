@@ -52,6 +52,21 @@ function changedName({ from, name }) {
   return [element("div", { className: "name" }, element("del", {}, from), " → ", element("ins", {}, name))];
 }
 
+/** One button for each group of rows, which narrows the table to them. */
+function addChips(container, table, groups, wordsFor) {
+  for (const [kind, group] of groups) {
+    const label = `${number(group.length)} ${wordsFor(kind)}`;
+    const chip = element("button", { className: `badge ${kind}`, ariaPressed: "false" }, label);
+    const members = new Set(group);
+    chip.onclick = () => {
+      const isChosen = chip.ariaPressed === "false";
+      for (const other of container.children) other.ariaPressed = String(isChosen && other === chip);
+      table.narrow((row) => !isChosen || members.has(row));
+    };
+    container.append(chip);
+  }
+}
+
 const CHIP_WORDS = { grant: "to change grants on", error: "may show more" };
 
 function showChanges(changes) {
@@ -74,17 +89,30 @@ function showChanges(changes) {
     groups.set("error", widening);
     addNotice("error", `${counted(widening.length, "view")} may show readers more than before.`);
   }
-  for (const [kind, group] of groups) {
-    const label = `${number(group.length)} ${CHIP_WORDS[kind] ?? `to ${kind}`}`;
-    const chip = element("button", { className: `badge ${kind}`, ariaPressed: "false" }, label);
-    const members = new Set(group);
-    chip.onclick = () => {
-      const isChosen = chip.ariaPressed === "false";
-      for (const other of byId("plan-kinds").children) other.ariaPressed = String(isChosen && other === chip);
-      table.narrow((change) => !isChosen || members.has(change));
-    };
-    byId("plan-kinds").append(chip);
-  }
+  addChips(byId("plan-kinds"), table, groups, (kind) => CHIP_WORDS[kind] ?? `to ${kind}`);
+}
+
+const FATE_WORDS = { breaks: "to break", kept: "kept for readers", check: "to check" };
+
+function showAffected(affected) {
+  byId("affected").hidden = false;
+  const names = (all) => [
+    all.length ? element("div", { className: "views" }, ...all.map((name) => text("reader", name))) : text("faint", "–"),
+  ];
+  const table = new Table({
+    container: byId("audience"),
+    search: byId("affected-search"),
+    rows: affected,
+    pageSize: 10,
+    columns: [
+      { title: "Effect", field: "fate", cell: (row) => [badge(row.fate, row.fate)] },
+      { title: "View", field: "name", cell: (row) => [text("name", row.name), text("about", row.says)] },
+      { title: "Read by", field: "readers", cell: (row) => names(row.readers) },
+      { title: "Exposures", field: "exposures", cell: (row) => names(row.exposures) },
+    ],
+  });
+  const fates = groupBy(affected, (row) => row.fate);
+  addChips(byId("affected-fates"), table, fates, (fate) => FATE_WORDS[fate]);
 }
 
 function showPlan({ environment, plan, plan_errors, warnings }) {
@@ -97,9 +125,10 @@ function showPlan({ environment, plan, plan_errors, warnings }) {
   } else {
     addNotice("good", `${environment} is up to date.`);
   }
+  if (plan?.affected.length) showAffected(plan.affected);
   if (warnings.length) addNotice("warning", counted(warnings.length, "warning"), warnings);
   if (plan?.kept.length) {
-    const lines = plan.kept.map((kept) => `${kept.name}, until ${kept.until}`);
+    const lines = plan.kept.map((kept) => `${kept.name} → ${kept.to ?? "its last table"}, until ${kept.until}`);
     addNotice("plain", `${counted(lines.length, "old name")} kept for readers`, lines);
   }
 }

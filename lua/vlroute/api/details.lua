@@ -3,6 +3,7 @@ local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local secrets = require("vlroute.base.secrets")
 local tables = require("vlroute.base.tables")
+local view_shapes = require("vlroute.model.view_shapes")
 
 local details = {}
 
@@ -26,7 +27,7 @@ end
 
 ---@param text string?
 ---@return string?
-local function legible(text)
+function details.legible(text)
   text = text and secrets.redact(text)
   if text and text:find("[^ -~]") then
     text = text:gsub("\r\n", "\n")
@@ -43,6 +44,7 @@ end
 ---@param widens any
 ---@return vlroute.Detail
 function details.new(says, value, was, widens)
+  local legible = details.legible
   return { says = assert(legible(says)), value = legible(value), was = legible(was), widens = widens and true or nil }
 end
 
@@ -58,15 +60,6 @@ local function folded(name)
   return resolver.fold(name, "lower")
 end
 
----@param shape vlroute.ViewShape
----@return fun(column: string): boolean
-local function shown_by(shape)
-  local named = tables.set(tables.map(shape.columns or shape.hide or NONE, folded))
-  return function(column)
-    return (named[folded(column)] ~= nil) == (shape.columns ~= nil)
-  end
-end
-
 ---@param names string[]?
 ---@return string?
 local function listed(names)
@@ -77,7 +70,7 @@ end
 ---@param before vlroute.ViewShape
 ---@param after vlroute.ViewShape
 local function compare_columns(list, before, after)
-  local was_shown, is_shown, shown, hidden, seen = shown_by(before), shown_by(after), {}, {}, {}
+  local was_shown, is_shown, shown, hidden, seen = view_shapes.shows(before), view_shapes.shows(after), {}, {}, {}
   for _, name in ipairs(tables.join(after.columns or after.hide or NONE, before.columns or before.hide or NONE)) do
     if not seen[folded(name)] and was_shown(name) ~= is_shown(name) then
       table.insert(is_shown(name) and shown or hidden, name)
@@ -121,7 +114,7 @@ local function compare_shapes(list, before, after)
     add(list, "what it hid is not known, since it was recovered from its mark", nil, nil, not after.is_lost)
   end
   compare_columns(list, before, after)
-  local is_shown = shown_by(after)
+  local is_shown = view_shapes.shows(after)
   for name in tables.sorted(tables.merge(before.replace, after.replace)) do
     compare_text(
       list,

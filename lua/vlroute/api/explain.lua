@@ -4,6 +4,7 @@ local Store = require("vlroute.store")
 local clock = require("vlroute.base.clock")
 local environments = require("vlroute.store.environments")
 local history = require("vlroute.store.history")
+local kept_names = require("vlroute.api.kept_names")
 local lookup = require("vlroute.model.lookup")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
@@ -34,6 +35,7 @@ local HOOKS = tables.matches(
 ---@field at string?
 ---@field by string?
 ---@field withheld string? # why the last apply gave it no new view
+---@field kept vlroute.KeptName[] # its old names that go on serving
 
 ---A view made by hand, which `--take-over` replaced.
 ---@class vlroute.ReplacedResult
@@ -47,6 +49,7 @@ local HOOKS = tables.matches(
 ---@field is_remote boolean # its project is not loaded, so the store decides
 ---@field route string? # the catalog of its view, before mapping and suffix
 ---@field published (vlroute.PublishedView|{replaced: vlroute.ReplacedResult?})[]
+---@field is_removed true? # only a kept name is left of it
 ---@field is_left_out true? # by the hook in `decisions`, so it has no gateway and no hashes
 ---@field decisions (vlroute.Decision|{hook: string})[]
 ---@field suffix {target: string, origin: vlroute.Origin?}? # where a development environment's name is added
@@ -90,6 +93,9 @@ end
 local function stored_decision(store, environment, snapshot)
   local number = deciding_apply(store, environment, snapshot)
   local entry = number and store:get(format.history(environment, number)) or {}
+  local former = tables.filter(store:scan(format.former(environment)), function(view)
+    return view.model == snapshot.id
+  end)
   return {
     environment = environment,
     view = relations.of(snapshot.views[1]),
@@ -100,6 +106,7 @@ local function stored_decision(store, environment, snapshot)
     at = entry.at and clock.format(entry.at),
     by = entry.by,
     withheld = snapshot.withheld and snapshot.withheld.reason,
+    kept = kept_names(tables.by_id(former), { [snapshot.id] = snapshot }),
   }
 end
 
@@ -217,6 +224,27 @@ local function explain_stored(projects, loaded, name)
   end
 end
 
+---Looks among the names that are kept for readers.
+---@param projects vlroute.Projects
+---@param loaded vlroute.ResolvedModel[]
+---@param views vlroute.Views
+---@param name string
+---@return vlroute.Explanation
+local function explain_kept(projects, loaded, views, name)
+  local environment = projects.options.environment
+  local store <close> = Store.open(projects.options, projects.config)
+  local stored = environments.load(store, environment)
+  local kept = tables.filter(tables.values(stored.former), function(view)
+    return view.keep_until
+  end)
+  local view = lookup(kept --[[@as table]], name) --[[@as vlroute.FormerView]]
+  local snapshot = snapshots.served_by(view, stored.snapshots)
+  local model = not view.last and tables.by_id(loaded)[snapshot.id]
+  local explanation = explanation_of(model or snapshot, environment, model and views or nil)
+  explanation.stored, explanation.is_removed = stored_decision(store, environment, snapshot), view.last and true
+  return explanation
+end
+
 ---@param left vlroute.LeftOut
 ---@param environment string
 ---@return vlroute.Explanation
@@ -269,10 +297,16 @@ function api.explain(name, options)
   elseif options.from_files then
     return explain_loaded(projects, model or problems.raise(assert(fault)), views)
   elseif not model then
-    return explain_stored(projects, named, name) or problems.raise(assert(fault))
+    local stored, stored_fault = problems.try(explain_stored, projects, named, name)
+    return stored
+      or problems.try(explain_kept, projects, loaded, views, name)
+      or problems.raise(stored_fault or assert(fault))
   end
   -- An external model may only describe another project's, which is then the one meant.
-  local stored = models.is_external(model) and problems.try(explain_stored, projects, loaded, name)
+  local stored = models.is_external(model)
+    and (
+      problems.try(explain_stored, projects, loaded, name) or problems.try(explain_kept, projects, loaded, views, name)
+    )
   return stored or explain_loaded(projects, model, views)
 end
 

@@ -21,7 +21,7 @@ function vlroute.options(options)
 end
 
 ---The loaded models with their routes, each after those that it reads. It needs no store, connection or secret.
----With the option `stored`, it gives the store's models instead.
+---With the option `stored`, it gives the store's models instead; with `with_stored`, those of other projects too.
 ---@param options vlroute.GivenOptions?
 ---@return {environment: string, models: vlroute.ModelResult[]}
 function vlroute.load(options)
@@ -29,6 +29,13 @@ function vlroute.load(options)
   local store <close> = complete.stored and require("vlroute.api.store")(complete) or nil
   return store and { environment = complete.environment, models = store:models(complete.environment) }
     or require("vlroute.api.models").load(complete)
+end
+
+---The known readers of each published view and kept name of a stored environment.
+---@param options vlroute.GivenOptions?
+---@return {environment: string, views: vlroute.ViewReaders[]}
+function vlroute.readers(options)
+  return require("vlroute.api.readers").readers(checked(options))
 end
 
 ---Where each loaded model is stored and published. It needs no store, connection or secret.
@@ -112,6 +119,7 @@ end
 ---@field revision integer? # the number of its last apply
 ---@field status "active"|"expired"|"unfinished"|"empty"
 ---@field projects string[]?
+---@field applied_projects string[]? # those that were applied or removed there; it has the others as prod had them
 ---@field models integer?
 ---@field views integer?
 ---@field applied_at string?
@@ -133,7 +141,7 @@ end
 
 ---The stored routes of an environment.
 ---@param options vlroute.GivenOptions?
----@return vlroute.EnvironmentSummary|{environment: string, routes: vlroute.RouteResult[]}
+---@return vlroute.EnvironmentSummary|{environment: string, routes: vlroute.RouteResult[], kept: vlroute.KeptName[]}
 function vlroute.show(options)
   return require("vlroute.api.records").show(checked(options))
 end

@@ -23,7 +23,8 @@ local wording = require("vlroute.base.wording")
 ---@field include_unmodified boolean?
 ---@field remove_projects string[]?
 ---@field allow_removals boolean?
----@field keep_old integer? # seconds for which a moved view's old name goes on serving
+---@field keep_old integer? # seconds for which the names that models leave go on serving
+---@field renamed string[]? # "OLD=NEW" for each renamed model that vlroute would take for a removed one and a new one
 ---@field rebuild string[]? # models whose tables are made again
 ---@field take_over boolean? # views that were made by hand, and are in the way, are replaced
 ---@field republish boolean? # every view is published again
@@ -32,6 +33,7 @@ local wording = require("vlroute.base.wording")
 ---@field save boolean? # `plan` also gives the seal that `saved_plan` needs
 ---@field inspect boolean? # `plan` also looks at the warehouse, and lists the repairs that an apply would add
 ---@field stored boolean? # `load` gives what is stored, and not what the files say
+---@field with_stored boolean? # `load` also gives the stored models of the projects that are not loaded
 ---@field dry_run boolean?
 ---@field ignore_ttl boolean?
 ---@field only string? # the one environment that the janitor may remove
@@ -104,6 +106,16 @@ local KINDS = {
     "policies dbt_results",
   },
   { "a list of strings", texts_by("number"), "projects remove_projects rebuild forget catalogs" },
+  {
+    'a list of strings such as "sales.old=sales.new"',
+    function(value)
+      return texts_by("number")(value)
+        and tables.is_list_of(value, function(text)
+          return text:find("^[^=]+=.") ~= nil
+        end)
+    end,
+    "renamed",
+  },
   { "a table of strings by name", texts_by("string"), "env" },
   { "a table", of_type("table"), "saved_plan" },
   {
@@ -126,6 +138,7 @@ local KINDS = {
     end,
     "keep_old to",
   },
+  { "a boolean", of_type("boolean"), "with_stored" },
   {
     "a number of seconds",
     function(value)

@@ -1,5 +1,6 @@
 -- What a report shows: the routes, and the pending plan or why there is none. Names are text for people.
 local Projects = require("vlroute.api.projects")
+local audience = require("vlroute.api.audience")
 local bundle = require("vlroute.native.bundle")
 local changes = require("vlroute.api.changes")
 local clock = require("vlroute.base.clock")
@@ -18,7 +19,7 @@ local view_shapes = require("vlroute.model.view_shapes")
 ---@field version string
 ---@field made_at string
 ---@field models table[]
----@field plan {changes: vlroute.Change[], changed_models: integer, kept: table[]}?
+---@field plan {changes: vlroute.Change[], changed_models: integer, kept: table[], affected: vlroute.AffectedView[]}?
 ---@field plan_errors string[] # why there is no plan
 ---@field warnings string[]
 
@@ -60,8 +61,13 @@ local function pending(plan)
     changes = changes.of(changes.in_full(plan)),
     changed_models = plan.changed_models,
     kept = tables.map(plan.kept, function(kept)
-      return { name = relations.show(kept.relation), ["until"] = kept["until"] }
+      return {
+        name = relations.show(kept.relation),
+        to = kept.to and relations.show(kept.to),
+        ["until"] = kept["until"],
+      }
     end),
+    affected = audience(plan),
   }
 end
 

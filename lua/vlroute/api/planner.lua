@@ -2,6 +2,7 @@
 local Config = require("vlroute.config")
 local Definitions = require("vlroute.applying.definitions")
 local StoredModels = require("vlroute.routing.stored_models")
+local affected = require("vlroute.planning.affected")
 local check_builds = require("vlroute.applying.obstacles")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
@@ -48,7 +49,15 @@ end
 local function circumstances(config, options, store, now)
   return {
     republish = options.republish,
-    keep_until = options.keep_old and now + options.keep_old,
+    renamed = options.renamed,
+    keeping = {
+      now = now,
+      asked = options.keep_old,
+      allows_removals = options.allow_removals,
+      by_default = options.environment == "prod" and function(project_id)
+        return config.keep_old[project_id]
+      end or nil,
+    },
     expires_at = environments.expiry(config, options.environment, now),
     tables = store:under(format.TABLES),
     claims = store:under(format.CLAIMS),
@@ -98,14 +107,23 @@ end
 ---@param options vlroute.Options
 ---@param store vlroute.Store
 ---@param report vlroute.Report
+---@param slip vlroute.Problem? # one that is known already
 ---@return vlroute.Plan
 ---@return vlroute.Definitions
----@return vlroute.Problem?
-local function checked(plan, sources, config, options, store, report)
+---@return vlroute.Problem[]
+local function checked(plan, sources, config, options, store, report, slip)
   local definitions = Definitions.new(sources, store, plan)
   check_builds(plan, plan.builds, config, definitions, report)
+  plan.affected = affected.find(plan)
+  report:add_all(affected.caveats(plan, plan.affected))
   report:raise()
-  return plan, definitions, not options.allow_removals and removals.objection(plan, sources) or nil
+  local objections = {}
+  if not options.allow_removals then
+    objections[#objections + 1] = slip or removals.objection(plan, sources)
+    objections[#objections + 1] = affected.objection(plan.affected)
+    objections[#objections + 1] = affected.unkept(plan)
+  end
+  return plan, definitions, objections
 end
 
 ---@param projects vlroute.Projects
@@ -114,7 +132,7 @@ end
 ---@param taken table<string, true>? # for an apply: versions of tables that others read, as the warehouse has told
 ---@return vlroute.Plan
 ---@return vlroute.Definitions
----@return vlroute.Problem? objection # if applying it takes --allow-removals, and that was not given
+---@return vlroute.Problem[] objections # for which applying it takes --allow-removals, if that was not given
 function planner.apply(projects, store, now, taken)
   local config, options, report = projects.config, projects.options, projects.report
   local stored, prod = environments.load_with_prod(store, options.environment)
@@ -142,12 +160,12 @@ function planner.apply(projects, store, now, taken)
     return plan.models[snapshot.id]
   end)
   projects:ask_owners("check_builds", loaded, building, taken ~= nil)
-  local _, definitions, objection = checked(plan, projects.sources, config, options, store, report)
+  local slip
   if ready ~= wanted and stored.header and not options.allow_removals then
     -- The wrong target's tables may not be there at all, and then only the plan that withholds nothing shows the slip.
-    objection = select(2, slips.of_owners((planning.plan(wanted, stored, given)), projects.sources)) or objection
+    slip = select(2, slips.of_owners((planning.plan(wanted, stored, given)), projects.sources))
   end
-  return plan, definitions, objection
+  return checked(plan, projects.sources, config, options, store, report, slip)
 end
 
 ---It reads no model, so a fault in one does not stop it.
@@ -158,7 +176,7 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.Plan
 ---@return vlroute.Definitions
----@return vlroute.Problem? objection # if applying it takes --allow-removals, and that was not given
+---@return vlroute.Problem[] objections # for which applying it takes --allow-removals, if that was not given
 function planner.rollback(config, options, store, now, report)
   report:raise()
   local stored = environments.load(store, options.environment)

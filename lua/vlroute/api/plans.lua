@@ -5,6 +5,7 @@ local cache = require("vlroute.api.cache")
 local clock = require("vlroute.base.clock")
 local environments = require("vlroute.store.environments")
 local json = require("vlroute.native.json")
+local kept_names = require("vlroute.api.kept_names")
 local lock = require("vlroute.store.lock")
 local planner = require("vlroute.api.planner")
 local plans = require("vlroute.model.plans")
@@ -38,10 +39,25 @@ local api = {}
 ---@field environment string
 ---@field actions vlroute.ActionResult[]
 ---@field changed_models integer # whose records change, with or without an action
----@field kept {relation: vlroute.Relation, until: string}[] # old names that go on serving
+---@field kept vlroute.KeptName[] # old names that go on serving
+---@field affected vlroute.AffectedResult[] # the views that move, go or lose columns, if anyone is known to use them
 ---@field to integer? # the apply that a rollback goes back to
 ---@field sql string?
 ---@field seal table?
+
+---@class vlroute.AffectedResult: vlroute.Audience
+---@field relation vlroute.Relation
+---@field change "moved"|"removed"|"narrowed"
+---@field to vlroute.Relation?
+---@field until string? # if its name is kept
+
+---@param affected vlroute.Affected
+---@return vlroute.AffectedResult
+local function affected_result(affected)
+  local result = tables.merge(affected, { ["until"] = affected.keep_until and clock.format(affected.keep_until) })
+  result.keep_until = nil
+  return result
+end
 
 ---@param action vlroute.GrantAction
 ---@return table
@@ -94,10 +110,8 @@ local function result_of(plan)
       local id = action.object.id
       return action_result(action, grants[id], views[id] or plan.stored.former[id])
     end),
-    kept = tables.map(tables.keys(plan.former), function(id)
-      local view = plan.former[id]
-      return view.keep_until and { relation = relations.of(view), ["until"] = clock.format(view.keep_until) }
-    end),
+    kept = kept_names(plan.former, plan.snapshots),
+    affected = tables.map(plan.affected or {}, affected_result),
   }
 end
 
@@ -130,8 +144,8 @@ end
 ---@return vlroute.PlanResult
 local function make_plan(projects, store)
   local options = projects.options
-  local plan, definitions, objection = planner.apply(projects, store, clock.now(options.env))
-  if objection then
+  local plan, definitions, objections = planner.apply(projects, store, clock.now(options.env))
+  for _, objection in ipairs(objections) do
     projects.report:warn(objection)
   end
   local amended = (options.inspect or options.take_over) and inspect(plan, definitions, projects, store) or nil
@@ -149,6 +163,7 @@ end
 ---@return string[]
 local function cache_key_parts(options, store)
   local asked = { options.include_unmodified or false, options.remove_projects or {}, options.rebuild or {} }
+  tables.extend(asked, { options.keep_old or false, options.renamed or {} })
   return { options.environment, json.encode(asked), environments.digest(store, options.environment) }
 end
 
@@ -192,7 +207,7 @@ end
 ---@param options vlroute.Options
 ---@param store vlroute.Store # locked
 ---@param report vlroute.Report
----@param make fun(now: integer): vlroute.Plan, vlroute.Definitions, vlroute.Problem?
+---@param make fun(now: integer): vlroute.Plan, vlroute.Definitions, vlroute.Problem[]
 ---@return vlroute.AmendedPlan
 local function carry_out(config, options, store, report, make)
   local reviewed = options.saved_plan
@@ -207,13 +222,12 @@ local function carry_out(config, options, store, report, make)
       api.confirm(options, options.confirm and result_of(plan) or {})
     end
   end
-  local plan, definitions, objection = make(terms.now)
+  local plan, definitions, objections = make(terms.now)
   if reviewed then
     saved.require_same(plan, options, store.id)
   end
-  if objection then
-    problems.raise(objection)
-  end
+  report:add_all(objections)
+  report:raise()
   local warehouse <close> = api.open_to_write(config, options, store, report)
   return require("vlroute.applying")(plan, definitions, store, warehouse, terms, report)
 end
@@ -234,9 +248,12 @@ function api.apply_locked(config, options, store, report)
   until not next(done.taken)
   -- An apply that ends without so much as a warning leaves the same plan nothing to do.
   local result, is_repeatable =
-    result_of(done), not next(options.remove_projects or {}) and not next(options.rebuild or {})
+    result_of(done),
+    not next(options.remove_projects or {}) and not next(options.rebuild or {}) and not options.keep_old and not next(
+      options.renamed or {}
+    )
   if is_repeatable and not report.warnings[1] then
-    local nothing = tables.merge(result, { actions = tables.list(), changed_models = 0 })
+    local nothing = tables.merge(result, { actions = tables.list(), affected = tables.list(), changed_models = 0 })
     cache.put(projects, "plan", cache_key_parts(options, store), nothing)
   end
   return result
@@ -261,7 +278,7 @@ function api.mend_locked(config, options, store, report)
   local plan, definitions = planner.mend(config, options, store, clock.now(options.env))
   return plan
     and result_of(carry_out(config, options, store, report, function()
-      return plan, assert(definitions)
+      return plan, assert(definitions), {}
     end))
 end
 

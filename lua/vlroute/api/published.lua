@@ -13,6 +13,7 @@ local view_shapes = require("vlroute.model.view_shapes")
 ---@field shape vlroute.ViewShape # empty for the usual view
 ---@field grants table<string, string[]>? # principals by privilege; nil only with `grants_error`
 ---@field grants_error string? # why the hook `grants` has no answer
+---@field columns {name: string, type: string}[]? # if it is stored: what a reader got at its last apply, if that is known
 ---@field is_owners true? # the name is SQLMesh's or dbt's own, so vlroute publishes nothing there
 
 ---@param model vlroute.ResolvedModel

@@ -2,6 +2,7 @@
 local Store = require("vlroute.store")
 local clock = require("vlroute.base.clock")
 local environments = require("vlroute.store.environments")
+local kept_names = require("vlroute.api.kept_names")
 local problems = require("vlroute.base.problems")
 local route_of = require("vlroute.api.routes").route_of
 local tables = require("vlroute.base.tables")
@@ -40,6 +41,7 @@ function api.show(options)
     route.data_hash, route.metadata_hash, route.revision = snapshot.data_hash, snapshot.metadata_hash, snapshot.revision
     return route
   end)
+  result.kept = kept_names(stored.former, stored.snapshots)
   return result
 end
 

@@ -3,9 +3,6 @@ local Store = require("vlroute.store")
 local environments = require("vlroute.store.environments")
 local expect = require("vlroute.base.expect")
 local resolver = require("vlroute.native.resolver")
-local tables = require("vlroute.base.tables")
-
-local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
 local LONGEST_KEY = 511
 
@@ -30,7 +27,7 @@ function Reader:models(environment)
   expect("environment", environment, "string", true)
   local name = resolver.environment(environment or "prod")
   environments.require(store, name)
-  return require("vlroute.api.models").in_order(tables.map(store:scan(format.snapshot(name)), format.to_snapshot))
+  return require("vlroute.api.models").stored(store, name)
 end
 
 ---One record, or nil.

@@ -42,6 +42,9 @@ function api.janitor(options)
   local expiry, only = require("vlroute.applying.janitor.expiry"), options.only and resolver.environment(options.only)
   local terms = { now = now, only = only, ignore_ttl = options.ignore_ttl, forget = options.forget or {} }
   terms.expiries = expiry.find(store, config, options, terms, report)
+  terms.spared = require("vlroute.applying.janitor.spared")(store, terms, function(stored)
+    return require("vlroute.api.readers").known(stored, options)
+  end, report)
   report:add_all({ only and expiry.why_not(only, terms.expiries[only]) })
   report:raise()
   if only and not terms.expiries[only] then

@@ -81,7 +81,8 @@ local function reachable_views(stored, wanted, config, report)
     end
   end
   for _, view in tables.sorted(stored.former) do
-    table.insert(all, { view = view, model = view.model, snapshot = view.keep_until and stored.snapshots[view.model] })
+    local snapshot = view.keep_until and snapshots.served_by(view, stored.snapshots)
+    table.insert(all, { view = view, model = view.model, snapshot = snapshot })
   end
   return tables.filter(tables.extend(all, lacking_views(stored, wanted)), function(entry)
     local _, reason = engines.reach(config, entry.view)

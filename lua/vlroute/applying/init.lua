@@ -6,6 +6,7 @@
 local Containers = require("vlroute.applying.containers")
 local examine = require("vlroute.applying.examination")
 local build = require("vlroute.applying.building")
+local columns = require("vlroute.applying.columns")
 local demotion = require("vlroute.applying.demotion")
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
@@ -100,11 +101,14 @@ function Run:carry_out(by)
   self.definitions:keep(built)
   local changes = tables.merge(built, transition(plan, self.now, by), granting.records(plan), self:replaced_views())
   if not next(plan.pending) and not plan.grants[1] and not plan.demotions[1] then
-    return self:commit(tables.merge(changes, granting.records(plan, {}, {})))
+    return self:commit(tables.merge(changes, granting.records(plan, {}, {}), columns.records(self, {})))
   end
-  self:commit(changes, plan.pending)
+  self:commit(tables.merge(changes, columns.forget(self)), plan.pending)
 
   local pending, done = publish(self)
+  if not system.interrupted() then
+    done = tables.merge(done, columns.records(self, pending))
+  end
   if plan.demotions[1] and not system.interrupted() then
     if plan.publishes[1] then
       self:commit(done, pending)

@@ -67,8 +67,22 @@ return {
   inspect = { "--inspect", "Look at the warehouse too, and list the repairs that it needs" },
   include_unmodified = { "--include-unmodified", "Give a development environment views of all models" },
   remove_projects = { "--remove-project", "Remove a stored project that is not loaded", value = "NAME", repeats = true },
-  allow_removals = { "--allow-removals", "Unpublish even all of a project, or most views" },
-  keep_old = { "--keep-old", "Let a moved view's old name serve for so long", value = "DURATION", convert = duration },
+  allow_removals = { "--allow-removals", "Unpublish views even if models read them, or if they are most of a project" },
+  keep_old = {
+    "--keep-old",
+    "Keep the names that models leave for so long; with nothing to move, extend those kept, or end them with 0s",
+    value = "DURATION",
+    convert = duration,
+  },
+  renamed = {
+    "--renamed",
+    "Say that a model has a new name, where vlroute cannot tell",
+    value = "OLD=NEW",
+    repeats = true,
+    convert = function(text)
+      return text:match("^[^=]+=.+"), ("%q is no rename; write it as sales.old=sales.new"):format(text)
+    end,
+  },
   rebuild = { "--rebuild", "Make this model's table again, and its descendants'", value = "MODEL", repeats = true },
   take_over = { "--take-over", "Replace views that were made by hand and are in the way; their grants stay" },
   republish = { "--republish", "Publish every view again, changed or not" },

@@ -1,4 +1,5 @@
 -- Routes and plans as text, for the commands that share them.
+local audience = require("vlroute.api.audience")
 local changes = require("vlroute.api.changes")
 local relations = require("vlroute.model.relations")
 local tables = require("vlroute.base.tables")
@@ -101,6 +102,41 @@ local function note_lines(note, paint)
   return ("%s\n%s\n"):format(title, detail_lines(note, paint, "  "))
 end
 
+---@param affected vlroute.AffectedView
+---@param paint vlroute.Paint
+---@return string
+local function affected_lines(affected, paint)
+  local title = terminal.harmless(("%s %s"):format(affected.name, affected.says))
+  local lines = { affected.fate == "breaks" and paint("error", "! " .. title) or "  " .. title }
+  for i, name in ipairs(tables.join(affected.readers, affected.exposures)) do
+    lines[i + 1] = ("    %s by %s"):format(affected.readers[i] and "read" or "used", name:gsub("\n", " "))
+  end
+  return table.concat(lines, "\n") .. "\n"
+end
+
+---@param kept vlroute.KeptName[]
+---@param paint vlroute.Paint
+---@return string
+function text.kept(kept, paint)
+  local rows = tables.map(kept, function(name)
+    return { relations.show(name.relation), name.to and relations.show(name.to) or "(its model is gone)", name["until"] }
+  end)
+  return terminal.columns(rows, paint, { "OLD NAME", "MOVED TO", "KEPT UNTIL" })
+end
+
+---@param kept vlroute.KeptName[]
+---@return string
+local function kept_line(kept)
+  local ends = tables.keys(tables.set(tables.map(kept, function(name)
+    return name["until"]
+  end)))
+  return ("%s kept for readers, %suntil %s."):format(
+    wording.count(#kept, "old name is", "old names are"),
+    ends[2] and "the last " or "",
+    ends[#ends]
+  )
+end
+
 ---@param plan vlroute.PlanResult
 ---@param paint vlroute.Paint
 ---@param is_done boolean?
@@ -123,8 +159,13 @@ function text.plan(plan, paint, is_done)
     local noted = tables.map(notes, function(note)
       return note_lines(note, paint)
     end)
+    local affected = tables.map(audience(plan), function(view)
+      return affected_lines(view, paint)
+    end)
     local caution = changes.caution(actions)
-    lines[1] = text.actions({ actions = actions }, paint) .. (noted[1] and "\n" .. table.concat(noted) or "")
+    lines[1] = text.actions({ actions = actions }, paint)
+      .. (noted[1] and "\n" .. table.concat(noted) or "")
+      .. (affected[1] and "\nWho is affected:\n" .. table.concat(affected) or "")
     lines[2] = paint("title", summary:format(subject, counts.build, counts.publish, granted, counts.demote))
     lines[3] = caution and paint("error", "! " .. caution)
   elseif plan.changed_models > 0 then
@@ -140,10 +181,7 @@ function text.plan(plan, paint, is_done)
     lines[#lines + 1] = changes.MOVED_GRANTS
   end
   if plan.kept[1] then
-    lines[#lines + 1] = ("%s kept for readers, until %s."):format(
-      wording.count(#plan.kept, "old name is", "old names are"),
-      plan.kept[1]["until"]
-    )
+    lines[#lines + 1] = kept_line(plan.kept)
   end
   return table.concat(lines, "\n") .. "\n"
 end

@@ -24,6 +24,7 @@ local WEEK = 7 * 24 * 3600
 ---@field catalog_mapping vlroute.Setting? # the first of environment_catalog_mapping that matches this run's environment
 ---@field environment_ttl integer? # nil if environments never expire
 ---@field snapshot_ttl integer
+---@field keep_old table<string, integer> # by project id: for how long prod keeps the names that its models leave
 ---@field pinned table<string, true>
 ---@field state vlroute.SharedState?
 ---@field env table<string, string> # the environment's variables, with those of .env files
@@ -180,6 +181,7 @@ function config.load(options, choose_owner, load_engine, report)
     suffix_target = first:plain("environment_suffix_target") or "schema",
     environment_ttl = environment_ttl(first),
     snapshot_ttl = first:plain("snapshot_ttl") or WEEK,
+    keep_old = {},
     pinned = tables.set(tables.map(first:plain("pinned_environments") or {}, resolver.environment)),
     env = env,
     state = state.choose(projects),
@@ -194,6 +196,7 @@ function config.load(options, choose_owner, load_engine, report)
   for _, project in ipairs(projects) do
     local own = project.owner.runs_alone and by_name[project.default_gateways[1].value]
     Project.select_gateway(project, own or by_name[self.selected.value])
+    self.keep_old[project.id] = project.settings:plain("keep_old") or first:plain("keep_old")
     if project.gateway then
       report:attempt(gateways.find, self, project.gateway.value, project.gateway.origin)
     end

@@ -114,6 +114,7 @@ return {
     environment_catalog_mapping = { type = "map", each = name },
     environment_ttl = duration,
     snapshot_ttl = duration,
+    keep_old = duration,
     pinned_environments = { type = "list", each = aside },
     default_target_environment = any, -- config/environment.lua reads it, and only if no environment is named
     plan = {

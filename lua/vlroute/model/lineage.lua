@@ -1,4 +1,5 @@
--- What a dbt model is built on. That only describes the model: it goes into no hash.
+-- What a model reads, beyond what goes into its hashes: all of it for dbt, and the tables outside SQLMesh's state.
+local graph = require("vlroute.model.graph")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
@@ -35,6 +36,14 @@ function lineage.reads(model)
   return model.lineage and model.lineage.reads or model.references or models.NONE
 end
 
+---The keys of the relations that a model is known to read. There may be more.
+---@param model vlroute.DeclaredModel
+---@return string[]
+function lineage.known_reads(model)
+  local reads = model.lineage and model.lineage.reads or model.references or models.NONE
+  return model.also_reads and tables.join(reads, model.also_reads) or reads
+end
+
 ---@param model vlroute.DeclaredModel
 ---@return vlroute.Exposure[]? # those that are known to use it
 function lineage.exposures(model)
@@ -42,35 +51,59 @@ function lineage.exposures(model)
 end
 
 ---@param all (vlroute.ResolvedModel|vlroute.Snapshot)[]
----@return fun(key: string): string? # the id of the model that has a table or a view of that name
-local function finder(all)
+---@param kept vlroute.FormerView[]
+---@return fun(key: string): string? # the id of the model that has a table or a view of that name, in prod or here
+local function finder(all, kept)
   local exact, any_case = {}, {}
+  ---@param relation vlroute.Relation
+  ---@param id string
+  ---@param gives_way any
+  local function add(relation, id, gives_way)
+    local key = relations.key(relation)
+    if not (exact[key] and gives_way) then
+      exact[key], any_case[key:lower()] = id, id
+    end
+  end
   for _, model in ipairs(all) do
     for _, relation in ipairs(tables.join(model.views, { model.table })) do
-      local key = relations.key(relation)
-      if not (exact[key] and model.own_view) then -- a latest-version pointer shares its model's table
-        exact[key], any_case[key:lower()] = model.id, model.id
-      end
+      add(relation, model.id, model.own_view) -- a latest-version pointer shares its model's table
     end
+  end
+  for _, model in ipairs(all) do
+    for _, chosen in ipairs(models.chosen_views(model)) do
+      add(models.base_name(model, chosen), model.id, true)
+    end
+    if model.table then
+      add(model, model.id, true)
+    end
+  end
+  for _, view in ipairs(kept) do
+    add(view, view.model, true)
   end
   return function(key)
     return exact[key] or any_case[key:lower()] -- dbt leaves it to the engine to fold a source's name
   end
 end
 
----Finds each model's parents among the others. A source that names another project's table or view leads there too.
+---Finds each model's parents among the others. A name of another project's table or view leads there too.
 ---@param all (vlroute.ResolvedModel|vlroute.Snapshot)[]
 ---@param by_id table<string, vlroute.ResolvedModel|vlroute.Snapshot>
----@return table<string, string[]> # parents' ids, by the id of each model that has a lineage
-function lineage.link(all, by_id)
+---@param kept vlroute.FormerView[]? # old names, which lead to their models
+---@return table<string, string[]> # parents' ids, by the id of each model that reads anything
+function lineage.link(all, by_id, kept)
   local linked, find = {}, nil
+  ---@param id string|false
+  local function is_here(id)
+    return by_id[id]
+  end
   for _, model in ipairs(all) do
-    if model.lineage then
-      local parents = tables.filter(model.lineage.parents, function(id)
-        return by_id[id]
+    if model.lineage or model.also_reads or model.references then
+      find = find or finder(all, kept or models.NONE)
+      local named = model.lineage and model.lineage.parents or model.parents or models.NONE
+      local found = tables.map(lineage.known_reads(model), function(key)
+        return find(graph.qualify(model, key))
       end)
-      find = find or finder(all)
-      linked[model.id] = tables.extend(parents, tables.map(model.lineage.reads, find))
+      linked[model.id] = tables.filter(tables.join(named, found), is_here)
     end
   end
   return linked

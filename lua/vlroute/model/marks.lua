@@ -2,6 +2,7 @@
 -- Readers see a view's, so it is short, and has only digests of what it tells. docs/state-format.md has the layout.
 local json = require("vlroute.native.json")
 local models = require("vlroute.model.models")
+local notices = require("vlroute.model.notices")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local table_names = require("vlroute.model.table_names")
@@ -169,7 +170,7 @@ end
 ---@param columns vlroute.Column[]?
 ---@return string
 function marks.for_view(publisher, snapshot, view, columns)
-  return marks.comment(view.shape and view.shape.description or snapshot.description or snapshot.comment, {
+  return marks.comment(notices.describe(snapshot, view), {
     store = publisher.store,
     environment = publisher.environment,
     revision = publisher.revision,

@@ -39,6 +39,8 @@ local models = {}
 ---@field unknown vlroute.Unknown? # the fields that are an error to use
 ---@field digest string? # a hash of what, in the model alone, decides its table's contents
 ---@field references string[]? # keys of the relations that it reads, as written
+---@field also_reads string[]? # where `references` has only models, as in SQLMesh's state: keys of the other relations
+---@field query_hash string? # of its query and variables in SQLMesh's state; a new name or schema leaves it as it is
 ---@field obstacle string? # why vlroute cannot build it
 ---@field variables table<string, any>? # its blueprint's
 ---@field table vlroute.Relation? # if its owner builds one
@@ -98,6 +100,7 @@ local models = {}
 ---@field upper {catalog: boolean, schema: boolean, name: boolean}? # parts that the warehouse has in upper case
 
 local EXTERNAL = tables.words("EXTERNAL source")
+local USUAL_VIEWS = { {} }
 local WITHOUT_TABLE = tables.words("EXTERNAL source EMBEDDED ephemeral")
 
 ---The part of a name that gets an environment's suffix, by environment_suffix_target.
@@ -171,6 +174,25 @@ end
 ---@return boolean
 function models.is_unpublished(model)
   return model.chosen_views ~= nil and not model.chosen_views[1]
+end
+
+---The views that the hook `views` chose for it, in whichever environment.
+---@param model vlroute.RoutedModel
+---@return vlroute.ChosenView[]
+function models.chosen_views(model)
+  return model.chosen_views or model.table and USUAL_VIEWS or models.NONE
+end
+
+---The name of one of a model's views, before any environment has a say.
+---@param model vlroute.RoutedModel
+---@param chosen vlroute.ChosenView
+---@return vlroute.Relation
+function models.base_name(model, chosen)
+  return {
+    catalog = chosen.catalog or model.route,
+    schema = chosen.schema or model.schema,
+    name = chosen.name or model.name,
+  }
 end
 
 ---Is it vlroute that builds it, and not SQLMesh or dbt?

@@ -27,7 +27,10 @@ local plans = {}
 ---@field changed string[] # ids of the models whose records change, come or go
 ---@field revisions table<string, integer> # by model id: the one that its record will have
 ---@field annotated string[] # ids of the models whose annotations alone change, which is no change to the environment
+---@field renamed table<string, string> # the new ids of the stored models that go on under other names
 ---@field former table<string, vlroute.FormerView>
+---@field unkept vlroute.Unkept[]
+---@field affected vlroute.Affected[]? # nil if nobody has looked for readers
 ---@field pending table<string, vlroute.PendingView> # by view id, for the journal
 ---@field builds vlroute.Action[] # parents first
 ---@field publishes vlroute.Action[]
@@ -174,7 +177,7 @@ function plans.each_kept_view(plan, visit)
     end
   end
   for id, view in tables.sorted(plan.former) do
-    local snapshot = plan.snapshots[view.model]
+    local snapshot = snapshots.served_by(view, plan.snapshots)
     if view.keep_until and plans.tends(plan, snapshot) and not plan.pending[id] then
       visit(snapshot, view)
     end

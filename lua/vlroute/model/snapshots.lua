@@ -47,7 +47,10 @@ snapshots.ANNOTATIONS = {
   "secure",
   "details_hash",
   "lineage",
+  "also_reads",
+  "query_hash",
   "exposures",
+  "deprecation_date",
   "withheld",
 }
 
@@ -60,6 +63,7 @@ function snapshots.add_details(snapshot, model)
     comments = comments or {}
     comments[name] = unknown.peek(column, "description")
   end
+  snapshot.deprecation_date = unknown.peek(model, "deprecation_date")
   snapshot.column_comments, snapshot.secure = comments and next(comments) and comments, secure
   local counted = not model.has_inline_comments and snapshot.column_comments or nil
   snapshot.details_hash = (counted or secure) and resolver.hash(json.encode({ comments = counted, secure = secure }))
@@ -70,8 +74,11 @@ end
 ---@param after vlroute.Snapshot
 ---@return boolean
 function snapshots.has_new_details(before, after)
-  local was, is = before and before.details_hash, after.details_hash
-  return was ~= nil and is ~= nil and was ~= is
+  if not before then
+    return false
+  end
+  local was, is = before.details_hash, after.details_hash
+  return was ~= nil and is ~= nil and was ~= is or before.deprecation_date ~= after.deprecation_date
 end
 
 ---@param view vlroute.View
@@ -169,6 +176,14 @@ end
 function snapshots.former(snapshot, view)
   local left = { model = snapshot.id, project_id = snapshot.project_id, holds = { snapshot.table.id } }
   return tables.merge(view, left, { revision = snapshot.revision })
+end
+
+---The model that a kept name serves: as it is now, or as it last was.
+---@param view vlroute.FormerView
+---@param all table<string, vlroute.Snapshot>
+---@return vlroute.Snapshot
+function snapshots.served_by(view, all)
+  return view.last and tables.merge(view.last, { views = models.NONE }) or all[view.model]
 end
 
 ---@param snapshot vlroute.Snapshot

@@ -53,6 +53,31 @@ function view_shapes.finder(columns)
 end
 
 ---@param shape vlroute.ViewShape
+---@return fun(column: string): boolean # a shape means a column in every case of its name
+function view_shapes.shows(shape)
+  local named = {}
+  for _, name in ipairs(shape.columns or shape.hide or {}) do
+    named[resolver.fold(name, "lower")] = true
+  end
+  return function(column)
+    return (named[resolver.fold(column, "lower")] ~= nil) == (shape.columns ~= nil)
+  end
+end
+
+---May a view lose a column by this change of its shape?
+---@param before vlroute.ViewShape?
+---@param after vlroute.ViewShape?
+---@return boolean
+function view_shapes.narrows(before, after)
+  before, after = before or {}, after or {}
+  local was_shown, is_shown = view_shapes.shows(before), view_shapes.shows(after)
+  local lost = tables.filter(before.columns or after.hide or {}, function(name)
+    return was_shown(name) and not is_shown(name)
+  end)
+  return lost[1] ~= nil or after.columns ~= nil and before.columns == nil
+end
+
+---@param shape vlroute.ViewShape
 ---@param available vlroute.Column[]
 ---@return string? # about the first column that it names in vain
 local function find_lacking(shape, available)

@@ -57,7 +57,7 @@ function comparison.plan(plan)
   end
   for _, view in tables.sorted(plan.former) do
     if view.keep_until then
-      compare(plan.snapshots[view.model], view)
+      compare(snapshots.served_by(view, plan.snapshots), view)
     end
   end
 end

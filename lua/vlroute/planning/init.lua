@@ -2,6 +2,7 @@
 local check_load_order = require("vlroute.planning.load_order")
 local compare_names = require("vlroute.planning.names")
 local compare_grants = require("vlroute.planning.grants").plan
+local find_renames = require("vlroute.planning.renames")
 local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
 local problems = require("vlroute.base.problems")
@@ -17,7 +18,8 @@ local planning = {}
 ---@field command ("apply"|"rollback"|"adopt"|"mend")? # apply, by default
 ---@field to integer? # the apply that a rollback goes back to
 ---@field rebuilding vlroute.Rebuilding?
----@field keep_until integer? # for the names that models leave now
+---@field keeping vlroute.KeepingTerms? # for the names that models leave
+---@field renamed string[]? # as the user tells of them: OLD=NEW
 ---@field republish boolean? # every view is published again
 ---@field expires_at integer?
 ---@field expires_with_owner true?
@@ -171,6 +173,7 @@ function planning.plan(wanted, stored, given)
     revisions = {},
     annotated = {},
     former = {},
+    unkept = {},
     pending = {},
     builds = {},
     publishes = {},
@@ -183,6 +186,7 @@ function planning.plan(wanted, stored, given)
   local report, revision = problems.report(), (stored.header and stored.header.revision or 0) + 1
   compare_records(plan, revision)
   compare_tables(plan, given.tables or {}, given.rebuilding or { asked = {}, models = {} })
+  plan.renamed = find_renames(plan, given.renamed or {}, report)
   compare_names(plan, revision, given)
   compare_grants(plan)
   check_load_order(plan, report)

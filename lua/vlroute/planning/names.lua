@@ -1,6 +1,9 @@
 -- Compares published names: which to publish, which to keep for readers, and which nobody claims now.
+local Keeping = require("vlroute.planning.keeping")
 local models = require("vlroute.model.models")
+local notices = require("vlroute.model.notices")
 local plans = require("vlroute.model.plans")
+local relations = require("vlroute.model.relations")
 local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 local view_shapes = require("vlroute.model.view_shapes")
@@ -10,6 +13,8 @@ local view_shapes = require("vlroute.model.view_shapes")
 ---@field views table<string, vlroute.View> # the stored ones, by id
 ---@field holders table<string, vlroute.Snapshot> # their models, by the same ids
 ---@field unfinished table<string, vlroute.PendingView> # what an earlier apply left in the journal
+---@field predecessors table<string, vlroute.Snapshot> # by the ids of renamed models: their stored records
+---@field keeping vlroute.Keeping
 ---@field given vlroute.Circumstances
 ---@field revision integer # of this apply
 local Comparison = {}
@@ -24,6 +29,7 @@ function Comparison:present(id)
     return nil
   end
   local view = holder and snapshots.former(holder, self.views[id]) or tables.merge(former)
+  view.model = self.plan.renamed[view.model] or view.model
   if self.unfinished[id] then
     view.holds = tables.keys(tables.merge(tables.set(view.holds), tables.set(self.unfinished[id].holds)))
   end
@@ -92,7 +98,7 @@ function Comparison:claim(snapshot, view)
   if held and held.content == view.content and held.key == view.key and not self:why_again(snapshot, view) then
     return
   end
-  local earlier = plan.stored.snapshots[snapshot.id]
+  local earlier = self.predecessors[snapshot.id] or plan.stored.snapshots[snapshot.id]
   local before = earlier and snapshots.view(earlier.views, view.key)
   local action = plans.publish(snapshot, view, "metadata changed")
   action.before = before
@@ -116,13 +122,25 @@ end
 ---@param view vlroute.FormerView
 ---@param snapshot vlroute.Snapshot
 function Comparison:keep(view, snapshot)
-  local successor = snapshots.successor(snapshot, view)
+  local earlier, successor = self.plan.stored.former[view.id], snapshots.successor(snapshot, view)
   if successor and not (successor.shape and successor.shape.is_lost) then
     view.shape, view.grants = successor.shape, successor.grants
   end
   local content = snapshots.content(snapshot, view)
-  if content ~= view.content or self:why_again(snapshot, view) then
-    self:publish(plans.publish(snapshot, view, "old name kept"))
+  local notice = notices.of_kept_name(assert(view.keep_until), snapshots.view(snapshot.views, view.key))
+  -- A name that an earlier release kept has no notice, and is not published just to get one.
+  local is_news = notice ~= view.notice and (view.notice or not earlier or earlier.keep_until ~= view.keep_until)
+  if
+    content ~= view.content
+    or is_news
+    or not view.last and self:why_again(snapshot, view)
+    or self.unfinished[view.id]
+  then
+    local action = plans.publish(snapshot, view, "old name kept")
+    local is_promised_now = not earlier or view.last and not earlier.last
+    action.is_optional = not is_promised_now or content == view.content or self.keeping.terms.allows_removals
+    view.notice = notice
+    self:publish(action)
   end
   if content ~= view.content then
     view.revision = self.revision
@@ -133,25 +151,35 @@ end
 ---@param view vlroute.FormerView # a name that no model claims
 function Comparison:leave(view)
   local plan = self.plan
-  local snapshot, was_former = plan.snapshots[view.model], plan.stored.former[view.id] ~= nil
-  local successor = snapshot and snapshots.view(snapshot.views, view.key)
-  local has_moved = successor and successor.id ~= view.id -- not if its owner has taken it over
-  if not has_moved then
-    view.keep_until = nil
-  elseif not was_former then
-    view.keep_until = self.given.keep_until
-  end
+  local snapshot, earlier = plan.snapshots[view.model], plan.stored.former[view.id]
+  self.keeping:decide(view)
   plan.former[view.id] = view
   if view.keep_until then
-    self:keep(view, snapshot)
+    self:keep(view, snapshots.served_by(view, plan.snapshots))
   else
     local action = plans.demote(view, snapshot)
-    action.is_optional = was_former and not plan.loaded[view.project_id] or plans.follows(plan, snapshot)
+    action.is_optional = earlier and not plan.loaded[view.project_id] or plans.follows(plan, snapshot)
     table.insert(plan.demotions, action)
   end
 end
 
----Fills in the plan's `publishes`, `pending`, `demotions` and `former`.
+---A name that passes to another model cannot go on serving the one that has moved from it.
+---@param snapshot vlroute.Snapshot
+---@param view vlroute.View # one of its own
+function Comparison:check_handover(snapshot, view)
+  local holder = self.holders[view.id] or self.plan.stored.former[view.id]
+  if not holder or holder.id == snapshot.id and not self.plan.renamed[holder.id] then
+    return
+  end
+  local present = assert(self:present(view.id))
+  local successor =
+    snapshots.view((self.plan.snapshots[present.model] or models.NONE).views or models.NONE, present.key)
+  if successor and present.model ~= snapshot.id then
+    self.keeping:give_up(present, ("it passes to the model %s"):format(relations.show(snapshot)))
+  end
+end
+
+---Fills in the plan's `publishes`, `pending`, `demotions`, `former` and `unkept`.
 ---@param plan vlroute.Plan
 ---@param revision integer # of this apply
 ---@param given vlroute.Circumstances
@@ -162,20 +190,31 @@ return function(plan, revision, given)
     views = views,
     holders = holders,
     unfinished = stored.journal and stored.journal.views or {},
+    predecessors = {},
     given = given,
     revision = revision,
   }, Comparison)
+
+  for old, new in tables.sorted(plan.renamed) do
+    self.predecessors[new] = stored.snapshots[old]
+  end
 
   local unclaimed, left = tables.merge(holders, stored.former), {}
   for _, snapshot in ipairs(plan.order) do
     for _, view in ipairs(snapshots.published(snapshot)) do
       unclaimed[view.id] = nil
-      self:claim(snapshot, view)
     end
   end
   for id in pairs(unclaimed) do
     local view = assert(self:present(id))
     left[view.model .. "\1" .. id] = view
+  end
+  self.keeping = Keeping.new(plan, given.keeping, tables.values(left))
+  for _, snapshot in ipairs(plan.order) do
+    for _, view in ipairs(snapshots.published(snapshot)) do
+      self:check_handover(snapshot, view)
+      self:claim(snapshot, view)
+    end
   end
   for _, view in tables.sorted(left) do
     self:leave(view)

@@ -62,7 +62,8 @@ local function count(plan, retargeted)
     by_project[project] = tally
     tally.has_survivors = tally.has_survivors or (after and after.table and #after.views == #snapshots.published(after))
     local views = (plan.dismissed[project] or plans.follows(plan, after)) and {} or snapshots.published(before)
-    local is_succeeded = views[1] and not retargeted[id] and not snapshots.published(after)[1] and has_successor(before)
+    local is_gone = views[1] and not retargeted[id] and not snapshots.published(after)[1]
+    local is_succeeded = is_gone and (has_successor(before) or snapshots.published(plan.snapshots[plan.renamed[id]])[1])
     for _, view in ipairs(views) do
       tally.total, all.total = tally.total + 1, all.total + 1
       if retargeted[id] or not snapshots.successor(after, view) and not is_succeeded then
@@ -91,7 +92,7 @@ function removals.objection(plan, sources)
   end
   local retargeted, slip = slips.of_owners(plan, sources)
   slip = slip or slips.of_gateway_name(plan)
-  if slip or not plan.demotions[1] then
+  if slip or not next(plan.former) then
     return slip
   end
   local by_project, all = count(plan, retargeted)

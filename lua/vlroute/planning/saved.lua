@@ -12,7 +12,7 @@ local saved = {}
 
 local FORMAT = 1
 local KEPT_OPTIONS = tables.words([[projects environment gateway config policies sqlmesh_export dbt_manifest
-  dbt_results include_unmodified remove_projects keep_old rebuild inspect take_over republish]])
+  dbt_results include_unmodified remove_projects keep_old renamed rebuild inspect take_over republish]])
 
 ---@param plan vlroute.Plan
 ---@return string state # a hash of what the plan started from

@@ -88,9 +88,8 @@ end
 function slips.of_project(plan, tallies)
   local header = assert(plan.stored.header)
   for id, tally in tables.sorted(tallies) do
-    local demoted = tables.map(plan.demotions, function(action)
-      return action.project_id == id and not plan.stored.former[action.object.id] and relations.show(action.object)
-        or nil
+    local demoted = tables.map(tables.values(plan.former), function(view) -- keeping its name does not undo the slip
+      return view.project_id == id and not plan.stored.former[view.id] and relations.show(view) or nil
     end)
     local loaded = demoted[1] and tally.total > 0 and stand_in(plan, id)
     if loaded then

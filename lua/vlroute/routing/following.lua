@@ -17,7 +17,10 @@ local Follower = {}
 Follower.__index = Follower
 
 -- The fields of a snapshot that its owner decides, beside its table and source.
-local OWNERS = { "kind", "dialect", "owner", "description", "tags", "naming", "own_view", "references", "fingerprint" }
+local OWNERS = tables.matches(
+  "kind dialect owner description tags naming own_view references also_reads query_hash fingerprint",
+  "%S+"
+)
 
 ---A development environment has a model as prod has it today, unless the model's project has applied it there.
 ---@param base vlroute.StoredModels

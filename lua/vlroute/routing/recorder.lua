@@ -128,6 +128,8 @@ function Recorder:of_loaded(model)
     provenance = model.provenance,
     fingerprint = model.fingerprint,
     lineage = model.lineage,
+    also_reads = model.also_reads,
+    query_hash = model.query_hash,
     exposures = lineage.exposures(model),
     lender = model.lender,
     own_view = model.own_view,

@@ -93,7 +93,8 @@ end
 ---@param view_id string
 ---@param changes vlroute.Changes
 function environments.release(environment, view_id, changes)
-  changes[format.CLAIMS .. view_id], changes[format.grants(environment, view_id)] = false, false
+  changes[format.CLAIMS .. view_id] = false
+  changes[format.grants(environment, view_id)], changes[format.columns(environment, view_id)] = false, false
 end
 
 ---@param now integer
@@ -134,6 +135,9 @@ function environments.summary(store, header, now)
     status = environments.is_expired(header, now) and "expired" or has_work and "unfinished" or "active",
     projects = tables.filter(tables.keys(header.projects), function(id)
       return not header.projects[id].is_removed
+    end),
+    applied_projects = tables.filter(tables.keys(header.projects), function(id)
+      return not header.homes or header.homes[id] or header.projects[id].is_removed
     end),
     models = header.models,
     views = header.views,

@@ -2,6 +2,7 @@
 local engines = require("vlroute.engines")
 local environments = require("vlroute.store.environments")
 local marks = require("vlroute.model.marks")
+local notices = require("vlroute.model.notices")
 local planning = require("vlroute.planning")
 local relations = require("vlroute.model.relations")
 local snapshots = require("vlroute.model.snapshots")
@@ -58,7 +59,7 @@ function recovery.snapshot(adoptee, found, engine)
     gateway = found.gateway,
     publisher = view.gateway,
     dialect = engine.facts.dialect,
-    description = adoptee.description,
+    description = notices.split(adoptee.description),
     tags = {},
     meta = {},
     route = found.route or found.model.catalog,

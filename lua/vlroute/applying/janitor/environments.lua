@@ -15,13 +15,15 @@ local NEVER = { is_expired = false, dropped = {}, kept = {} }
 
 ---@param stored vlroute.Environment
 ---@param expiry vlroute.Expiry
----@param now integer
+---@param sweep vlroute.Sweep
 ---@return vlroute.FormerView[] # an expired environment's own views come in that form too
-local function due_views(stored, expiry, now)
+local function due_views(stored, expiry, sweep)
   local is_serving = snapshots.still_serving(stored.journal and stored.journal.views or {})
   local due = {}
   for _, view in tables.sorted(stored.former) do
-    local is_needed = (view.keep_until or 0) > now or is_serving(stored.snapshots[view.model], view)
+    local is_needed = (view.keep_until or 0) > sweep.now
+      or sweep.spared[view.id]
+      or is_serving(stored.snapshots[view.model], view)
     if expiry.is_expired or expiry.dropped[view.project_id] or not is_needed then
       table.insert(due, view)
     end
@@ -82,8 +84,8 @@ end
 local function remove(sweep, stored, changes)
   local name = stored.name
   release_tables(sweep, stored, changes)
-  for _, prefix in ipairs({ format.snapshot(name), format.history(name), format.undo(name), format.grants(name) }) do
-    for _, key in ipairs(select(2, sweep.store:scan(prefix))) do
+  for _, prefix_of in ipairs({ format.snapshot, format.history, format.undo, format.grants, format.columns }) do
+    for _, key in ipairs(select(2, sweep.store:scan(prefix_of(name)))) do
       changes[key] = false
     end
   end
@@ -121,7 +123,7 @@ end
 function environments.sweep_one(sweep, name)
   local stored = stored_environments.load(sweep.store, name)
   local expiry = sweep.expiries[name] or NEVER
-  local reachable, forgotten = sweep:triage(due_views(stored, expiry, sweep.now))
+  local reachable, forgotten = sweep:triage(due_views(stored, expiry, sweep))
   local gone = demotion.run({
     report = sweep.report,
     warehouse = sweep.warehouse,

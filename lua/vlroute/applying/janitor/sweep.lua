@@ -18,6 +18,7 @@ local tables = require("vlroute.base.tables")
 ---@field ignore_ttl boolean?
 ---@field forget string[]
 ---@field expiries table<string, vlroute.Expiry> # by environment
+---@field spared table<string, true> # ids of the kept names that are still read
 ---@field only string? # the one environment to remove; then nothing else is
 
 ---@class vlroute.Sweep
@@ -25,6 +26,7 @@ local tables = require("vlroute.base.tables")
 ---@field now integer
 ---@field forget string[] # gateways, catalogs and stores that are gone for good
 ---@field expiries table<string, vlroute.Expiry> # by environment
+---@field spared table<string, true>
 ---@field store vlroute.Store
 ---@field warehouse vlroute.Warehouse
 ---@field is_dry boolean
@@ -47,6 +49,7 @@ function Sweep.new(store, warehouse, terms, report)
     now = terms.now,
     forget = terms.forget,
     expiries = terms.expiries,
+    spared = terms.spared,
     store = store,
     warehouse = warehouse,
     is_dry = terms.is_dry,

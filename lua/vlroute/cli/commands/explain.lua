@@ -62,7 +62,9 @@ local function decision_rows(explanation)
   if suffix then
     rows[#rows + 1] = { "  suffix", suffix.target, with_place(SUFFIXES[suffix.target], suffix.origin) }
   end
-  if explanation.is_remote then
+  if explanation.is_removed then
+    rows[1] = { "  gateway", explanation.gateway, "as it last was: the model has been removed" }
+  elseif explanation.is_remote then
     rows[1] = { "  gateway", explanation.gateway, "as stored: its project is not loaded" }
     rows[2] = explanation.route and { "  published catalog", explanation.route, "as stored" }
   end
@@ -73,7 +75,7 @@ end
 ---@return string
 local function history_line(explanation)
   local stored = explanation.stored
-  if not (stored and stored.apply) then
+  if not (stored and stored.apply) or explanation.is_removed then
     return ""
   elseif stored.withheld then
     return ("\nThe last apply of %s gave it no new view: it %s.\n"):format(stored.environment, stored.withheld)
@@ -107,6 +109,11 @@ local function as_text(explanation, paint)
     local below = text.details(details.of_view(published), paint, "  ")
     outcome[i + 1] =
       { has_key and "  view " .. published.key or "  view", text.relation(published.view), below = below }
+  end
+  for _, kept in ipairs(explanation.stored and explanation.stored.kept or {}) do
+    local now = kept.to and "it has moved to " .. relations.show(kept.to) or "its model is gone"
+    local name = ("%s, kept until %s; %s"):format(relations.show(kept.relation), kept["until"], now)
+    outcome[#outcome + 1] = { "  old name", name }
   end
   local title = with_place(relations.show(explanation.model) .. ", " .. explanation.kind, explanation.origin)
   return ("%s\n%s\nIn %s:\n%s%s"):format(

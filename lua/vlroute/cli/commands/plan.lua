@@ -34,6 +34,7 @@ return {
     "remove_projects",
     "allow_removals",
     "keep_old",
+    "renamed",
     "rebuild",
     "take_over",
     "republish",

@@ -3,7 +3,7 @@ local text = require("vlroute.cli.text")
 ---@type vlroute.Command
 return {
   order = 31,
-  summary = "List the stored routes of an environment",
+  summary = "List the stored routes of an environment, and its kept names",
   examples = { "vlroute show", "vlroute show dev --format json" },
   arguments = { text.ENV },
   run = require("vlroute.api").show,
@@ -17,6 +17,7 @@ return {
       result.revision,
       result.applied_at
     )
-    return text.routes(result, paint) .. "\n" .. footer .. "\n"
+    local kept = result.kept[1] and text.kept(result.kept, paint) .. "\n" or ""
+    return text.routes(result, paint) .. "\n" .. kept .. footer .. "\n"
   end,
 }

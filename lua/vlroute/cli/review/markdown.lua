@@ -1,4 +1,5 @@
 -- A plan as a comment on a pull request.
+local audience = require("vlroute.api.audience")
 local changes = require("vlroute.api.changes")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
@@ -96,10 +97,25 @@ local function describe(change)
   return table.concat(parts)
 end
 
----@param kept {relation: vlroute.Relation, until: string}
+---@param kept vlroute.KeptName
 ---@return string
 local function describe_kept(kept)
-  return ("%s, until %s"):format(code(relations.show(kept.relation)), kept["until"])
+  local now = kept.to and "now " .. code(relations.show(kept.to)) or "its model is gone"
+  return ("%s, until %s (%s)"):format(code(relations.show(kept.relation)), kept["until"], now)
+end
+
+---@param affected vlroute.AffectedView
+---@return string
+local function describe_affected(affected)
+  local lines =
+    { (affected.fate == "breaks" and "⚠️ %s **%s**" or "%s %s"):format(code(affected.name), plain(affected.says)) }
+  for verb, names in tables.sorted({ read = affected.readers, used = affected.exposures }) do
+    for i = 1, math.min(#names, LONGEST_OPEN_LIST) do
+      lines[#lines + 1] = ("%s by %s"):format(verb, plain(names[i]))
+    end
+    lines[#lines + 1] = #names > LONGEST_OPEN_LIST and ("and %d more"):format(#names - LONGEST_OPEN_LIST) or nil
+  end
+  return table.concat(lines, "\n  - ")
 end
 
 ---@param problem vlroute.Problem
@@ -112,7 +128,7 @@ local function describe_warning(problem)
   return table.concat(lines, "<br>")
 end
 
----A list under its title, folded if it is long, unless it begins with something that may show readers more.
+---A list under its title, folded if it is long, unless it begins with something that breaks readers or may show them more.
 ---@generic T
 ---@param title string
 ---@param items T[]
@@ -127,8 +143,9 @@ local function list(title, items, show, most)
   if #items > most then
     lines[#lines + 1] = ("- and %d more, which `vlroute plan` lists"):format(#items - most)
   end
+  local first = items[1] --[[@as table]]
   local form = #items > LONGEST_OPEN_LIST
-      and not (items[1] --[[@as table]]).widens
+      and not (first.widens or first.fate == "breaks")
       and "<details><summary><b>%s</b></summary>\n\n%s\n\n</details>"
     or "**%s**\n\n%s"
   return form:format(title, table.concat(lines, "\n"))
@@ -158,12 +175,17 @@ end
 ---@param warnings vlroute.Problem[]
 ---@param all vlroute.Change[]
 ---@param notes vlroute.Note[]
+---@param affected vlroute.AffectedView[]
 ---@param most integer # items to a list
 ---@return string
-local function render(plan, warnings, all, notes, most)
+local function render(plan, warnings, all, notes, affected, most)
   local blocks = { "## vlroute plan for " .. code(plan.environment), summary(plan, all) }
   local has_moves, caution = false, changes.caution(all)
   blocks[#blocks + 1] = caution and ("⚠️ **%s**"):format(caution)
+  if affected[1] then
+    local title = wording.count(#affected, "view") .. " with known readers"
+    tables.extend(blocks, { "### Who is affected", list(title, affected, describe_affected, most) })
+  end
   if warnings[1] then
     blocks[#blocks + 1] = list(wording.count(#warnings, "warning"), warnings, describe_warning, most)
   end
@@ -196,12 +218,12 @@ end
 ---@return string
 return function(plan, warnings)
   local actions, notes = changes.in_brief(plan)
-  local all = changes.of(actions)
+  local all, affected = changes.of(actions), audience(plan)
   local most = MOST_BYTES // 10 -- no line is shorter than that
-  local text = render(plan, warnings, all, notes, most)
+  local text = render(plan, warnings, all, notes, affected, most)
   while #text > MOST_BYTES and most > 0 do
     most = most * 2 // 3
-    text = render(plan, warnings, all, notes, most)
+    text = render(plan, warnings, all, notes, affected, most)
   end
   return text
 end

@@ -1,5 +1,6 @@
 -- One of SQLMesh's environments, read as declared models.
 local add_facts = require("vlroute.owners.sqlmesh.facts")
+local add_reads = require("vlroute.owners.sqlmesh.reads")
 local dialects = require("vlroute.model.dialects")
 local find_previews = require("vlroute.owners.sqlmesh.previews")
 local models = require("vlroute.model.models")
@@ -67,6 +68,9 @@ function Listing:draft(entry, project, skips_columns)
   model.references = tables.map(entry.parents, function(parent)
     return names.key(parent.name)
   end)
+  if not skips_columns then
+    add_reads(model, node)
+  end
   add_facts(model, node, skips_columns)
   return model
 end

@@ -52,6 +52,7 @@ records.OLDEST_SCHEMA, records.NEWEST_SCHEMA = 100, 102
 
 -- Only the fields of these shapes are decoded. Most of a snapshot is thus never copied.
 local ID = { name = "string" }
+local VARIABLES = { payload = "string" }
 local FINGERPRINT = {
   data_hash = "string",
   metadata_hash = "string",
@@ -103,6 +104,9 @@ records.SNAPSHOT = {
     ["tags?"] = { "string" },
     ["start?"] = "string number",
     ["query?"] = "string table",
+    ["depends_on?"] = { "string" },
+    ["default_catalog?"] = "string",
+    ["python_env?"] = { ["__sqlmesh__vars__?"] = VARIABLES, ["__sqlmesh__blueprint__vars__?"] = VARIABLES },
     ["column_descriptions?"] = { ["*"] = "string" },
     ["grants?"] = "string",
     ["grants_target_layer?"] = "string",

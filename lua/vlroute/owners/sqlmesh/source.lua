@@ -2,12 +2,10 @@
 local Listing = require("vlroute.owners.sqlmesh.listing")
 local clock = require("vlroute.base.clock")
 local deployment = require("vlroute.owners.sqlmesh.deployment")
-local dialects = require("vlroute.model.dialects")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local records = require("vlroute.owners.sqlmesh.records")
 local relations = require("vlroute.model.relations")
-local sql = require("vlroute.native.sql")
 local tables = require("vlroute.base.tables")
 local warn_of_strays = require("vlroute.owners.sqlmesh.strays")
 
@@ -138,13 +136,7 @@ end
 ---@param model vlroute.RoutedModel
 ---@return string[]
 function Source:reads(model)
-  local query = self.entries[model.id].snapshot.node.query
-  local text = type(query) == "table" and query.sql or query
-  local found = type(text) == "string" and sql.references(text, dialects.get(model.dialect).syntax)
-  local keys = tables.map(found or models.NONE, function(reference)
-    return reference.key
-  end)
-  return tables.extend(keys, model.references)
+  return tables.join(model.also_reads or models.NONE, model.references)
 end
 
 return Source

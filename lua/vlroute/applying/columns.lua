@@ -1,0 +1,106 @@
+-- Records the columns and types that a reader of each view gets, so that a later change can be held against them.
+local engines = require("vlroute.engines")
+local health = require("vlroute.applying.health")
+local models = require("vlroute.model.models")
+local plans = require("vlroute.model.plans")
+local problems = require("vlroute.base.problems")
+local publication = require("vlroute.applying.publication")
+local snapshots = require("vlroute.model.snapshots")
+local tables = require("vlroute.base.tables")
+
+local format = require("vlroute.state.format") --[[@as vlroute.Format]]
+
+local columns = {}
+
+---@class vlroute.Sighting
+---@field view vlroute.View
+---@field shown vlroute.Object # what has its columns: itself, or the source that it selects all of
+
+---@param run vlroute.Run
+---@param unfinished table<string, any> # by view id
+---@return vlroute.Sighting[] # of the views that this apply has published or checked
+local function sightings(run, unfinished)
+  local plan, found = run.plan, {}
+  for _, snapshot in ipairs(plan.order) do
+    for _, view in ipairs(snapshots.published(snapshot)) do
+      local is_seen = not unfinished[view.id] and (plan.pending[view.id] or plans.tends(plan, snapshot))
+      local engine = is_seen and engines.reach(run.warehouse.config, view)
+      if engine then
+        local shown = publication.names_columns(engine, view) and view or health.source(snapshot, view)
+        table.insert(found, { view = view, shown = shown })
+      end
+    end
+  end
+  return found
+end
+
+---Lists again the catalogs whose last listing lacks something that is to be looked at, or has it as it was.
+---@param run vlroute.Run
+---@param shown vlroute.Object[]
+local function look(run, shown)
+  local warehouse, building, stale = run.warehouse, plans.building(run.plan), {}
+  for _, object in ipairs(shown) do
+    if run.plan.pending[object.id] or building[object.id] or not warehouse:find(object) then
+      stale[warehouse:catalog(object)] = true
+    end
+  end
+  warehouse:survey(
+    {},
+    tables.filter(shown, function(object)
+      return stale[warehouse:catalog(object)]
+    end)
+  )
+  warehouse:add_columns(shown, true)
+end
+
+---@param listed vlroute.Listed?
+---@return {name: string, type: string}[]?
+local function columns_of(listed)
+  local all = tables.map(listed and listed.columns or models.NONE, function(column)
+    return { name = column.name, type = column.type }
+  end)
+  return all[1] and all
+end
+
+---A view that is about to be published has no known columns until it has been looked at again.
+---@param run vlroute.Run
+---@return vlroute.Changes
+function columns.forget(run)
+  local changes = {}
+  for id in pairs(run.plan.pending) do
+    local key = format.columns(run.plan.stored.name, id)
+    changes[key] = run.store:get(key) and false
+  end
+  return changes
+end
+
+---A warehouse that will not tell stops nothing, since the views are as they should be.
+---@param run vlroute.Run
+---@param unfinished table<string, any> # by id: the views that could not be published
+---@return vlroute.Changes
+function columns.records(run, unfinished)
+  local seen, changes = sightings(run, unfinished), {}
+  local shown = tables.map(seen, function(sighting)
+    return sighting.shown
+  end)
+  local _, fault = problems.try(look, run, shown)
+  for _, sighting in ipairs(seen) do
+    local id, warehouse = sighting.view.id, run.warehouse
+    local found = columns_of(warehouse:find(sighting.shown))
+    local key, record = format.columns(run.plan.stored.name, id), found and { id = id, columns = found }
+    if not tables.equal(record, run.store:get(key)) then
+      changes[key] = record or false
+    end
+    fault = fault or run.plan.pending[id] and warehouse:catalog(sighting.shown).fault
+  end
+  if fault then
+    run.report:warn({
+      message = "the columns of some views could not be listed, so `vlroute run breaking` cannot judge a change to them",
+      notes = { fault.message },
+      help = "the next apply tries again",
+    })
+  end
+  return changes
+end
+
+return columns
