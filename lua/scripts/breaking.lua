@@ -279,7 +279,7 @@ end
 ---@param name string
 ---@return string
 local function code(name)
-  return name:find('^[%w_.,;()%- "$\128-\255]+$') and "`" .. name .. "`" or "<code>" .. inert(name) .. "</code>"
+  return name:find('^[%w_.,;()@%- "$\128-\255]+$') and "`" .. name .. "`" or "<code>" .. inert(name) .. "</code>"
 end
 
 local function print_markdown()

@@ -126,7 +126,7 @@ describe("the janitor", function()
     box:ok("apply --yes", day(1))
     box:edit("config.yaml", "catalog: pub", "catalog: new")
     assert.same(
-      { "publish new.s.m", "publish new.s.n" },
+      { "publish new.s.m", "publish new.s.n", "publish pub.s.m", "publish pub.s.n" },
       Sandbox.actions(box:json("apply --yes --keep-old 7d", day(1)))
     )
     box:edit("models/m.sql", "1 AS", "2 AS"):ok("apply --yes", day(2))

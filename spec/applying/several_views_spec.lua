@@ -31,7 +31,7 @@ describe("a model with two views", function()
 
   it("has one of them moved, keeps the old name up to date, and rolls back", function()
     box:edit("models/m.sql", "also_n", "also_o")
-    assert.same({ "publish pub.s.o" }, apply("--keep-old 1d"))
+    assert.same({ "publish pub.s.n", "publish pub.s.o" }, apply("--keep-old 1d"))
     box:edit("models/m.sql", "SELECT 1", "SELECT 2")
     apply()
     assert.same({ { "2", "2", "2" } }, box:sql("FROM pub.s.m, pub.s.n, pub.s.o"))

@@ -5,7 +5,7 @@ describe("vlroute run", function()
 
   it("lists the bundled scripts, and prints one that runs as a user's own", function()
     assert.matches("dbt%-sources .*\ndiff .*\ngraph .*\nimpact .*\ninventory ", box:ok("run").out)
-    assert.equal(5, #box:json("run").scripts)
+    assert.equal(6, #box:json("run").scripts)
     box:copy("examples/two_projects"):write({ ["mine.lua"] = box:ok("run --source inventory").out })
     assert.equal(box:ok("run inventory -p project_a").out, box:ok("run mine.lua -p project_a").out)
     box:fails("run impakt", "did you mean impact?")

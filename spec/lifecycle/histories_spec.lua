@@ -20,11 +20,19 @@ function History:change(command, options, models)
   if not models then
     return assert(not result, "it should have been refused")
   end
+  local is_refused = not result and fault:find("were to be kept", 1, true) ~= nil
+  if not self.untracked[environment] then
+    assert.equal(self.oracle:hands_over(environment, models, options.keep_old), is_refused, fault)
+  end
+  if is_refused then
+    options = tables.merge(options, { allow_removals = true })
+    result, fault = self:call(command, options)
+  end
   assert(result or self.has_failed, fault)
   local reached = self:revision(environment)
   -- A failure before the environment's records change leaves it as it was; a later one leaves work for the next apply.
   if result or reached ~= revision then
-    self.oracle:enter(environment, models, options.keep_old)
+    self.oracle:enter(environment, models, options)
     self.oracle.history[reached] = environment == "prod" and models or self.oracle.history[reached]
     self.unsettled[environment] = self.has_failed or nil
   end

@@ -70,20 +70,38 @@ function Oracle:outcome(environment, loaded, include_unmodified)
   return names(environment, models) and models
 end
 
--- With `keep_old`, a name that a model leaves goes on serving it.
-function Oracle:enter(environment, models, keep_old)
-  local before = self.environments[environment] or { models = {}, kept = {} }
-  local now, kept = names(environment, models), {}
-  for name, id in pairs(tables.merge(before.kept, keep_old and names(environment, before.models) or nil)) do
-    kept[name] = not now[name] and models[id] and id or nil
+-- The names that are to be kept, by this apply's wish or an earlier one's, each with its model.
+local function wanted_names(environment, before, keep_old)
+  return tables.merge(before.kept, keep_old and names(environment, before.models) or nil)
+end
+
+-- Would a name that is to be kept pass to another model, while its own goes on elsewhere?
+function Oracle:hands_over(environment, models, keep_old)
+  local now = names(environment, models)
+  for name, id in pairs(wanted_names(environment, self.environments[environment] or { models = {} }, keep_old)) do
+    if models[id] and now[name] and now[name] ~= id then
+      return true
+    end
   end
-  self.environments[environment] = { models = models, kept = kept }
+  return false
+end
+
+-- With `keep_old`, a name that a model leaves goes on serving it. If the model goes, that is its last value.
+function Oracle:enter(environment, models, options)
+  local before = self.environments[environment] or { models = {}, kept = {} }
+  local now, kept, last = names(environment, models), {}, {}
+  for name, id in pairs(wanted_names(environment, before, options.keep_old)) do
+    if not now[name] and (models[id] or not before.models[id] or not options.allow_removals) then
+      kept[name], last[name] = id, before.models[id] and before.models[id].value or before.last[name]
+    end
+  end
+  self.environments[environment] = { models = models, kept = kept, last = last }
 end
 
 function Oracle:views(environment)
   local state, views = self.environments[environment], {}
   for name, id in pairs(state and tables.merge(state.kept, names(environment, state.models)) or {}) do
-    views[name] = state.models[id].value
+    views[name] = state.models[id] and state.models[id].value or state.last[name]
   end
   return views
 end

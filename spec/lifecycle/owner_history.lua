@@ -102,7 +102,7 @@ end
 
 function History:options(options)
   local env = tables.merge(self.box.env, { VLROUTE_NOW = clock.format(self.now) })
-  return tables.merge({ state = "store", env = env, on_warning = function() end }, options)
+  return tables.merge({ state = "store", env = env, allow_removals = true, on_warning = function() end }, options)
 end
 
 function History:revision(environment)

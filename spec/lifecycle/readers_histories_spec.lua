@@ -96,6 +96,7 @@ function ACTS.apply(self, environment, before, is_rebuild)
     projects = is_rebuild and pick({ { "a", "b" }, { "a" } }) or pick({ { "a", "b" }, { "b", "a" }, { "a" }, { "b" } }),
     rebuild = is_rebuild and { "a_store.s.m" } or nil,
     keep_old = math.random(4) == 1 and HOUR or nil,
+    allow_removals = true, -- or a name that is kept could not pass to another model
     include_unmodified = math.random(3) > 1,
   }
   if environment == "lap" and not self.has_laptop then -- an empty store knows of no other project

@@ -21,6 +21,7 @@ function stand_in.driver(duckdb, warehouse, on_step)
   function driver.drop(_, object)
     return stand_in.statement("drop", object)
   end
+  function driver.add_columns() end
   function driver.run(_, steps, proceed)
     for _, step in ipairs(steps) do
       local ok, fault = pcall(warehouse.execute, warehouse, table.unpack(step.statements))

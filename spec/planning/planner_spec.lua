@@ -39,7 +39,8 @@ describe("the planner", function()
     local moved = target(snapshot("m", 1, "new.m"))
     assert.same({ "publish new.m: moved", "demote pub.m: moved" }, actions(plan(moved, prod(m))))
     local kept = plan(moved, prod(m), { keeping = { now = 0, asked = 99 } })
-    assert.same({ { "publish new.m: moved" }, 99 }, { actions(kept), kept.former["pub.m"].keep_until })
+    assert.same({ "publish new.m: moved", "publish pub.m: old name kept" }, actions(kept))
+    assert.equal(99, kept.former["pub.m"].keep_until)
   end)
 
   it("counts a change of provenance alone as no change", function()
@@ -78,7 +79,10 @@ describe("the planner", function()
       assert.same({ "publish pub.n: new" }, actions(plan(target(both), prod(m))))
       local renamed = target(snapshot("m", 1, "pub.m", "short=pub.o"))
       assert.same({ "publish pub.o: moved", "demote pub.n: moved" }, actions(plan(renamed, prod(both))))
-      assert.same({ "demote pub.n: removed" }, actions(plan(target(m), prod(both), { keeping = { now = 0, asked = 99 } })))
+      assert.same(
+        { "demote pub.n: removed" },
+        actions(plan(target(m), prod(both), { keeping = { now = 0, asked = 99 } }))
+      )
     end)
 
     it("has a model wait for the view whose name it takes", function()

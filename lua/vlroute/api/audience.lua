@@ -13,22 +13,24 @@ local tables = require("vlroute.base.tables")
 local RANKS = { breaks = 1, check = 2, kept = 3 }
 
 ---@param affected vlroute.AffectedResult
+---@param quote fun(name: string): string
 ---@return string
-local function what_happens(affected)
-  local change = affected.to and "moves to " .. relations.show(affected.to)
+local function what_happens(affected, quote)
+  local change = affected.to and "moves to " .. quote(relations.show(affected.to))
     or affected.change == "removed" and "is removed"
     or "loses columns"
   return affected["until"] and ("%s, and its name is kept until %s"):format(change, affected["until"]) or change
 end
 
 ---@param affected vlroute.AffectedResult
+---@param quote fun(name: string): string
 ---@return vlroute.AffectedView
-local function in_words(affected)
+local function in_words(affected, quote)
   local breaks = affected.readers[1] and affected.change ~= "narrowed"
   return {
     name = relations.show(affected.relation),
     fate = affected["until"] and "kept" or breaks and "breaks" or "check",
-    says = what_happens(affected),
+    says = what_happens(affected, quote),
     readers = tables.map(affected.readers, function(reader)
       local how = tables.equal(reader.reads, affected.relation) and "" or ", as " .. relations.show(reader.reads)
       return details.legible(reader.title .. how)
@@ -40,10 +42,12 @@ local function in_words(affected)
 end
 
 ---@param plan vlroute.PlanResult
+---@param quote (fun(name: string): string)? # for a name within `says`
 ---@return vlroute.AffectedView[] # the worst first
-return function(plan)
+return function(plan, quote)
   local ranked = {}
-  for _, view in ipairs(tables.map(plan.affected, in_words)) do
+  for _, affected in ipairs(plan.affected) do
+    local view = in_words(affected, quote or tostring)
     tables.add_to(ranked, RANKS[view.fate], view)
   end
   return tables.join(table.unpack(tables.values(ranked)))

@@ -296,18 +296,16 @@ function api.explain(name, options)
     return explain_left_out(left --[[@as vlroute.LeftOut]], options.environment)
   elseif options.from_files then
     return explain_loaded(projects, model or problems.raise(assert(fault)), views)
-  elseif not model then
-    local stored, stored_fault = problems.try(explain_stored, projects, named, name)
-    return stored
-      or problems.try(explain_kept, projects, loaded, views, name)
-      or problems.raise(stored_fault or assert(fault))
+  elseif model and not models.is_external(model) then
+    return explain_loaded(projects, model, views)
   end
-  -- An external model may only describe another project's, which is then the one meant.
-  local stored = models.is_external(model)
-    and (
-      problems.try(explain_stored, projects, loaded, name) or problems.try(explain_kept, projects, loaded, views, name)
-    )
-  return stored or explain_loaded(projects, model, views)
+  -- An external model may only describe another project's model or a kept name, which is then the one meant.
+  local stored, stored_fault = problems.try(explain_stored, projects, model and loaded or named, name)
+  return stored
+    and not models.is_external(stored --[[@as table]]) and stored
+    or problems.try(explain_kept, projects, loaded, views, name)
+    or stored
+    or explain_loaded(projects, model or problems.raise(stored_fault or assert(fault)), views)
 end
 
 return api

@@ -8,6 +8,7 @@ local published_of = require("vlroute.api.published")
 local readonly = require("vlroute.policy.readonly")
 local resolver = require("vlroute.native.resolver")
 local route_of = require("vlroute.api.routes").route_of
+local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
 local view_shapes = require("vlroute.model.view_shapes")
 
@@ -110,14 +111,18 @@ end
 
 ---@param projects vlroute.Projects
 ---@return vlroute.Snapshot[] # those of the projects that are not loaded
----@return vlroute.FormerView[]
+---@return vlroute.FormerView[] # the names that loaded models have or had there, which their files may no longer give
 local function stored_elsewhere(projects)
   local store <close> = Store.open(projects.options, projects.config)
   local stored = environments.load(store, projects.options.environment)
-  local others = tables.filter(tables.values(stored.snapshots), function(snapshot)
-    return not projects.sources[snapshot.project_id]
-  end)
-  return others, tables.values(stored.former)
+  local others, names = {}, tables.values(stored.former)
+  for _, snapshot in tables.sorted(stored.snapshots) do
+    others[#others + 1] = not projects.sources[snapshot.project_id] and snapshot or nil
+    for _, view in ipairs(projects.sources[snapshot.project_id] and snapshots.published(snapshot) or {}) do
+      table.insert(names, snapshots.former(snapshot, view))
+    end
+  end
+  return others, names
 end
 
 ---@param options vlroute.Options

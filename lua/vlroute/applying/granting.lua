@@ -109,22 +109,32 @@ end
 
 ---A reader may have the use of a schema in ways that no listing shows. So a failure here is only a warning, unless a
 ---view is moving there: that would take from its readers the one name that they are known to have.
+---A need may name its view, as on BigQuery, so none is given before the wave of the view that has it.
 ---@param plan vlroute.AmendedPlan
+---@param wave vlroute.Wave
 ---@param warehouse vlroute.Warehouse
+---@param tried table<string, vlroute.Step> # by id: the needs of earlier waves; it gains this one's
 ---@return table<string, true> # ids of the moving views that their readers cannot get at
-function granting.give_needs(plan, warehouse)
-  local by_id, unusable, stopping = {}, {}, {}
-  for _, action in ipairs(plan.grants) do
-    for _, need in ipairs(action.needs) do
-      local statements = warehouse:engine(need.object):grant(need.object, need.grant)
-      by_id[need.id] = { object = need.object, statements = statements }
+function granting.give_needs(plan, wave, warehouse, tried)
+  local by_id, unusable, stopping, move_needs = {}, {}, {}, {}
+  for _, action in ipairs(tables.join(wave.publishes, wave.grants)) do
+    local id = action.object.id
+    move_needs[id] = (plan.granting[id] or {}).move_needs
+    for _, need in
+      ipairs(tables.join((action --[[@as table]]).needs or {}, move_needs[id]))
+    do
+      if not tried[need.id] then
+        tried[need.id] =
+          { object = need.object, statements = warehouse:engine(need.object):grant(need.object, need.grant) }
+        by_id[need.id] = tried[need.id]
+      end
     end
   end
   run_together(tables.values(by_id), warehouse)
-  for view_id, work in pairs(plan.granting) do
-    for _, need in ipairs(work.move_needs or {}) do
-      if not by_id[need.id].done then
-        unusable[view_id], stopping[need.id] = true, by_id[need.id]
+  for view_id, needs in pairs(move_needs) do
+    for _, need in ipairs(needs) do
+      if not tried[need.id].done then
+        unusable[view_id], stopping[need.id] = true, tried[need.id]
       end
     end
   end

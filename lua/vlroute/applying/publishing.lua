@@ -81,14 +81,14 @@ end
 return function(run)
   local plan, warehouse = run.plan, run.warehouse
   local advance = warehouse:phase("publishing", #plan.publishes)
-  local unready, unpublished, ungranted, unusable = plan.pending, tables.merge(plan.pending), {}, nil
+  local unready, unpublished, ungranted, needs = plan.pending, tables.merge(plan.pending), {}, {}
   reliance.declare(warehouse, run.claims)
   for _, wave in ipairs(steps.waves(plan)) do
     local held_back = waiting_in(plan, wave.publishes, unready)
     held_back = tables.merge(held_back, granting.revoke(except(wave.grants, held_back), warehouse))
     local ready = except(wave.publishes, held_back)
     publish(run, except(ready, waiting_in(plan, ready, unready)), advance, unpublished)
-    unusable = unusable or granting.give_needs(plan, warehouse)
+    local unusable = granting.give_needs(plan, wave, warehouse, needs)
     local refused = granting.give(except(except(wave.grants, held_back), unpublished), warehouse)
     ungranted = tables.merge(ungranted, unusable, held_back, refused)
     unready = tables.merge(unpublished, ungranted)

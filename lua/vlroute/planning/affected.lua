@@ -9,6 +9,11 @@ local wording = require("vlroute.base.wording")
 
 local affected = {}
 
+affected.UNKEPT = {
+  message = "these names were to be kept for readers, and cannot be:",
+  help = "if that is meant, apply with --allow-removals",
+}
+
 ---@class vlroute.Affected: vlroute.Audience
 ---@field relation vlroute.Relation # the view
 ---@field change "moved"|"removed"|"narrowed" # a narrowed view loses columns
@@ -116,14 +121,10 @@ end
 ---@param plan vlroute.Plan
 ---@return vlroute.Problem? # if applying it takes --allow-removals
 function affected.unkept(plan)
-  return plan.unkept[1]
-    and {
-      message = "these names were to be kept for readers, and cannot be:",
-      notes = tables.map(plan.unkept, function(unkept)
-        return ("%s: %s"):format(relations.show(unkept.view), unkept.reason)
-      end),
-      help = "if that is meant, apply with --allow-removals",
-    }
+  local notes = tables.map(plan.unkept, function(unkept)
+    return ("%s: %s"):format(relations.show(unkept.view), unkept.reason)
+  end)
+  return notes[1] and tables.merge(affected.UNKEPT, { notes = notes })
 end
 
 ---What keeping a name does not do for its readers.

@@ -1,5 +1,6 @@
 -- Amends a plan by what was seen in the warehouse: adds repairs, leaves out what is done already, and objects to
 -- whatever would touch anything that is not vlroute's own. It reads nothing, and changes none of its arguments.
+local affected = require("vlroute.planning.affected")
 local behind = require("vlroute.planning.behind")
 local compare_grants = require("vlroute.planning.grants")
 local marks = require("vlroute.model.marks")
@@ -89,6 +90,7 @@ local OBSTRUCTIONS = {
     message = "the saved plan is stale: it does not list these views, which readers cannot use",
     help = "nothing was changed; `vlroute plan --inspect` looks at the warehouse, and lists such repairs too",
   },
+  unkept = affected.UNKEPT,
   absent = {
     message = "tables that their owner should have built are missing",
     help = "run SQLMesh or dbt first, for this environment",
@@ -106,7 +108,7 @@ function Amendment:give_way(action, problem)
   end
 end
 
----@param kind "foreign"|"unmarked"|"handmade"|"weakened"|"in_use"|"behind"|"unlisted"|"absent"
+---@param kind "foreign"|"unmarked"|"handmade"|"weakened"|"in_use"|"behind"|"unlisted"|"unkept"|"absent"
 ---@param object vlroute.Object
 ---@param detail string?
 ---@param action vlroute.Action? # if it is optional, it gives way
@@ -313,7 +315,9 @@ function Amendment:check_publish(given)
   end
   if not self.building[snapshot.table.id] and not self.seen.listed[source.id] then
     local unready = (self.plan.unready or models.NONE)[snapshot.id]
-    if unready then
+    if action.is_old_name and not action.is_optional and not snapshot.views[1] then
+      return self:obstruct("unkept", view, "its model's last table is gone")
+    elseif unready then
       return self:obstruct("absent", view, "its table is gone", tables.merge(action, { is_optional = true }))
     end
     return self:obstruct("absent", source, relations.show(view) .. " is to be published on it", action)

@@ -32,12 +32,13 @@ describe("dbt's latest-version pointer", function()
     )
   end)
 
-  -- A route has since gained the list of its views.
+  -- A route has since gained the list of its views, and `show` two more fields.
   local function as_released(result)
     for _, route in ipairs(result.routes) do
       assert.same({ route.view }, route.views)
       route.views = nil
     end
+    result.kept, result.applied_projects = nil, nil
     return result
   end
 

@@ -26,7 +26,7 @@ end
 ---@param name string
 ---@return string
 local function code(name)
-  if name:find('^[%w_.%- "$\128-\255]+$') then
+  if name:find('^[%w_.,()@%- "$\128-\255]+$') then
     return "`" .. name .. "`"
   end
   return "<code>" .. plain(name) .. "</code>"
@@ -108,10 +108,10 @@ end
 ---@return string
 local function describe_affected(affected)
   local lines =
-    { (affected.fate == "breaks" and "⚠️ %s **%s**" or "%s %s"):format(code(affected.name), plain(affected.says)) }
+    { (affected.fate == "breaks" and "⚠️ %s **%s**" or "%s %s"):format(code(affected.name), affected.says) }
   for verb, names in tables.sorted({ read = affected.readers, used = affected.exposures }) do
     for i = 1, math.min(#names, LONGEST_OPEN_LIST) do
-      lines[#lines + 1] = ("%s by %s"):format(verb, plain(names[i]))
+      lines[#lines + 1] = ("%s by %s"):format(verb, code(names[i]))
     end
     lines[#lines + 1] = #names > LONGEST_OPEN_LIST and ("and %d more"):format(#names - LONGEST_OPEN_LIST) or nil
   end
@@ -218,7 +218,7 @@ end
 ---@return string
 return function(plan, warnings)
   local actions, notes = changes.in_brief(plan)
-  local all, affected = changes.of(actions), audience(plan)
+  local all, affected = changes.of(actions), audience(plan, code)
   local most = MOST_BYTES // 10 -- no line is shorter than that
   local text = render(plan, warnings, all, notes, affected, most)
   while #text > MOST_BYTES and most > 0 do
