@@ -56,7 +56,7 @@ describe("state adopt", function()
     box:shell("rm -r .vlroute")
     box:ok("state adopt --yes --catalog a_pub --keep-old 1d" .. projects.BOTH)
     local applied = box:json("apply --yes" .. projects.BOTH)
-    assert.same({}, applied.actions)
+    assert.same({ "publish a_pub.s.orders", "publish a_pub.s.raw" }, Sandbox.actions(applied)) -- with their new date
     assert.equal(2, #applied.kept)
   end)
 end)

@@ -110,6 +110,20 @@ onPage("shaped.html", "marks what shows readers more", async (page) => {
   assert.equal(await status(page, "changes"), "1–1 of 1");
 });
 
+onPage("affected.html", "shows who is affected, the worst first", async (page) => {
+  assert.deepEqual(await texts(page, "#audience .name"), ["published.crm.leads", "published.crm.people"]);
+  await page.click("#affected-fates .breaks");
+  assert.deepEqual(await texts(page, "#audience .reader"), [
+    "bi.main.board (dbt, project bi)",
+    "the dashboard weekly (owner <b>Sales)",
+  ]);
+  assert.equal(await page.locator("b").count(), 0);
+});
+
+onPage("shaped.html", "has no such section where nobody is", async (page) => {
+  assert.ok(await page.isHidden("#affected"));
+});
+
 onPage("no-plan.html", "shows the routes, and why there is no plan", async (page) => {
   assert.match(await page.innerText(".notice.error"), /No plan can be made[^]*events\.sql/);
   assert.deepEqual(await modelNames(page), ["sales.events"]);

@@ -101,6 +101,7 @@ function recovery.plan(store, name, adoptees, keep_until)
     local is_elsewhere = own and own.id ~= view.id
     if is_elsewhere and (adopted[which] or not adoptee.is_later) then
       leave(snapshot, view)
+      former[view.id].notice = select(2, notices.split(adoptee.description))
     elseif not own or is_elsewhere or own.content ~= view.content then
       if own and is_elsewhere and not by_view[own.id] then
         leave(known, own)

@@ -45,7 +45,7 @@ return function(model, node)
       keys[#keys + 1] = reference.key
     end
   end
-  local parents, others = keys[1] and tables.set(model.references), {}
+  local parents, others = tables.set(model.references), {}
   for _, key in ipairs(keys) do
     local catalog, schema, name = resolver.split(key)
     local whole = resolver.key(catalog or node.default_catalog, schema, name)
