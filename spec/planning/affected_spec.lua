@@ -1,5 +1,6 @@
 local Mesh = require("spec.support.sqlmesh")
 local Sandbox = require("spec.support.sandbox")
+local json = require("vlroute.native.json")
 local projects = require("spec.support.projects")
 local tables = require("vlroute.base.tables")
 local teams = require("spec.support.two_teams")
@@ -131,6 +132,22 @@ describe("a plan's known readers", function()
     box:ok("apply --yes -p b")
     move()
     box:fails("apply --yes -p a", "pub.s.other is read by whatever uses the source pub.s.other (dbt, project finance)")
+  end)
+
+  it("take a source's word too where the first release stored a dbt project without its lineage", function()
+    teams.write(box):ok("apply --yes -p b")
+    local export = box:json("state export")
+    for key, record in pairs(export.records) do
+      if key:find("^snapshot/") then
+        record.lineage, record.exposures, record.details_hash = nil, nil, nil
+      end
+    end
+    box:shell("rm -r .vlroute")
+    box:write({ ["export.json"] = json.encode(export) }):ok("state import export.json")
+    move()
+    assert.same({ ["pub.s.orders"] = "moved: orders", ["pub.s.other"] = "moved: other" }, affected("-p a"))
+    box:ok("apply --yes -p b")
+    assert.same({ ["pub.s.orders"] = "moved: revenue" }, affected("-p a"))
   end)
 
   it("are named, and stop nothing, when a policy hides a column", function()

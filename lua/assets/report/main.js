@@ -94,11 +94,21 @@ function showChanges(changes) {
 
 const FATE_WORDS = { breaks: "to break", kept: "kept for readers", check: "to check" };
 
+const SHOWN_READERS = 3;
+
+/** Each title is a name, and perhaps some facts in brackets. All but the first few are folded. */
+function readerList(titles) {
+  const lines = titles.map((title) => {
+    const [, name, facts] = title.match(/^(.*?)( \(.*\))?$/s);
+    return element("div", { className: "reader" }, name, element("span", { className: "faint small" }, facts));
+  });
+  const rest = lines.splice(SHOWN_READERS);
+  const summary = element("summary", { className: "faint small" }, `${number(rest.length)} more`);
+  return [...lines, rest.length && element("details", {}, summary, element("div", { className: "views" }, ...rest))];
+}
+
 function showAffected(affected) {
   byId("affected").hidden = false;
-  const names = (all) => [
-    all.length ? element("div", { className: "views" }, ...all.map((name) => text("reader", name))) : text("faint", "–"),
-  ];
   const table = new Table({
     container: byId("audience"),
     search: byId("affected-search"),
@@ -107,8 +117,8 @@ function showAffected(affected) {
     columns: [
       { title: "Effect", field: "fate", cell: (row) => [badge(row.fate, row.fate)] },
       { title: "View", field: "name", cell: (row) => [text("name", row.name), text("about", row.says)] },
-      { title: "Read by", field: "readers", cell: (row) => names(row.readers) },
-      { title: "Exposures", field: "exposures", cell: (row) => names(row.exposures) },
+      { title: "Read by", field: "readers", cell: (row) => readerList(row.readers) },
+      { title: "Exposures", field: "exposures", cell: (row) => readerList(row.exposures) },
     ],
   });
   const fates = groupBy(affected, (row) => row.fate);

@@ -149,6 +149,19 @@ local function reader_of(model, name)
   }
 end
 
+---@private
+---@param key string # in lower case
+---@return vlroute.ReadingModel[] # that read it; also a source of that name, if any model of its project might
+function KnownReaders:naming(key)
+  local found, source = self.by_name[key] or models.NONE, self.sources[key]
+  local is_doubtful = source
+    and self.unsure[source.project_id]
+    and not tables.filter(found, function(model)
+      return model.project_id == source.project_id
+    end)[1]
+  return is_doubtful and tables.join(found, { source }) or found
+end
+
 ---Who reads any of these names of one model.
 ---@param names vlroute.Relation[]
 ---@param served vlroute.ReadingModel? # the model; it is no reader of its own names, but its exposures are
@@ -158,12 +171,8 @@ function KnownReaders:of(names, served, counts)
   local readers, reading, direct = {}, {}, { served }
   for _, name in ipairs(names) do
     local key = any_case(relations.key(name))
-    local found, source = self.by_name[key], self.sources[key]
-    direct[#direct + 1] = source
-    if not found and source and self.unsure[source.project_id] then
-      found = { source }
-    end
-    for _, model in ipairs(found or models.NONE) do
+    direct[#direct + 1] = self.sources[key]
+    for _, model in ipairs(self:naming(key)) do
       if not readers[model.id] and model.id ~= (served or models.NONE).id and (not counts or counts(model)) then
         readers[model.id], reading[#reading + 1] = reader_of(model, name), model
       end
