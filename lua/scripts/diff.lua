@@ -180,6 +180,7 @@ end
 if args.format == "json" then
   print(vlroute.json.encode({ old = args.old, new = args.new, changes = changes }, 2))
 else
+  io.write(lines[1] and "CHANGE   MODEL, AND ITS VIEWS\n" or "")
   for _, line in ipairs(lines) do
     print((line:gsub("%c", "?")))
   end

@@ -82,13 +82,21 @@ if args.format == "json" then
   print(vlroute.json.encode({ name = name, views = views, exposures = exposures, unsure = unsure }, 2))
   return
 end
-for _, item in ipairs(views) do
+local rows, width = {}, #"VIEW OR EXPOSURE"
+for i, item in ipairs(views) do
   local why = item.through and "reads " .. show(item.through) or "directly"
-  print((("%s  %s%s"):format(show(item.view), why, item.owner and "; owner " .. item.owner or ""):gsub("%c", "?")))
+  rows[i] = { show(item.view), why .. (item.owner and "; owner " .. item.owner or "") }
 end
 for _, exposure in ipairs(exposures) do
   local owner = exposure.owner and (exposure.owner.name or exposure.owner.email)
-  local line = ("%s %s  reads %s"):format(exposure.type or "exposure", exposure.name, show(exposure.through))
-  print(((line .. (type(owner) == "string" and "; owner " .. owner or "")):gsub("%c", "?")))
+  local why = "reads " .. show(exposure.through) .. (type(owner) == "string" and "; owner " .. owner or "")
+  rows[#rows + 1] = { ("%s %s"):format(exposure.type or "exposure", exposure.name), why }
+end
+for _, row in ipairs(rows) do
+  width = math.max(width, #row[1])
+end
+table.insert(rows, 1, rows[1] and { "VIEW OR EXPOSURE", "HOW IT IS REACHED" })
+for _, row in ipairs(rows) do -- each after what it reads
+  print(((row[1] .. (" "):rep(width - #row[1] + 2) .. row[2]):gsub("%c", "?")))
 end
 print(("A change to %s reaches %d %s."):format(name, #views, #views == 1 and "view" or "views"))

@@ -47,14 +47,27 @@ describe("the guard", function()
     end)
   end
 
-  it("names a runaway once, and a fault for only a few of many models", function()
+  it("names a runaway once, and a fault or a wrong answer once with a count", function()
     for i = 1, 30 do
       box:write({ [("models/m%d.sql"):format(i)] = ("MODEL (name s.m%d); SELECT 1"):format(i) })
     end
     write("while true do end")
     assert.equal(1, select(2, box:fails("routes"):gsub("error:", "")))
-    write("error('no')")
-    assert.equal(11, select(2, box:fails("routes", "for further models too"):gsub("error:", "")))
+    for body, cause in pairs({
+      ["error('no ' .. model.name)"] = "failed for s.m: no m",
+      ["return { 'pub', n = 1.5 }"] = 'for s.m: it returned { "pub", n = 1.5 }',
+      ["return { print = error }"] = "it returned { print = a function }",
+    }) do
+      write(body)
+      assert.equal(1, select(2, box:fails("routes", cause, "and for 30 more: s.m1, s.m10, s.m11, ..."):gsub("error:", "")))
+    end
+  end)
+
+  it("logs values with their line on every run, as text that is safe to print", function()
+    write("ctx.log(model.name, model.tags, { 1, ['a b'] = '\\27[2J\\n' }, nil)")
+    for _ = 1, 2 do
+      assert.matches('^log: policies/precedence.lua:%d+: "m", {}, { 1, %["a b"%] = "\\027%[2J\\n" }, nil\n$', box:ok("routes").err)
+    end
   end)
 
   it("gives the line and cause of an error", function()

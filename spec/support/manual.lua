@@ -137,6 +137,10 @@ end
 local function prepare(box, folder)
   local links = "mkdir -p .home/bin work; ln -s \"$VLROUTE\" .home/bin/vlroute; echo 'cd work' >.home/resume"
   assert(box:shell(links).status == 0)
+  -- As if it were installed, unless it is.
+  local installed = fs.folder(fs.folder(Sandbox.PROGRAM)) .. "/share/vlroute"
+  local shared = Sandbox.quote(fs.is_folder(installed) and installed or Sandbox.ROOT)
+  assert(box:shell(("mkdir .home/share && ln -s %s .home/share/vlroute"):format(shared)).status == 0)
   box.env.PATH = box:file(".home/bin:") .. box.env.PATH
   box.env.LUA_CPATH_5_4 = fs.folder(Sandbox.PROGRAM) .. "/?.so;;"
   local work = setmetatable({ path = box:file("work") }, Sandbox)

@@ -20,6 +20,15 @@ generate(bash vlroute.bash share/bash-completion/completions RENAME vlroute)
 generate(fish vlroute.fish share/fish/vendor_completions.d)
 generate(zsh _vlroute share/zsh/site-functions)
 
+add_custom_command(
+  OUTPUT ${generated}/vlroute.schema.json
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${generated}
+  COMMAND vlroute schema --out ${generated}/vlroute.schema.json
+  DEPENDS vlroute
+  VERBATIM)
+add_custom_target(vlroute_schema ALL DEPENDS ${generated}/vlroute.schema.json)
+install(FILES ${generated}/vlroute.schema.json DESTINATION share/vlroute)
+
 install(TARGETS vlroute RUNTIME DESTINATION bin)
 install(PROGRAMS tools/install-duckdb DESTINATION bin RENAME vlroute-install-duckdb)
 
@@ -32,6 +41,13 @@ install(DIRECTORY lua policies state DESTINATION share/vlroute PATTERN format-* 
 install(DIRECTORY examples DESTINATION share/vlroute PATTERN .vlroute EXCLUDE PATTERN *.duckdb* EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/vlroute)
 install(FILES README.md LICENSE ${packaging}/NOTICE DESTINATION share/doc/vlroute)
+
+# The manual links to these as they lie in a checkout.
+file(MAKE_DIRECTORY ${generated})
+foreach(folder examples policies)
+  file(CREATE_LINK ../../vlroute/${folder} ${generated}/${folder} SYMBOLIC)
+  install(FILES ${generated}/${folder} DESTINATION share/doc/vlroute)
+endforeach()
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_SOURCE_GENERATOR "")

@@ -69,7 +69,7 @@ function demotion.run(context, views)
   end
   if later[1] then -- then the others too may be in use again
     report:add({
-      message = ("the store is behind the warehouse, so no view of %s is demoted"):format(context.environment),
+      message = ("the store is behind the warehouse, so no view of %s is dropped"):format(context.environment),
       notes = later,
       help = behind.HELP,
     })
@@ -80,8 +80,8 @@ function demotion.run(context, views)
   warehouse:report_failures(steps, function(step)
     return {
       severity = severity(step.object --[[@as vlroute.View]]),
-      message = ("%s could not be demoted"):format(relations.show(step.object)),
-      help = "its demotion stays pending: remove what stands in the way, then run `vlroute apply` or `vlroute janitor`",
+      message = ("%s could not be dropped"):format(relations.show(step.object)),
+      help = "it is still to be dropped: remove what stands in the way, then run `vlroute apply` or `vlroute janitor`",
     }
   end)
   for _, step in ipairs(steps) do

@@ -183,7 +183,7 @@ return function(store, stored, expected, warehouse, report)
   ---@return string? detail
   local function judge(view, snapshot)
     if not snapshot then
-      return warehouse:find(view) and "leftover", "its demotion is pending"
+      return warehouse:find(view) and "leftover", "it is an old name that is still to be dropped"
     end
     local ailment, detail = health.of_view(warehouse, snapshot, view, store.id, stored.name)
     if ailment then

@@ -49,12 +49,11 @@ function Guard:check_mark(built, mark)
   if not mark or mark.environment then
     local record = not mark and self.store:get(format.TABLES .. built.id)
     local is_half_built = record and not record.is_ready and not self.warehouse:engine(built).builds_atomically
-    return not is_half_built and { kind = "unmarked", detail = "it lacks the mark of a table that vlroute built" }
-      or nil
+    return not is_half_built and { kind = "unmarked", detail = "its comment does not say that vlroute built it" } or nil
   end
   local others = marks.stores(mark, self.own)
   if #others == #marks.stores(mark) then
-    return { kind = "foreign", detail = ("it bears the mark of another store, %s"):format(mark.store) }
+    return { kind = "foreign", detail = ("its comment says that another store, %s, built it"):format(mark.store) }
   end
   return others[1] and shared_with(others) or nil
 end

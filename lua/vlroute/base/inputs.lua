@@ -8,6 +8,7 @@ local resolver = require("vlroute.native.resolver")
 ---@class vlroute.InputRecord
 ---@field files table<string, string> # hashes, by path
 ---@field env table<string, string> # hashes, by name
+---@field has_logged true? # a policy has; its author wants to see that on each run
 
 ---@class vlroute.Inputs
 ---@field record vlroute.InputRecord
@@ -47,6 +48,9 @@ end
 ---@param record vlroute.InputRecord
 ---@return boolean
 function Inputs:match(record)
+  if record.has_logged then
+    return false
+  end
   for name, hash in pairs(record.env) do
     if hash_variable(self.variables[name]) ~= hash then
       return false

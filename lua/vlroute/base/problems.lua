@@ -18,7 +18,38 @@ local problems = {}
 ---@field problems vlroute.Problem[]
 local Failure = {}
 
-local MOST_NOTES = 20
+local MOST_NOTES, MOST_NAMED = 20, 3
+
+---@class vlroute.Recurrence
+---@field cause string # the same for problems that one edit would cure
+---@field subjects string[] # such as models' names; the problem's message speaks of the first
+---@field seen table<string, true>
+
+---@type table<vlroute.Problem, vlroute.Recurrence>
+local recurrences = setmetatable({}, { __mode = "k" })
+
+---Says that a problem may come again for other models. A report then tells of it once, with a count.
+---@param problem vlroute.Problem # without notes
+---@param cause string
+---@param subject string
+---@return vlroute.Problem
+function problems.recurring(problem, cause, subject)
+  local place = problem.origin and problems.place(problem.origin) or ""
+  recurrences[problem] = { cause = place .. "\0" .. cause, subjects = { subject }, seen = { [subject] = true } }
+  return problem
+end
+
+---@param first vlroute.Problem
+---@param subjects string[]
+local function add_subjects(first, subjects)
+  local recurrence = recurrences[first]
+  local all = recurrence.subjects
+  for _, subject in ipairs(subjects) do
+    all[#all + 1], recurrence.seen[subject] = not recurrence.seen[subject] and subject or nil, true
+  end
+  local named = table.concat(all, ", ", 2, math.min(#all, MOST_NAMED + 1)) .. (all[MOST_NAMED + 2] and ", ..." or "")
+  first.notes = all[2] and { ("and for %d more: %s"):format(#all - 1, named) }
+end
 
 ---@param origin vlroute.Origin
 ---@return string
@@ -105,7 +136,7 @@ end
 ---@class vlroute.Report
 ---@field errors vlroute.Problem[]
 ---@field warnings vlroute.Problem[]
----@field private seen table<string, true>
+---@field private seen table<string, vlroute.Problem>
 ---@field private on_warning (fun(problem: vlroute.Problem)|false)?
 ---@field private told integer # how many of the warnings it has had
 local Report = {}
@@ -121,10 +152,13 @@ end
 ---@param problem vlroute.Problem
 function Report:add(problem)
   problem.severity = problem.severity or "error"
-  local text = problems.format(problem)
-  if not self.seen[text] then
-    self.seen[text] = true
+  local recurrence = recurrences[problem]
+  local key = recurrence and recurrence.cause or problems.format(problem)
+  if not self.seen[key] then
+    self.seen[key] = problem
     table.insert(problem.severity == "error" and self.errors or self.warnings, problem)
+  elseif recurrence then
+    add_subjects(self.seen[key], recurrence.subjects)
   end
 end
 

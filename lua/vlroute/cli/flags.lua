@@ -30,13 +30,17 @@ end
 return {
   projects = {
     "-p --project --paths",
-    "A project's folder; repeat it to compose several (default: .)",
+    "A project's folder; repeat it to load several (default: .)",
     value = "DIR",
     repeats = true,
   },
   gateway = { "--gateway", "The gateway of models that name none", value = "NAME" },
-  config = { "--config", "Stands in for the first project's config.yaml", value = "FILE" },
-  state = { "--state", "The store (default: state.folder, else .vlroute/state)", value = "DIR" },
+  config = { "--config", "Read this in place of the first project's config.yaml", value = "FILE" },
+  state = {
+    "--state",
+    "The folder in which vlroute records what it has published (default: state.folder, else .vlroute/state)",
+    value = "DIR",
+  },
   policies = {
     "--policies",
     "Policies on top of each project's own; repeat it to stack several",
@@ -51,13 +55,13 @@ return {
     value = "FILE",
     repeats = true,
   },
-  no_cache = { "--no-cache", "Neither read nor write the loader's cache", cli_only = true },
+  no_cache = { "--no-cache", "Read every file afresh, and keep no cache", cli_only = true },
 
   from_files = { "--from-files", "Read the model files, in place of SQLMesh's state or dbt's manifest" },
   yes = { "-y --yes", "Do not ask", cli_only = true },
   wait = {
     "--wait",
-    "Wait for the lock, without end or for so long",
+    "If another run is at work, wait for it: without end, or for so long",
     value = "DURATION",
     optional = true,
   },
@@ -67,10 +71,10 @@ return {
   inspect = { "--inspect", "Look at the warehouse too, and list the repairs that it needs" },
   include_unmodified = { "--include-unmodified", "Give a development environment views of all models" },
   remove_projects = { "--remove-project", "Remove a stored project that is not loaded", value = "NAME", repeats = true },
-  allow_removals = { "--allow-removals", "Unpublish views even if models read them, or if they are most of a project" },
+  allow_removals = { "--allow-removals", "Drop views even if models read them, or if that looks like a mistake" },
   keep_old = {
     "--keep-old",
-    "Keep the names that models leave for so long; with nothing to move, extend those kept, or end them with 0s",
+    "Keep a moved view's old name for so long; if nothing moves, extend kept names, or end them with 0s",
     value = "DURATION",
     convert = duration,
   },

@@ -67,7 +67,7 @@ function registry.overview()
     return ("  %-14s%s"):format(name, require(modules[name]).summary)
   end)
   return ([[
-vlroute decides, records and publishes where each model of a SQLMesh or dbt project appears to its readers.
+vlroute publishes a view of each SQLMesh or dbt model in a catalog for its readers, apart from the tables.
 
 Usage: vlroute COMMAND [ENV] [-p DIR]... [OPTIONS]
 
@@ -81,6 +81,7 @@ Examples:
 
 `vlroute COMMAND --help` lists a command's options, and `vlroute --version` the version.
 Exit status: 0 done, 1 error, 2 wrong usage, 3 differences found (with --exit-code).
+The manual, with a glossary, is in docs/; once installed, in share/doc/vlroute.
 ]]):format(table.concat(lines, "\n"))
 end
 

@@ -1,6 +1,7 @@
 -- What a person at a terminal gets: colour, aligned columns, a progress bar and a question.
 local problems = require("vlroute.base.problems")
 local system = require("vlroute.native.system")
+local tables = require("vlroute.base.tables")
 
 local terminal = {}
 
@@ -54,6 +55,21 @@ local function width_of(text)
     width = width + width_of_character(code)
   end
   return width
+end
+
+---Orders rows by one column. Those that are the same there keep their order.
+---@param rows table[]
+---@param column integer? # the first by default
+---@return table[]
+function terminal.sorted(rows, column)
+  local by_cell, ordered = {}, {}
+  for _, row in ipairs(rows) do
+    tables.add_to(by_cell, row[column or 1], row)
+  end
+  for _, same in tables.sorted(by_cell) do
+    tables.extend(ordered, same)
+  end
+  return ordered
 end
 
 ---Lines up rows. A row's `style` paints its first cell, and its `below` follows it as it is.

@@ -30,7 +30,8 @@ function text.routes(result, paint)
       rows[#rows + 1] = { model, route.kind, gateway, catalog, text.relation(route.views[i]) }
     end
   end
-  return rows[1] and terminal.columns(rows, paint, { "MODEL", "KIND", "GATEWAY", "STORED IN", "PUBLISHED AS" })
+  return rows[1]
+      and terminal.columns(terminal.sorted(rows), paint, { "MODEL", "KIND", "GATEWAY", "STORED IN", "PUBLISHED AS" })
     or "No models.\n"
 end
 
@@ -74,7 +75,7 @@ end
 
 ---@param result {actions: table[]}
 ---@param paint vlroute.Paint
----@return string
+---@return string # each kind of action in its turn, and within that by name
 function text.actions(result, paint)
   local rows = tables.map(result.actions, function(action)
     local subject = action.op == "build" and action.model or action.relation
@@ -91,7 +92,15 @@ function text.actions(result, paint)
       style = STYLES[action.op] or "bad",
     }
   end)
-  return terminal.columns(rows, paint)
+  local ordered = {}
+  for _, group in
+    ipairs(tables.group(rows, function(row)
+      return row[1]
+    end))
+  do
+    tables.extend(ordered, terminal.sorted(group, 2))
+  end
+  return rows[1] and terminal.columns(ordered, paint, { "ACTION", "NAME", "WHY" }) or ""
 end
 
 ---@param note vlroute.Note

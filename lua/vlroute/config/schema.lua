@@ -1,4 +1,5 @@
--- The settings that vlroute uses, as data. SQLMesh's others are listed, and config/ignored.lua warns of some.
+-- The settings that vlroute uses, as data; config/descriptions.lua has them in words.
+-- SQLMesh's others are listed, and config/ignored.lua warns of some.
 
 ---@class vlroute.Rule
 ---@field type "text"|"name"|"boolean"|"duration"|"dialect"|"choice"|"pattern"|"list"|"map"|"any"

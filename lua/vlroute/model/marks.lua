@@ -274,11 +274,11 @@ function marks.whose_else(listed, store_id, environment)
   if listed.type ~= "view" then
     return "unmarked", "a table has this name"
   elseif not mark or not mark.environment then
-    return "unmarked", "a view without vlroute's mark has this name"
+    return "unmarked", "a view that vlroute did not publish has this name"
   elseif mark.store ~= store_id then
-    return "foreign", ("it bears the mark of another store, %s"):format(mark.store)
+    return "foreign", ("its comment says that another store, %s, published it"):format(mark.store)
   elseif not marks.is_for(mark, environment) then
-    return "foreign", ("it bears the mark of environment %s"):format(mark.environment)
+    return "foreign", ("its comment says that it belongs to environment %s"):format(mark.environment)
   end
 end
 

@@ -68,11 +68,11 @@ local OBSTRUCTIONS = {
   },
   unmarked = {
     message = "objects that vlroute did not make are in the way",
-    help = "vlroute replaces only what bears its mark: rename or drop them, or publish elsewhere",
+    help = "vlroute replaces only its own views: rename or drop them, or publish elsewhere",
   },
   handmade = {
     message = "objects that vlroute did not make are in the way",
-    help = "vlroute replaces only what bears its mark: rename or drop them, or replace them with `apply --take-over`",
+    help = "vlroute replaces only its own views: rename or drop them, or replace them with `apply --take-over`",
   },
   weakened = {
     message = "publishing these views would take protections from them",

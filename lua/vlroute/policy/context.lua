@@ -1,13 +1,16 @@
 -- What every hook can ask of the world. The cache remembers the answers.
 local fs = require("vlroute.base.fs")
+local readonly = require("vlroute.policy.readonly")
 local secrets = require("vlroute.base.secrets")
 
 ---@class vlroute.Context
 ---@field env fun(name: string): string? # an environment variable that is not a secret
 ---@field read fun(path: string): string? # a file's text, from the project, else beside the policy; nil if there is none
+---@field log fun(...: any) # writes values to standard error, for whoever is writing the policy
 
 local context = {}
 
+local LONGEST_LOGGED = 4000 -- bytes of one value
 local SYSTEM_FOLDERS = { dev = true, proc = true, sys = true }
 
 ---@param path string
@@ -68,6 +71,16 @@ function context.new(folder, inputs, running)
       text, layer = layer.read(path), layer.beneath
     end
     return text
+  end
+
+  function ctx.log(...)
+    local caller, values = debug.getinfo(2, "Sl"), table.pack(...)
+    for i = 1, values.n do
+      values[i] = require("vlroute.policy.literal")(readonly.copy(values[i]), LONGEST_LOGGED)
+    end
+    local place = caller.source:find("^@") and ("%s:%d: "):format(caller.source:sub(2), caller.currentline) or ""
+    io.stderr:write("log: ", place, table.concat(values, ", "), "\n")
+    inputs.record.has_logged = true
   end
 
   return ctx

@@ -57,7 +57,7 @@ local function cause_of(fault)
   return {
     message = text,
     help = WITHHELD[text:match("nil value %(%l+ '(%l+)'%)")]
-      and "a policy only returns values: it reads with ctx.read and ctx.env, and `explain` shows its reasons",
+      and "a policy only returns values: it reads with ctx.read and ctx.env, and shows you a value with ctx.log",
   }
 end
 

@@ -28,6 +28,7 @@ local tables = require("vlroute.base.tables")
 ---@field package running vlroute.Layer[] # whose hooks are running, the innermost last; closing it drops that
 ---@field answers vlroute.Answer[]? # if set before `views` or a precedence hook is asked for, each layer's answer is added here
 ---@field blame vlroute.Origin? # the user's hook that answered last
+---@field returned table<table, {hook: string, value: any}> # by subject: what a user's hook last said of it
 local Policies = {}
 Policies.__index = Policies
 
@@ -61,7 +62,9 @@ local function stack(path, bundled, folders, inputs)
     end
   end
   local running = setmetatable({}, Running)
-  return setmetatable({ layers = layers, running = running, context = context.new(path, inputs, running) }, Policies)
+  local self = { layers = layers, running = running, context = context.new(path, inputs, running) }
+  self.returned = setmetatable({}, { __mode = "k" })
+  return setmetatable(self, Policies)
 end
 
 ---Makes each project's policies, and loads every file of the user's, so that a broken one stops the run.
@@ -198,11 +201,13 @@ end
 ---@param subject table
 ---@param expected string
 function Policies:reject(name, subject, expected)
-  problems.raise({
+  local last, about = self.returned[subject], protect.describe(subject)
+  local returned = last and last.hook == name and ": it returned " .. protect.show(last.value) or ""
+  problems.raise(problems.recurring({
     origin = self.blame,
-    message = ("the hook %s gave no usable answer for %s"):format(name, protect.describe(subject)),
+    message = ("the hook %s gave no usable answer for %s%s"):format(name, about, returned),
     help = ("it should return %s, or nothing"):format(expected),
-  })
+  }, name .. expected, about))
 end
 
 return Policies

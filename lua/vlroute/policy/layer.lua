@@ -91,7 +91,7 @@ function Layer:require(name)
   end
   local module = self:find(name)
   if not module then
-    local below = self.beneath and ", and no layer beneath has it" or ""
+    local below = self.beneath and ", and no policy folder beneath has it" or ""
     error(("there is no %s to require%s"):format(self:file(name), below), 0)
   end
   return module

@@ -6,12 +6,11 @@ local readonly = require("vlroute.policy.readonly")
 
 local protect = {}
 
-local MOST_FAULTS = 10 -- of one hook; further models only repeat the news
+local LONGEST_VALUE = 300 -- bytes
 
----@alias vlroute.HookRecord {faults: integer, stop: vlroute.Fault?}
-
----@type table<function, vlroute.HookRecord> # by hook, since one is wrapped anew for each gateway
-local records = setmetatable({}, { __mode = "k" })
+---Waiting for each of thousands of models to run away would take hours, so a hook that was stopped is not asked again.
+---@type table<function, vlroute.Problem> # by hook, since one is wrapped anew for each gateway
+local stops = setmetatable({}, { __mode = "k" })
 
 ---The name of the model, template or node that a hook is asked about.
 ---@param subject table
@@ -20,6 +19,12 @@ function protect.describe(subject)
   local named = type(subject.model) == "table" and subject.model or subject
   local name = named.schema and named.name and named.schema .. "." .. named.name or named.name
   return named.unique_id or name or named.path or "a model"
+end
+
+---@param value any # that a hook returned
+---@return string
+function protect.show(value)
+  return require("vlroute.policy.literal")(value, LONGEST_VALUE)
 end
 
 ---@param origin any
@@ -43,7 +48,8 @@ local function ask(hook, subject, ctx, inherited)
   if type(value) == "table" then
     value = readonly.copy(value)
     if not pcall(json.encode, value) then
-      error("its answer should hold only strings, numbers, booleans, lists and tables by name", 0)
+      local message = "it returned %s, which should hold only strings, numbers, booleans, lists and tables by name"
+      error(message:format(protect.show(value)), 0)
     end
   end
   return value, type(reason) == "string" and reason or nil, origin and as_origin(origin)
@@ -61,21 +67,15 @@ local function as_inherited(beneath)
   end
 end
 
----@param record vlroute.HookRecord
 ---@param fault vlroute.Fault
 ---@param name string # the hook's
 ---@param subject table
 ---@param where vlroute.Origin
-local function fail(record, fault, name, subject, where)
-  record.faults = record.faults + 1
-  fault.context = fault.context or ("the hook %s failed for %s"):format(name, protect.describe(subject))
-  if fault.is_stop then
-    -- A report drops a repeat, and waiting for each of thousands of models to run away would take hours.
-    record.stop = fault
-  elseif record.faults > MOST_FAULTS then
-    problems.raise({ origin = where, message = ("the hook %s failed for further models too"):format(name) })
-  end
-  guard.raise(fault, where)
+---@return vlroute.Problem
+local function failure(fault, name, subject, where)
+  local context = fault.context or ("the hook %s failed for %s"):format(name, protect.describe(subject))
+  local problem = { origin = fault.origin or where, message = context .. ": " .. fault.message, help = fault.help }
+  return problems.recurring(problem, name, protect.describe(subject))
 end
 
 ---@param policies vlroute.Policies # is told whom to blame for the answer
@@ -86,17 +86,17 @@ end
 ---@return vlroute.Hook
 function protect.hook(policies, hook, name, where, beneath)
   local inherited, view = as_inherited(beneath), readonly.view
-  local record = records[hook] or { faults = 0 }
-  records[hook] = record
   return function(subject, ctx)
-    local fault, value, reason, origin = record.stop, nil, nil, nil
-    if not fault then
-      fault, value, reason, origin = guard.call(ask, hook, view(subject), view(ctx), inherited)
+    if stops[hook] then
+      problems.raise(stops[hook])
     end
+    local fault, value, reason, origin = guard.call(ask, hook, view(subject), view(ctx), inherited)
     if fault then
-      fail(record, fault, name, subject, where)
+      local problem = failure(fault, name, subject, where)
+      stops[hook] = fault.is_stop and problem or nil
+      problems.raise(problem)
     elseif value ~= nil then
-      policies.blame = where
+      policies.blame, policies.returned[subject] = where, { hook = name, value = value }
       return value, reason, origin or where
     end
     return nil, reason

@@ -55,11 +55,11 @@ function access.grants(route, group, engine, report)
         return nil
       end
       wanted[#wanted + 1] = grant
-        or problems.raise({
+        or problems.raise(problems.recurring({
           origin = group.policies.blame or models.origin(route.model),
           message = ("%s cannot be granted as asked: %s"):format(relations.show(assert(route.view)), fault),
           help = "correct it in `publish`, in the model's own grants, or in the hook grants",
-        })
+        }, assert(fault), relations.show(route.view)))
     end
   end
   return wanted[1] and grants.union(wanted) or nil

@@ -2,6 +2,7 @@
 local dialects = require("vlroute.model.dialects")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
+local protect = require("vlroute.policy.protect")
 local relations = require("vlroute.model.relations")
 local tables = require("vlroute.base.tables")
 local view_shapes = require("vlroute.model.view_shapes")
@@ -188,11 +189,10 @@ function choices.asker(policies)
     end
     local views, fault, help = read(answer, model, ctx.gateway.engine)
     if not views then
-      local message = ("the hook views gives %s %s"):format(
-        relations.show({ schema = model.schema, name = model.name }),
-        fault
-      )
-      return problems.raise({ origin = policies.blame, message = message, help = help })
+      local name = relations.show({ schema = model.schema, name = model.name })
+      local message = ("the hook views gives %s %s; it returned %s"):format(name, fault, protect.show(answer))
+      local problem = { origin = policies.blame, message = message, help = help }
+      return problems.raise(problems.recurring(problem, assert(fault), name))
     end
     return (#views ~= 1 or next(views[1])) and views or nil
   end

@@ -5,7 +5,7 @@ local text = require("vlroute.cli.text")
 ---@type vlroute.Command
 return {
   order = 21,
-  summary = "Build, publish and demote until the environment matches the files",
+  summary = "Publish, move and drop views until the warehouse matches the project",
   examples = {
     "vlroute apply",
     "vlroute apply dev --yes",

@@ -5,7 +5,7 @@ local text = require("vlroute.cli.text")
 ---@type vlroute.Command
 return {
   order = 21.5,
-  summary = "Run the command of SQLMesh or dbt, then apply, under one lock",
+  summary = "Run SQLMesh or dbt and then apply, while other deploys wait",
   examples = {
     "vlroute deploy -- sqlmesh plan",
     "vlroute deploy --yes --wait 30m -- sqlmesh plan dev --auto-apply --no-prompts",

@@ -15,7 +15,7 @@ local function as_text(result, paint)
     return { found.status, relations.show(found.relation), found.detail:match("[^\n]*"), style = "bad" }
   end)
   local apply = ("`vlroute apply%s`"):format(result.environment == "prod" and "" or " " .. result.environment)
-  local advice = ("\n%s repairs those that are missing or unpublished, or bear this store's mark.\n"):format(apply)
+  local advice = ("\n%s repairs all but those that are foreign or unmarked, which are not its own.\n"):format(apply)
   local ungranted = tables.filter(result.drift, function(found)
     return found.status == "ungranted"
   end)
@@ -24,13 +24,13 @@ local function as_text(result, paint)
       .. apply
       .. " gives the missing grants. If one was revoked on purpose, first stop asking for it.\n"
   end
-  return terminal.columns(rows, paint) .. advice
+  return terminal.columns(terminal.sorted(rows, 2), paint, { "STATUS", "VIEW", "DETAIL" }) .. advice
 end
 
 ---@type vlroute.Command
 return {
   order = 42,
-  summary = "Compare the warehouse with the stored environment",
+  summary = "Find published views that are missing, broken or out of date",
   examples = { "vlroute drift", "vlroute drift prod --exit-code" },
   arguments = { text.ENV },
   flags = { "exit_code" },

@@ -118,7 +118,7 @@ local function as_text(explanation, paint)
   local title = with_place(relations.show(explanation.model) .. ", " .. explanation.kind, explanation.origin)
   return ("%s\n%s\nIn %s:\n%s%s"):format(
     paint("title", terminal.harmless(title)),
-    terminal.columns(decision_rows(explanation), paint),
+    terminal.columns(decision_rows(explanation), paint, { "  RULE", "ANSWER", "WHY" }),
     explanation.environment,
     terminal.columns(outcome, paint),
     terminal.harmless(history_line(explanation))

@@ -18,7 +18,7 @@ local OUT = {
 ---@type vlroute.Command
 return {
   order = 20,
-  summary = "Show how the files differ from the stored environment",
+  summary = "Show what an apply would do",
   examples = {
     "vlroute plan",
     "vlroute plan dev --format sql",

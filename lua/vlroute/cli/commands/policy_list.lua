@@ -16,7 +16,7 @@ end
 ---@type vlroute.Command
 return {
   order = 61,
-  summary = "Show which layer supplies each hook",
+  summary = "Show which policy files supply each hook",
   examples = { "vlroute policy list", "vlroute policy list -p sales --policies shared" },
   run = require("vlroute.api").policies,
   text = function(result, paint)

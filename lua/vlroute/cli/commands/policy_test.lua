@@ -35,7 +35,7 @@ return {
   summary = "Run the busted specs of the policies",
   examples = { "vlroute policy test", "vlroute policy test policies/spec/checks_spec.lua --filter restricted" },
   arguments = {
-    { "specs", "Files or folders (default: the project's layers, and those of --policies)", count = "*" },
+    { "specs", "Files or folders (default: the project's policy folders, and those of --policies)", count = "*" },
   },
   flags = { FILTER },
   run = function(options, args)

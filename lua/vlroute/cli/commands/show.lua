@@ -3,7 +3,7 @@ local text = require("vlroute.cli.text")
 ---@type vlroute.Command
 return {
   order = 31,
-  summary = "List the stored routes of an environment, and its kept names",
+  summary = "List what the last apply left published, and the old names that are kept",
   examples = { "vlroute show", "vlroute show dev --format json" },
   arguments = { text.ENV },
   run = require("vlroute.api").show,

@@ -4,7 +4,7 @@ local wording = require("vlroute.base.wording")
 ---@type vlroute.Command
 return {
   order = 52,
-  summary = "Recover the store from the marks on the views, and take them over",
+  summary = "Recover a lost store from the comments on the published views",
   examples = { "vlroute state adopt", "vlroute state adopt dev --catalog old_published --yes" },
   arguments = { { "env", "A development environment (default: prod, and all others that are found)", count = "?" } },
   flags = { "catalogs", "keep_old", "yes", "wait" },

@@ -1,7 +1,7 @@
 ---@type vlroute.Command
 return {
   order = 50,
-  summary = "Copy the store as JSON",
+  summary = "Copy the store, vlroute's record of what it has published, as JSON",
   examples = { "vlroute state export > state.json", "vlroute state export state.json" },
   arguments = { { "file", "Where to write it (default: standard output)", count = "?" } },
   flags = { "out" },

@@ -1,6 +1,7 @@
 -- Looks at a project, and writes its first vlroute.yaml.
 local Projects = require("vlroute.api.projects")
 local fs = require("vlroute.base.fs")
+local json_schema = require("vlroute.config.json_schema")
 local misplaced = require("vlroute.cli.scaffold.misplaced")
 local problems = require("vlroute.base.problems")
 local python = require("vlroute.formats.python")
@@ -11,6 +12,7 @@ local text = require("vlroute.cli.scaffold.text")
 ---@class vlroute.Scaffold
 ---@field project string # its folder
 ---@field file string
+---@field schema string? # the JSON Schema that was written beside it
 ---@field owner vlroute.OwnerName
 ---@field dbt_options string[]? # with which dbt builds what prod publishes
 ---@field gaps string[] # settings that the user must fill in
@@ -21,6 +23,8 @@ local text = require("vlroute.cli.scaffold.text")
 ---@field names string[]
 ---@field default string?
 
+local SCHEMA_FILE = "vlroute.schema.json"
+local SCHEMA_LINE = ("# yaml-language-server: $schema=%s\n"):format(SCHEMA_FILE)
 local SQLMESH_HEAD = "# vlroute's settings. They are merged over SQLMesh's config; SQLMesh ignores this file.\n\n"
 local NO_PROFILE =
   "# No profiles.yml with this project's profile was found: set DBT_PROFILES_DIR, and name a target here.\n"
@@ -193,10 +197,14 @@ return function(options)
     files[i].dbt_options = owner == "dbt" and dbt_options(path, tables.merge(options, alone)) or nil
     local sqlmesh_file = alone.config or sources.sqlmesh_file(path)
     files[i].misplaced = tables.list(misplaced(owner ~= "dbt" and sqlmesh_file or nil, options))
-    texts[i] = yaml .. "\n" .. text.TABLES[owner]
+    texts[i] = SCHEMA_LINE .. yaml .. "\n" .. text.TABLES[owner]
   end
   for i, file in ipairs(files) do
     fs.write(file.file, texts[i])
+    if not fs.is_file(fs.join(file.project, SCHEMA_FILE)) then
+      file.schema = fs.join(file.project, SCHEMA_FILE)
+      fs.write(file.schema, json_schema())
+    end
   end
   return { files = files }
 end

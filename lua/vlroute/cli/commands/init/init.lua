@@ -75,6 +75,7 @@ local function describe(result, paint)
     for _, gap in ipairs(file.gaps) do
       lines[#lines + 1] = "  still to be filled in: " .. gap
     end
+    lines[#lines + 1] = file.schema and ("Wrote %s, with which your editor completes that file."):format(file.schema)
   end
   local rows, next_step = next_commands(result.files), "there"
   if result.hooks then

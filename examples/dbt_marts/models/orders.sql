@@ -1,0 +1,1 @@
+select id, region, amount from {{ ref('raw_orders') }}

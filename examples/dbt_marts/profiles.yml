@@ -1,0 +1,5 @@
+shop:
+  target: dev
+  outputs:
+    dev: {type: duckdb, path: warehouse.duckdb, schema: sandbox}
+    prod: {type: duckdb, path: warehouse.duckdb, schema: analytics}
