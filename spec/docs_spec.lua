@@ -1,3 +1,4 @@
+local Sandbox = require("spec.support.sandbox")
 local fs = require("vlroute.base.fs")
 local manual = require("spec.support.manual")
 
@@ -22,6 +23,19 @@ describe("the examples", function()
       end)
     end
   end
+end)
+
+describe("the manual", function()
+  it("has no dead link", function()
+    local box <close> = Sandbox.new()
+    local check = ("run %s/spec/support/dead_links.lua "):format(Sandbox.quote(Sandbox.ROOT))
+    box:ok(check .. Sandbox.quote(Sandbox.ROOT))
+    box:write({
+      ["README.md"] = "[a](docs/a.md#the-keys) [b](docs/a.md#gone) [c](c)",
+      ["docs/a.md"] = "## The `keys`\n",
+    })
+    assert.equal("README.md: docs/a.md#gone\nREADME.md: c\n", box:run(check .. ".").out)
+  end)
 end)
 
 describe("the runner of examples", function()

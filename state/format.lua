@@ -1,4 +1,4 @@
--- The store's records and their keys. docs/state-format.md is the reference.
+-- The store's records and their keys. README.md, beside this file, is the reference.
 --
 -- A snapshot's fields are in lua/vlroute/model/snapshots.lua. Each value is canonical JSON.
 -- A field that a later release adds must be optional, and records without it must read as before;

@@ -41,10 +41,11 @@ install(DIRECTORY lua policies state DESTINATION share/vlroute PATTERN format-* 
 install(DIRECTORY examples DESTINATION share/vlroute PATTERN .vlroute EXCLUDE PATTERN *.duckdb* EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/vlroute)
 install(FILES README.md LICENSE ${packaging}/NOTICE DESTINATION share/doc/vlroute)
+install(FILES spec/README.md DESTINATION share/doc/vlroute/spec)
 
 # The manual links to these as they lie in a checkout.
 file(MAKE_DIRECTORY ${generated})
-foreach(folder examples policies)
+foreach(folder examples lua policies state)
   file(CREATE_LINK ../../vlroute/${folder} ${generated}/${folder} SYMBOLIC)
   install(FILES ${generated}/${folder} DESTINATION share/doc/vlroute)
 endforeach()

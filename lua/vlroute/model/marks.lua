@@ -1,5 +1,5 @@
 -- The mark that makes a view or table vlroute's own: the last line of its comment.
--- Readers see a view's, so it is short, and has only digests of what it tells. docs/state-format.md has the layout.
+-- Readers see a view's, so it is short, and has only digests of what it tells. state/README.md has the layout.
 local json = require("vlroute.native.json")
 local models = require("vlroute.model.models")
 local notices = require("vlroute.model.notices")

@@ -1,4 +1,4 @@
--- Reads a seed's CSV file into typed columns and rows. docs/seeds.md has the rules.
+-- Reads a seed's CSV file into typed columns and rows. docs/seeds.md says what it accepts.
 local Sheet = require("vlroute.formats.seeds.sheet")
 local decode = require("vlroute.formats.seeds.encoding")
 local fs = require("vlroute.base.fs")
