@@ -17,7 +17,7 @@ describe("the layers under lua/vlroute", function()
     for module in text:gsub("%-%-[^\n]*", ""):gmatch('%f[%w:]require%("(vlroute[%w_.]*)"') do
       named[module:match("^vlroute%.([%w_]+)") or "vlroute"] = true
     end
-    for layer in text:gmatch('"vlroute%.([%w_]+)%.') do
+    for layer in text:gsub('"vlroute%.schema%.json"', ""):gmatch('"vlroute%.([%w_]+)%.') do
       named[layer] = true
     end
     return named

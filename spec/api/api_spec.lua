@@ -26,7 +26,9 @@ describe("the API", function()
     box:write({ ["models/a.sql"] = "MODEL (name sales.a); SELECT * FROM sales.orders" }):ok("apply --yes --state state")
     local store = vlroute.store(options())
     local loaded = vlroute.load(options()).models
-    loaded[1].revision, loaded[2].revision = 1, 1
+    for _, model in ipairs(loaded) do
+      model.revision, model.published[1].columns = 1, { { name = "id", type = "INTEGER" } }
+    end
     assert.same(loaded, store:models())
     assert.equal(1, store:get("environment/prod").revision)
     assert.same({ "environment/prod" }, select(2, store:scan("environment/")))

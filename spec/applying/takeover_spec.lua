@@ -24,7 +24,7 @@ describe("--take-over", function()
 
   it("replaces a view that was made by hand, says what it will newly show, and records what it was", function()
     box:sql("CREATE VIEW pub.s.m AS SELECT v FROM wh.s.m; COMMENT ON VIEW pub.s.m IS 'By hand'")
-    box:fails("apply --yes", "a view without vlroute's mark has this name", "--take-over")
+    box:fails("apply --yes", "a view that vlroute did not publish has this name", "--take-over")
     local planned = box:ok("plan --take-over --out plan.json")
     assert.matches("will show them columns that it does not now\n  secret", planned.err)
     local action = box:json("apply --yes --plan plan.json").actions[1]

@@ -105,12 +105,12 @@ describe("the command line", function()
     assert.matches('"actions": []', box:ok("plan --format json").out, 1, true)
   end)
 
-  it("lines up its columns", function()
+  it("lines up its columns, in the order of the models' names", function()
     box:write({ ["models/n.sql"] = projects.model("größe.注文") })
     assert.equal(
       "MODEL       KIND  GATEWAY  STORED IN  PUBLISHED AS\n"
-        .. "s.m         FULL  main     store      pub.s.m\n"
-        .. "größe.注文  FULL  main     store      pub.größe.注文\n",
+        .. "größe.注文  FULL  main     store      pub.größe.注文\n"
+        .. "s.m         FULL  main     store      pub.s.m\n",
       box:ok("routes").out
     )
   end)

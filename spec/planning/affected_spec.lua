@@ -123,7 +123,7 @@ describe("a plan's known readers", function()
     box:edit("c/vlroute.yaml", "{virtual_layer_catalog: pub}", "{}"):ok("apply --yes -p c")
     move()
     assert.same({ ["pub.s.orders"] = "moved: blueprint declared external plain variable" }, affected("-p a"))
-    assert.matches("%.t%.variable  reads db%.s%.orders", box:ok("run impact orders -p a").out)
+    assert.matches("%.t%.variable +reads db%.s%.orders", box:ok("run impact orders -p a").out)
     assert.equal(6, select(2, box:ok("run graph --stored").out:gsub("%-%->", "")))
   end)
 

@@ -54,19 +54,25 @@ describe("the guard", function()
     write("while true do end")
     assert.equal(1, select(2, box:fails("routes"):gsub("error:", "")))
     for body, cause in pairs({
-      ["error('no ' .. model.name)"] = "failed for s.m: no m",
-      ["return { 'pub', n = 1.5 }"] = 'for s.m: it returned { "pub", n = 1.5 }',
+      ["error('no ' .. model.name)"] = "failed for s.m1: no m1",
+      ["return { 'pub', n = 1.5 }"] = 'for s.m1: it returned { "pub", n = 1.5 }',
       ["return { print = error }"] = "it returned { print = a function }",
     }) do
       write(body)
-      assert.equal(1, select(2, box:fails("routes", cause, "and for 30 more: s.m1, s.m10, s.m11, ..."):gsub("error:", "")))
+      assert.equal(
+        1,
+        select(2, box:fails("routes", cause, "and for 30 more: s.m10, s.m11, s.m12, ..."):gsub("error:", ""))
+      )
     end
   end)
 
   it("logs values with their line on every run, as text that is safe to print", function()
     write("ctx.log(model.name, model.tags, { 1, ['a b'] = '\\27[2J\\n' }, nil)")
     for _ = 1, 2 do
-      assert.matches('^log: policies/precedence.lua:%d+: "m", {}, { 1, %["a b"%] = "\\027%[2J\\n" }, nil\n$', box:ok("routes").err)
+      assert.matches(
+        '^log: policies/precedence.lua:%d+: "orders", { daily = true, pii = true }, { 1, %["a b"%] = "\\027%[2J\\n" }, nil\n$',
+        box:ok("routes").err
+      )
     end
   end)
 

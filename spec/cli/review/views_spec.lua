@@ -129,7 +129,7 @@ describe("with several views,", function()
     for _, from in ipairs({ "", " --stored" }) do
       local sources = yaml.parse(box:ok("run dbt-sources" .. from).out, "sources.yml"):plain("sources")
       assert.same({ { { name = "citizens", description = "Ours" } }, 2 }, { sources[1].tables, #sources })
-      has(box:ok("run impact citizens" .. from).out, "pub.s.people  directly", "europe.s.citizens  directly")
+      has(box:ok("run impact citizens" .. from).out, "pub.s.people       directly", "europe.s.citizens  directly")
       local rows = vlroute.csv.decode(box:ok("run inventory" .. from).out)
       assert.same({ "", "pub.s.people europe.s.citizens" }, { rows[1].views, rows[2].views })
       assert.same({ "ssn" }, box:json("run inventory" .. from).models[2].published[1].shape.hide)
