@@ -9,6 +9,7 @@
 ---@field timeout number # in seconds, for the whole transfer
 ---@field connect_timeout number
 ---@field ca_file string?
+---@field ca_folder string? # of certificates named by their hashes
 ---@field certificate_file string? # the client's
 ---@field key_file string?
 ---@field is_unverified boolean? # any certificate will do

@@ -69,6 +69,18 @@ local function specs(site, engine)
     end
   end)
 
+  it("gives a seed's declared types the engine's names", function()
+    project.write(site)
+    box:write({
+      ["a/seeds/typed.csv"] = "a,b,c,d,e,f,g,h,i\nw,x,y,z,1,2.5,3.25,yes,2024-02-29 10:30:00\n",
+      ["a/models/typed.sql"] = [[MODEL (name sales.typed, kind SEED (path '../seeds/typed.csv'), columns (
+        a TEXT, b varchar, c VARCHAR(10), d NVARCHAR (4), e INT4, f DOUBLE PRECISION, g DECIMAL(6, 2), h BOOL, i DATETIME
+      ));]],
+    })
+    box:ok(project.APPLY)
+    assert.same({ "w x y z 1 2.5 3.25 true 2024-02-29 10:30:00" }, site:rows("a_published.sales.typed"))
+  end)
+
   it("writes a preview's statements without asking anything", function()
     local view, source = site:find("a_published.shown.v"), site:find("a_physical.stored.t")
     local own, comments = site:engine(), { { name = "id", comment = "the key" } }
@@ -132,6 +144,16 @@ local function specs(site, engine)
     box.env.SSL_CERT_FILE = nil
     project.fails(site, nil, "certificate")
     assert.equal(0, site.server:count("requests", ""))
+  end)
+
+  it("trusts the authority that Python's clients would, in a file or a folder", function()
+    local authority = box.env.SSL_CERT_FILE
+    box.env.SSL_CERT_FILE, box.env.REQUESTS_CA_BUNDLE = site.server.folder .. "/public.pem", authority
+    project.apply(site)
+    assert.equal(0, box:shell(("mkdir trusted && cp %s trusted && openssl rehash trusted"):format(authority)).status)
+    box:ok("drift -p a", { REQUESTS_CA_BUNDLE = "trusted", SSL_CERT_FILE = false })
+    box.env.REQUESTS_CA_BUNDLE = "absent.pem"
+    box:fails(project.APPLY, "REQUESTS_CA_BUNDLE names absent.pem")
   end)
 
   it("makes nothing of an answer that is not the service's", function()

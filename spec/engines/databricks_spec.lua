@@ -90,8 +90,9 @@ gateway_managed_virtual_layer: true
     project.fails(site, nil, "neither a result nor a statement's id")
   end)
 
-  it("keeps ${name} in a string from being taken for a variable", function()
+  it("keeps ${name} from being taken for a variable", function()
     assert.same({ { "costs ${price}" } }, site:engine():query("SELECT " .. site:engine():literal("costs ${price}")))
+    assert.matches("taken for a variable", project.refusal(site:engine().quote, site:engine(), "a${x}b"))
   end)
 
   describe("with views,", function()
@@ -127,6 +128,19 @@ gateway_managed_virtual_layer: true
       assert.equal(3, #project.changes(site, publish))
       site.server:order("set", { is_old = true })
       publish()
+    end)
+
+    it("comments on a view as on a table, or by its property where a warehouse refuses that", function()
+      site:publish(view, source)
+      for _, is_old in ipairs({ false, true }) do
+        site.server:order("set", { is_old = is_old })
+        local sent = project.changes(site, site.publish, site, view, source, { comment = tostring(is_old) })
+        assert.matches("^COMMENT ON TABLE", sent[2])
+        assert.equal(tostring(is_old), site:listed(view).comment)
+      end
+      assert.error_matches(function()
+        site:run(view, { ("COMMENT ON VIEW %s IS 'new'"):format(engine:name(view)) })
+      end, "PARSE_SYNTAX_ERROR")
     end)
 
     it("lets no column inherit a comment that it is not to have", function()
@@ -173,6 +187,32 @@ gateway_managed_virtual_layer: true
       site:build(source, "SELECT 1 AS id, 2 AS added")
       site:publish(view, source)
       assert.same({ "1 2" }, site:rows(view))
+    end)
+
+    it("knows those of a table that its owner has just built or rebuilt, and asks about no other", function()
+      local new = site:find("a_physical.stored.new")
+      local function columns(object)
+        return #engine:list(object, { object.schema }, true).objects[object == new and 1 or 2].columns
+      end
+      local function build(object, query)
+        site:run(object, { ("CREATE OR REPLACE TABLE %s AS %s"):format(engine:name(object), query) })
+      end
+      engine.built = nil
+      site.server:order("set", { is_lagging = true, age = 3600 })
+      build(new, "SELECT 1 AS id")
+      site.server:order("set", { age = 0 })
+      build(source, "SELECT 1 AS id, 2 AS added")
+      assert.same({ 1, 2 }, { columns(new), columns(source) })
+
+      site.server:order(
+        "inject",
+        { on = "DESCRIBE", status = 200, body = { status = { state = "FAILED" } }, times = 2 }
+      )
+      assert.equal(3, columns(source))
+      site.server:order("set", { is_lagging = false, age = 3600 })
+      build(source, "SELECT 1 AS id")
+      local described = site.server:count("requests", "DESCRIBE")
+      assert.same({ 1, described }, { columns(source), site.server:count("requests", "DESCRIBE") })
     end)
 
     it("leaves out inherited grants", function()

@@ -32,6 +32,7 @@ enum {
     CURLOPT_CUSTOMREQUEST = 10036,
     CURLOPT_CAINFO = 10065,
     CURLOPT_SSLKEY = 10087,
+    CURLOPT_CAPATH = 10097,
     CURLOPT_ACCEPT_ENCODING = 10102,
     CURLOPT_COPYPOSTFIELDS = 10165,
     CURLOPT_WRITEFUNCTION = 20011,
@@ -198,6 +199,7 @@ static void set_connection(lua_State *L, transfer *new) {
     SET_OPTION(CURLOPT_FRESH_CONNECT, is_set(L, "is_fresh") ? 1L : 0L);
     set_text(L, new, CURLOPT_PROXY, "proxy");
     set_text(L, new, CURLOPT_CAINFO, "ca_file");
+    set_text(L, new, CURLOPT_CAPATH, "ca_folder");
     set_text(L, new, CURLOPT_SSLCERT, "certificate_file");
     set_text(L, new, CURLOPT_SSLKEY, "key_file");
     set_duration(L, new, CURLOPT_TIMEOUT_MS, "timeout");

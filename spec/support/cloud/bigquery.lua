@@ -20,7 +20,14 @@ bigquery.dialect = {
   fold = function(name)
     return name
   end,
-  types = { FLOAT64 = "DOUBLE", VARCHAR = false, TEXT = false, DOUBLE = false },
+  types = Warehouse.types("VARCHAR CHAR TEXT NVARCHAR UUID INT4 INT8 FLOAT FLOAT8 REAL DOUBLE TIMESTAMPTZ", {
+    FLOAT64 = "DOUBLE",
+  }),
+  sized_types = Warehouse.types(
+    "VARCHAR CHAR TEXT NVARCHAR",
+    { STRING = "VARCHAR", NUMERIC = "DECIMAL", DECIMAL = "DECIMAL" }
+  ),
+  casts_to_no_size = true,
   first_schemas = {},
   default_location = "US",
   define = resources.define,

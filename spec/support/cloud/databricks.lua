@@ -11,7 +11,8 @@ local STRING = { type = "string", backslash = true }
 databricks.dialect = {
   quotes = { ["`"] = { type = "name", doubled = true }, ["'"] = STRING, ['"'] = STRING },
   fold = string.lower,
-  types = { VARCHAR = false, TEXT = false },
+  types = Warehouse.types("VARCHAR CHAR TEXT NVARCHAR UUID INT4 INT8 FLOAT8 PRECISION BOOL DATETIME TIMESTAMPTZ"),
+  sized_types = Warehouse.types("STRING TEXT NVARCHAR"),
   first_schemas = { "default" },
   define = views.define,
   forms = tables.join(views.FORMS, {
@@ -31,8 +32,8 @@ databricks.dialect = {
     },
     schemata = Warehouse.SCHEMATA,
     columns = Warehouse.columns_view("ordinal_position full_data_type comment"),
-    tables = Warehouse.objects_view("table_type comment", function(object)
-      return { object.type == "view" and "VIEW" or "MANAGED", object.comment or false }
+    tables = Warehouse.objects_view("table_type comment last_altered", function(object)
+      return { object.type == "view" and "VIEW" or "MANAGED", object.comment or false, { seconds = object.altered } }
     end),
     views = Warehouse.objects_view("view_definition", function(object)
       -- The property `owner` stands for having another owner, who alone may see the definition here.

@@ -42,7 +42,10 @@ function views.define(warehouse, found, names, old)
 end
 
 local function comment(warehouse, found)
-  warehouse:object(found.name).comment = checked(found.comment)
+  local is_property = found.TBLPROPERTIES
+  local type = is_property and "view" or warehouse.options.is_old and "table" or nil
+  warehouse:object(found.name, type).comment =
+    checked(is_property and read_pairs(warehouse, found.options, {}).comment or found.comment)
 end
 
 local function comment_column(warehouse, found)
@@ -94,6 +97,7 @@ views.FORMS = {
   { set_tags, "ALTER VIEW name SET TAGS options" },
   { set_tags, "ALTER TABLE name ALTER COLUMN column SET TAGS options" },
   { comment, "COMMENT ON TABLE name IS comment" },
+  { comment, "ALTER VIEW name SET TBLPROPERTIES options" },
   { comment_column, "COMMENT ON COLUMN name IS comment" },
   { comment_columns, "COMMENT ON TABLE name COLUMN columns" },
   { describe, "DESCRIBE TABLE name" },

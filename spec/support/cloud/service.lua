@@ -27,7 +27,8 @@ end
 
 -- polls: before a statement runs. page: rows in one. most_rows: in a result. token_seconds, token_uses: for which an
 -- issued token is said to hold, and really does. stalled: text that keeps a statement running for ever.
--- is_lagging: a replaced table is listed with its old columns. is_old: the newest syntax is refused.
+-- is_lagging: a table is listed with the columns that it had before, if any. age: seconds, of what is made from now on.
+-- is_old: only what Apache Spark knows is taken for a view's comment, and columns are commented one by one.
 -- intruder: an entry that someone adds to a dataset's access list just before its next patch.
 function Service:set(options)
   self.options = tables.merge(self.options, options)

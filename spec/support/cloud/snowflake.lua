@@ -52,7 +52,7 @@ snowflake.dialect = {
   fold = function(name, is_quoted)
     return is_quoted and name or name:upper()
   end,
-  types = { NUMBER = "DECIMAL", INT64 = false },
+  types = Warehouse.types("INT4 INT8 INT64", { NUMBER = "DECIMAL" }),
   first_schemas = { "PUBLIC" },
   drops_full_schemas = true, -- RESTRICT looks only at foreign keys
   define = views.define,

@@ -9,11 +9,19 @@ local fail = grammar.fail
 local Warehouse = {}
 Warehouse.__index = Warehouse
 
+-- A dialect's `types`: DuckDB's name for some, and false for those of DuckDB's that the engine lacks.
+function Warehouse.types(lacking, renamed)
+  return tables.merge(tables.by_word({ [false] = lacking }), renamed)
+end
+
 local function quote(name)
   return '"' .. name:gsub('"', '""') .. '"'
 end
 
 local function literal(value)
+  if type(value) == "table" then
+    return ("to_timestamp(%d)"):format(value.seconds)
+  end
   return value and "'" .. tostring(value):gsub("'", "''") .. "'" or "NULL::VARCHAR"
 end
 
@@ -100,7 +108,7 @@ function Warehouse:describe(view, schemas)
   local function add(row, catalog)
     local cells = {}
     for i = 1, #names do
-      cells[i] = literal(row[i])
+      cells[i] = literal(row[i] or names[i] == "last_altered" and { seconds = 0 })
     end
     cells[#cells + 1] = literal(catalog)
     rows[#rows + 1] = "(" .. table.concat(cells, ", ") .. ")"
@@ -149,10 +157,13 @@ function Warehouse:translate(tokens)
       word = literal(token.value)
     elseif token.type == "name" then
       word = quote(dialect.fold(token.value, true))
-    elseif dialect.types[token.keyword] == false and not (tokens[at + 1] and tokens[at + 1].keyword == "(") then
-      fail("syntax", "%s is no type here", token.value)
     elseif token.type == "word" then
-      word = dialect.types[token.keyword] or dialect.fold(token.value, false)
+      local size = tokens[at + 1] and tokens[at + 1].keyword == "("
+      local type = (size and dialect.sized_types or dialect.types)[token.keyword]
+      if type == false or type and size and before == "AS" and dialect.casts_to_no_size then
+        fail("syntax", "%s is no type here", token.value)
+      end
+      word = type or dialect.fold(token.value, false)
     end
     words[#words + 1], at = word, at + 1
   end
@@ -230,7 +241,8 @@ function actions.create(self, found)
     statement = self.sql,
     query = self.sql:sub(found.rest[1].first),
     columns = run("DESCRIBE " .. name),
-    old_columns = old and old.columns,
+    old_columns = old and old.columns or {},
+    altered = os.time() - (self.options.age or 0),
   })
 end
 
@@ -337,7 +349,7 @@ function Warehouse.columns_view(columns, cells)
     columns = "table_schema table_name column_name " .. columns,
     fill = function(add, schemas, self)
       Warehouse.each_object(schemas, function(schema, name, object)
-        local listed = self.options.is_lagging and object.old_columns or object.columns
+        local listed = self.options.is_lagging and object.type == "table" and object.old_columns or object.columns
         for i = #listed, 1, -1 do
           local column, type = table.unpack(listed[i])
           local row = cells and cells(i, type, object.notes[column], column) or { i, type, object.notes[column] }

@@ -4,6 +4,7 @@ local json = require("vlroute.native.json")
 local list_dataset = require("vlroute.engines.bigquery.listing")
 local problems = require("vlroute.base.problems")
 local rest = require("vlroute.engines.bigquery.rest")
+local seed_types = require("vlroute.engines.cloud.seed_types")
 local sign_in = require("vlroute.engines.bigquery.credentials")
 local standard = require("vlroute.engines.standard")
 local tables = require("vlroute.base.tables")
@@ -241,6 +242,14 @@ function BigQuery:create_schema(schema, beside)
   locations[project][assert(schema.schema)] = location_of(schema) or location
   local options = location and (" OPTIONS (location = %s)"):format(self:literal(location)) or ""
   return { "CREATE SCHEMA IF NOT EXISTS " .. self:name(schema) .. options }
+end
+
+---A column may be a STRING(10) or a NUMERIC(6, 2), but a CAST may not.
+---@param seed vlroute.Seed
+---@param target vlroute.Relation
+---@return string[]
+function BigQuery:inserts(seed, target)
+  return standard.inserts(self, seed_types.unsized(seed), target)
 end
 
 ---@param object vlroute.Relation

@@ -3,6 +3,7 @@ local Client = require("vlroute.engines.http.client")
 local HttpEngine = require("vlroute.engines.http.engine")
 local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
+local seed_types = require("vlroute.engines.cloud.seed_types")
 local setting = require("vlroute.engines.setting")
 local standard = require("vlroute.engines.standard")
 local system = require("vlroute.native.system")
@@ -17,7 +18,6 @@ local unset = require("vlroute.config.unset")
 ---@field opened vlroute.Client?
 local Cloud = tables.merge(HttpEngine)
 
-local AUTHORITY_VARIABLES = { "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE" }
 local FIRST_PAUSE, LONGEST_PAUSE = 0.02, 2
 
 ---The first of these settings that has a value. SQLMesh and dbt often have two names for one thing.
@@ -90,13 +90,7 @@ end
 ---@param options table # as for a client, but for what the connection and the environment supply
 ---@return vlroute.Client
 function Cloud:new_client(options)
-  local ca_file
-  for _, name in ipairs(AUTHORITY_VARIABLES) do
-    ca_file = ca_file or self:variable(name)
-  end
-  return Client.new(
-    tables.merge({ title = self.facts.title, origin = self.gateway.origin, ca_file = ca_file }, options)
-  )
+  return Client.new(tables.merge({ title = self.facts.title, origin = self.gateway.origin, env = self.env }, options))
 end
 
 ---@return vlroute.Client
@@ -127,7 +121,7 @@ end
 ---@return string[]
 function Cloud:build(build)
   if build.seed then
-    return standard.build(self, build)
+    return standard.build(self, tables.merge(build, { seed = seed_types.spelled(build.seed, self.facts.dialect) }))
   end
   local head = ("CREATE OR REPLACE %s %s"):format(build.type:upper(), self:name(build.table))
   return { ("%s %s AS\n%s"):format(head, self:comment_clause(build.comment), build.query) }

@@ -5,6 +5,9 @@ local tables = require("vlroute.base.tables")
 
 local listing = {}
 
+---@class vlroute.Listed
+---@field is_recent true? # it was changed in the last minutes
+
 ---@param text (string|false)?
 ---@return string?
 local function unless_empty(text)
@@ -19,7 +22,7 @@ function listing.column(name, type, comment)
   return { name = name, type = type or "", comment = unless_empty(comment) }
 end
 
----@param object_rows vlroute.Rows # schema, name, type, comment, definition
+---@param object_rows vlroute.Rows # schema, name, type, comment, definition, and perhaps `is_recent`
 ---@param column_rows vlroute.Rows # schema, table, position, name, type, comment; in any order
 ---@return vlroute.Listed[]
 function listing.objects(object_rows, column_rows)
@@ -37,6 +40,7 @@ function listing.objects(object_rows, column_rows)
       type = row[3] == "VIEW" and "view" or "table",
       comment = row[4] or nil,
       sql = unless_empty(row[5]), -- only its owner may see it
+      is_recent = row[6] == "true" or nil,
       columns = columns[row[1] .. "\0" .. row[2]],
     }
   end)

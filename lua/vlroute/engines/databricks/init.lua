@@ -201,9 +201,8 @@ function Databricks:execute(sql, execution)
   if step and is_in_the_way and self:has_created(sql, step.object) then
     return {}
   end
-  local singles = self.one_by_one and self.one_by_one[sql]
-  for _, single in ipairs(singles or problems.raise(failure)) do
-    self:execute(single, execution)
+  for _, other in ipairs(self.fallbacks and self.fallbacks[sql] or problems.raise(failure)) do
+    self:execute(other, execution)
   end
   return {}
 end
@@ -228,6 +227,16 @@ end
 ---@return string
 function Databricks:literal(value)
   return (standard.literal(self, value):gsub("%${", "$\\{"))
+end
+
+---It does so within a quoted name too, where nothing can escape them.
+---@param name string
+---@return string
+function Databricks:quote(name)
+  if name:find("%${.*}") then
+    self:fail(("the name %q cannot be written, since its ${...} would be taken for a variable"):format(name))
+  end
+  return standard.quote(self, name)
 end
 
 return Databricks

@@ -1,12 +1,15 @@
 -- Lists a catalog through the system catalog's information schema: a renamed catalog's own one has been known to break.
 local listing = require("vlroute.engines.cloud.listing")
+local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
+local tasks = require("vlroute.engines.http.tasks")
 
 local SCHEMAS = "SELECT s.schema_name FROM system.information_schema.catalogs c "
   .. "LEFT JOIN system.information_schema.schemata s ON s.catalog_name = c.catalog_name WHERE c.catalog_name = $catalog"
 local CONTENTS = {
-  "SELECT t.table_schema, t.table_name, t.table_type, t.comment, v.view_definition "
+  "SELECT t.table_schema, t.table_name, t.table_type, t.comment, v.view_definition, "
+    .. "t.last_altered > now() - INTERVAL 10 MINUTES "
     .. "FROM system.information_schema.tables t LEFT JOIN system.information_schema.views v "
     .. "ON v.table_schema = t.table_schema AND v.table_name = t.table_name AND v.table_catalog = $catalog "
     .. "AND v.table_schema IN ($schemas) WHERE t.table_catalog = $catalog AND t.table_schema IN ($schemas)",
@@ -14,30 +17,43 @@ local CONTENTS = {
     .. "FROM system.information_schema.columns WHERE table_catalog = $catalog AND table_schema IN ($schemas)",
 }
 
----The information schema's columns can lag behind a build, so a table that was just built is asked for its own.
+---@param rows vlroute.Rows # of DESCRIBE TABLE
+---@param known vlroute.Column[] # from the information schema
+---@return vlroute.Column[]
+local function described_columns(rows, known)
+  local columns = {}
+  for i, row in ipairs(rows) do
+    if (row[2] or "") == "" then -- a heading or a gap, after which come partitions and the like
+      break
+    end
+    -- DESCRIBE shortens a wide struct's type, and a mark must hold what later listings give.
+    local is_shortened = known[i] and known[i].name == row[1] and row[2]:find(" more fields?>")
+    columns[i] = listing.column(row[1] or "", is_shortened and known[i].type or row[2], row[3])
+  end
+  return columns
+end
+
+---The information schema can lack the columns of a table that has just been built, or have its old ones. So such a table
+---is asked for its own. It may be a stranger's, which this connection may not describe.
 ---@param engine vlroute.DatabricksEngine
 ---@param catalog string
 ---@param objects vlroute.Listed[]
 local function refresh_columns(engine, catalog, objects)
-  local fresh = tables.filter(engine.built and objects or {}, function(listed)
-    return engine.built[resolver.key(catalog, listed.schema, listed.name, "lower")]
-  end)
-  local results = engine:queries(tables.map(fresh, function(listed)
-    return "DESCRIBE TABLE " .. engine:name({ catalog = catalog, schema = listed.schema, name = listed.name })
-  end))
-  for i, listed in ipairs(fresh) do
-    local columns = {}
-    for j, row in ipairs(results[i]) do
-      if (row[2] or "") == "" then -- a heading or a gap, after which come partitions and the like
-        break
+  tasks.each(objects, engine:width(), function(listed)
+    local is_built = engine.built and engine.built[resolver.key(catalog, listed.schema, listed.name, "lower")]
+    -- An earlier apply's table has no news: its name stands for its columns.
+    local is_news = listed.is_recent and not listed.schema:find("^vlroute__")
+    if is_built or listed.type == "table" and (is_news or not listed.columns) then
+      local name = { catalog = catalog, schema = listed.schema, name = listed.name }
+      local rows, fault = problems.try(function()
+        return engine:query("DESCRIBE TABLE " .. engine:name(name))
+      end)
+      if fault and (is_built or fault.is_outage or fault.is_interruption) then
+        problems.raise(fault)
       end
-      -- DESCRIBE shortens a wide struct's type, and a mark must hold what later listings give.
-      local known = (listed.columns or {})[j] or {}
-      local type = known.name == row[1] and row[2]:find(" more fields?>") and known.type or row[2]
-      columns[j] = listing.column(row[1] or "", type, row[3])
+      listed.columns = rows and described_columns(rows, listed.columns or {}) or listed.columns
     end
-    listed.columns = columns
-  end
+  end)
 end
 
 ---@param engine vlroute.DatabricksEngine
@@ -53,6 +69,6 @@ return function(engine, catalog, wanted)
     return row[1] or nil
   end)
   local found = listing.of_catalog(engine, CONTENTS, catalog, schemas, wanted)
-  refresh_columns(engine, catalog, found.objects)
+  refresh_columns(engine, catalog, wanted and found.objects or {}) -- who lists all of a catalog needs no columns
   return found
 end

@@ -1,6 +1,5 @@
 -- Publishing on Databricks: a view's query, its comments and its tags each take statements of their own.
 local listing = require("vlroute.engines.cloud.listing")
-local standard = require("vlroute.engines.standard")
 local tables = require("vlroute.base.tables")
 local views = require("vlroute.engines.cloud.views")
 
@@ -10,7 +9,7 @@ local views = require("vlroute.engines.cloud.views")
 ---@field columns string[] # all that it has, in lower case
 
 ---@class vlroute.DatabricksViews: vlroute.BulkEngine
----@field one_by_one table<string, string[]>? # what does the same as a statement that a warehouse may not know yet
+---@field fallbacks table<string, string[]>? # what does the same as a statement that a warehouse may refuse
 local Databricks = {}
 
 local LONGEST_COMMENT = 4000
@@ -24,13 +23,25 @@ function Databricks:comment_clause(comment)
   return "COMMENT " .. self:literal(views.fitted(comment, LONGEST_COMMENT))
 end
 
----COMMENT ON has no form for views.
+---@param statement string
+---@param others string[] # to run if it is refused
+---@return string statement
+function Databricks:with_fallback(statement, others)
+  self.fallbacks = self.fallbacks or {}
+  self.fallbacks[statement] = others
+  return statement
+end
+
+---Databricks' COMMENT ON has TABLE for any relation, and no VIEW. Apache Spark has only the property for a view.
 ---@param object vlroute.Relation
----@param _type "table"|"view"
+---@param type "table"|"view"
 ---@param comment string
 ---@return string[]
-function Databricks:comment(object, _type, comment)
-  return standard.comment(self, object, "table", views.fitted(comment, LONGEST_COMMENT))
+function Databricks:comment(object, type, comment)
+  local name, literal = self:name(object), self:literal(views.fitted(comment, LONGEST_COMMENT))
+  local statement = ("COMMENT ON TABLE %s IS %s"):format(name, literal)
+  local as_property = ("ALTER VIEW %s SET TBLPROPERTIES ('comment' = %s)"):format(name, literal)
+  return { type == "view" and self:with_fallback(statement, { as_property }) or statement }
 end
 
 ---@param columns vlroute.Column[]?
@@ -110,10 +121,7 @@ function Databricks:comment_columns(name, comments)
   if not singles[2] then
     return singles[1]
   end
-  local statement = ("COMMENT ON TABLE %s COLUMN (%s)"):format(name, table.concat(items, ", "))
-  self.one_by_one = self.one_by_one or {}
-  self.one_by_one[statement] = singles
-  return statement
+  return self:with_fallback(("COMMENT ON TABLE %s COLUMN (%s)"):format(name, table.concat(items, ", ")), singles)
 end
 
 ---CREATE VIEW takes no tags, so a view that brings some gets its name only once it has them.

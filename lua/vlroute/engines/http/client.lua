@@ -1,4 +1,6 @@
 -- Requests to one origin. Its credentials go nowhere else, and a request is repeated only where that is safe.
+local authority_in = require("vlroute.engines.http.authority")
+local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local problems = require("vlroute.base.problems")
 local secrets = require("vlroute.base.secrets")
@@ -19,6 +21,7 @@ local text = require("vlroute.engines.http.text")
 ---@field credentials (fun(): table<string, string>, number?)? # secret headers, and the seconds for which they hold
 ---@field is_throttled (fun(response: vlroute.Response): boolean?)? # turned away, though not with 429
 ---@field ca_file string?
+---@field env table<string, string>? # whose variables name the authorities to trust, where `ca_file` does not
 ---@field certificate_file string?
 ---@field key_file string?
 ---@field is_unverified boolean?
@@ -46,6 +49,7 @@ local text = require("vlroute.engines.http.text")
 ---@class vlroute.Client
 ---@field private options vlroute.ClientOptions
 ---@field private base vlroute.Url
+---@field private trust {file: string?, folder: string?}
 ---@field private grant {headers: table<string, string>, expiry: number}?
 ---@field private checked table<table, table<string, string>> # lines, by the headers that they were made from
 ---@field private is_signing_in boolean?
@@ -70,6 +74,9 @@ function Client.new(options)
   elseif options.credentials and client.base.scheme == "http" and not text.is_loopback(client.base.host) then
     client:fail(("credentials for %s would travel unencrypted"):format(client:describe()), "use https")
   end
+  local is_verified = client.base.scheme == "https" and not options.is_unverified
+  local authority = options.ca_file or is_verified and authority_in(options.env or NONE) or nil
+  client.trust = authority and fs.is_folder(authority) and { folder = authority } or { file = authority }
   return client
 end
 
@@ -211,7 +218,8 @@ function Client:prepare(request, credentials, is_retry)
     body = body,
     timeout = options.timeout,
     connect_timeout = CONNECT_TIMEOUT,
-    ca_file = options.ca_file,
+    ca_file = self.trust.file,
+    ca_folder = self.trust.folder,
     certificate_file = options.certificate_file,
     key_file = options.key_file,
     is_unverified = options.is_unverified,

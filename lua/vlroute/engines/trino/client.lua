@@ -4,6 +4,7 @@ local credentials = require("vlroute.engines.http.credentials")
 local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
 local setting = require("vlroute.engines.setting")
+local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
 local text = require("vlroute.engines.http.text")
 local wording = require("vlroute.base.wording")
@@ -149,8 +150,9 @@ end
 
 ---@param gateway vlroute.Gateway
 ---@param values table<string, any> # its connection's settings
+---@param env table<string, string>? # the process's by default
 ---@return vlroute.Client
-return function(gateway, values)
+return function(gateway, values, env)
   local settings = setmetatable({ gateway = gateway, values = values }, Settings)
   local method = settings:method()
   -- In dbt's profiles `cert` may also be true or false.
@@ -163,6 +165,7 @@ return function(gateway, values)
     credentials = settings:credentials(method),
     retries = settings:retries(),
     ca_file = ca_file,
+    env = env or system.environment(),
     is_unverified = not ca_file and (values.verify == false or values.cert == false),
     certificate_file = method == "certificate" and settings:file("client_certificate") or nil,
     key_file = method == "certificate" and settings:file("client_private_key") or nil,
