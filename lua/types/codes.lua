@@ -15,4 +15,8 @@ function codes.md5(bytes) end
 ---@return string # padded, on one line
 function codes.base64(bytes) end
 
+---@param digits string # padded; white space is skipped
+---@return string? # nil if it is not Base64
+function codes.from_base64(digits) end
+
 return codes

@@ -57,8 +57,6 @@ describe("BigQuery, as " .. harness.title .. " shows,", function()
     project.fails(site, { keyfile = "a/seeds/raw.csv" }, "does not hold a key file's JSON")
     project.fails(site, { keyfile_json = service_account({ private_key = "" }) }, "lack private_key")
     project.fails(site, { keyfile_json = service_account({ client_email = "x@example.test" }) }, "Invalid grant")
-    project.fails(site, { keyfile_json = service_account({ type = "external_account" }) }, "external_account")
-    project.fails(site, { impersonated_service_account = "x@example.test" }, "cannot impersonate")
   end)
 
   it("makes a published dataset where its table's is, whatever the connection says", function()
@@ -104,10 +102,13 @@ describe("BigQuery, as " .. harness.title .. " shows,", function()
   end)
 
   it("bills the execution project, within the limits given", function()
-    project.write(site, { execution_project = "spare", maximum_bytes_billed = 5000000000 })
+    project.write(site, { execution_project = "spare", maximum_bytes_billed = 5000000000, reservation = "r" })
     box:ok(project.APPLY)
     local billed = site.server:count("requests", '^POST /bigquery/v2/projects/spare/queries .*Billed":"5000000000"')
-    assert.equal(site.server:count("executed", ""), billed)
+    assert.same(
+      { billed, billed },
+      { site.server:count("executed", ""), site.server:count("requests", '"reservation"') }
+    )
     project.assert_published(site)
   end)
 

@@ -20,6 +20,7 @@ describe("Base64", function()
   it("is padded, and takes any byte", function()
     for plain, encoded in pairs({ [""] = "", f = "Zg==", fo = "Zm8=", foobar = "Zm9vYmFy", ["\255\0\254"] = "/wD+" }) do
       assert.equal(encoded, codes.base64(plain))
+      assert.same({ plain }, { codes.from_base64(encoded), codes.from_base64(encoded .. "{") })
     end
   end)
 end)

@@ -43,8 +43,24 @@ static int base64(lua_State *L) {
     return 1;
 }
 
+static int from_base64(lua_State *L) {
+    static int (*decode)(const char *digits, char *bytes, size_t room);
+    vlr_slice digits = vlr_check_slice(L, 1);
+    load(L, &decode, "libresolv.so.2", "__b64_pton");
+    char *bytes = lua_newuserdatauv(L, digits.length + 1, 0);
+    int length = strlen(digits.data) == digits.length ? decode(digits.data, bytes, digits.length + 1) : -1;
+    if (length < 0) {
+        luaL_pushfail(L);
+    } else {
+        lua_pushlstring(L, bytes, (size_t)length);
+    }
+    return 1;
+}
+
 VLR_EXPORT int luaopen_vlroute_native_codes(lua_State *L) {
-    static const luaL_Reg functions[] = {{"crc32", crc32}, {"md5", md5}, {"base64", base64}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"crc32", crc32}, {"md5", md5}, {"base64", base64}, {"from_base64", from_base64}, {NULL, NULL},
+    };
     luaL_newlib(L, functions);
     return 1;
 }

@@ -13,7 +13,7 @@ secrets.MASK = "***"
 
 local SECRET_WORDS = { "password", "passwd", "passphrase", "secret", "token", "credential", "keyfile_json" }
 local SECRET_ENDINGS = { "_key$", "_key_id$", "%f[%a]pass$", "%f[%a]pwd$" }
-local HARMLESS = { "_ur[il]$", "_path$", "_type$", "_file$", "^pwd$" }
+local HARMLESS = { "_ur[il]$", "_path$", "_type$", "_file$", "^pwd$", "oidc_token_env$", "_filepath$", "_audience$" }
 local PASSWORD_NAMES = { "password$", "passwd$", "passphrase$", "%f[%a]pwd$", "^dbt_env_secret" }
 local KEY_NAMES = {
   "secret$",

@@ -1,23 +1,26 @@
 -- The keys that a connection of a bundled type can have: SQLMesh's, those of dbt's profiles, and vlroute's own.
 return require("vlroute.base.tables").words([[
   access_token account api_endpoint application application_name appname attach auth_type authenticator autocommit
-  aws_access_key_id aws_secret_access_key ca_cert catalog_type_overrides cert charset client_cert client_cert_key
-  client_certificate client_id client_private_key client_secret client_tags cluster cluster_identifier collation
-  compression_method concurrent_tasks config config_dir conn_properties connect_timeout connection_pool_options
-  connection_settings connector_config credentials_provider databricks_connect_access_token
-  databricks_connect_cluster_id databricks_connect_server_hostname databricks_connect_use_serverless db dbname delegate
-  disable_databricks_connect disable_spark_session driver driver_name enable_iam_auth enable_merge encrypt
-  execution_project extensions filesystems force_databricks_connect force_preemptive host hostname_override
-  http_headers http_path http_proxy http_scheme https_proxy iam impersonated_service_account impersonation_user
+  aws_access_key_id aws_secret_access_key azure_client_id azure_client_secret azure_tenant_id ca_cert
+  catalog_type_overrides cert charset client_cert client_cert_key client_certificate client_id client_private_key
+  client_secret client_tags cluster cluster_identifier collation compression_method concurrent_tasks config config_dir
+  conn_properties connect_timeout connection_pool_options connection_settings connector_config credentials_provider
+  databricks_connect_access_token databricks_connect_cluster_id databricks_connect_server_hostname
+  databricks_connect_use_serverless db dbname delegate disable_databricks_connect disable_spark_session driver
+  driver_name enable_iam_auth enable_merge encrypt execution_project extensions filesystems force_databricks_connect
+  force_preemptive host hostname_override http_headers http_path http_proxy http_scheme https_proxy iam iam_endpoint
+  identity_federation_client_id impersonate_service_account impersonated_service_account impersonation_user
   instance_connection_string ip_type is_serverless job_creation_timeout_seconds job_execution_timeout_seconds
   job_retries job_retry_deadline_seconds jwt_token keepalives_idle keyfile keyfile_json keytab krb5_config location
   lock_timeout login_timeout maximum_bytes_billed method mutual_authentication oauth_client_id oauth_client_secret
-  odbc_properties pass password port pre_ping preferred_role pretty_sql principal principal_arn priority private_key
-  private_key_file private_key_file_pwd private_key_passphrase private_key_path protocol query_limit query_tag
-  quota_project refresh_token region region_name register_comments retries role role_arn role_session_name roles
-  s3_staging_dir s3_warehouse_location sanitize_mutual_error_response schema schema_differ_overrides
-  schema_location_mapping schema_name scopes search_path secrets send_receive_timeout server_host_name server_hostname
-  serverless_acct_id serverless_work_group service_name session_configuration session_parameters session_properties
-  source source_address ssl ssl_disabled sslcert sslkey sslmode sslpassword sslrootcert tcp_keepalive tds_version
-  tenant_id threads timeout timestamp_mapping timezone tls_mode token token_uri trust_server_certificate types unix_sock
-  use_compression user username verify wap_enabled warehouse work_group workspace_id]])
+  odbc_properties oidc_token_env oidc_token_filepath pass password port pre_ping preferred_role pretty_sql principal
+  principal_arn priority private_key private_key_file private_key_file_pwd private_key_passphrase private_key_path
+  protocol proxy_host proxy_password proxy_port proxy_user query_limit query_tag quota_project refresh_token region
+  region_name register_comments reservation retries role role_arn role_session_name roles s3_staging_dir
+  s3_warehouse_location sanitize_mutual_error_response schema schema_differ_overrides schema_location_mapping
+  schema_name scopes search_path secrets send_receive_timeout server_host_name server_hostname serverless_acct_id
+  serverless_work_group service_account_impersonation_url service_name session_configuration session_parameters
+  session_properties source source_address ssl ssl_disabled sslcert sslkey sslmode sslpassword sslrootcert sts_endpoint
+  tcp_keepalive tds_version tenant_id threads timeout timestamp_mapping timezone tls_mode token token_audience
+  token_endpoint token_file_path token_uri trust_server_certificate types unix_sock use_compression user username verify
+  wap_enabled warehouse work_group workload_identity_provider workload_pool_provider_path workspace_id]])

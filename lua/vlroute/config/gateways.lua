@@ -7,6 +7,7 @@ local problems = require("vlroute.base.problems")
 local publish = require("vlroute.config.publish")
 local resolver = require("vlroute.native.resolver")
 local secrets = require("vlroute.base.secrets")
+local sign_in = require("vlroute.config.sign_in")
 local tables = require("vlroute.base.tables")
 local unset = require("vlroute.config.unset")
 local wording = require("vlroute.base.wording")
@@ -158,6 +159,10 @@ function gateways.check(config, report)
     check_agreement(name, config.projects, report)
     publish.check_agreement(name, config.projects, report)
     publish.check_paths(name, config.projects, report)
+    sign_in.warn_of_unused(gateway.connection, report)
+    for _, project in ipairs(config.projects) do
+      sign_in.warn_of_unused(project.settings:get("gateways", name, "state_connection"), report)
+    end
     local is_stray = not gateway.connection and not (gateway.doubt and name == config.selected.value)
     if is_stray and gateway.route then
       report:warn({

@@ -100,7 +100,12 @@ shop:
       access_token = "t",
       catalog = "hive_metastore",
     },
-    ["{type: bigquery, database: p, dataset: s}"] = { type = "bigquery", project = "p", schema = "s" },
+    ["{type: bigquery, database: p, dataset: s, scopes: x}"] = {
+      type = "bigquery",
+      project = "p",
+      schema = "s",
+      scopes = "x",
+    },
   }) do
     it("translate " .. target, function()
       assert.same(expected, connections.translate(yaml.parse(target, "profiles.yml"), "."):plain())

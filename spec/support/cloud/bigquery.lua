@@ -1,6 +1,7 @@
--- A stand-in for BigQuery's REST API and for Google's token service.
+-- A stand-in for BigQuery's REST API.
 local Service = require("spec.support.cloud.service")
 local Warehouse = require("spec.support.cloud.warehouse")
+local google = require("spec.support.cloud.google_tokens")
 local json = require("vlroute.native.json")
 local resources = require("spec.support.cloud.bigquery_resources")
 local tables = require("vlroute.base.tables")
@@ -73,6 +74,7 @@ local ERRORS = {
   cancelled = { 499, "stopped", "Job execution was cancelled" },
   malformed = { 400, "invalid", "%s" },
   changed = { 412, "conditionNotMet", "Precondition check failed.%s" },
+  out_of_scope = { 403, "insufficientPermissions", "Request had insufficient authentication scopes." },
   unauthorized = { 401, "authError", "Request had invalid authentication credentials." },
 }
 
@@ -108,7 +110,8 @@ local function page_of(request)
 end
 
 local function submit(service, request, project)
-  local fields = "query useLegacySql location timeoutMs requestId defaultDataset maximumBytesBilled jobTimeoutMs"
+  local fields = "query useLegacySql location timeoutMs requestId defaultDataset maximumBytesBilled jobTimeoutMs "
+    .. "reservation"
   local body = Service.body(request, fields)
   if not body or body.useLegacySql ~= false or #(body.requestId or "") > 36 then
     return refusal("malformed", "this is no request in GoogleSQL")
@@ -153,28 +156,14 @@ local function serve_resource(service, request, handle)
   return refusal(assert(result.kind, result), result.message)
 end
 
-local function grant_token(service, request)
-  local form = request.form or {}
-  local claims = form.grant_type == "urn:ietf:params:oauth:grant-type:jwt-bearer" and service:claims(form.assertion)
-  local is_service_account = claims
-    and claims.iss == "deploy@example.test"
-    and claims.aud == ("https://%s/token"):format(request.headers.host)
-    and claims.scope:find("/auth/bigquery", 1, true)
-  local is_user = form.grant_type == "refresh_token"
-    and form.refresh_token == "the-refresh-token"
-    and form.client_id == "the-client"
-    and form.client_secret == "the-client-secret"
-  if not is_service_account and not is_user then
-    return 400, { error = "invalid_grant", error_description = "Invalid grant." }
-  end
-  return service:issue_token()
-end
-
 function bigquery.answer(service, request)
-  if request.method == "POST" and request.path == "/token" then
-    return grant_token(service, request)
-  elseif not service:accepts(Service.bearer(request)) then
+  local status, token = google.answer(service, request)
+  if status then
+    return status, token
+  elseif not service:lets_in(request) then
     return refusal("unauthorized")
+  elseif not google.has_scope(service, request, "bigquery") then
+    return refusal("out_of_scope")
   end
   local project, rest = request.path:match("^/bigquery/v2/projects/([^/]+)(.*)$")
   local route, parts = request.method .. " " .. (rest or ""), request.segments

@@ -1,6 +1,7 @@
--- A stand-in for a Databricks workspace: the Statement Execution API, OAuth for service principals, Unity Catalog.
+-- A stand-in for a Databricks workspace: the Statement Execution API, OAuth and federation, Unity Catalog.
 local Service = require("spec.support.cloud.service")
 local Warehouse = require("spec.support.cloud.warehouse")
+local issuers = require("spec.support.cloud.issuers")
 local tables = require("vlroute.base.tables")
 local views = require("spec.support.cloud.databricks_views")
 
@@ -95,21 +96,45 @@ local function submit(service, request)
   return status_of(service, service:submit(body.statement:gsub("%${.-}", ""), { catalog = body.catalog }))
 end
 
+-- Its policies trust tokens for the account, and Azure DevOps' for the one client.
+local function exchange(service, form)
+  local is_trusted = form.subject_token == issuers.token("the-account")
+    or form.client_id and form.subject_token == issuers.token("api://AzureADTokenExchange")
+  if form.subject_token_type ~= issuers.JWT or not is_trusted or (form.client_id or "the-client") ~= "the-client" then
+    return 400, { error = "invalid_grant", error_description = "No federation policy has this issuer and audience" }
+  end
+  return service:issue_token(form.client_id or "the-workload")
+end
+
 local function grant_token(service, request)
-  local form = request.form
-  if not form or form.grant_type ~= "client_credentials" or form.scope ~= "all-apis" then
+  local form = request.form or {}
+  if form.scope == "all-apis" and form.grant_type == issuers.EXCHANGE then
+    return exchange(service, form)
+  elseif form.grant_type ~= "client_credentials" or form.scope ~= "all-apis" then
     return 400, { error = "invalid_request", error_description = "malformed request" }
   elseif Service.basic(request) ~= "the-client:the-client-secret" then
     return 401, { error = "invalid_client", error_description = "Client authentication failed" }
   end
-  return service:issue_token()
+  return service:issue_token("the-client")
 end
 
 function databricks.answer(service, request)
-  local route = request.method .. " " .. request.path
-  if route == "POST /oidc/v1/token" then
+  local route, workspace = request.method .. " " .. request.path, service.options.workspace
+  local own, oidc = "https://" .. request.headers.host, workspace and "/oidc/accounts/the-account" or "/oidc"
+  if route == "GET /.well-known/databricks-config" then
+    local host = { oidc_endpoint = own .. oidc:gsub("the%-account", "{account_id}"), account_id = "the-account" }
+    host.workspace_id = not workspace and "1" or nil
+    host.token_federation_default_oidc_audiences = not workspace and { "the-account" } or nil
+    return 200, host
+  elseif route == ("GET %s/.well-known/oauth-authorization-server"):format(oidc) then
+    return 200, { token_endpoint = own .. oidc .. "/v1/token" }
+  elseif route == ("POST %s/v1/token"):format(oidc) then
     return grant_token(service, request)
-  elseif not service:accepts(Service.bearer(request)) then
+  elseif route == "GET /aad/auth" then
+    return 302, "", { Location = own .. "/the-tenant/oauth2/authorize?client_id=1" }
+  elseif workspace and request.headers["x-databricks-workspace-id"] ~= workspace then
+    return refusal(400, "BAD_REQUEST", "The request names no workspace.")
+  elseif not service:lets_in(request) then
     return refusal(403, 403, "Invalid access token.")
   elseif route == "POST /api/2.0/sql/statements" then
     return submit(service, request)

@@ -19,6 +19,7 @@ local function start(type)
   local pipe <close> = assert(io.popen(command:format(Sandbox.quote(Sandbox.PROGRAM), type)))
   local self = json.decode((assert(pipe:read("l"), "the stand-in did not start")))
   self.address, self.socket = "127.0.0.1:" .. self.port, assert(socket.connect("127.0.0.1", self.control))
+  self.url = "https://" .. self.address
   self.socket:settimeout(60)
   return setmetatable(self, StandIn)
 end
@@ -32,6 +33,7 @@ function StandIn.harness(type, harness)
     site.server = started[type]
     site.server:order("reset", Site.ROLES)
     site.box.env.SSL_CERT_FILE = site.server.folder .. "/authority.pem"
+    site.box.env.AZURE_AUTHORITY_HOST = site.server.url
   end
   return harness
 end

@@ -2,6 +2,7 @@
 -- takes orders (a line of JSON each) from the first to connect to the second port, and ends when that one leaves.
 package.path = "./?.lua;" .. package.path
 local Service = require("spec.support.cloud.service")
+local issuers = require("spec.support.cloud.issuers")
 local json = require("vlroute.native.json")
 local socket = require("socket")
 local ssl = require("ssl")
@@ -66,6 +67,14 @@ local function send(connection, status, body, headers)
   return connection:send(table.concat(lines, "\r\n") .. "\r\n\r\n" .. body)
 end
 
+local function answer(request)
+  local status, body = issuers.answer(service, request)
+  if status then
+    return status, body
+  end
+  return engine.answer(service, request)
+end
+
 -- Gives a false value if the connection is to be closed.
 local function serve(connection)
   local request = read_request(connection)
@@ -77,17 +86,31 @@ local function serve(connection)
     return candidate.times > 0 and request.line:find(candidate.on)
   end)[1]
   if not fault then
-    return send(connection, engine.answer(service, request))
+    return send(connection, answer(request))
   end
   fault.times = fault.times - 1
   if fault.is_late then
-    engine.answer(service, request)
+    answer(request)
   end
   return fault.status and send(connection, fault.status, fault.body, fault.headers)
 end
 
-local function accept(listener)
+-- As a proxy, it has tunnels only to itself.
+local function open_tunnel(plain)
+  local line, login = plain:receive(), ""
+  repeat
+    local header = plain:receive() or ""
+    login = header:match("^Proxy%-Authorization: Basic (%S+)") or login
+  until header == ""
+  table.insert(service.tunnels, line:gsub("HTTP/1.1$", "") .. (require("mime").unb64(login) or ""))
+  plain:send("HTTP/1.1 200 Connected\r\n\r\n")
+end
+
+local function accept(listener, prepare)
   local plain = assert(listener:accept())
+  if prepare then
+    prepare(plain)
+  end
   plain:setoption("tcp-nodelay", true)
   local connection = assert(ssl.wrap(plain, tls))
   connection:settimeout(10)
@@ -98,15 +121,19 @@ local function accept(listener)
 end
 
 local listener, control = assert(socket.bind("127.0.0.1", 0, 300)), assert(socket.bind("127.0.0.1", 0))
+local proxy = assert(socket.bind("127.0.0.1", 0))
+local function port_of(server)
+  return (select(2, server:getsockname()))
+end
 print(
-  json.encode({ port = select(2, listener:getsockname()), control = select(2, control:getsockname()), folder = folder })
+  json.encode({ port = port_of(listener), control = port_of(control), proxy_port = port_of(proxy), folder = folder })
 )
 io.stdout:flush()
 control:settimeout(60)
 local master = control:accept()
 local connections = {}
 while master do
-  local ready = socket.select(tables.extend({ master, listener }, connections))
+  local ready = socket.select(tables.extend({ master, listener, proxy }, connections))
   connections = tables.filter(connections, function(connection)
     local stays = not ready[connection] or serve(connection)
     if not stays then
@@ -115,6 +142,7 @@ while master do
     return stays
   end)
   connections[#connections + 1] = ready[listener] and accept(listener) or nil
+  connections[#connections + 1] = ready[proxy] and accept(proxy, open_tunnel) or nil
   if ready[master] then
     local order = json.decode(master:receive() or "")
     master = order and master:send(json.encode({ service[order[1]](service, order[2]) }) .. "\n") and master

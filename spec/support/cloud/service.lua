@@ -21,6 +21,7 @@ function Service:reset(catalogs)
   self.options, self.faults = { polls = 0, page = 1000, token_seconds = 3600 }, {}
   self.tokens, self.issued, self.jobs, self.by_request_id = { ["ready-made-token"] = math.huge }, 0, {}, {}
   self.requests, self.executed, self.cancelled, self.most_running = tables.list(), tables.list(), tables.list(), 0
+  self.holders, self.scopes, self.callers, self.tunnels = {}, {}, {}, tables.list()
   self.warehouse.options = self.options
   self.warehouse:reset(catalogs)
 end
@@ -29,6 +30,7 @@ end
 -- issued token is said to hold, and really does. stalled: text that keeps a statement running for ever.
 -- is_lagging: a table is listed with the columns that it had before, if any. age: seconds, of what is made from now on.
 -- is_old: only what Apache Spark knows is taken for a view's comment, and columns are commented one by one.
+-- workspace: the id that each request must name, as on a host that serves many.
 -- intruder: an entry that someone adds to a dataset's access list just before its next patch.
 function Service:set(options)
   self.options = tables.merge(self.options, options)
@@ -45,22 +47,31 @@ function Service:heal()
   self.faults = {}
 end
 
+function Service:admit(token)
+  self.tokens[token] = math.huge
+end
+
+function Service:forget_callers()
+  self.callers = {}
+end
+
 function Service:catalogs()
   return self.warehouse.catalogs
 end
 
 function Service:report()
   local report = {}
-  for field in pairs(tables.words("requests executed cancelled issued most_running")) do
+  for field in pairs(tables.words("requests executed cancelled issued most_running callers scopes tunnels")) do
     report[field] = self[field]
   end
   return report
 end
 
-function Service:issue_token()
+function Service:issue_token(holder, scope)
   self.issued = self.issued + 1
   local token = ("issued-token-%d"):format(self.issued)
   self.tokens[token] = self.options.token_uses or math.huge
+  self.holders[token], self.scopes[token] = holder, scope
   return 200, { access_token = token, token_type = "Bearer", expires_in = self.options.token_seconds }
 end
 
@@ -68,6 +79,15 @@ function Service:accepts(token)
   local uses = self.tokens[token] or 0
   self.tokens[token or ""] = uses - 1
   return uses > 0
+end
+
+-- Checks the token of a request to the warehouse itself, and notes whose it is.
+function Service:lets_in(request)
+  local token, payer = Service.bearer(request), request.headers["x-goog-user-project"]
+  if self:accepts(token) then
+    self.callers[(self.holders[token] or "ready") .. (payer and " for " .. payer or "")] = true
+    return true
+  end
 end
 
 function Service.bearer(request)

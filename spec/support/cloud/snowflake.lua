@@ -1,7 +1,8 @@
--- A stand-in for a Snowflake account, MY_ORG-MY_ACCOUNT: the SQL API, with tokens, key pairs and OAuth.
+-- A stand-in for a Snowflake account, MY_ORG-MY_ACCOUNT: the SQL API, with tokens, key pairs, OAuth and workloads.
 local Service = require("spec.support.cloud.service")
 local Warehouse = require("spec.support.cloud.warehouse")
 local fs = require("vlroute.base.fs")
+local issuers = require("spec.support.cloud.issuers")
 local json = require("vlroute.native.json")
 local tables = require("vlroute.base.tables")
 local views = require("spec.support.cloud.snowflake_views")
@@ -153,8 +154,12 @@ end
 
 local function is_authorized(service, request)
   local token, type = Service.bearer(request), request.headers["x-snowflake-authorization-token-type"]
-  if type ~= "KEYPAIR_JWT" then
-    return (not type or type == "OAUTH" or type == "PROGRAMMATIC_ACCESS_TOKEN") and service:accepts(token)
+  if type == "WORKLOAD_IDENTITY_FEDERATION" then
+    local provider, attestation = (token or ""):match("^WIF%.(%u+)%.(.*)$")
+    service.callers[provider or ""] = true
+    return attestation == issuers.token("snowflakecomputing.com")
+  elseif type ~= "KEYPAIR_JWT" then
+    return (not type or type == "OAUTH" or type == "PROGRAMMATIC_ACCESS_TOKEN") and service:lets_in(request)
   end
   local digest = "openssl pkey -pubin -in '%s/public.pem' -outform DER | openssl dgst -sha256 -binary | openssl base64"
   service.fingerprint = service.fingerprint or output_of(digest:format(service.folder)):match("%S+")

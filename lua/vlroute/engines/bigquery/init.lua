@@ -59,10 +59,12 @@ end
 
 ---@return vlroute.Client
 function BigQuery:open()
+  local credentials, quota_project = sign_in(self)
+  quota_project = self:setting("quota_project") or self:variable("GOOGLE_CLOUD_QUOTA_PROJECT") or quota_project
   return self:new_client({
     url = self:setting("api_endpoint") or ENDPOINT,
-    headers = { ["X-Goog-User-Project"] = self:setting("quota_project") },
-    credentials = sign_in(self),
+    headers = { ["X-Goog-User-Project"] = quota_project },
+    credentials = credentials,
     is_throttled = function(response)
       return error_of(response) == "rateLimitExceeded"
     end,
@@ -135,6 +137,7 @@ function BigQuery:run_job(sql, execution)
       useLegacySql = false,
       requestId = self:request_id(),
       location = location_of(execution.step and execution.step.object) or self:setting("location"),
+      reservation = self:setting("reservation"),
       timeoutMs = WAIT_MS,
       jobTimeoutMs = self:limit("job_execution_timeout_seconds", 1000),
       maximumBytesBilled = self:limit("maximum_bytes_billed", 1),

@@ -5,6 +5,7 @@ local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
 local seed_types = require("vlroute.engines.cloud.seed_types")
 local setting = require("vlroute.engines.setting")
+local sign_in = require("vlroute.config.sign_in")
 local standard = require("vlroute.engines.standard")
 local system = require("vlroute.native.system")
 local tables = require("vlroute.base.tables")
@@ -19,6 +20,11 @@ local unset = require("vlroute.config.unset")
 local Cloud = tables.merge(HttpEngine)
 
 local FIRST_PAUSE, LONGEST_PAUSE = 0.02, 2
+
+---@type vlroute.Credentials
+local function no_headers()
+  return {}
+end
 
 ---The first of these settings that has a value. SQLMesh and dbt often have two names for one thing.
 ---@param ... string
@@ -91,6 +97,20 @@ end
 ---@return vlroute.Client
 function Cloud:new_client(options)
   return Client.new(tables.merge({ title = self.facts.title, origin = self.gateway.origin, env = self.env }, options))
+end
+
+---A client for a server that gives tokens. Secrets go to it and come from it, so it too must be encrypted.
+---@param title string
+---@param url string
+---@param credentials vlroute.Credentials?
+---@return vlroute.Client
+function Cloud:token_service(title, url, credentials)
+  return self:new_client({ title = title, url = url, credentials = credentials or no_headers })
+end
+
+---@return string?
+function Cloud:way_to_sign_in()
+  return sign_in.way(self.facts.dialect, (assert(self.gateway.connection)))
 end
 
 ---@return vlroute.Client

@@ -1,15 +1,14 @@
 -- Databricks with Unity Catalog, through a SQL warehouse's Statement Execution API.
 local Cloud = require("vlroute.engines.cloud")
-local credentials = require("vlroute.engines.http.credentials")
 local list_catalog = require("vlroute.engines.databricks.listing")
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
+local sign_in = require("vlroute.engines.databricks.credentials")
 local standard = require("vlroute.engines.standard")
 local tables = require("vlroute.base.tables")
 local text = require("vlroute.engines.http.text")
 
 ---@class vlroute.DatabricksEngine: vlroute.DatabricksViews
----@field can_sign_in boolean? # its token is not the only one that it can have
 ---@field built table<string, true>? # the keys of the tables that it has built
 local Databricks =
   tables.merge(Cloud, require("vlroute.engines.databricks.views"), (require("vlroute.engines.databricks.grants")))
@@ -18,6 +17,7 @@ Databricks.needed_settings = tables.set({ "http_headers" })
 Databricks.types = tables.merge(standard.types, { text = "STRING" })
 
 local STATEMENTS = "/api/2.0/sql/statements"
+local WORKSPACE_HEADERS = tables.words("x-databricks-workspace-id x-databricks-org-id")
 local UNFINISHED = tables.words("PENDING RUNNING")
 local HARMLESS_TWICE = tables.words("SELECT SHOW DESCRIBE CREATE ALTER COMMENT DROP GRANT REVOKE")
 
@@ -25,44 +25,6 @@ local HARMLESS_TWICE = tables.words("SELECT SHOW DESCRIBE CREATE ALTER COMMENT D
 ---@return any
 function Databricks:is_too_much(problem)
   return problem.code == "TRUNCATED" or problem.message:find("Inline byte limit exceeded", 1, true)
-end
-
----@return string
-function Databricks:identity()
-  local host = self:setting("server_hostname", "host") or ""
-  return "databricks:" .. host:lower():gsub("^https://", ""):gsub("/+$", "")
-end
-
----@return string
-function Databricks:warehouse_id()
-  local path = self:required("http_path"):gsub("%?.*", "")
-  return path:match("/warehouses/([^/]+)/?$")
-    or path:match("/endpoints/([^/]+)/?$")
-    or self:misconfigured(
-      "http_path",
-      "http_path is not that of a SQL warehouse, and vlroute cannot use a cluster",
-      "take it from the warehouse's connection details; it looks like /sql/1.0/warehouses/ID"
-    )
-end
-
----@param url string
----@return vlroute.Credentials
-function Databricks:credentials(url)
-  local secret, token = self:setting("oauth_client_secret", "client_secret"), self:setting("access_token", "token")
-  if secret and (self:setting("auth_type") or not token) then
-    local headers = credentials.basic(self:required("oauth_client_id", "client_id"), secret)
-    self.can_sign_in = true
-    return credentials.oauth(self:new_client({ url = url, headers = headers }), "/oidc/v1/token", function()
-      return { grant_type = "client_credentials", scope = "all-apis" }
-    end)
-  end
-  return credentials.token(
-    token
-      or self:lacks(
-        { "access_token", "token", "oauth_client_secret", "client_secret" },
-        "give a token, or a service principal's oauth_client_id and oauth_client_secret; vlroute opens no browser"
-      )
-  )
 end
 
 ---@param given any # http_headers: SQLMesh has a list of pairs, and dbt a map
@@ -78,24 +40,61 @@ local function headers_of(given)
   return headers
 end
 
----@return vlroute.Client
-function Databricks:open()
-  local host = self:required("server_hostname", "host"):gsub("/+$", "")
-  local url = host:find("://", 1, true) and host or "https://" .. host
-  return self:new_client({
-    url = url,
-    headers = headers_of(self.settings.http_headers),
-    credentials = self:credentials(url),
-    is_throttled = function(response)
-      return response.status == 503
-    end,
-  })
+---@return string? # nil if there is none, or if the connection's own headers choose the workspace
+function Databricks:workspace_id()
+  for name in pairs(headers_of(self.settings.http_headers)) do
+    if WORKSPACE_HEADERS[name:lower()] then
+      return nil
+    end
+  end
+  return (self:setting("http_path") or ""):match("[?&]o=([^&]+)") or self:setting("workspace_id")
 end
 
+---An account's own host, such as acme.databricks.com, serves all of its workspaces. Any other stands for just one.
+---@return string
+function Databricks:identity()
+  local host = (self:setting("server_hostname", "host") or ""):lower():gsub("^https://", ""):gsub("/+$", "")
+  local is_shared = host:find("^[^.]+%.databricks%.com$") or host:find("^[^.]+%.azuredatabricks%.net$")
+  local workspace = is_shared and self:workspace_id()
+  return "databricks:" .. host .. (workspace and "/" .. workspace or "")
+end
+
+---@return string
+function Databricks:url()
+  return text.with_scheme(self:required("server_hostname", "host"))
+end
+
+---@return string
+function Databricks:warehouse_id()
+  local path = self:required("http_path"):gsub("%?.*", "")
+  return path:match("/warehouses/([^/]+)/?$")
+    or path:match("/endpoints/([^/]+)/?$")
+    or self:misconfigured(
+      "http_path",
+      "http_path is not that of a SQL warehouse, and vlroute cannot use a cluster",
+      "take it from the warehouse's connection details; it looks like /sql/1.0/warehouses/ID"
+    )
+end
+
+---Databricks says 403 where others say 401.
 ---@param response vlroute.Response
 ---@return boolean
 local function is_bad_token(response)
   return response.status == 403 and response.body:lower():find("token", 1, true) ~= nil
+end
+
+---@return vlroute.Client
+function Databricks:open()
+  local headers = headers_of(self.settings.http_headers)
+  return self:new_client({
+    url = self:url(),
+    headers = tables.merge({ ["X-Databricks-Workspace-Id"] = self:workspace_id() }, headers),
+    credentials = sign_in(self),
+    is_refused = is_bad_token,
+    is_throttled = function(response)
+      return response.status == 503
+    end,
+  })
 end
 
 ---@param request vlroute.Request
@@ -103,12 +102,6 @@ end
 function Databricks:call(request)
   local client = self:client()
   local response = client:request(request)
-  if is_bad_token(response) and self.can_sign_in then -- Databricks says 403 where others say 401
-    if self.opened == client then -- or another task has signed in again already
-      self.opened = nil
-    end
-    response = self:client():request(request)
-  end
   local detail = response.json and type(response.json.message) == "string" and response.json.message or nil
   if is_bad_token(response) then
     client:fail(

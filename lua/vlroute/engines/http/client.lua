@@ -20,11 +20,13 @@ local text = require("vlroute.engines.http.text")
 ---@field headers table<string, string>?
 ---@field credentials (fun(): table<string, string>, number?)? # secret headers, and the seconds for which they hold
 ---@field is_throttled (fun(response: vlroute.Response): boolean?)? # turned away, though not with 429
+---@field is_refused (fun(response: vlroute.Response): boolean)? # for its credentials, though not with 401
 ---@field ca_file string?
 ---@field env table<string, string>? # whose variables name the authorities to trust, where `ca_file` does not
 ---@field certificate_file string?
 ---@field key_file string?
 ---@field is_unverified boolean?
+---@field proxy string? # for https, in place of the environment's
 ---@field timeout number? # seconds for one try
 ---@field retries integer?
 ---@field first_delay number? # seconds before the first retry; it doubles
@@ -38,6 +40,7 @@ local text = require("vlroute.engines.http.text")
 ---@field body string?
 ---@field json any # a body, as JSON
 ---@field form table<string, string|number>? # a body, as a form
+---@field may_redirect boolean? # a redirect is given like any other response, and still not followed
 ---@field is_repeatable boolean? # it does no harm if it arrives twice; true of GET and DELETE unless this says otherwise
 
 ---@class vlroute.Response
@@ -224,7 +227,7 @@ function Client:prepare(request, credentials, is_retry)
     key_file = options.key_file,
     is_unverified = options.is_unverified,
     is_fresh = not is_repeatable,
-    proxy = text.is_loopback(self.base.host) and "" or nil,
+    proxy = self.base.scheme == "https" and options.proxy or text.is_loopback(self.base.host) and "" or nil,
   }
 end
 
@@ -295,7 +298,9 @@ function Client:request(request)
     local transfer = self:prepare(request, credentials, retries > 0)
     local outcome = tasks.transfer(transfer)
     local response = response_of(outcome)
-    local is_expired = response and response.status == 401 and self.grant and self.grant.expiry < math.huge
+    local is_refused = self.options.is_refused
+    local is_unknown = response and (response.status == 401 or is_refused and is_refused(response))
+    local is_expired = is_unknown and self.grant and self.grant.expiry < math.huge
     if is_expired and not has_renewed then
       has_renewed = true
       if self.grant.headers == credentials then
@@ -304,7 +309,7 @@ function Client:request(request)
     else
       local delay = self:may_retry(outcome, response, not transfer.is_fresh) and self:delay(retries, response)
       if not delay then
-        return self:conclude(outcome, response)
+        return request.may_redirect and response or self:conclude(outcome, response)
       end
       tasks.sleep(delay)
       retries = retries + 1

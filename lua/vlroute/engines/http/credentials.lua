@@ -20,6 +20,10 @@ local ASSUMED_LIFETIME = 600
 ---Seconds for which a JWT holds. The servers allow an hour.
 credentials.JWT_LIFETIME = 3000
 
+---OAuth's names for trading one token for another, and for a token that is a JWT.
+credentials.TOKEN_EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
+credentials.JWT_TYPE = "urn:ietf:params:oauth:token-type:jwt"
+
 ---@param token string
 ---@return vlroute.Credentials
 function credentials.token(token)
@@ -37,29 +41,53 @@ function credentials.basic(id, secret)
   return { Authorization = "Basic " .. encoded }
 end
 
+---Asks a server for a token.
+---@param server vlroute.Client
+---@param request vlroute.Request
+---@param field string # of the answer, that holds the token
+---@param help string? # for a refusal
+---@return string token
+---@return table answer
+function credentials.ask(server, request, field, help)
+  local response = server:request(tables.merge(request, { is_repeatable = true }))
+  local answer = response.json or {}
+  if response.status ~= 200 or type(answer[field]) ~= "string" then
+    -- Not the whole body: it could hold a token under another name.
+    local fault = type(answer.error) == "table" and answer.error.message or answer.error
+    local reason = answer.error_description or answer.message or fault
+    server:fail(
+      ("%s gave no token (HTTP %d): %s"):format(
+        server:describe(),
+        response.status,
+        type(reason) == "string" and reason:gsub("%c+", " ") or "it did not say why"
+      ),
+      help or "check the connection's credentials"
+    )
+  end
+  secrets.add(answer[field])
+  return answer[field], answer
+end
+
 ---Asks an OAuth server for a token, whenever one is needed.
 ---@param server vlroute.Client
 ---@param path string
 ---@param form_of fun(): table<string, string>
+---@param help string? # for a refusal
 ---@return vlroute.Credentials
-function credentials.oauth(server, path, form_of)
+function credentials.oauth(server, path, form_of, help)
   return function()
-    local response = server:request({ path = path, form = form_of(), is_repeatable = true })
-    local answer = response.json or {}
-    if response.status ~= 200 or type(answer.access_token) ~= "string" then
-      -- Not the whole body: it could hold a token under another name.
-      local reason = answer.error_description or answer.message or answer.error
-      server:fail(
-        ("%s gave no token (HTTP %d): %s"):format(
-          server:describe(),
-          response.status,
-          type(reason) == "string" and reason or "it did not say why"
-        ),
-        "check the connection's credentials"
-      )
-    end
-    return { Authorization = "Bearer " .. answer.access_token }, tonumber(answer.expires_in) or ASSUMED_LIFETIME
+    local token, answer = credentials.ask(server, { path = path, form = form_of() }, "access_token", help)
+    return { Authorization = "Bearer " .. token }, tonumber(answer.expires_in) or ASSUMED_LIFETIME
   end
+end
+
+---What a JWT says of itself, unchecked.
+---@param token string
+---@return table # empty for any other token
+function credentials.claims_of(token)
+  local digits = (token:match("^%s*[%w_-]+%.([%w_-]+)%.") or ""):gsub("[_-]", { _ = "/", ["-"] = "+" })
+  local claims = json.decode(codes.from_base64(digits .. ("="):rep(-#digits % 4)) or "")
+  return type(claims) == "table" and claims or {}
 end
 
 ---@param key string # PEM, perhaps with \n written out; or DER, perhaps in Base64

@@ -31,6 +31,12 @@ function text.url(url)
   return { origin = origin, scheme = scheme, host = host, path = path }
 end
 
+---@param address string # a host, or a URL
+---@return string # a URL, without a slash at its end
+function text.with_scheme(address)
+  return (address:find("://", 1, true) and "" or "https://") .. address:gsub("/+$", "")
+end
+
 ---@param host string
 ---@return boolean
 function text.is_loopback(host)

@@ -39,15 +39,36 @@ function Snowflake:is_too_much(problem)
   return problem.code == TOO_MUCH_DATA
 end
 
+---@return string
+function Snowflake:url()
+  local host, port = self:setting("host"), self:setting("port")
+  if not host then
+    local account = self:required("account"):gsub("_", "-") -- as a host's name has it
+    host = account .. ".snowflakecomputing." .. (account:lower():find("^[^.]+%.cn%-") and "cn" or "com")
+  end
+  return ("%s://%s%s"):format(self:setting("protocol") or "https", host, port and ":" .. port or "")
+end
+
+---@return string?
+function Snowflake:proxy()
+  if not self:setting("proxy_host", "proxy_port", "proxy_user", "proxy_password") then
+    return nil
+  end
+  local address = self:required("proxy_host"):gsub("^https?://", "") .. ":" .. self:required("proxy_port")
+  if not text.url("http://" .. address) then
+    self:misconfigured("proxy_host", "proxy_host and proxy_port are not a host's name and a port")
+  end
+  local user, password = self:setting("proxy_user"), self:setting("proxy_password")
+  local login = (user or password) and text.escape(user or "") .. ":" .. text.escape(password or "") .. "@"
+  return "http://" .. (login or "") .. address
+end
+
 ---@return vlroute.Client
 function Snowflake:open()
-  -- A host's name has hyphens where its account's has underscores.
-  local host = self:setting("host") or self:required("account"):gsub("_", "-") .. ".snowflakecomputing.com"
-  local port = self:setting("port")
-  local url = ("%s://%s%s"):format(self:setting("protocol") or "https", host, port and ":" .. port or "")
-  local credentials, token_type = sign_in(self, url)
+  local server = { url = self:url(), proxy = self:proxy() }
+  local credentials, token_type = sign_in(self, server)
   local headers = { Accept = "application/json", ["X-Snowflake-Authorization-Token-Type"] = token_type }
-  return self:new_client({ url = url, headers = headers, credentials = credentials })
+  return self:new_client(tables.merge(server, { headers = headers, credentials = credentials }))
 end
 
 ---The API takes a name exactly, where the config has it as in SQL.

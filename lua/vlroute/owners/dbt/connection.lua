@@ -1,14 +1,23 @@
 -- Translates a target of profiles.yml into a connection with SQLMesh's keys. Keys with no counterpart pass through.
 local Node = require("vlroute.formats.node")
 local fs = require("vlroute.base.fs")
+local tables = require("vlroute.base.tables")
 
 local connections = {}
+
+-- What dbt hands on to Databricks' connector, of all that says who signs in or where.
+local CONNECTOR_KEYS = tables.keys(tables.words([[http_headers identity_federation_client_id azure_tenant_id
+  azure_workspace_resource_id _port _use_cert_as_auth _tls_client_cert_file _tls_trusted_ca_file]]))
+
+-- dbt's default. Without Drive's, no view can be made over a table that is a Google Sheet.
+local BIGQUERY_SCOPES = tables.map({ "bigquery", "cloud-platform", "drive", "userinfo.email" }, function(name)
+  return "https://www.googleapis.com/auth/" .. name
+end)
 
 ---@class vlroute.DbtAdapter
 ---@field type string? # SQLMesh's name for it, if that differs
 ---@field keys table<string, string> # SQLMesh's key for each of dbt's that differs
 ---@field database string? # the key, once translated, that dbt calls target.database
----@field default_database string?
 ---@field finish (fun(connection: vlroute.Node, folder: string))?
 
 ---@param connection vlroute.Node
@@ -78,7 +87,24 @@ end
 ---@param connection vlroute.Node
 local function finish_databricks(connection)
   if connection:plain("auth_type") == "oauth" then
-    put(connection, "auth_type", "databricks-oauth")
+    -- dbt prefers a token even then, and SQLMesh does not.
+    local token = connection:get("access_token")
+    put(connection, "auth_type", token and (token.text or ""):find("%S") and "pat" or "databricks-oauth")
+  end
+  for _, key in ipairs(CONNECTOR_KEYS) do
+    local given = connection:get(key) or connection:get("connection_parameters", key)
+    if given then
+      connection:put(key, given)
+    end
+  end
+  local catalog = connection:get("catalog") or connection:get("session_properties", "databricks.catalog")
+  connection:put("catalog", catalog or Node.of("hive_metastore", connection:origin()))
+end
+
+---@param connection vlroute.Node
+local function finish_bigquery(connection)
+  if not connection:get("scopes") then
+    put(connection, "scopes", BIGQUERY_SCOPES)
   end
 end
 
@@ -88,7 +114,11 @@ local SQL_SERVER = { server = "host", username = "user", UID = "user", pass = "p
 ---@type table<string, vlroute.DbtAdapter>
 local ADAPTERS = {
   athena = { keys = { database = "catalog_name", catalog = "catalog_name" }, database = "catalog_name" },
-  bigquery = { keys = { database = "project", dataset = "schema" }, database = "project" },
+  bigquery = {
+    keys = { database = "project", dataset = "schema", timeout_seconds = "job_execution_timeout_seconds" },
+    database = "project",
+    finish = finish_bigquery,
+  },
   clickhouse = { keys = { user = "username" } },
   databricks = {
     keys = {
@@ -99,7 +129,6 @@ local ADAPTERS = {
       client_secret = "oauth_client_secret",
     },
     database = "catalog",
-    default_database = "hive_metastore",
     finish = finish_databricks,
   },
   duckdb = {
@@ -133,9 +162,6 @@ function connections.translate(target, folder)
   end
   if written then
     put(connection, "type", adapter.type or type)
-  end
-  if adapter.default_database and not connection:get(adapter.database) then
-    put(connection, adapter.database, adapter.default_database)
   end
   if adapter.finish then
     adapter.finish(connection, folder)
