@@ -174,7 +174,7 @@ gateway_managed_virtual_layer: true
       assert.same(TAGS, held().tags)
     end)
 
-    it("asks for a stranger's definition that the listing leaves out", function()
+    it("asks for a stranger's definition that the listing leaves out #not_on_spark", function()
       site:run(view, { ("CREATE VIEW %s TBLPROPERTIES ('owner' = 'bi') AS SELECT 7 AS n"):format(engine:name(view)) })
       local listed = site:listed(view)
       assert.is_nil(listed.sql)

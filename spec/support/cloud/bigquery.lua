@@ -92,6 +92,10 @@ local function results(service, job, page)
   elseif job.is_over then
     local rows, has_more = service:page(job.rows, page)
     answer.totalRows, answer.pageToken = tostring(#job.rows), has_more and ("page=%d/+"):format(page + 1) or nil
+    answer.schema = { fields = tables.list() }
+    for i in ipairs(job.rows[1] or {}) do
+      answer.schema.fields[i] = { name = ("f%d_"):format(i - 1), type = "STRING" }
+    end
     answer.errors = { { reason = "warning", message = "only a warning" } }
     answer.rows = rows[1]
       and tables.map(rows, function(row)
@@ -111,7 +115,7 @@ end
 
 local function submit(service, request, project)
   local fields = "query useLegacySql location timeoutMs requestId defaultDataset maximumBytesBilled jobTimeoutMs "
-    .. "reservation"
+    .. "reservation formatOptions"
   local body = Service.body(request, fields)
   if not body or body.useLegacySql ~= false or #(body.requestId or "") > 36 then
     return refusal("malformed", "this is no request in GoogleSQL")

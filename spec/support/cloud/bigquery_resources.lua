@@ -73,7 +73,7 @@ function resources.get_view(service, _, name)
     local tags = view.policy_tags and view.policy_tags[column[1]]
     return { name = column[1], type = column[2], description = view.notes[column[1]], policyTags = tags }
   end)
-  local resource = { etag = etag_of(view), labels = view.labels, resourceTags = view.tags }
+  local resource = { etag = etag_of(view), description = view.comment, labels = view.labels, resourceTags = view.tags }
   return tables.merge(resource, { schema = { fields = fields }, view = { query = view.query } })
 end
 

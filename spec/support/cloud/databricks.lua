@@ -62,6 +62,7 @@ local function chunk(service, job, number)
   return {
     chunk_index = number,
     data_array = rows[1] and Service.with_nulls(rows),
+    next_chunk_index = has_more and number + 1 or nil,
     next_chunk_internal_link = has_more and link:format(job.id, number + 1, (number + 1) * #rows) or nil,
   }
 end
@@ -93,7 +94,8 @@ local function submit(service, request)
     return refusal(404, "NOT_FOUND", ("The warehouse %s was not found."):format(body.warehouse_id))
   end
   -- Variables are put in before the text is parsed, even within strings.
-  return status_of(service, service:submit(body.statement:gsub("%${.-}", ""), { catalog = body.catalog }))
+  local session = { catalog = body.catalog, as_sent = body.statement }
+  return status_of(service, service:submit(body.statement:gsub("%${.-}", ""), session))
 end
 
 -- Its policies trust tokens for the account, and Azure DevOps' for the one client.

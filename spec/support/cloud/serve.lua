@@ -27,6 +27,9 @@ local tls = assert(ssl.newcontext({
   certificate = folder .. "/authority.pem",
 }))
 local service = Service.new(engine.dialect, folder)
+if arg[1] == "databricks" and os.getenv("VLROUTE_SPARK") then -- see tools/check-spark
+  require("spec.support.cloud.spark")(service.warehouse, os.getenv("VLROUTE_SPARK"), os.getenv("VLROUTE_SPARK_FOLDER"))
+end
 
 local function read_form(text)
   local fields = {}

@@ -98,35 +98,40 @@ function Warehouse.grants_of(holder)
   end
 end
 
--- A view of the information schema, as a query, for the schemas given; or for "all", with each row's catalog.
-function Warehouse:describe(view, schemas)
+-- The columns of a view of the information schema, and its rows by those; for some schemas, or for "all" of every catalog.
+function Warehouse:information(view, schemas)
   local shape = self.dialect.information[view:lower()] or fail("no_object", "information_schema.%s", view)
-  local names, rows = {}, {}
+  local names, rows = {}, tables.list()
   for name in shape.columns:gmatch("%S+") do
     names[#names + 1] = name
   end
-  local function add(row, catalog)
-    local cells = {}
-    for i = 1, #names do
-      cells[i] = literal(row[i] or names[i] == "last_altered" and { seconds = 0 })
-    end
-    cells[#cells + 1] = literal(catalog)
-    rows[#rows + 1] = "(" .. table.concat(cells, ", ") .. ")"
-  end
-  for name, catalog in pairs(schemas == "all" and self.catalogs or { [false] = { schemas = schemas } }) do
-    shape.fill(function(row)
-      add(row, name)
-    end, catalog.schemas, self, catalog)
-  end
-  add({}) -- VALUES needs a row
-  names[#names + 1] = schemas ~= "all" and "unnamed"
+  local catalog_column = schemas ~= "all" and "unnamed"
     or shape.columns:find("table_schema") and "table_catalog"
     or "catalog_name"
-  return ("(SELECT * FROM (VALUES %s) AS v(%s) LIMIT %d)"):format(
-    table.concat(rows, ", "),
-    table.concat(names, ", "),
-    #rows - 1
-  )
+  for name, catalog in pairs(schemas == "all" and self.catalogs or { [false] = { schemas = schemas } }) do
+    shape.fill(function(cells)
+      local row = { [catalog_column] = name or nil }
+      for i, column in ipairs(names) do
+        row[column] = cells[i] or nil
+      end
+      rows[#rows + 1] = row
+    end, catalog.schemas, self, catalog)
+  end
+  return tables.extend(names, { catalog_column }), rows
+end
+
+-- The same as a query.
+function Warehouse:describe(view, schemas)
+  local names, rows = self:information(view, schemas)
+  local blank = { last_altered = { seconds = 0 } } -- VALUES needs a row, and types
+  local values = tables.map(tables.join(rows, { blank }), function(row)
+    local cells = tables.map(names, function(name)
+      return literal(row[name])
+    end)
+    return "(" .. table.concat(cells, ", ") .. ")"
+  end)
+  local query = "(SELECT * FROM (VALUES %s) AS v(%s) LIMIT %d)"
+  return query:format(table.concat(values, ", "), table.concat(names, ", "), #rows)
 end
 
 function Warehouse:source(parts)
