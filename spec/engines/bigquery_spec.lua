@@ -191,6 +191,14 @@ describe("BigQuery, as " .. harness.title .. " shows,", function()
       assert.same({ stored = true }, held("moved").authorized_on)
     end)
 
+    it("leaves a view that was authorized by hand authorized after an apply", function()
+      project.apply(site)
+      local entry = entry_of(site:find("a_published.sales.total"))
+      patch("/bigquery/v2/projects/a_physical/datasets/vlroute__sales", { access = { OWNERS, entry } })
+      box:edit("a/models/total.sql", "SUM", "MAX"):ok(project.APPLY)
+      assert.same({ vlroute__sales = true }, project.held(site, "a_published", "sales", "total").authorized_on)
+    end)
+
     it("lets the tasks that wait for a dataset share one change", function()
       local steps = {}
       for i = 1, 4 do

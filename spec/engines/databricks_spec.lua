@@ -1,6 +1,7 @@
 local Site = require("spec.engines.site")
 local StandIn = require("spec.support.cloud")
 local harness = require("spec.engines.harnesses.databricks")
+local json = require("vlroute.native.json")
 local project = require("spec.support.cloud.project")
 local tables = require("vlroute.base.tables")
 
@@ -83,6 +84,35 @@ gateway_managed_virtual_layer: true
       site:run(view, statements)
     end, "ALREADY_EXISTS")
     assert.same({ "7" }, site:rows(view))
+  end)
+
+  it("lists through the system catalog, since a renamed catalog's own information schema is broken", function()
+    project.apply(site)
+    assert.equal(site.server:count("executed", "information_schema"), site.server:count("executed", "FROM system%."))
+    assert.is_false(pcall(site:engine().query, site:engine(), "SELECT * FROM a_physical.information_schema.tables"))
+  end)
+
+  it("publishes the column that dbt has just added, though the information schema lags", function()
+    local engine, source = project.prepare(site)
+    local target = tables.merge(site:connection("a_physical"), { schema = "stored" })
+    box:write({
+      ["dbt_project.yml"] = "name: shop\nprofile: shop\n",
+      ["models/t.sql"] = "{{ config(materialized='table') }} select 1",
+      ["profiles.yml"] = json.encode({ shop = { target = "prod", outputs = { prod = target } } }),
+      ["vlroute.yaml"] = "gateways: {prod: {virtual_layer_catalog: b_published}}\n",
+    })
+    box:ok("apply --yes")
+    site.server:order("set", { is_lagging = true })
+    local rebuild = "CREATE OR REPLACE TABLE %s AS SELECT 1 AS id, 'a@b' AS email, 'eu' AS region, 4 AS added"
+    site:run(source, { rebuild:format(engine:name(source)) })
+    box:ok("apply --yes")
+    assert.same({ "1 a@b eu 4" }, site:rows("b_published.stored.t"))
+  end)
+
+  it("fits a long description and the mark into one comment", function()
+    project.write(site)
+    box:edit("a/models/total.sql", "FULL", ("FULL, description '%s'"):format(("x"):rep(5000))):ok(project.APPLY)
+    assert.same({}, box:json("drift -p a").drift)
   end)
 
   it("says so if a running statement has no id", function()

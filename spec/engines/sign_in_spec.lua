@@ -92,6 +92,8 @@ on("databricks", function(site, box, as)
     assert.equal("databricks:adb-1.2.azuredatabricks.net", identity("adb-1.2.azuredatabricks.net", "?o=1"))
     local by_hand = { { "x-databricks-org-id", "1" } }
     assert.equal("databricks:acme.databricks.com", identity("acme.databricks.com", "?o=1", by_hand))
+    project.write(site, { server_hostname = "acme.databricks.com", http_path = "{{ env_var('NO_PATH') }}" })
+    box:fails("plan -p a", "NO_PATH") -- a plan connects to nothing, and cannot with a variable missing
   end)
 
   it("uses the workspace's own token endpoint where the host does not say", function()
@@ -282,7 +284,7 @@ on("bigquery", function(site, box, as)
   it("trades the token in an external account's file, and again when its own has expired", function()
     by_default(external())
     site.server:order("set", { token_uses = 8 })
-    assert.equal("the-workload", (as.sqlmesh()))
+    assert.equal("the-workload", (as.sqlmesh({ method = "oauth" })))
     assert.is_true(site.server:count("requests", "^POST /v1/token") > 1)
     assert.equal("the-workload", (as.dbt(target({ method = "oauth" }))))
   end)
@@ -347,8 +349,9 @@ on("bigquery", function(site, box, as)
     end
     as.sqlmesh({ keyfile_json = key() })
     assert.is_false(has_drive())
-    as.dbt(target({ method = "service-account-json", keyfile_json = codes.base64(json.encode(key())) }))
+    as.dbt(target({ method = "service-account-json", keyfile_json = key() }))
     assert.is_true(has_drive())
+    as.dbt(target({ method = "service-account-json", keyfile_json = codes.base64(json.encode(key())) }))
     as.nobody({ keyfile_json = key(), scopes = { "https://www.googleapis.com/auth/drive" } }, "insufficient")
   end)
 

@@ -175,6 +175,16 @@ describe("Snowflake, as " .. harness.title .. " shows,", function()
       end
     end)
 
+    it("keeps a masking policy through an apply", function()
+      project.apply(site)
+      local total, mask = site:find("a_published.sales.total"), "WITH MASKING POLICY GOV.RULES.SUMS"
+      local sql = "CREATE OR REPLACE SECURE VIEW %s (total %s) COMMENT = %s AS SELECT 1 AS total"
+      site:run(total, { sql:format(engine:name(total), mask, engine:literal(site:listed(total).comment)) })
+      box:edit("a/models/total.sql", "SUM", "MAX"):ok(project.APPLY)
+      local now = project.held(site, "a_published", "sales", "total")
+      assert.same({ { "30" }, true, { mask } }, { site:rows(total), now.is_secure, now.guards.TOTAL })
+    end)
+
     it("stops first if a policy reads a column that would go", function()
       make("id, email " .. MASK .. ", region", ROWS)
       assert.matches("reads the column REGION", project.refusal(publishing({ columns = { id, email } })))

@@ -162,7 +162,7 @@ function sign_in.warn_of_unused(connection, report)
       report:warn({
         origin = assert(connection:get(key)):origin(),
         message = ("%s has no effect on vlroute, which signs in by %s here"):format(key, way),
-        help = "remove it; docs/cloud-engines.md has the settings of each way to sign in",
+        help = "remove it, unless SQLMesh or dbt needs it; docs/cloud-engines.md has the settings of each way to sign in",
       })
     end
   end

@@ -18,6 +18,7 @@ Databricks.types = tables.merge(standard.types, { text = "STRING" })
 
 local STATEMENTS = "/api/2.0/sql/statements"
 local WORKSPACE_HEADERS = tables.words("x-databricks-workspace-id x-databricks-org-id")
+local SHARED_IDENTITY = { "server_hostname", "http_path", "workspace_id" }
 local UNFINISHED = tables.words("PENDING RUNNING")
 local HARMLESS_TWICE = tables.words("SELECT SHOW DESCRIBE CREATE ALTER COMMENT DROP GRANT REVOKE")
 
@@ -55,7 +56,11 @@ end
 function Databricks:identity()
   local host = (self:setting("server_hostname", "host") or ""):lower():gsub("^https://", ""):gsub("/+$", "")
   local is_shared = host:find("^[^.]+%.databricks%.com$") or host:find("^[^.]+%.azuredatabricks%.net$")
-  local workspace = is_shared and self:workspace_id()
+  if not is_shared then
+    return "databricks:" .. host
+  end
+  self.facts = tables.merge(self.facts, { identity = SHARED_IDENTITY }) -- so that an unset variable in them is reported
+  local workspace = self:workspace_id()
   return "databricks:" .. host .. (workspace and "/" .. workspace or "")
 end
 
