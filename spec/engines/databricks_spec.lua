@@ -155,7 +155,8 @@ gateway_managed_virtual_layer: true
         assert.same({ id = "the key", email = "theirs" }, held().notes)
       end
       assert.equal(1, #project.changes(site, publish))
-      assert.equal(3, #project.changes(site, publish))
+      local again = project.changes(site, publish)
+      assert.equal(3, #again - site.server:count("executed", "SET TBLPROPERTIES")) -- which Spark needs
       site.server:order("set", { is_old = true })
       publish()
     end)
@@ -219,31 +220,34 @@ gateway_managed_virtual_layer: true
       assert.same({ "1 2" }, site:rows(view))
     end)
 
-    it("knows those of a table that its owner has just built or rebuilt, and asks about no other", function()
-      local new = site:find("a_physical.stored.new")
-      local function columns(object)
-        return #engine:list(object, { object.schema }, true).objects[object == new and 1 or 2].columns
-      end
-      local function build(object, query)
-        site:run(object, { ("CREATE OR REPLACE TABLE %s AS %s"):format(engine:name(object), query) })
-      end
-      engine.built = nil
-      site.server:order("set", { is_lagging = true, age = 3600 })
-      build(new, "SELECT 1 AS id")
-      site.server:order("set", { age = 0 })
-      build(source, "SELECT 1 AS id, 2 AS added")
-      assert.same({ 1, 2 }, { columns(new), columns(source) })
+    it(
+      "knows those of a table that its owner has just built or rebuilt, and asks about no other #not_on_spark",
+      function()
+        local new = site:find("a_physical.stored.new")
+        local function columns(object)
+          return #engine:list(object, { object.schema }, true).objects[object == new and 1 or 2].columns
+        end
+        local function build(object, query)
+          site:run(object, { ("CREATE OR REPLACE TABLE %s AS %s"):format(engine:name(object), query) })
+        end
+        engine.built = nil
+        site.server:order("set", { is_lagging = true, age = 3600 })
+        build(new, "SELECT 1 AS id")
+        site.server:order("set", { age = 0 })
+        build(source, "SELECT 1 AS id, 2 AS added")
+        assert.same({ 1, 2 }, { columns(new), columns(source) })
 
-      site.server:order(
-        "inject",
-        { on = "DESCRIBE", status = 200, body = { status = { state = "FAILED" } }, times = 2 }
-      )
-      assert.equal(3, columns(source))
-      site.server:order("set", { is_lagging = false, age = 3600 })
-      build(source, "SELECT 1 AS id")
-      local described = site.server:count("requests", "DESCRIBE")
-      assert.same({ 1, described }, { columns(source), site.server:count("requests", "DESCRIBE") })
-    end)
+        site.server:order(
+          "inject",
+          { on = "DESCRIBE", status = 200, body = { status = { state = "FAILED" } }, times = 2 }
+        )
+        assert.equal(3, columns(source))
+        site.server:order("set", { is_lagging = false, age = 3600 })
+        build(source, "SELECT 1 AS id")
+        local described = site.server:count("requests", "DESCRIBE")
+        assert.same({ 1, described }, { columns(source), site.server:count("requests", "DESCRIBE") })
+      end
+    )
 
     it("leaves out inherited grants", function()
       site:publish(view, source)

@@ -39,10 +39,15 @@ end
 ---@param catalog string
 ---@param objects vlroute.Listed[]
 local function refresh_columns(engine, catalog, objects)
+  local holds_state = {}
+  for _, listed in ipairs(objects) do
+    holds_state[listed.schema] = holds_state[listed.schema] or listed.name == "_snapshots"
+  end
   tasks.each(objects, engine:width(), function(listed)
     local is_built = engine.built and engine.built[resolver.key(catalog, listed.schema, listed.name, "lower")]
-    -- An earlier apply's table has no news: its name stands for its columns.
-    local is_news = listed.is_recent and not listed.schema:find("^vlroute__")
+    -- An earlier apply's table keeps its columns, and so do SQLMesh's state tables, though their rows always change.
+    local is_settled = listed.schema:find("^vlroute__") or holds_state[listed.schema] and listed.name:find("^_")
+    local is_news = listed.is_recent and not is_settled
     if is_built or listed.type == "table" and (is_news or not listed.columns) then
       local name = { catalog = catalog, schema = listed.schema, name = listed.name }
       local rows, fault = problems.try(function()
