@@ -1,6 +1,7 @@
 local Site = require("spec.engines.site")
 local StandIn = require("spec.support.cloud")
 local harness = require("spec.engines.harnesses.databricks")
+local json = require("vlroute.native.json")
 local project = require("spec.support.cloud.project")
 local tables = require("vlroute.base.tables")
 
@@ -85,13 +86,43 @@ gateway_managed_virtual_layer: true
     assert.same({ "7" }, site:rows(view))
   end)
 
+  it("lists through the system catalog, since a renamed catalog's own information schema is broken", function()
+    project.apply(site)
+    assert.equal(site.server:count("executed", "information_schema"), site.server:count("executed", "FROM system%."))
+    assert.is_false(pcall(site:engine().query, site:engine(), "SELECT * FROM a_physical.information_schema.tables"))
+  end)
+
+  it("publishes the column that dbt has just added, though the information schema lags", function()
+    local engine, source = project.prepare(site)
+    local target = tables.merge(site:connection("a_physical"), { schema = "stored" })
+    box:write({
+      ["dbt_project.yml"] = "name: shop\nprofile: shop\n",
+      ["models/t.sql"] = "{{ config(materialized='table') }} select 1",
+      ["profiles.yml"] = json.encode({ shop = { target = "prod", outputs = { prod = target } } }),
+      ["vlroute.yaml"] = "gateways: {prod: {virtual_layer_catalog: b_published}}\n",
+    })
+    box:ok("apply --yes")
+    site.server:order("set", { is_lagging = true })
+    local rebuild = "CREATE OR REPLACE TABLE %s AS SELECT 1 AS id, 'a@b' AS email, 'eu' AS region, 4 AS added"
+    site:run(source, { rebuild:format(engine:name(source)) })
+    box:ok("apply --yes")
+    assert.same({ "1 a@b eu 4" }, site:rows("b_published.stored.t"))
+  end)
+
+  it("fits a long description and the mark into one comment", function()
+    project.write(site)
+    box:edit("a/models/total.sql", "FULL", ("FULL, description '%s'"):format(("x"):rep(5000))):ok(project.APPLY)
+    assert.same({}, box:json("drift -p a").drift)
+  end)
+
   it("says so if a running statement has no id", function()
     site.server:order("inject", { on = "CREATE SCHEMA", status = 200, body = { status = { state = "PENDING" } } })
     project.fails(site, nil, "neither a result nor a statement's id")
   end)
 
-  it("keeps ${name} in a string from being taken for a variable", function()
+  it("keeps ${name} from being taken for a variable", function()
     assert.same({ { "costs ${price}" } }, site:engine():query("SELECT " .. site:engine():literal("costs ${price}")))
+    assert.matches("taken for a variable", project.refusal(site:engine().quote, site:engine(), "a${x}b"))
   end)
 
   describe("with views,", function()
@@ -124,9 +155,23 @@ gateway_managed_virtual_layer: true
         assert.same({ id = "the key", email = "theirs" }, held().notes)
       end
       assert.equal(1, #project.changes(site, publish))
-      assert.equal(3, #project.changes(site, publish))
+      local again = project.changes(site, publish)
+      assert.equal(3, #again - site.server:count("executed", "SET TBLPROPERTIES")) -- which Spark needs
       site.server:order("set", { is_old = true })
       publish()
+    end)
+
+    it("comments on a view as on a table, or by its property where a warehouse refuses that", function()
+      site:publish(view, source)
+      for _, is_old in ipairs({ false, true }) do
+        site.server:order("set", { is_old = is_old })
+        local sent = project.changes(site, site.publish, site, view, source, { comment = tostring(is_old) })
+        assert.matches("^COMMENT ON TABLE", sent[2])
+        assert.equal(tostring(is_old), site:listed(view).comment)
+      end
+      assert.error_matches(function()
+        site:run(view, { ("COMMENT ON VIEW %s IS 'new'"):format(engine:name(view)) })
+      end, "PARSE_SYNTAX_ERROR")
     end)
 
     it("lets no column inherit a comment that it is not to have", function()
@@ -160,7 +205,7 @@ gateway_managed_virtual_layer: true
       assert.same(TAGS, held().tags)
     end)
 
-    it("asks for a stranger's definition that the listing leaves out", function()
+    it("asks for a stranger's definition that the listing leaves out #not_on_spark", function()
       site:run(view, { ("CREATE VIEW %s TBLPROPERTIES ('owner' = 'bi') AS SELECT 7 AS n"):format(engine:name(view)) })
       local listed = site:listed(view)
       assert.is_nil(listed.sql)
@@ -174,6 +219,35 @@ gateway_managed_virtual_layer: true
       site:publish(view, source)
       assert.same({ "1 2" }, site:rows(view))
     end)
+
+    it(
+      "knows those of a table that its owner has just built or rebuilt, and asks about no other #not_on_spark",
+      function()
+        local new = site:find("a_physical.stored.new")
+        local function columns(object)
+          return #engine:list(object, { object.schema }, true).objects[object == new and 1 or 2].columns
+        end
+        local function build(object, query)
+          site:run(object, { ("CREATE OR REPLACE TABLE %s AS %s"):format(engine:name(object), query) })
+        end
+        engine.built = nil
+        site.server:order("set", { is_lagging = true, age = 3600 })
+        build(new, "SELECT 1 AS id")
+        site.server:order("set", { age = 0 })
+        build(source, "SELECT 1 AS id, 2 AS added")
+        assert.same({ 1, 2 }, { columns(new), columns(source) })
+
+        site.server:order(
+          "inject",
+          { on = "DESCRIBE", status = 200, body = { status = { state = "FAILED" } }, times = 2 }
+        )
+        assert.equal(3, columns(source))
+        site.server:order("set", { is_lagging = false, age = 3600 })
+        build(source, "SELECT 1 AS id")
+        local described = site.server:count("requests", "DESCRIBE")
+        assert.same({ 1, described }, { columns(source), site.server:count("requests", "DESCRIBE") })
+      end
+    )
 
     it("leaves out inherited grants", function()
       site:publish(view, source)

@@ -9,11 +9,19 @@ local fail = grammar.fail
 local Warehouse = {}
 Warehouse.__index = Warehouse
 
+-- A dialect's `types`: DuckDB's name for some, and false for those of DuckDB's that the engine lacks.
+function Warehouse.types(lacking, renamed)
+  return tables.merge(tables.by_word({ [false] = lacking }), renamed)
+end
+
 local function quote(name)
   return '"' .. name:gsub('"', '""') .. '"'
 end
 
 local function literal(value)
+  if type(value) == "table" then
+    return ("to_timestamp(%d)"):format(value.seconds)
+  end
   return value and "'" .. tostring(value):gsub("'", "''") .. "'" or "NULL::VARCHAR"
 end
 
@@ -90,35 +98,40 @@ function Warehouse.grants_of(holder)
   end
 end
 
--- A view of the information schema, as a query, for the schemas given; or for "all", with each row's catalog.
-function Warehouse:describe(view, schemas)
+-- The columns of a view of the information schema, and its rows by those; for some schemas, or for "all" of every catalog.
+function Warehouse:information(view, schemas)
   local shape = self.dialect.information[view:lower()] or fail("no_object", "information_schema.%s", view)
-  local names, rows = {}, {}
+  local names, rows = {}, tables.list()
   for name in shape.columns:gmatch("%S+") do
     names[#names + 1] = name
   end
-  local function add(row, catalog)
-    local cells = {}
-    for i = 1, #names do
-      cells[i] = literal(row[i])
-    end
-    cells[#cells + 1] = literal(catalog)
-    rows[#rows + 1] = "(" .. table.concat(cells, ", ") .. ")"
-  end
-  for name, catalog in pairs(schemas == "all" and self.catalogs or { [false] = { schemas = schemas } }) do
-    shape.fill(function(row)
-      add(row, name)
-    end, catalog.schemas, self, catalog)
-  end
-  add({}) -- VALUES needs a row
-  names[#names + 1] = schemas ~= "all" and "unnamed"
+  local catalog_column = schemas ~= "all" and "unnamed"
     or shape.columns:find("table_schema") and "table_catalog"
     or "catalog_name"
-  return ("(SELECT * FROM (VALUES %s) AS v(%s) LIMIT %d)"):format(
-    table.concat(rows, ", "),
-    table.concat(names, ", "),
-    #rows - 1
-  )
+  for name, catalog in pairs(schemas == "all" and self.catalogs or { [false] = { schemas = schemas } }) do
+    shape.fill(function(cells)
+      local row = { [catalog_column] = name or nil }
+      for i, column in ipairs(names) do
+        row[column] = cells[i] or nil
+      end
+      rows[#rows + 1] = row
+    end, catalog.schemas, self, catalog)
+  end
+  return tables.extend(names, { catalog_column }), rows
+end
+
+-- The same as a query.
+function Warehouse:describe(view, schemas)
+  local names, rows = self:information(view, schemas)
+  local blank = { last_altered = { seconds = 0 } } -- VALUES needs a row, and types
+  local values = tables.map(tables.join(rows, { blank }), function(row)
+    local cells = tables.map(names, function(name)
+      return literal(row[name])
+    end)
+    return "(" .. table.concat(cells, ", ") .. ")"
+  end)
+  local query = "(SELECT * FROM (VALUES %s) AS v(%s) LIMIT %d)"
+  return query:format(table.concat(values, ", "), table.concat(names, ", "), #rows)
 end
 
 function Warehouse:source(parts)
@@ -149,10 +162,13 @@ function Warehouse:translate(tokens)
       word = literal(token.value)
     elseif token.type == "name" then
       word = quote(dialect.fold(token.value, true))
-    elseif dialect.types[token.keyword] == false and not (tokens[at + 1] and tokens[at + 1].keyword == "(") then
-      fail("syntax", "%s is no type here", token.value)
     elseif token.type == "word" then
-      word = dialect.types[token.keyword] or dialect.fold(token.value, false)
+      local size = tokens[at + 1] and tokens[at + 1].keyword == "("
+      local type = (size and dialect.sized_types or dialect.types)[token.keyword]
+      if type == false or type and size and before == "AS" and dialect.casts_to_no_size then
+        fail("syntax", "%s is no type here", token.value)
+      end
+      word = type or dialect.fold(token.value, false)
     end
     words[#words + 1], at = word, at + 1
   end
@@ -230,7 +246,8 @@ function actions.create(self, found)
     statement = self.sql,
     query = self.sql:sub(found.rest[1].first),
     columns = run("DESCRIBE " .. name),
-    old_columns = old and old.columns,
+    old_columns = old and old.columns or {},
+    altered = os.time() - (self.options.age or 0),
   })
 end
 
@@ -337,7 +354,7 @@ function Warehouse.columns_view(columns, cells)
     columns = "table_schema table_name column_name " .. columns,
     fill = function(add, schemas, self)
       Warehouse.each_object(schemas, function(schema, name, object)
-        local listed = self.options.is_lagging and object.old_columns or object.columns
+        local listed = self.options.is_lagging and object.type == "table" and object.old_columns or object.columns
         for i = #listed, 1, -1 do
           local column, type = table.unpack(listed[i])
           local row = cells and cells(i, type, object.notes[column], column) or { i, type, object.notes[column] }
