@@ -87,7 +87,8 @@ on("databricks", function(site, box, as)
       return site:other_engine(connection).connection -- which connects to nothing
     end
     assert.equal("databricks:acme.databricks.com/1", identity("acme.databricks.com", "?o=1"))
-    assert.equal("databricks:acme.azuredatabricks.net/2", identity("acme.azuredatabricks.net", "?a=b&o=2"))
+    assert.equal("databricks:acme.databricks.com/2", identity("acme.databricks.com", "?a=b&o=2"))
+    assert.equal("databricks:westus.azuredatabricks.net", identity("westus.azuredatabricks.net", "?o=2"))
     assert.equal("databricks:acme.cloud.databricks.com", identity("acme.cloud.databricks.com", "?o=1"))
     assert.equal("databricks:adb-1.2.azuredatabricks.net", identity("adb-1.2.azuredatabricks.net", "?o=1"))
     local by_hand = { { "x-databricks-org-id", "1" } }

@@ -52,11 +52,11 @@ function Databricks:workspace_id()
 end
 
 ---An account's own host, such as acme.databricks.com, serves all of its workspaces. Any other stands for just one.
+---On Azure such a host looks like a region's, under which stores have their records without a workspace.
 ---@return string
 function Databricks:identity()
   local host = (self:setting("server_hostname", "host") or ""):lower():gsub("^https://", ""):gsub("/+$", "")
-  local is_shared = host:find("^[^.]+%.databricks%.com$") or host:find("^[^.]+%.azuredatabricks%.net$")
-  if not is_shared then
+  if not host:find("^[^.]+%.databricks%.com$") then
     return "databricks:" .. host
   end
   self.facts = tables.merge(self.facts, { identity = SHARED_IDENTITY }) -- so that an unset variable in them is reported
