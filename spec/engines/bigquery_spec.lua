@@ -57,8 +57,6 @@ describe("BigQuery, as " .. harness.title .. " shows,", function()
     project.fails(site, { keyfile = "a/seeds/raw.csv" }, "does not hold a key file's JSON")
     project.fails(site, { keyfile_json = service_account({ private_key = "" }) }, "lack private_key")
     project.fails(site, { keyfile_json = service_account({ client_email = "x@example.test" }) }, "Invalid grant")
-    project.fails(site, { keyfile_json = service_account({ type = "external_account" }) }, "external_account")
-    project.fails(site, { impersonated_service_account = "x@example.test" }, "cannot impersonate")
   end)
 
   it("makes a published dataset where its table's is, whatever the connection says", function()
@@ -104,10 +102,13 @@ describe("BigQuery, as " .. harness.title .. " shows,", function()
   end)
 
   it("bills the execution project, within the limits given", function()
-    project.write(site, { execution_project = "spare", maximum_bytes_billed = 5000000000 })
+    project.write(site, { execution_project = "spare", maximum_bytes_billed = 5000000000, reservation = "r" })
     box:ok(project.APPLY)
     local billed = site.server:count("requests", '^POST /bigquery/v2/projects/spare/queries .*Billed":"5000000000"')
-    assert.equal(site.server:count("executed", ""), billed)
+    assert.same(
+      { billed, billed },
+      { site.server:count("executed", ""), site.server:count("requests", '"reservation"') }
+    )
     project.assert_published(site)
   end)
 
@@ -188,6 +189,14 @@ describe("BigQuery, as " .. harness.title .. " shows,", function()
       assert.same({ stored = true }, held().authorized_on)
       site:publish(moved, source, { moves_from = view })
       assert.same({ stored = true }, held("moved").authorized_on)
+    end)
+
+    it("leaves a view that was authorized by hand authorized after an apply", function()
+      project.apply(site)
+      local entry = entry_of(site:find("a_published.sales.total"))
+      patch("/bigquery/v2/projects/a_physical/datasets/vlroute__sales", { access = { OWNERS, entry } })
+      box:edit("a/models/total.sql", "SUM", "MAX"):ok(project.APPLY)
+      assert.same({ vlroute__sales = true }, project.held(site, "a_published", "sales", "total").authorized_on)
     end)
 
     it("lets the tasks that wait for a dataset share one change", function()

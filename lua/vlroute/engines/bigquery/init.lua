@@ -4,6 +4,7 @@ local json = require("vlroute.native.json")
 local list_dataset = require("vlroute.engines.bigquery.listing")
 local problems = require("vlroute.base.problems")
 local rest = require("vlroute.engines.bigquery.rest")
+local seed_types = require("vlroute.engines.cloud.seed_types")
 local sign_in = require("vlroute.engines.bigquery.credentials")
 local standard = require("vlroute.engines.standard")
 local tables = require("vlroute.base.tables")
@@ -58,10 +59,12 @@ end
 
 ---@return vlroute.Client
 function BigQuery:open()
+  local credentials, quota_project = sign_in(self)
+  quota_project = self:setting("quota_project") or self:variable("GOOGLE_CLOUD_QUOTA_PROJECT") or quota_project
   return self:new_client({
     url = self:setting("api_endpoint") or ENDPOINT,
-    headers = { ["X-Goog-User-Project"] = self:setting("quota_project") },
-    credentials = sign_in(self),
+    headers = { ["X-Goog-User-Project"] = quota_project },
+    credentials = credentials,
     is_throttled = function(response)
       return error_of(response) == "rateLimitExceeded"
     end,
@@ -134,6 +137,7 @@ function BigQuery:run_job(sql, execution)
       useLegacySql = false,
       requestId = self:request_id(),
       location = location_of(execution.step and execution.step.object) or self:setting("location"),
+      reservation = self:setting("reservation"),
       timeoutMs = WAIT_MS,
       jobTimeoutMs = self:limit("job_execution_timeout_seconds", 1000),
       maximumBytesBilled = self:limit("maximum_bytes_billed", 1),
@@ -241,6 +245,14 @@ function BigQuery:create_schema(schema, beside)
   locations[project][assert(schema.schema)] = location_of(schema) or location
   local options = location and (" OPTIONS (location = %s)"):format(self:literal(location)) or ""
   return { "CREATE SCHEMA IF NOT EXISTS " .. self:name(schema) .. options }
+end
+
+---A column may be a STRING(10) or a NUMERIC(6, 2), but a CAST may not.
+---@param seed vlroute.Seed
+---@param target vlroute.Relation
+---@return string[]
+function BigQuery:inserts(seed, target)
+  return standard.inserts(self, seed_types.unsized(seed), target)
 end
 
 ---@param object vlroute.Relation
