@@ -1,14 +1,13 @@
 #include "core/files.h"
+#include "core/parallel.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FILES_PER_TURN = 32, FILES_PER_THREAD = 128, MAX_THREADS = 8 };
+enum { FILES_PER_TURN = 32 };
 
 static int read_all(int descriptor, vlr_buffer *bytes, size_t limit) {
     struct stat status;
@@ -30,45 +29,24 @@ static int read_all(int descriptor, vlr_buffer *bytes, size_t limit) {
     return EFBIG;
 }
 
-static void read_file(vlr_file *file, size_t limit) {
+typedef struct {
+    vlr_file *files;
+    size_t limit;
+} reading;
+
+static void read_file(void *context, size_t index) {
+    const reading *work = context;
+    vlr_file *file = &work->files[index];
     int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
-    file->error = descriptor < 0 ? errno : read_all(descriptor, &file->bytes, limit);
+    file->error = descriptor < 0 ? errno : read_all(descriptor, &file->bytes, work->limit);
     file->hash = vlr_hash_of(vlr_buffer_slice(&file->bytes));
     if (descriptor >= 0) {
         close(descriptor);
     }
 }
 
-typedef struct {
-    vlr_file *files;
-    size_t count;
-    size_t limit;
-    atomic_size_t next;
-} reading;
-
-static void *read_turns(void *argument) {
-    reading *work = argument;
-    for (size_t first; (first = atomic_fetch_add(&work->next, FILES_PER_TURN)) < work->count;) {
-        for (size_t i = first; i < first + FILES_PER_TURN && i < work->count; i++) {
-            read_file(&work->files[i], work->limit);
-        }
-    }
-    return NULL;
-}
-
 void vlr_files_read(vlr_file *files, size_t count, size_t limit) {
-    reading work = {files, count, limit, 0};
-    pthread_t threads[MAX_THREADS];
-    size_t started = 0;
-    long cores = count > FILES_PER_THREAD ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
-    while (started < MAX_THREADS && (long)started + 1 < cores && (started + 1) * FILES_PER_THREAD < count &&
-           pthread_create(&threads[started], NULL, read_turns, &work) == 0) {
-        started++;
-    }
-    read_turns(&work);
-    while (started > 0) {
-        pthread_join(threads[--started], NULL);
-    }
+    vlr_run_jobs(read_file, &(reading){files, limit}, count, FILES_PER_TURN);
 }
 
 typedef struct {

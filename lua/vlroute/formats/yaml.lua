@@ -13,6 +13,7 @@ local yaml = {}
 ---@field as_dbt boolean? # a repeated key replaces the first, and YAML 1.1's yes, no, on and off are booleans
 
 local LONGEST_HEXADECIMAL = #"0x" + 15
+local NUMBER_STARTS = tables.set({ ("+-.0123456789"):byte(1, -1) })
 local NULLS = tables.set({ "", "~", "null", "Null", "NULL" })
 local BOOLEANS = tables.by_word({ [true] = "true True TRUE", [false] = "false False FALSE" })
 local OLD_BOOLEANS = tables.by_word({ [true] = "yes Yes YES on On ON", [false] = "no No NO off Off OFF" })
@@ -26,6 +27,8 @@ local function resolve(text, booleans)
     return nil
   elseif booleans[text] ~= nil then
     return booleans[text]
+  elseif not NUMBER_STARTS[text:byte()] then
+    return text
   elseif text:find("^[-+]?%d+$") then
     local number = tonumber(text)
     return math.type(number) == "integer" and number or text -- a float would lose digits
@@ -194,6 +197,12 @@ function yaml.parse(text, file, options)
     end
   end
   return root or Node.scalar(nil, "", { file = file, line = 1 })
+end
+
+---@param text string # a scalar without quotes
+---@return any
+function yaml.value_as_dbt(text)
+  return resolve(text, DBT_BOOLEANS)
 end
 
 ---@param file string

@@ -203,6 +203,7 @@ end
 ---@param macros vlroute.DbtMacros
 ---@param package string
 ---@return fun(statements: vlroute.Statement[], file: string, subject: vlroute.DbtSubject?): vlroute.DbtCalls
+---@return boolean # no macro or package takes the name of config(), ref() or source()
 function calls.runner(macros, package)
   local current ---@type vlroute.DbtSubject?
   local nothing = functions.raw(function()
@@ -229,12 +230,14 @@ function calls.runner(macros, package)
   members.model = values.object("model", { get = get, __is_mapping = true }, function(field)
     return current and (PLACES[field] and members[field] or model_fields(current, package)[field]) or nil
   end)
-  return function(statements, file, subject)
+  local function run_node(statements, file, subject)
     local run, recorder = start(file, statements, context)
     current = subject
     run:attempt(run.statements, statements, setmetatable({}, { __index = context.scope }))
     return recorder:finish()
   end
+  local scope = context.scope
+  return run_node, scope.config == members.config and scope.ref == members.ref and scope.source == members.source
 end
 
 ---A Python model's dbt.config(), dbt.ref() and dbt.source(), whose arguments dbt itself takes only as literals.

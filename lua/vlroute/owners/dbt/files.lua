@@ -1,4 +1,5 @@
 -- Reads a dbt project from its files, into the nodes that its manifest would hold.
+local Contents = require("vlroute.owners.dbt.contents")
 local Namer = require("vlroute.owners.dbt.naming")
 local Reader = require("vlroute.owners.dbt.reader")
 local References = require("vlroute.owners.dbt.references")
@@ -86,9 +87,11 @@ local function read_packages(importer, report)
     found = found or macros.read(importer, files, report)
     readers[i] = Reader.new(importer, package, files, found, readers[1])
     reports[readers[i]] = own
-    for _, file in ipairs(files) do
-      own:attempt(readers[i].read_file, readers[i], file)
-    end
+    files = tables.filter(files, function(file)
+      return file.holds
+    end)
+    local contents <close> = Contents.read(files)
+    readers[i]:read(files, contents, own)
   end
   return readers, reports
 end

@@ -19,6 +19,8 @@ local FOLDERS = {
 }
 -- What these settings were called before dbt 1.0. dbt still takes them.
 local OLD_KEYS = { ["model-paths"] = "source-paths", ["seed-paths"] = "data-paths" }
+local PROPERTIES = tables.words("yml yaml")
+local DEFINING = { model = tables.words("sql py"), snapshot = tables.words("sql"), seed = tables.words("csv") }
 local JINJA, TEMPLATES = tables.words("j2 jinja jinja2"), tables.words("sql md")
 
 ---@class vlroute.DbtFile
@@ -28,6 +30,7 @@ local JINJA, TEMPLATES = tables.words("j2 jinja jinja2"), tables.words("sql md")
 ---@field stem string # its name without the extension
 ---@field extension string # in lower case, and without a suffix for Jinja
 ---@field kind "model"|"seed"|"snapshot"|"macro"|"analysis"|"test"|"function"|"docs"
+---@field holds ("model"|"seed"|"snapshot"|"properties")? # what it defines or describes, if any nodes
 
 ---Reads .dbtignore, whose lines are git's: the last that matches decides.
 ---@param folder string
@@ -100,6 +103,7 @@ end
 function layout.files(folder, file, scope, kinds, has_jinja_extensions)
   local found, is_ignored = {}, read_ignored(folder)
   for kind, default in tables.sorted(kinds or FOLDERS) do
+    local defining = DEFINING[kind] or {}
     for _, root in ipairs(layout.folders(file, kind .. "-paths", default, scope)) do
       for _, inner in ipairs(fs.list(fs.join(folder, root))) do
         local path = fs.join(root, inner)
@@ -112,6 +116,7 @@ function layout.files(folder, file, scope, kinds, has_jinja_extensions)
             stem = stem,
             extension = extension,
             kind = kind,
+            holds = PROPERTIES[extension] and "properties" or defining[extension] and kind or nil,
           }
         end
       end

@@ -2,15 +2,14 @@
 local Config = require("vlroute.owners.dbt.config")
 local calls = require("vlroute.owners.dbt.calls")
 local docs = require("vlroute.owners.dbt.docs")
-local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local models = require("vlroute.model.models")
 local parse = require("vlroute.formats.jinja.parse")
+local plain_calls = require("vlroute.owners.dbt.plain_calls")
 local problems = require("vlroute.base.problems")
 local properties = require("vlroute.owners.dbt.properties")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
-local yaml = require("vlroute.formats.yaml")
 
 ---@class vlroute.DbtReader
 ---@field importer vlroute.DbtImporter
@@ -18,6 +17,7 @@ local yaml = require("vlroute.formats.yaml")
 ---@field root vlroute.DbtPackage
 ---@field macros vlroute.DbtMacros
 ---@field run fun(statements: vlroute.Statement[], file: string, subject: vlroute.DbtSubject?): vlroute.DbtCalls
+---@field has_usual_calls boolean # config(), ref() and source() are dbt's own
 ---@field describe vlroute.DbtDescribe
 ---@field drafts vlroute.DbtDraft[]
 ---@field by_name table<string, table<string, vlroute.DbtDraft[]>> # by type
@@ -37,12 +37,14 @@ Reader.__index = Reader
 ---@param first vlroute.DbtReader? # the root project's, if this is another's
 ---@return vlroute.DbtReader
 function Reader.new(importer, package, files, macros, first)
+  local run, has_usual_calls = calls.runner(macros, package.name)
   return setmetatable({
     importer = importer,
     package = package,
     root = first and first.package or package,
     macros = macros,
-    run = calls.runner(macros, package.name),
+    run = run,
+    has_usual_calls = has_usual_calls,
     describe = docs(package, files, importer.has_jinja_extensions),
     drafts = {},
     by_name = { model = {}, seed = {}, snapshot = {} },
@@ -99,9 +101,18 @@ end
 ---@param subject vlroute.DbtSubject?
 ---@return vlroute.DbtCalls
 function Reader:calls_of_sql(text, file, subject)
+  local plain, stop = plain_calls(text, file)
+  plain = self.has_usual_calls and plain or nil
+  if plain and stop > #text then
+    return plain
+  end
   local last, names_macro = self.macros:last_configuring(text)
+  local needs_all = names_macro or not (subject and self.importer.skips_columns)
+  if plain and stop > last and not needs_all then
+    return plain
+  end
   local statements, fault
-  if names_macro or not (subject and self.importer.skips_columns) then
+  if needs_all then
     statements, fault = problems.try(parse, text, file)
   end
   local found = self.run(statements or parse_template(text, file, last), file, subject)
@@ -151,8 +162,9 @@ function Reader:calls_of(draft, config)
 end
 
 ---@param file vlroute.DbtFile
-function Reader:read_model(file)
-  local text, is_python = fs.read(file.file), file.extension == "py"
+---@param contents vlroute.DbtContents
+function Reader:read_model(file, contents)
+  local text, is_python = contents:text(file), file.extension == "py"
   local subject = { type = "model", name = file.stem, fqn = self:fqn(file, file.stem), file = file }
   self:add(file, {
     type = "model",
@@ -165,8 +177,9 @@ function Reader:read_model(file)
 end
 
 ---@param file vlroute.DbtFile
-function Reader:read_snapshots(file)
-  local text = fs.read(file.file)
+---@param contents vlroute.DbtContents
+function Reader:read_snapshots(file, contents)
+  local text = contents:text(file)
   local checksum = resolver.hash(text)
   for _, block in ipairs(parse_template(text, file.file)) do
     local name = block.type == "block" and block.text == "snapshot" and block.names[1]
@@ -179,12 +192,13 @@ function Reader:read_snapshots(file)
 end
 
 ---@param file vlroute.DbtFile
-function Reader:read_properties(file)
+---@param contents vlroute.DbtContents
+function Reader:read_properties(file, contents)
   if self.patch_paths[file.file] then -- two settings name its folder
     return
   end
   self.patch_paths[file.file] = self.package.name .. "://" .. file.path
-  local root, scope = yaml.read_as_dbt(file.file), self.package.scope
+  local root, scope = contents:yaml(file), self.package.scope
   for _, entry in ipairs(properties.list(root, "snapshots")) do
     local relation = entry:get("relation")
     if relation then
@@ -204,18 +218,28 @@ function Reader:read_properties(file)
 end
 
 ---@param file vlroute.DbtFile
-function Reader:read_file(file)
-  local extension = file.extension
-  if extension == "yml" or extension == "yaml" then
-    self:read_properties(file)
-  elseif file.kind == "model" and (extension == "sql" or extension == "py") then
-    self:read_model(file)
-  elseif file.kind == "snapshot" and extension == "sql" then
-    self:read_snapshots(file)
-  elseif file.kind == "seed" and extension == "csv" then
-    -- dbt may load a seed that is too large for vlroute
-    local bytes = problems.try(fs.read_bytes, file.file)
-    self:add(file, { type = "seed", name = file.stem, checksum = bytes and resolver.hash(bytes) })
+---@param contents vlroute.DbtContents
+function Reader:read_seed(file, contents)
+  local bytes = contents:bytes(file) -- dbt may load a seed that is too large for vlroute
+  self:add(file, { type = "seed", name = file.stem, checksum = bytes and resolver.hash(bytes) })
+end
+
+local READERS = {
+  model = Reader.read_model,
+  snapshot = Reader.read_snapshots,
+  seed = Reader.read_seed,
+  properties = Reader.read_properties,
+}
+
+---@param files vlroute.DbtFile[] # each `holds` something
+---@param contents vlroute.DbtContents
+---@param report vlroute.Report
+function Reader:read(files, contents, report)
+  contents:parse(tables.filter(files, function(file)
+    return file.holds == "properties"
+  end))
+  for _, file in ipairs(files) do
+    report:attempt(READERS[file.holds], self, file, contents)
   end
 end
 

@@ -1,0 +1,41 @@
+#include "core/parallel.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum { TURNS_PER_THREAD = 4, MAX_THREADS = 8 };
+
+typedef struct {
+    vlr_job *job;
+    void *context;
+    size_t count;
+    size_t per_turn;
+    atomic_size_t next;
+} jobs;
+
+static void *take_turns(void *argument) {
+    jobs *work = argument;
+    for (size_t first; (first = atomic_fetch_add(&work->next, work->per_turn)) < work->count;) {
+        for (size_t i = first; i < first + work->per_turn && i < work->count; i++) {
+            work->job(work->context, i);
+        }
+    }
+    return NULL;
+}
+
+void vlr_run_jobs(vlr_job *job, void *context, size_t count, size_t per_turn) {
+    jobs work = {job, context, count, per_turn, 0};
+    pthread_t threads[MAX_THREADS];
+    size_t started = 0;
+    size_t per_thread = per_turn * TURNS_PER_THREAD;
+    long cores = count > per_thread ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
+    while (started < MAX_THREADS && (long)started + 1 < cores && (started + 1) * per_thread < count &&
+           pthread_create(&threads[started], NULL, take_turns, &work) == 0) {
+        started++;
+    }
+    take_turns(&work);
+    while (started > 0) {
+        pthread_join(threads[--started], NULL);
+    }
+}
