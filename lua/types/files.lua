@@ -19,6 +19,13 @@ function Batch:text(index) end
 ---@return integer? errno
 function Batch:bytes(index) end
 
+---A hash of a file's bytes.
+---@param index integer
+---@return string?
+---@return string? reason
+---@return integer? errno
+function Batch:hash(index) end
+
 ---A hash of all the paths and contents.
 ---@return string
 function Batch:digest() end

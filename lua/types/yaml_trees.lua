@@ -20,12 +20,14 @@ function Tree:find(map, key) end
 
 local trees = {}
 
----A text gets false unless it is one valid document within the limits, with no alias, no merge key and only scalars
+---A file gets false unless it is one valid document within the limits, with no alias, no merge key and only scalars
 ---as keys.
----@param texts string[]
+---@param batch vlroute.FileBatch
+---@param numbers integer[] # of the files in it to parse
 ---@param depth integer # the deepest that a node may lie
 ---@param nodes integer # the most that a document may have
+---@param unwanted string? # a key whose map or list is left empty in the maps two levels below the root
 ---@return (vlroute.YamlTree|false)[]
-function trees.read(texts, depth, nodes) end
+function trees.read(batch, numbers, depth, nodes, unwanted) end
 
 return trees

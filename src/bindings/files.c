@@ -1,14 +1,16 @@
 /* vlroute.native.files: see lua/types/files.lua. */
-#include "core/files.h"
-#include "bindings/binding.h"
+#include "bindings/files.h"
 #include "core/text.h"
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #define BATCH_TYPE "vlroute.files.batch"
+
+enum { MANY_FILES = 2000 };
 
 typedef struct {
     size_t count;
@@ -19,9 +21,15 @@ typedef struct {
 
 static int release_batch(lua_State *L) {
     batch *read = luaL_checkudata(L, 1, BATCH_TYPE);
+    bool is_large = read->count > MANY_FILES;
     while (read->count > 0) {
         vlr_buffer_free(&read->files[--read->count].bytes);
     }
+#ifdef __GLIBC__
+    if (is_large) {
+        malloc_trim(0); /* Lua's small blocks do not come from malloc, so nothing would use that memory again */
+    }
+#endif
     vlr_buffer_free(&read->summary);
     vlr_buffer_free(&read->scratch);
     return 0;
@@ -48,11 +56,14 @@ static int read_files(lua_State *L) {
     return read->summary.failed ? vlr_fail(L, vlr_no_memory) : 1;
 }
 
-static const vlr_file *check_file(lua_State *L) {
+const vlr_file *vlr_check_file(lua_State *L, lua_Integer number) {
     const batch *read = luaL_checkudata(L, 1, BATCH_TYPE);
-    lua_Integer index = luaL_checkinteger(L, 2);
-    luaL_argcheck(L, index >= 1 && (size_t)index <= read->count, 2, "no such file in the batch");
-    return &read->files[index - 1];
+    luaL_argcheck(L, number >= 1 && (size_t)number <= read->count, 2, "no such file in the batch");
+    return &read->files[number - 1];
+}
+
+static const vlr_file *check_file(lua_State *L) {
+    return vlr_check_file(L, luaL_checkinteger(L, 2));
 }
 
 static int push_decoded(lua_State *L, vlr_slice bytes, const char *encoding, vlr_buffer *scratch) {
@@ -83,6 +94,15 @@ static int batch_bytes(lua_State *L) {
         return vlr_fail_errno(L, file->error);
     }
     vlr_push_slice(L, vlr_buffer_slice(&file->bytes));
+    return 1;
+}
+
+static int batch_hash(lua_State *L) {
+    const vlr_file *file = check_file(L);
+    if (file->error) {
+        return vlr_fail_errno(L, file->error);
+    }
+    lua_pushlstring(L, file->hash.digits, sizeof file->hash.digits);
     return 1;
 }
 
@@ -168,7 +188,7 @@ static int matches(lua_State *L) {
 
 VLR_EXPORT int luaopen_vlroute_native_files(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"text", batch_text}, {"bytes", batch_bytes}, {"digest", batch_digest}, {NULL, NULL}};
+        {"text", batch_text}, {"bytes", batch_bytes}, {"hash", batch_hash}, {"digest", batch_digest}, {NULL, NULL}};
     static const luaL_Reg functions[] = {
         {"read", read_files},         {"decode", decode},       {"list", list},       {"status", status},
         {"make_folder", make_folder}, {"real_path", real_path}, {"matches", matches}, {NULL, NULL},

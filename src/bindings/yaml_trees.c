@@ -1,13 +1,14 @@
 /* vlroute.native.yaml_trees: see lua/types/yaml_trees.lua. */
-#include "bindings/binding.h"
+#include "bindings/files.h"
 #include "core/parallel.h"
+#include "core/text.h"
 #include "core/yaml_tree.h"
 
 #define TREE_TYPE "vlroute.yaml.tree"
 
 typedef struct {
     vlr_yaml_tree *tree;
-    vlr_slice text;
+    const vlr_file *file;
     vlr_yaml_limits limits;
     bool had_memory;
 } reading;
@@ -19,22 +20,30 @@ static int release(lua_State *L) {
 
 static void read_one(void *readings, size_t index) {
     reading *work = (reading *)readings + index;
-    work->had_memory = vlr_yaml_tree_read(work->tree, work->text, work->limits);
+    vlr_buffer scratch = {0};
+    vlr_slice text;
+    const char *reason = vlr_text_decode(vlr_buffer_slice(&work->file->bytes), NULL, &scratch, &text);
+    bool is_text = !reason && !work->file->error;
+    work->had_memory = is_text ? vlr_yaml_tree_read(work->tree, text, work->limits) : reason != vlr_no_memory;
+    vlr_buffer_free(&scratch);
 }
 
 static int read_trees(lua_State *L) {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    vlr_yaml_limits limits = {(size_t)luaL_checkinteger(L, 2), (size_t)luaL_checkinteger(L, 3)};
-    size_t count = lua_rawlen(L, 1);
-    luaL_argcheck(L, count < 1U << 30, 1, "too many texts");
+    luaL_checktype(L, 2, LUA_TTABLE);
+    vlr_yaml_limits limits = {(size_t)luaL_checkinteger(L, 3), (size_t)luaL_checkinteger(L, 4), vlr_opt_slice(L, 5)};
+    size_t count = lua_rawlen(L, 2);
+    luaL_argcheck(L, count < 1U << 30, 2, "too many files");
     reading *readings = lua_newuserdatauv(L, count * sizeof *readings, 0);
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
-        luaL_argcheck(L, lua_rawgeti(L, 1, (lua_Integer)i + 1) == LUA_TSTRING, 1, "a list of strings expected");
-        vlr_slice text = vlr_check_slice(L, -1); /* the list keeps it alive until it has been read */
-        lua_pop(L, 1);
-        readings[i] = (reading){vlr_push_owner(L, TREE_TYPE, sizeof(vlr_yaml_tree)), text, limits, false};
+        readings[i] = (reading){vlr_push_owner(L, TREE_TYPE, sizeof(vlr_yaml_tree)), NULL, limits, false};
         lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    /* Nothing is allocated from here on, so no finalizer can close the batch. */
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, 2, (lua_Integer)i + 1);
+        readings[i].file = vlr_check_file(L, lua_tointeger(L, -1));
+        lua_pop(L, 1);
     }
     vlr_run_jobs(read_one, readings, count, 1);
     for (size_t i = 0; i < count; i++) {

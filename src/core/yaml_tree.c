@@ -3,21 +3,48 @@
 #include <yaml.h>
 
 enum { LONGEST_TEXT = 1 << 29 }; /* so that every line and offset fits its field */
+enum { ENTRY_DEPTH = 2 };
 
 /* A map or a list that has yet to be closed. */
 typedef struct {
     size_t index;
     bool wants_key;
+    bool is_unwanted;
 } parent;
 
 typedef struct {
     vlr_yaml_tree *tree;
     vlr_yaml_limits limits;
     vlr_buffer parents;
+    size_t count; /* of nodes, with those that were dropped */
 } builder;
 
 static parent *innermost(const builder *build) {
     return build->parents.length ? (parent *)(void *)(build->parents.data + build->parents.length) - 1 : NULL;
+}
+
+static bool is(vlr_slice text, vlr_slice other) {
+    return text.length == other.length && memcmp(text.data, other.data, text.length) == 0;
+}
+
+/* Is the next node the value of the unwanted key? */
+static bool is_unwanted(const builder *build) {
+    const vlr_yaml_tree *tree = build->tree;
+    const parent *within = innermost(build);
+    return build->parents.length == (ENTRY_DEPTH + 1) * sizeof *within && build->limits.unwanted.length > 0 &&
+           vlr_yaml_at(tree, within->index)->kind == VLR_YAML_MAP && !within->wants_key &&
+           is(vlr_yaml_text(tree, vlr_yaml_at(tree, vlr_yaml_count(tree) - 1)), build->limits.unwanted);
+}
+
+static void close_parent(builder *build, const parent *within) {
+    vlr_yaml_tree *tree = build->tree;
+    vlr_yaml_node *node = vlr_yaml_at(tree, within->index);
+    if (within->is_unwanted) {
+        tree->nodes.length = (within->index + 1) * sizeof *node;
+        tree->texts.length = node->start;
+    }
+    node->size = (uint32_t)(vlr_yaml_count(tree) - within->index - 1);
+    build->parents.length -= sizeof *within;
 }
 
 /* This and the next two return false for what a tree cannot hold. */
@@ -27,18 +54,20 @@ static bool add_node(builder *build, const yaml_event_t *event, vlr_yaml_kind ki
     parent *within = innermost(build);
     vlr_yaml_node node = {kind & 3U, (event->start_mark.line + 1) & 0x3FFFFFFFU, (uint32_t)tree->texts.length,
                           (uint32_t)text.length};
-    bool is_merge = text.length == 2 && memcmp(text.data, "<<", 2) == 0;
+    bool is_merge = is(text, (vlr_slice){"<<", 2});
     bool is_misplaced = within ? within->wants_key && (is_merge || !vlr_yaml_is_scalar(&node)) : index > 0;
-    if (is_misplaced || index >= build->limits.nodes || build->parents.length / sizeof(parent) > build->limits.depth) {
+    if (is_misplaced || ++build->count > build->limits.nodes ||
+        build->parents.length / sizeof(parent) > build->limits.depth) {
         return false;
     }
+    parent opened = {index, kind == VLR_YAML_MAP, is_unwanted(build)};
     if (within) {
         within->wants_key = !within->wants_key && vlr_yaml_at(tree, within->index)->kind == VLR_YAML_MAP;
     }
     vlr_buffer_add(&tree->nodes, &node, sizeof node);
     vlr_buffer_add_slice(&tree->texts, text);
     if (!vlr_yaml_is_scalar(&node)) {
-        vlr_buffer_add(&build->parents, &(parent){index, kind == VLR_YAML_MAP}, sizeof(parent));
+        vlr_buffer_add(&build->parents, &opened, sizeof opened);
     }
     return !tree->nodes.failed && !tree->texts.failed && !build->parents.failed;
 }
@@ -62,8 +91,7 @@ static bool add_event(builder *build, const yaml_event_t *event) {
     case YAML_MAPPING_END_EVENT:
     case YAML_SEQUENCE_END_EVENT:
         if (within) {
-            vlr_yaml_at(build->tree, within->index)->size = (uint32_t)(vlr_yaml_count(build->tree) - within->index - 1);
-            build->parents.length -= sizeof *within;
+            close_parent(build, within);
         }
         return within != NULL;
     default:

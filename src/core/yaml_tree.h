@@ -25,6 +25,8 @@ typedef struct {
 typedef struct {
     size_t depth;
     size_t nodes;
+    vlr_slice
+        unwanted; /* a key whose map or list is kept empty in an entry, which is a map two levels below the root */
 } vlr_yaml_limits;
 
 /* Fills the empty `tree` and keeps no pointer into `text`. It stays empty unless the text is one valid document within

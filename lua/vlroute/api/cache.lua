@@ -28,29 +28,35 @@ local function add_settings(node, parts)
   end
 end
 
----A hash of the program, every composed project's settings and policies, all the routes, and the models' files.
+---The program, every composed project's settings and policies, and all the routes.
 ---@param projects vlroute.Projects
----@param more string[]
----@return string? # nil if this run cannot be cached
-local function key_of(projects, more)
-  if not projects.options.cache or #projects.report.errors > 0 then
-    return nil
-  end
-  local config, sources = projects.config, projects.opened
+---@return string[]
+local function settings_of(projects)
+  local config = projects.config
   local parts = { bundle.digest, config.selected.value }
   for name, gateway in tables.sorted(config.gateways) do
     local decisive = { facts = gateway.facts, catalog = gateway.catalog, route = gateway.route }
     tables.extend(parts, { name, json.encode(decisive), json.encode(gateway.publish or false) })
   end
-  for i, project in ipairs(config.projects) do
-    if not sources[i].digest then
-      return nil
-    end
-    tables.extend(parts, { project.path, project.id, project.owner.source, sources[i].digest })
-    parts[#parts + 1] = projects.policies[project]:digest()
+  for _, project in ipairs(config.projects) do
+    tables.extend(parts, { project.path, project.id, project.owner.source, projects.policies[project]:digest() })
     add_settings(project.settings, parts)
   end
-  return resolver.hash(parts, more)
+  return parts
+end
+
+---A hash of those settings and of the models' files.
+---@param projects vlroute.Projects
+---@param more string[]
+---@return string? # nil if this run cannot be cached
+local function key_of(projects, more)
+  local digests = tables.map(projects.opened, function(source)
+    return source.digest
+  end)
+  if not projects.options.cache or #projects.report.errors > 0 or #digests < #projects.opened then
+    return nil
+  end
+  return resolver.hash(tables.extend(settings_of(projects), digests), more)
 end
 
 ---A set of projects has one file of each name, so the cache does not grow as they change.
@@ -121,6 +127,51 @@ function cache.put(projects, name, depends_on, value)
   local key = key_of(projects, depends_on)
   if key then
     write(path_of(projects.options, name), key, { inputs = projects.inputs.record, value = value })
+  end
+end
+
+---A variable that is read is kept as a hash, and no hash of a secret is to be.
+---@param projects vlroute.Projects
+---@return boolean
+local function has_read_secret(projects)
+  for name in pairs(projects.inputs.record.env) do
+    local value = projects.config.env[name]
+    if value and (secrets.is_secret_name(name) or secrets.within(value)) then
+      return true
+    end
+  end
+  return false
+end
+
+---Gives each project's owner a place for what it would otherwise read again.
+---@param projects vlroute.Projects
+---@return fun(project: vlroute.Project): vlroute.Shelf? # nil without a cache
+function cache.shelves(projects)
+  local inputs, settings = projects.inputs, nil
+  ---@param more string[]
+  local function key_with(more)
+    settings = settings or resolver.hash(settings_of(projects))
+    return resolver.hash(settings, more)
+  end
+  return function(project)
+    if not projects.options.cache then
+      return nil
+    end
+    local name = "files-" .. resolver.hash(project.path):sub(1, 8)
+    return {
+      get = function(key)
+        local entry = read(path_of(projects.options, name), key_with(key))
+        if entry and inputs:match(entry.inputs) then
+          inputs:take_over(entry.inputs)
+          return entry.value
+        end
+      end,
+      put = function(key, value)
+        if not has_read_secret(projects) then
+          write(path_of(projects.options, name), key_with(key), { inputs = inputs.record, value = value })
+        end
+      end,
+    }
   end
 end
 

@@ -6,7 +6,7 @@ local system = require("vlroute.native.system")
 
 local fs = {}
 
-local EFBIG = 27
+local EFBIG, SLASH = 27, ("/"):byte()
 
 ---@param path string
 ---@return boolean
@@ -18,10 +18,10 @@ end
 ---@param path string
 ---@return string
 function fs.join(folder, path)
-  if folder == "." or fs.is_absolute(path) then
+  if folder == "." or path:byte() == SLASH then
     return path
   end
-  return folder:sub(-1) == "/" and folder .. path or folder .. "/" .. path
+  return folder:byte(-1) == SLASH and folder .. path or folder .. "/" .. path
 end
 
 ---Removes `.` and `..` without asking the disk.
@@ -49,7 +49,7 @@ end
 ---@param path string
 ---@return string
 function fs.name(path)
-  return path:match("[^/]*$")
+  return path:match("^.*/(.*)") or path
 end
 
 ---A file's name without its last extension.

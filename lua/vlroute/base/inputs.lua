@@ -4,6 +4,7 @@ local files = require("vlroute.native.files")
 local fs = require("vlroute.base.fs")
 local limits = require("vlroute.base.limits")
 local resolver = require("vlroute.native.resolver")
+local tables = require("vlroute.base.tables")
 
 ---@class vlroute.InputRecord
 ---@field files table<string, string> # hashes, by path
@@ -59,6 +60,13 @@ function Inputs:match(record)
     end
   end
   return true
+end
+
+---Counts what an earlier run read as read by this one.
+---@param record vlroute.InputRecord # one that matches
+function Inputs:take_over(record)
+  self.record =
+    { files = tables.merge(record.files, self.record.files), env = tables.merge(record.env, self.record.env) }
 end
 
 return Inputs

@@ -53,6 +53,13 @@ function tables.keys(map)
   return keys
 end
 
+---@generic T
+---@param list T[]
+---@return T[] # its items, sorted and each once
+function tables.distinct(list)
+  return list[2] and tables.keys(tables.set(list)) or tables.list({ list[1] })
+end
+
 ---Like `pairs`, in the order of the keys.
 ---@generic K, V
 ---@param map table<K, V>
@@ -103,8 +110,12 @@ end
 ---@param key K
 ---@param item T
 function tables.add_to(lists, key, item)
-  lists[key] = lists[key] or {}
-  table.insert(lists[key], item)
+  local list = lists[key]
+  if list then
+    list[#list + 1] = item
+  else
+    lists[key] = { item }
+  end
 end
 
 ---@param text string
@@ -152,7 +163,7 @@ end
 ---@param transform fun(item: T): U?
 ---@return U[]
 function tables.map(list, transform)
-  local mapped, count = tables.list(), 0
+  local mapped, count = setmetatable({}, json.array), 0
   for i = 1, #list do
     local item = transform(list[i])
     if item ~= nil then

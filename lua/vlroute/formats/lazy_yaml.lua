@@ -71,13 +71,15 @@ function LazyNode.__index(node, field)
   return Node[field]
 end
 
----@param texts string[]
----@param files string[] # where each is from
+---@param batch vlroute.FileBatch
+---@param numbers integer[] # of the files in it to parse
+---@param files string[] # the names of all in it
+---@param unwanted string? # a key of entries, such as those under `models:`, whose map or list may be left empty
 ---@return (vlroute.Node|false)[] # false for one that takes `yaml.parse`: it has an alias, say, or a fault to tell
-return function(texts, files)
+return function(batch, numbers, files, unwanted)
   local roots = {}
-  for i, tree in ipairs(trees.read(texts, limits.nesting, limits.yaml_nodes)) do
-    roots[i] = tree and node_at(tree, 0, files[i])
+  for i, tree in ipairs(trees.read(batch, numbers, limits.nesting, limits.yaml_nodes, unwanted)) do
+    roots[i] = tree and node_at(tree, 0, files[numbers[i]])
   end
   return roots
 end

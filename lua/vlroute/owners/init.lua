@@ -36,9 +36,16 @@ local owners = {}
 ---@class vlroute.ProjectHooks
 ---@field policies vlroute.Policies
 ---@field context vlroute.ProjectContext
----@field skips_columns boolean? # nothing will look at the models' columns, so they may be left out
+---@field skips_columns boolean? # only routes are wanted, so the models' columns and the like may be left out
+---@field shelf vlroute.Shelf? # for such models, if they may be cached
 ---@field choose_gateway fun(draft: vlroute.DeclaredModel): string, table? # gives the model's `gateway` and `decisions`
 ---@field find_lender fun(draft: vlroute.DeclaredModel, gateway: string): string? # gives the model's `lender`
+
+---An owner's place in the cache. Its key covers the program, the settings and what was read through `inputs`; the owner
+---adds all else that the value depends on.
+---@class vlroute.Shelf
+---@field get fun(key: string[]): any
+---@field put fun(key: string[], value: any)
 
 ---What an owner's state says of stored models. It has no word on those of projects that it does not know.
 ---@class vlroute.Following

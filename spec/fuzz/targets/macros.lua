@@ -26,7 +26,7 @@ local function read_macros(text)
   local importer = {
     project = { path = FOLDER },
     dbt = { name = "shop", file = yaml.parse(PROJECT, "dbt_project.yml"), variables = {}, special = {} },
-    config = { env = { SET = "value" } },
+    env = { SET = "value" },
     ctx = { target = TARGET },
     scope = scopes.new({}, {}, {}, TARGET),
   }

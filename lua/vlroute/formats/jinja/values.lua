@@ -168,11 +168,20 @@ function values.freeze(value)
   return value
 end
 
+local spoilings = 0
+
+---How often a template has tried to change a frozen value, which is unknown to all others from then on.
+---@return integer
+function values.count_spoilings()
+  return spoilings
+end
+
 ---Call it before changing a list or a dict.
 ---@param container table
 function values.require_own(container)
   require_whole(container)
   if frozen[container] then
+    spoilings = spoilings + 1
     doubts[container] = { template_fault = "a list or a dict that other models see too is changed" }
     refuse(container)
   end

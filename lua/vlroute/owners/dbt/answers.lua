@@ -43,7 +43,7 @@ local OPTIONAL_TEXTS = { "kind", "gateway", "owner", "description" }
 ---@param value any
 ---@return boolean
 local function is_name(value)
-  return type(value) == "string" and value ~= "" and not value:find("%c")
+  return type(value) == "string" and value:find("^%C+$") ~= nil
 end
 Answers.is_name = is_name
 

@@ -70,6 +70,7 @@ function Recorder:skipped(found, fault, run, scope)
     return -- an argument in a Python model, which is now unknown
   elseif fault.is_limit and run.outermost and not context.macros.configuring[run.outermost.name] then
     context.runaways[run.outermost] = tables.merge(fault, { is_limit = false }) -- or each model would wait for it
+    context.macros.has_runaway = true
   end
   local held = tables.map(tables.keys(found.read), function(name) -- a variable may hold a macro
     return (context.macro_of[scope[name] or false] or {}).name

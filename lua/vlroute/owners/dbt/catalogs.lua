@@ -83,14 +83,15 @@ end
 ---@return fun(name: any): vlroute.DbtCatalog?, string? # empty without a name; or else why only dbt can tell
 local function reader(importer)
   local adapter, dbt, entries = importer.ctx.target.type, importer.dbt, nil
-  local scope = scopes.new(importer.config.env, dbt.variables, dbt.special, {})
+  local scope = scopes.new(importer.env, dbt.variables, dbt.special, {})
   ---@param name string
   local function look_up(name)
     if not BUILT_IN[adapter] then
       return nil, ("vlroute does not know the catalogs of the adapter %s"):format(adapter)
     elseif not entries then
       local file = fs.join(importer.project.path, "catalogs.yml")
-      local written = fs.is_file(file) and yaml.read_as_dbt(file):get("catalogs")
+      local contents = importer.inputs:read(file)
+      local written = contents and yaml.parse(contents, file, { as_dbt = true }):get("catalogs")
       entries = written and written.type == "list" and written.children or {}
     end
     return find(entries, name, adapter, scope)

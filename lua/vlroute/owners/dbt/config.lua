@@ -1,6 +1,7 @@
 -- A node's config as dbt builds it: dbt_project.yml's folders, then the property file, then config().
 -- It also keeps what could not be evaluated, which matters only if no later layer or hook overrides it.
 local json = require("vlroute.native.json")
+local models = require("vlroute.model.models")
 local scopes = require("vlroute.owners.dbt.scope")
 local tables = require("vlroute.base.tables")
 
@@ -29,6 +30,7 @@ local HOOK_KEYS =
   { pre_hook = "pre-hook", post_hook = "post-hook", ["pre-hook"] = "pre-hook", ["post-hook"] = "post-hook" }
 
 -- An adapter's own words for keys of its connection count in a config too.
+local NO_ALIASES = {}
 local ALIASES = {
   athena = { catalog = "database" },
   bigquery = {
@@ -54,9 +56,9 @@ end
 ---@param adapter string?
 ---@return vlroute.DbtConfig
 function Config.new(adapter)
-  local values = { meta = {}, tags = tables.list() }
+  local values = { meta = {}, tags = tables.list(), enabled = nil, materialized = nil, schema = nil }
   return setmetatable(
-    { values = values, origins = {}, literals = {}, doubts = {}, aliases = ALIASES[adapter] or {} },
+    { values = values, origins = {}, literals = {}, doubts = {}, aliases = ALIASES[adapter] or NO_ALIASES },
     Config
   )
 end
@@ -117,17 +119,27 @@ function Config:add_hooks(key, value)
   self.values[key] = hooks
 end
 
+---@param key string
+---@param items any[]
+function Config:add_texts(key, items)
+  local texts = self.values[key] or tables.list()
+  for i = 1, #items do
+    texts[#texts + 1] = tostring(items[i])
+  end
+  self.values[key] = texts
+end
+
 ---@param settings vlroute.DbtSetting[]
 function Config:add(settings)
-  for _, setting in ipairs(settings) do
+  for i = 1, #settings do
+    local setting = settings[i]
     local key = self.aliases[setting.key] or HOOK_KEYS[setting.key] or setting.key
     local value = without_null(setting.value)
     self.origins[key], self.literals[key] = setting.origin, setting.is_literal
     if setting.doubt then
       self.doubts[key] = setting
     elseif key == "tags" or key == "packages" then
-      self.values[key] =
-        tables.extend(self.values[key] or tables.list(), tables.map(tables.one_or_many(value), tostring))
+      self:add_texts(key, tables.one_or_many(value))
     elseif HOOK_KEYS[key] then
       self:add_hooks(key, value)
     elseif key == "latest_version_pointer" and type(value) == "table" and type(self.values[key] or {}) == "table" then
@@ -148,7 +160,7 @@ end
 ---@param scope vlroute.Scope
 ---@return fun(section: string, fqn: string[]): vlroute.DbtSetting[]
 function Config.folders(file, scope)
-  local rendered = {}
+  local inherited = {} -- by level: its settings, after those of the levels around it
   ---@param level vlroute.Node
   local function settings_of(level)
     local settings, places = {}, {}
@@ -162,10 +174,10 @@ function Config.folders(file, scope)
     return settings
   end
   return function(section, fqn)
-    local settings, level, depth = {}, file:get(section), 0
+    local settings, level, depth = models.NONE, file:get(section), 0
     while level and level.type == "map" do
-      rendered[level] = rendered[level] or settings_of(level)
-      tables.extend(settings, rendered[level])
+      settings = inherited[level] or tables.join(settings, settings_of(level))
+      inherited[level] = settings
       depth = depth + 1
       level = level.children[fqn[depth]]
     end

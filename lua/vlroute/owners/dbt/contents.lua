@@ -9,19 +9,23 @@ local yaml = require("vlroute.formats.yaml")
 ---Close it to free them.
 ---@class vlroute.DbtContents
 ---@field private batch vlroute.FileBatch
+---@field private paths string[]
 ---@field private places table<vlroute.DbtFile, integer> # in the batch
 ---@field private roots table<vlroute.DbtFile, vlroute.Node|false>
+---@field private unwanted string?
 local Contents = {}
 Contents.__index = Contents
 
 ---@param files vlroute.DbtFile[]
+---@param skips_columns boolean?
 ---@return vlroute.DbtContents
-function Contents.read(files)
+function Contents.read(files, skips_columns)
   local paths, places = {}, {}
   for i, file in ipairs(files) do
     paths[i], places[file] = file.file, i
   end
-  return setmetatable({ batch = native.read(paths, limits.file_bytes), places = places, roots = {} }, Contents)
+  local batch, unwanted = native.read(paths, limits.file_bytes), skips_columns and "columns" or nil
+  return setmetatable({ batch = batch, paths = paths, places = places, roots = {}, unwanted = unwanted }, Contents)
 end
 
 function Contents:__close()
@@ -40,16 +44,22 @@ function Contents:bytes(file)
   return (self.batch:bytes(self.places[file]))
 end
 
----Parses property files together, ahead of `yaml`. A fault in one waits for that.
----@param files vlroute.DbtFile[]
-function Contents:parse(files)
-  local texts = tables.map(files, function(file)
-    return self.batch:text(self.places[file]) or ""
+---@param file vlroute.DbtFile
+---@return string # empty if it cannot be read
+function Contents:hash(file)
+  return self.batch:hash(self.places[file]) or ""
+end
+
+---Parses the property files among these together, ahead of `yaml`. A fault in one waits for that.
+---@param among vlroute.DbtFile[]
+function Contents:parse(among)
+  local files = tables.filter(among, function(file)
+    return file.holds == "properties" and self.roots[file] == nil
   end)
-  local paths = tables.map(files, function(file)
-    return file.file
+  local numbers = tables.map(files, function(file)
+    return self.places[file]
   end)
-  for i, root in ipairs(lazy_yaml(texts, paths)) do
+  for i, root in ipairs(lazy_yaml(self.batch, numbers, self.paths, self.unwanted)) do
     self.roots[files[i]] = root
   end
 end
@@ -57,7 +67,8 @@ end
 ---@param file vlroute.DbtFile
 ---@return vlroute.Node
 function Contents:yaml(file)
-  return self.roots[file] or yaml.parse(self:text(file), file.file, { as_dbt = true })
+  self.roots[file] = self.roots[file] or yaml.parse(self:text(file), file.file, { as_dbt = true })
+  return self.roots[file] --[[@as vlroute.Node]]
 end
 
 return Contents

@@ -28,6 +28,9 @@ local tables = require("vlroute.base.tables")
 ---A node with what its parents will be found from.
 ---@alias vlroute.DbtPending {node: vlroute.DbtNode, calls: vlroute.DbtCalls[], file: string}
 
+---Gives those of a package's files whose nodes are wanted.
+---@alias vlroute.DbtChooseFiles fun(files: vlroute.DbtFile[], contents: vlroute.DbtContents, macros: vlroute.DbtMacros): vlroute.DbtFile[]
+
 local NONE = models.NONE
 local AS_TABLE = { { key = "materialized", value = "table" } } -- Python makes no view, so dbt overrules the folders
 local UNREAD = { "test", "function" } -- the resource types that may have a table, but are not read from files
@@ -75,9 +78,10 @@ end
 ---Reads the root project's files, and the installed packages' unless only its own names are wanted.
 ---@param importer vlroute.DbtImporter
 ---@param report vlroute.Report
+---@param choose vlroute.DbtChooseFiles?
 ---@return vlroute.DbtReader[] # the root project's first
 ---@return table<vlroute.DbtReader, vlroute.Report> # a package's faults matter only once a hook takes its nodes
-local function read_packages(importer, report)
+local function read_packages(importer, report, choose)
   local readers, reports, found = {}, {}, nil
   local all =
     tables.join({ packages.root(importer) }, not importer.skips_columns and packages.installed(importer) or NONE)
@@ -90,8 +94,8 @@ local function read_packages(importer, report)
     files = tables.filter(files, function(file)
       return file.holds
     end)
-    local contents <close> = Contents.read(files)
-    readers[i]:read(files, contents, own)
+    local contents <close> = Contents.read(files, importer.skips_columns)
+    readers[i]:read(choose and choose(files, contents, found) or files, contents, own)
   end
   return readers, reports
 end
@@ -188,11 +192,12 @@ end
 
 ---@param importer vlroute.DbtImporter
 ---@param report vlroute.Report
+---@param choose vlroute.DbtChooseFiles? # by default, all are read
 ---@return vlroute.DbtNode[] # the enabled ones
-return function(importer, report)
+return function(importer, report, choose)
   require_target(importer)
   importer:choose_packages()
-  local readers, reports = read_packages(importer, report)
+  local readers, reports = read_packages(importer, report, choose)
   require_readable(importer, readers)
   apply_properties(readers, reports)
   local namer, nodes, pending = Namer.new(importer, readers[1].macros), {}, {}

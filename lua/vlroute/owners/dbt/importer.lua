@@ -26,6 +26,8 @@ local unknown = require("vlroute.model.unknown")
 ---@field project vlroute.Project
 ---@field dbt vlroute.DbtProject
 ---@field config vlroute.Config
+---@field inputs vlroute.Inputs
+---@field env table<string, string> # the environment; `inputs` is told of each variable that is looked up
 ---@field policies vlroute.Policies
 ---@field choose_gateway fun(draft: vlroute.DeclaredModel): string, table?
 ---@field ctx vlroute.DbtContext
@@ -37,7 +39,7 @@ local unknown = require("vlroute.model.unknown")
 ---@field read_from "files"|"manifest"
 ---@field quoting table<string, any> # whether dbt quotes each part of a name
 ---@field groups table<string, vlroute.DbtGroup> # by name; the reader adds them
----@field skips_columns boolean? # only names are wanted, so columns and lineage are left out
+---@field skips_columns boolean? # only names are wanted, so columns, lineage and all that no route uses are left out
 ---@field has_hooks boolean # a user's hook may read any field of a node
 ---@field has_jinja_extensions boolean
 ---@field find_catalog fun(name: any): vlroute.DbtCatalog?, string? # from files; or why only dbt can tell
@@ -64,13 +66,19 @@ end
 ---@param project vlroute.Project
 ---@param config vlroute.Config
 ---@param given vlroute.ProjectHooks
+---@param inputs vlroute.Inputs
 ---@return vlroute.DbtImporter
-function Importer.new(project, config, given)
+function Importer.new(project, config, given, inputs)
+  local env = setmetatable({}, {
+    __index = function(_, name)
+      return inputs:env(name)
+    end,
+  })
   local dbt = assert(project.dbt)
   local target = dbt.target and dbt.target.visible or {}
   local variables_file = project_file.variables(project.path)
   local variables = tables.merge(project_file.values(variables_file), dbt.variables)
-  local scope = scopes.new(config.env, variables, dbt.special, target)
+  local scope = scopes.new(env, variables, dbt.special, target)
   local flags = map_of(scopes.value(dbt.file:get("flags"), scope))
   local own_suffix = config.suffix_target == "catalog" and "route" or "none"
   local hooks, overridden, has_hooks = {}, {}, false
@@ -83,6 +91,8 @@ function Importer.new(project, config, given)
     project = project,
     dbt = dbt,
     config = config,
+    inputs = inputs,
+    env = env,
     given = given,
     policies = given.policies,
     choose_gateway = given.choose_gateway,
@@ -194,7 +204,7 @@ end
 ---@param answer vlroute.DbtAnswer
 ---@return vlroute.DeclaredModel
 function Importer:draft(node, answer)
-  local given, has_table = answer.given, answer.has_table
+  local given, has_table, wants_all = answer.given, answer.has_table, not self.skips_columns
   local kind = answer.hook == "import" and node.config.materialized or "source"
   local model = {
     catalog = given.catalog,
@@ -208,12 +218,12 @@ function Importer:draft(node, answer)
     gateway_origin = node.origins and node.origins["meta.gateway"],
     dialect = self.project.dialect,
     owner = given.owner,
-    description = given.description,
+    description = wants_all and given.description or nil,
     tags = given.tags or models.NONE,
-    meta = given.meta and next(given.meta) and secrets.without(given.meta) or models.NONE,
+    meta = wants_all and given.meta and next(given.meta) and secrets.without(given.meta) or models.NONE,
     naming = self.naming,
-    provenance = has_table and self:provenance(node) or nil,
-    fingerprint = has_table and self:fingerprint(node) or nil,
+    provenance = wants_all and has_table and self:provenance(node) or nil,
+    fingerprint = wants_all and has_table and self:fingerprint(node) or nil,
     table = has_table and { catalog = node.database, schema = node.schema, name = node.alias } or nil,
   } --[[@as table]]
   if self.lineage then

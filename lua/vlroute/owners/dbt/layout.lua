@@ -105,13 +105,14 @@ function layout.files(folder, file, scope, kinds, has_jinja_extensions)
   for kind, default in tables.sorted(kinds or FOLDERS) do
     local defining = DEFINING[kind] or {}
     for _, root in ipairs(layout.folders(file, kind .. "-paths", default, scope)) do
+      local within, from_here = fs.join(root, ""), fs.join(folder, fs.join(root, ""))
       for _, inner in ipairs(fs.list(fs.join(folder, root))) do
-        local path = fs.join(root, inner)
+        local path = within .. inner
         local stem, extension = split(fs.name(inner), has_jinja_extensions)
         if extension and not is_ignored(path) then
           found[#found + 1] = {
             path = path,
-            file = fs.join(folder, path),
+            file = from_here .. inner,
             inner = inner,
             stem = stem,
             extension = extension,

@@ -2,13 +2,14 @@
 local NamingMacro = require("vlroute.owners.dbt.macros.names")
 local PARTS = require("vlroute.owners.dbt.macros").PARTS
 local json = require("vlroute.native.json")
+local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
 
 ---@class vlroute.DbtNamer
 ---@field importer vlroute.DbtImporter
 ---@field macros vlroute.DbtMacros
----@field found table<string, vlroute.DbtNamingMacro|false> # by the part and the package that it names
+---@field found table<string, table<string, vlroute.DbtNamingMacro|false>> # by the package, then the part that it names
 ---@field namings table<string, vlroute.DbtNaming> # by unique id: the node at hand, and those that may get a pointer
 ---@field refusals table<string, string> # the first node that met each fault, since thousands may
 ---@field trial {part: string, has_asked: boolean?}? # while a hook is tried without that part's macro
@@ -18,7 +19,9 @@ Namer.__index = Namer
 -- Besides the names: what decides whether a node is routed and where to, or what a policy may route by.
 local DECIDING =
   { "*", "enabled", "materialized", "meta", "tags", "quoting", "latest_version_pointer", "virtual_layer_catalog" }
-local TYPED = tables.words("enabled materialized database schema alias target_database target_schema")
+local TYPES =
+  tables.by_word({ boolean = "enabled", string = "materialized database schema alias target_database target_schema" })
+local HOOKS = { database = "database_name", schema = "schema_name", alias = "alias_name" }
 
 ---@param importer vlroute.DbtImporter
 ---@param macros vlroute.DbtMacros
@@ -64,13 +67,13 @@ end
 
 ---@param config vlroute.DbtConfig
 local function check_types(config)
-  for key in pairs(TYPED) do
-    local expected = key == "enabled" and "boolean" or "string"
-    if config.values[key] ~= nil and type(config.values[key]) ~= expected and not config.doubts[key] then
+  for key, value in pairs(config.values) do
+    local expected = TYPES[key]
+    if expected and type(value) ~= expected and not config.doubts[key] then
       local doubt = expected == "boolean" and "it should be true or false" or "it should be text"
       config.doubts[key] = { key = key, origin = config.origins[key], doubt = doubt }
     end
-    if config.doubts[key] then
+    if expected and config.doubts[key] then
       config.values[key] = nil
     end
   end
@@ -80,11 +83,11 @@ end
 ---@param package string
 ---@return vlroute.DbtNamingMacro?
 function Namer:macro(part, package)
-  local key = part .. " " .. package
-  if self.found[key] == nil then
-    self.found[key] = NamingMacro.find(self.macros, part, package) or false
+  local found = self.found[package] or {}
+  if found[part] == nil then
+    self.found[package], found[part] = found, NamingMacro.find(self.macros, part, package) or false
   end
-  return self.found[key] or nil
+  return found[part] or nil
 end
 
 ---@param macro vlroute.DbtNamingMacro
@@ -155,9 +158,9 @@ end
 ---@return string? reason
 ---@return vlroute.Origin? # nil if the name is dbt's default
 function Namer:ask_hooks(node, part)
-  local importer, hook = self.importer, self.importer.hooks[part .. "_name"]
+  local importer, hook = self.importer, self.importer.hooks[HOOKS[part]]
   importer.policies.blame, self.trial = nil, nil
-  if importer.overridden[part .. "_name"] and self:macro(part, node.package_name) then
+  if importer.overridden[HOOKS[part]] and self:macro(part, node.package_name) then
     local trial = { part = part }
     self.trial = trial
     local name, reason, origin = hook(node, importer.ctx)
@@ -191,13 +194,13 @@ function Namer:part(naming, part)
     self:require_default(config, part)
   elseif policies.answers then -- `explain` is asking
     node.decisions = node.decisions or {}
-    node.decisions[part .. "_name"] = { value = name, reason = reason, origin = origin, answers = tables.list() }
+    node.decisions[HOOKS[part]] = { value = name, reason = reason, origin = origin, answers = tables.list() }
   end
   if (name == nil or name == "") and part == "database" then
     return nil
   elseif not self.importer.is_name(name) then
     if policies.blame then
-      policies:reject(part .. "_name", node, "a name")
+      policies:reject(HOOKS[part], node, "a name")
     end
     self:refuse(self.importer:origin(node, part), ("the %s of %s is no usable name"):format(part, node.name), part)
   end
@@ -213,14 +216,14 @@ function Namer:node(draft, config, complete)
   if config.values.enabled == false and not config.doubts["*"] then
     return nil
   end
-  for _, key in ipairs(DECIDING) do
+  for _, key in ipairs(next(config.doubts) and DECIDING or models.NONE) do
     self:require_known(config, key)
   end
   local package, values = self.importer.ctx.root_package, config.values
   values.enabled = true
   values.materialized = values.materialized or (draft.type == "model" and "view" or draft.type)
   local node = {
-    unique_id = table.concat({ draft.type, package, draft.name, draft.version and "v" .. draft.version }, "."),
+    unique_id = draft.type .. "." .. package .. "." .. draft.name .. (draft.version and ".v" .. draft.version or ""),
     resource_type = draft.type,
     package_name = package,
     name = draft.name,
@@ -229,15 +232,19 @@ function Namer:node(draft, config, complete)
     language = draft.language,
     checksum = { checksum = draft.checksum },
     config = values,
-    tags = tables.keys(tables.set(values.tags)),
+    tags = tables.distinct(values.tags),
     meta = values.meta,
     description = draft.description or "",
     version = draft.version,
     latest_version = draft.latest_version,
     origins = config.origins,
+    database = nil, -- these make room for what follows
+    schema = nil,
   }
   complete(node)
-  local naming = { node = node, draft = draft, config = config, target = self.importer.ctx.target, generated = {} }
+  local generated = { database = nil, schema = nil, alias = nil }
+  local naming =
+    { node = node, draft = draft, config = config, target = self.importer.ctx.target, generated = generated }
   self.namings.current, self.namings[node.unique_id] = naming, draft.version and naming or nil
   for _, part in ipairs(PARTS) do
     node[part] = self:part(naming, part)

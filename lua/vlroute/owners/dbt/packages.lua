@@ -29,8 +29,7 @@ local function scope_of(importer, name, ...)
     variables =
       tables.merge(variables, project_file.values(written), project_file.values(written and written:get(name)))
   end
-  local scope =
-    scopes.new(importer.config.env, tables.merge(variables, dbt.variables), dbt.special, importer.ctx.target)
+  local scope = scopes.new(importer.env, tables.merge(variables, dbt.variables), dbt.special, importer.ctx.target)
   function scope.var(variable, default) -- a property file gets a variable's Jinja unrendered
     return scopes.required(scope, variable, default)
   end
@@ -83,7 +82,7 @@ end
 function packages.installed(importer)
   local within = layout.folders(importer.dbt.file, "packages-install-path", "dbt_packages", importer.scope)[1]
   local root = fs.join(importer.project.path, within or "dbt_packages")
-  local file_scope = scopes.new(importer.config.env, {}, {}, importer.ctx.target) -- dbt gives it no variables
+  local file_scope = scopes.new(importer.env, {}, {}, importer.ctx.target) -- dbt gives it no variables
   return tables.map(fs.list(root), function(path)
     if not path:find("^[^/]+/dbt_project%.yml$") then
       return nil

@@ -9,8 +9,8 @@ local values = require("vlroute.formats.jinja.values")
 
 local DEEPEST = 3 -- of lists and dicts
 
--- Gives a list of the calls up to the first tag that is not plain, and the place where it stopped.
-local CALLS
+-- Each gives a list of the calls up to the first tag that is not plain, and the place where it stopped.
+local ALL_CALLS, CONFIG_CALLS
 do
   local P, R, S, C, Cc, Cg, Cp, Ct = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Cc, lpeg.Cg, lpeg.Cp, lpeg.Ct
   local space, trim, letter = S(" \t\n") ^ 0, S("-+") ^ -1, R("az", "AZ") + "_"
@@ -33,9 +33,12 @@ do
   local ref = "ref" * space * "(" * (name("package") * ",") ^ -1 * name("name") * ")"
   local source = "source" * space * "(" * name("source") * "," * name("table") * ")"
   local open = "{{" * trim * space
-  local call = Ct(Cp() * open * config + open * (ref + source)) * space * trim * "}}"
   local comment = "{#" * (1 - P("#}")) ^ 0 * "#}"
-  CALLS = Ct(((1 - P("{")) ^ 1 + call + comment + "{" * -S("{%#")) ^ 0) * Cp()
+  local function template(parent)
+    local call = (Ct(Cp() * open * config) + open * parent) * space * trim * "}}"
+    return Ct(((1 - P("{")) ^ 1 + call + comment + "{" * -S("{%#")) ^ 0) * Cp()
+  end
+  ALL_CALLS, CONFIG_CALLS = template(Ct(ref + source)), template((ref + source) / 0)
 end
 
 ---@param found vlroute.DbtCalls
@@ -49,17 +52,18 @@ local function add_settings(found, call, origin)
         return false
       end
     end
-    found[#found + 1] = { key = call[i], value = values.freeze(call[i + 1]), origin = origin }
+    found[#found + 1] = { key = call[i], value = call[i + 1], origin = origin }
   end
   return true
 end
 
 ---@param text string
 ---@param file string
+---@param wants_parents boolean
 ---@return vlroute.DbtCalls? # of the text up to `stop`
 ---@return integer stop # where the first tag that is not plain begins; past the end if there is none
-return function(text, file)
-  local calls, stop = CALLS:match(text)
+return function(text, file, wants_parents)
+  local calls, stop = (wants_parents and ALL_CALLS or CONFIG_CALLS):match(text)
   local found = { refs = models.NONE, sources = models.NONE }
   for _, call in ipairs(calls) do
     local kind = call.name and "refs" or call.source and "sources"

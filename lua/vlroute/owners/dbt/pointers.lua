@@ -34,7 +34,7 @@ end
 ---@param importer vlroute.DbtImporter # of a manifest
 ---@return fun(id: string): string? # what the macro in the project's files calls that node's pointer, if they can tell
 local function ask_files(importer)
-  local other = getmetatable(importer).new(importer.project, importer.config, importer.given)
+  local other = getmetatable(importer).new(importer.project, importer.config, importer.given, importer.inputs)
   local by_id = {}
   for _, node in ipairs(problems.try(require("vlroute.owners.dbt.files"), other, problems.report()) or {}) do
     by_id[node.unique_id] = node.version and node

@@ -1,12 +1,15 @@
 -- Reads what dbt's property files say of models, seeds and snapshots: their config, versions and groups.
 local Config = require("vlroute.owners.dbt.config")
-local Node = require("vlroute.formats.node")
 local facts = require("vlroute.owners.dbt.facts")
+local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local scopes = require("vlroute.owners.dbt.scope")
 local tables = require("vlroute.base.tables")
 
 local properties = {}
+
+local NONE = models.NONE
+local ALSO_OUTSIDE = { "meta", "access", "group", "docs", "contract" } -- of config
 
 ---A node whose config is not yet put together.
 ---@class vlroute.DbtDraft
@@ -35,7 +38,7 @@ function properties.list(node, key)
   if list and list.type ~= "list" then
     problems.raise({ origin = list:origin(), message = key .. " should be a list", help = "start each entry with `- `" })
   end
-  return list and list.children or {}
+  return list and list.children or NONE
 end
 
 ---A value that decides which node an entry is, so it cannot be left in doubt.
@@ -75,20 +78,18 @@ end
 ---@param scope vlroute.Scope
 ---@return vlroute.DbtSetting[]
 function properties.settings(entry, scope)
-  local config = entry:get("config") or Node.new("map", entry)
-  if config.type ~= "map" then
+  local config, settings = entry:get("config"), {}
+  if config and config.type ~= "map" then
     return { { key = "*", origin = config:origin(), doubt = "config should be a map" } }
   end
-  local settings = tables.map(
-    { "meta", "access", "group", "docs", "contract" },
-    function(key) -- these may stand outside config too
-      local node = entry:get(key)
-      local is_overruled = key == "access" and entry:get("v") -- dbt puts the config's default over a version's own
-      return node and not is_overruled and Config.setting(key, node, scope) or nil
+  for _, key in ipairs(ALSO_OUTSIDE) do
+    local node = entry:get(key)
+    if node and not (key == "access" and entry:get("v")) then -- dbt puts the config's default over a version's own
+      settings[#settings + 1] = Config.setting(key, node, scope)
     end
-  )
-  for key, node in config:entries() do
-    settings[#settings + 1] = Config.setting(key, node, scope)
+  end
+  for _, key in ipairs(config and config.keys or NONE) do
+    settings[#settings + 1] = Config.setting(key, config.children[key], scope)
   end
   return settings
 end
@@ -207,13 +208,27 @@ function properties.apply(root, drafts, scope)
       if type == "model" and properties.list(entry, "versions")[1] then
         patch_versions(entry, by_name, scope)
       else
-        for _, draft in ipairs(by_name[properties.name(entry, scope)] or {}) do
+        for _, draft in ipairs(by_name[properties.name(entry, scope)] or NONE) do
           patch(draft, entry, scope)
           draft.entry = entry
         end
       end
     end
   end
+end
+
+---The names of the files and blocks that a property file may describe, if there are such.
+---@param root vlroute.Node
+---@param type "model"|"seed"|"snapshot"
+---@param scope vlroute.Scope
+---@return string[]
+function properties.subjects(root, type, scope)
+  local names = {}
+  local function note(_, name)
+    names[#names + 1] = name
+  end
+  properties.apply(root, { [type] = setmetatable({}, { __index = note }) }, scope)
+  return names
 end
 
 ---Adds the groups of one property file. One that cannot be evaluated only leaves its owner unknown.

@@ -27,6 +27,7 @@ local tables = require("vlroute.base.tables")
 ---@field exposures vlroute.DbtEntry[]
 ---@field private patch_paths table<string, string> # by file; all readers share it
 ---@field private snippets table<string, vlroute.DbtCalls> # by their text
+---@field private folders table<string, string[]> # how an fqn begins, by folder
 local Reader = {}
 Reader.__index = Reader
 
@@ -54,18 +55,21 @@ function Reader.new(importer, package, files, macros, first)
     exposures = {},
     patch_paths = first and first.patch_paths or {},
     snippets = {},
+    folders = {},
   }, Reader)
 end
 
 ---@param file vlroute.DbtFile
----@param ... string # what follows its folders
+---@param ... string? # what follows its folders
 ---@return string[]
 function Reader:fqn(file, ...)
-  local fqn = { self.package.name }
-  for folder in file.inner:gmatch("([^/]+)/") do
-    fqn[#fqn + 1] = folder
+  local folder = file.inner:match("^.*/") or ""
+  self.folders[folder] = self.folders[folder] or { self.package.name, table.unpack(tables.matches(folder, "[^/]+")) }
+  local fqn = { table.unpack(self.folders[folder]) }
+  for i = 1, select("#", ...) do
+    fqn[#fqn + 1] = select(i, ...)
   end
-  return tables.extend(fqn, { ... })
+  return fqn
 end
 
 ---@param entry vlroute.Node
@@ -76,10 +80,8 @@ end
 
 ---@param file vlroute.DbtFile
 ---@param draft table # a vlroute.DbtDraft, but for what its file tells
----@param within string? # stands between its folders and its name in its fqn
-function Reader:add(file, draft, within)
-  draft.file, draft.path, draft.fqn = file, file.path, self:fqn(file, within)
-  table.insert(draft.fqn, draft.name)
+function Reader:add(file, draft)
+  draft.file, draft.path, draft.fqn = file, file.path, draft.fqn or self:fqn(file, draft.name)
   table.insert(self.drafts, draft)
   tables.add_to(self.by_name[draft.type], draft.name, draft)
 end
@@ -101,13 +103,14 @@ end
 ---@param subject vlroute.DbtSubject?
 ---@return vlroute.DbtCalls
 function Reader:calls_of_sql(text, file, subject)
-  local plain, stop = plain_calls(text, file)
+  local wants_parents = not (subject and self.importer.skips_columns)
+  local plain, stop = plain_calls(text, file, wants_parents)
   plain = self.has_usual_calls and plain or nil
   if plain and stop > #text then
     return plain
   end
   local last, names_macro = self.macros:last_configuring(text)
-  local needs_all = names_macro or not (subject and self.importer.skips_columns)
+  local needs_all = names_macro or wants_parents
   if plain and stop > last and not needs_all then
     return plain
   end
@@ -165,15 +168,19 @@ end
 ---@param contents vlroute.DbtContents
 function Reader:read_model(file, contents)
   local text, is_python = contents:text(file), file.extension == "py"
-  local subject = { type = "model", name = file.stem, fqn = self:fqn(file, file.stem), file = file }
-  self:add(file, {
+  local draft = {
     type = "model",
     name = file.stem,
+    fqn = self:fqn(file, file.stem),
+    file = file,
     checksum = resolver.hash(text),
     text = self.importer.has_hooks and text or nil,
     language = is_python and "python" or "sql",
-    calls = is_python and calls.of_python(text, file.file) or self:calls_of_sql(text, file.file, subject),
-  })
+    path = nil, -- these make room for what follows
+    calls = nil,
+  }
+  draft.calls = is_python and calls.of_python(text, file.file) or self:calls_of_sql(text, file.file, draft)
+  self:add(file, draft)
 end
 
 ---@param file vlroute.DbtFile
@@ -184,9 +191,9 @@ function Reader:read_snapshots(file, contents)
   for _, block in ipairs(parse_template(text, file.file)) do
     local name = block.type == "block" and block.text == "snapshot" and block.names[1]
     if name then
-      local subject = { type = "snapshot", name = name, fqn = self:fqn(file, file.stem, name), file = file }
-      local settings = self.run(block.body, file.file, subject)
-      self:add(file, { type = "snapshot", name = name, calls = settings, checksum = checksum }, file.stem)
+      local draft = { type = "snapshot", name = name, fqn = self:fqn(file, file.stem, name), file = file }
+      draft.checksum, draft.calls = checksum, self.run(block.body, file.file, draft)
+      self:add(file, draft)
     end
   end
 end
@@ -207,7 +214,9 @@ function Reader:read_properties(file, contents)
       self:add(file, { type = "snapshot", name = properties.name(entry, scope), checksum = checksum, calls = found })
     end
   end
-  properties.add_groups(root, self.importer.groups, scope)
+  if not self.importer.skips_columns then
+    properties.add_groups(root, self.importer.groups, scope)
+  end
   for _, entry in ipairs(properties.list(root, "sources")) do
     table.insert(entry:get("overrides") and self.overrides or self.sources, { node = entry, file = file })
   end
@@ -235,9 +244,7 @@ local READERS = {
 ---@param contents vlroute.DbtContents
 ---@param report vlroute.Report
 function Reader:read(files, contents, report)
-  contents:parse(tables.filter(files, function(file)
-    return file.holds == "properties"
-  end))
+  contents:parse(files)
   for _, file in ipairs(files) do
     report:attempt(READERS[file.holds], self, file, contents)
   end
@@ -251,8 +258,8 @@ end
 function Reader:config(type, fqn, ...)
   local config = Config.new(self.importer.ctx.target.type)
   config:add(self.package.folders(type .. "s", fqn))
-  for _, settings in ipairs({ ... }) do
-    config:add(settings)
+  for i = 1, select("#", ...) do
+    config:add((select(i, ...)))
   end
   if self.root ~= self.package then
     config:add(self.root.folders(type .. "s", fqn))

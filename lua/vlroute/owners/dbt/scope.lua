@@ -156,7 +156,10 @@ end
 ---@return any # nil for a null, and after a fault
 ---@return vlroute.TemplateFault?
 function scopes.value(node, scope)
-  local value, fault = values.attempt(scopes.render, node and node:plain(), scope)
+  if not node or node.type == "scalar" and not (node.text or "{"):find("{", 1, true) then
+    return node and node.value
+  end
+  local value, fault = values.attempt(scopes.render, node:plain(), scope)
   if value == json.null then
     return nil
   end

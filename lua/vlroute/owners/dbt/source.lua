@@ -1,5 +1,6 @@
 -- Loads a project whose tables dbt builds: from a manifest if the environment has one, else from the project's files.
 local Importer = require("vlroute.owners.dbt.importer")
+local collector = require("vlroute.base.collector")
 local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
 
@@ -34,6 +35,7 @@ local tables = require("vlroute.base.tables")
 ---@field project vlroute.Project
 ---@field config vlroute.Config
 ---@field options vlroute.Options
+---@field inputs vlroute.Inputs
 ---@field nodes vlroute.DbtNode[] # this and the next three are known once it is loaded
 ---@field declared table<vlroute.DbtNode, vlroute.DeclaredModel> # of those that the hooks took
 ---@field manifest string? # nil if it was read from its files
@@ -45,8 +47,9 @@ Source.__index = Source
 ---@param project vlroute.Project
 ---@param config vlroute.Config
 ---@param options vlroute.Options
+---@param inputs vlroute.Inputs
 ---@return vlroute.Source
-function Source.open(project, config, options)
+function Source.open(project, config, options, inputs)
   local dbt = assert(project.dbt)
   local given = not options.from_files and options.dbt_manifest or nil
   local has_manifest = dbt.manifest or given
@@ -58,7 +61,10 @@ function Source.open(project, config, options)
       tables.merge(dbt.lacks, { help = may_select and dbt.lacks.help .. ", or pass it as --gateway" or nil })
     )
   end
-  return setmetatable({ project = project, config = config, options = options, given = given, nodes = {} }, Source)
+  return setmetatable(
+    { project = project, config = config, options = options, inputs = inputs, given = given, nodes = {} },
+    Source
+  )
 end
 
 ---The manifest of --dbt-manifest, if it is this project's. With several dbt projects, it says whose it is.
@@ -86,18 +92,24 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.DeclaredModel[]
 function Source:load(hooks, report)
-  local importer = Importer.new(self.project, self.config, hooks)
+  local importer = Importer.new(self.project, self.config, hooks, self.inputs)
   local manifest = self:given_manifest() or self.project.dbt.manifest
+  local _ <close> = importer.skips_columns and collector.hasten() -- all but the models will be garbage
   local nodes
   if manifest then
     nodes = require("vlroute.owners.dbt.manifest").read(manifest, importer, report)
+  elseif importer.skips_columns and hooks.shelf then
+    return require("vlroute.owners.dbt.by_file")(importer, hooks.shelf, report)
   else
     nodes = require("vlroute.owners.dbt.files")(importer, report)
   end
-  self.nodes, self.declared, self.manifest, self.importer = nodes, {}, manifest, importer
+  local declared = {}
+  if not importer.skips_columns then -- or else nothing more is asked, and the nodes are only a weight
+    self.nodes, self.declared, self.manifest, self.importer = nodes, declared, manifest, importer
+  end
   return tables.map(nodes, function(node)
-    self.declared[node] = report:attempt(importer.declare, importer, node, report)
-    return self.declared[node]
+    declared[node] = report:attempt(importer.declare, importer, node, report)
+    return declared[node]
   end)
 end
 

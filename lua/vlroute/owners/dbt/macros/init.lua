@@ -6,6 +6,7 @@ local lpeg = require("lpeg")
 local packages = require("vlroute.owners.dbt.packages")
 local parse = require("vlroute.formats.jinja.parse")
 local problems = require("vlroute.base.problems")
+local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
 local values = require("vlroute.formats.jinja.values")
 local yaml = require("vlroute.formats.yaml")
@@ -29,6 +30,8 @@ local yaml = require("vlroute.formats.yaml")
 ---@field by_name table<string, vlroute.DbtMacro[]> # of any package, with or without an adapter's prefix
 ---@field configuring table<string, true> # the names whose call may lead to one of config()
 ---@field search_orders table<string, vlroute.Node[]> # of `dispatch`, by namespace
+---@field scanned string[] # the name and the hash of each file
+---@field has_runaway boolean? # one reached a limit, and so is not run for later models
 ---@field declares_packages boolean
 ---@field harmless table<string, true> # packages whose macros vlroute has not read, but that give no config or parent
 local Macros = {}
@@ -61,6 +64,7 @@ end
 ---@param file string
 function Macros:scan(package, file)
   local text = fs.read(file)
+  tables.extend(self.scanned, { file, resolver.hash(text) })
   local line_at, found = line_counter(text), TAGS:match(text) --[[@as any[] ]]
   for i = 1, #found, 2 do
     local first, name = found[i], found[i + 1]
@@ -183,6 +187,7 @@ function Macros.read(importer, files, report)
     by_package = {},
     by_name = {},
     configuring = {},
+    scanned = {},
     search_orders = {},
     declares_packages = list ~= nil,
     harmless = { dbt = true },
