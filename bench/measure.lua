@@ -27,28 +27,22 @@ function measure.once(folder, command)
   return { seconds = system.seconds() - start, megabytes = tonumber(fs.read(folder .. "/.peak")) / 1024 }
 end
 
----Other work on a machine only ever adds time, so the fastest run is the one that repeats best.
----@param figures bench.Figure[]
----@return bench.Figure
-local function fastest(figures)
-  table.sort(figures, function(a, b)
-    return a.seconds < b.seconds
-  end)
-  return figures[1]
-end
-
 ---Measures two things in turn, so that a machine whose speed drifts treats both alike.
----@param rounds integer
+---@param rounds integer # an odd number
 ---@param first fun(): bench.Figure
 ---@param second fun(): bench.Figure
----@return bench.Figure
+---@return bench.Figure # this and the next are of the round whose ratio is the median
 ---@return bench.Figure
 function measure.pair(rounds, first, second)
-  local firsts, seconds = {}, {}
+  local all = {}
   for i = 1, rounds do
-    firsts[i], seconds[i] = first(), second()
+    all[i] = { first(), second() }
   end
-  return fastest(firsts), fastest(seconds)
+  table.sort(all, function(a, b)
+    return a[1].seconds / a[2].seconds < b[1].seconds / b[2].seconds
+  end)
+  local median = all[(rounds + 1) // 2]
+  return median[1], median[2]
 end
 
 ---@param work string

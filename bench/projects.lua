@@ -54,14 +54,16 @@ local function write(path, text)
   assert(fs.make_folder(fs.folder(path)))
   assert(assert(io.open(path, "w")):write(text)):close()
 end
+projects.write = write
 
 ---@param folder string
 ---@param route string # goes after each project's letter
-function projects.route(folder, route)
+---@param more string? # further settings
+function projects.route(folder, route, more)
   for _, p in ipairs({ "a", "b" }) do
     write(
       ("%s/%s/vlroute.yaml"):format(folder, p),
-      ("gateways: {project_%s: {virtual_layer_catalog: %s_%s}}\n"):format(p, p, route)
+      ("gateways: {project_%s: {virtual_layer_catalog: %s_%s}}\n%s"):format(p, p, route, more or "")
     )
   end
 end

@@ -1,11 +1,14 @@
 -- build/vlroute run bench/run.lua [NAME...]: measures vlroute beside its baselines, and prints a table of ratios.
--- SQLMESH and PYTHON name those programs; rows that need a missing one are skipped. docs/performance.md has the method.
+-- DBT, SQLMESH and PYTHON name those programs; rows that need a missing one are skipped.
+-- docs/performance.md has the method.
 package.path = "bench/?.lua;" .. package.path
+local dbt_project = require("dbt_projects")
 local fs = require("vlroute.base.fs")
 local measure = require("measure")
 local projects = require("projects")
 local tables = require("vlroute.base.tables")
 local vlroute = require("vlroute")
+local wide_projects = require("wide_projects")
 
 local VLROUTE, REPLAY = fs.canonical("/proc/self/exe"), fs.canonical("bench/replay.lua")
 local ROOT = os.getenv("BENCH_FOLDER") or fs.canonical("build/bench")
@@ -29,28 +32,43 @@ local function timed(folder, command, before)
 end
 
 ---Projects are kept between runs, since the large ones take minutes to deploy.
+---@param name string
 ---@param count integer
----@param variant ("chain"|"deployed")?
+---@param make fun(folder: string, count: integer)
 ---@return string folder
-local function project(count, variant)
-  local folder = ("%s/%s-%d"):format(ROOT, variant or "files", count)
+local function kept(name, count, make)
+  local folder = ("%s/%s-%d"):format(ROOT, name, count)
   if not fs.is_file(folder .. "/ready") then
     measure.run(".", ("rm -rf '%s'"):format(folder))
-    projects.sqlmesh(folder, count, variant == "chain")
-    measure.run(folder, (variant == "deployed" and own("apply --yes") .. " && " or "") .. "touch ready")
+    make(folder, count)
+    measure.run(folder, "touch ready")
   end
   return folder
 end
 
+---@param count integer
+---@param variant ("chain"|"deployed")?
+---@return string folder
+local function project(count, variant)
+  return kept(variant or "files", count, function(folder)
+    projects.sqlmesh(folder, count, variant == "chain")
+    measure.run(folder, variant == "deployed" and own("apply --yes") or "true")
+  end)
+end
+
+---@param file string
+---@param pattern string # of a number in it, and what stands before that
+---@return string # a command that makes it a number that it has not been
+local function edit(file, pattern)
+  return ([[sed -i -E "0,/%s/s//\1$(date +%%N)/" %s]]):format(pattern, file)
+end
+
 ---@param folder string
----@return string # a fresh copy, without the model files, which it links to
+---@return string # a fresh copy, whose model files are hard links
 local function scratch_copy(folder)
-  measure.run(
-    ROOT,
-    ("rm -rf scratch && mkdir -p scratch/a scratch/b && cd '%s' && cp -r .vlroute *.duckdb ../scratch && for p in a b; do cp $p/*.yaml ../scratch/$p && ln -s \"$PWD/$p/models\" ../scratch/$p; done"):format(
-      folder
-    )
-  )
+  measure.run(ROOT, "rm -rf scratch && mkdir -p scratch/a scratch/b")
+  measure.run(folder, "cp -r .vlroute *.duckdb ../scratch")
+  measure.run(folder, "for p in a b; do cp $p/*.yaml ../scratch/$p && cp -rl $p/models ../scratch/$p; done && sync")
   return ROOT .. "/scratch"
 end
 
@@ -84,7 +102,7 @@ function BENCHMARKS.routes()
   local folder = project(10000)
   local routes, cat = own("routes --format json"), timed(folder, CAT)
   local cold =
-    compare("`routes`, 10,000 models, cache deleted; `cat`", 9, timed(folder, routes, "rm -rf .vlroute"), cat, 3)
+    compare("`routes`, 10,000 models, cache deleted; `cat`", 9, timed(folder, routes, "rm -rf .vlroute"), cat, 1.5)
   compare("`routes`, cached; `cat`", 9, timed(folder, routes), cat, 1.5)
   measure.row("peak memory of `routes`; the target", cold.megabytes, 100, "MB", 1)
 end
@@ -94,6 +112,74 @@ function BENCHMARKS.plan()
   local plan, cat = own("plan --exit-code"), timed(folder, CAT)
   local afresh = "rm -rf .vlroute/cache && " .. own("apply --yes")
   compare("`plan`, 10,000 models, nothing changed since an `apply`; `cat`", 5, timed(folder, plan, afresh), cat, 1.5)
+end
+
+function BENCHMARKS.edit()
+  local deployed = project(10000, "deployed")
+  local edit_query = edit("a/models/area_19/step_4999.sql", "(balance > )[0-9]+") -- no other model reads it
+  local folder = scratch_copy(deployed)
+  measure.run(folder, own("plan"))
+  compare(
+    "`plan`, 10,000 models, after one edit; `cat`",
+    9,
+    timed(folder, own("plan"), edit_query),
+    timed(folder, CAT),
+    1.5
+  )
+  ---@param command string
+  local function edited(command)
+    return function()
+      return timed(
+        scratch_copy(deployed),
+        command,
+        edit_query .. " && " .. own("plan --format sql --no-cache") .. " >edit.sql"
+      )()
+    end
+  end
+  local replay = ("%s run %s edit.sql"):format(VLROUTE, REPLAY)
+  compare("`apply` of that edit; DuckDB alone", 5, edited(own("apply --yes")), edited(replay), 1.4)
+end
+
+function BENCHMARKS.dbt_files()
+  local folder = kept("dbt-files", 10000, dbt_project)
+  local routes, cat = VLROUTE .. " routes --format json", timed(folder, "find models -type f -exec cat {} +")
+  local afresh = "rm -rf .vlroute"
+  local cold =
+    compare("`routes`, dbt's files, 10,000 models, cache deleted; `cat`", 9, timed(folder, routes, afresh), cat, 4)
+  measure.row("its peak memory; the target", cold.megabytes, 100, "MB", 1)
+  for work, command in
+    tables.sorted({
+      ["a model's schema"] = edit("models/area_7/step_360.sql", "(schema='area_)[0-9]+"),
+      ["a property file"] = edit("models/area_7/schema.yml", "(after step )[0-9]+"),
+    })
+  do
+    compare(("the same, after an edit to %s; `cat`"):format(work), 9, timed(folder, routes, command), cat, 1.5)
+  end
+end
+
+function BENCHMARKS.dbt_parse()
+  local dbt, folder = os.getenv("DBT"), kept("dbt-files", 1000, dbt_project)
+  if not dbt then
+    return print("skipped: DBT is not set")
+  end
+  local routes = timed(folder, VLROUTE .. " routes --format json", "rm -rf .vlroute")
+  local parse = timed(folder, dbt .. " parse --no-send-anonymous-usage-stats", "rm -rf target logs")
+  compare("`routes`, dbt's files, 1,000 models, cold; `dbt parse`", 3, routes, parse, 1 / 150)
+end
+
+function BENCHMARKS.sqlmesh_owned()
+  local sqlmesh = os.getenv("SQLMESH")
+  if not sqlmesh then
+    return print("skipped: SQLMESH is not set")
+  end
+  local plan = sqlmesh .. " -p a -p b plan --no-prompts"
+  local folder = kept("owned", 1000, function(folder, count)
+    projects.sqlmesh(folder, count)
+    projects.route(folder, "published", "tables: {owner: sqlmesh}\n")
+    measure.run(folder, plan .. " --auto-apply && " .. own("apply --yes"))
+  end)
+  local work = "`plan`, 1,000 tables that SQLMesh owns, no change; `sqlmesh plan`"
+  compare(work, 3, timed(folder, own("plan --exit-code")), timed(folder, plan), 1 / 400)
 end
 
 function BENCHMARKS.sqlmesh()
@@ -137,7 +223,7 @@ local function move(count)
     count > 1000 and 5 or 15,
     moved(own("apply --yes")),
     moved(("%s run %s move.sql"):format(VLROUTE, REPLAY)),
-    1.3
+    count > 1000 and 1.3 or 1.25
   )
 end
 
@@ -197,6 +283,17 @@ function BENCHMARKS.scale()
   )
 end
 
+function BENCHMARKS.wide()
+  for thing, few in tables.sorted({ gateways = 100, projects = 20, views = 10, grants = 50 }) do
+    ---@param count integer
+    local function plan(count)
+      local folder = kept(thing, count, wide_projects[thing])
+      return timed(folder, VLROUTE .. " plan --format json --no-cache $(printf -- '-p %s ' p*)")
+    end
+    growth(("`plan`, %d %s; %d"):format(10 * few, thing, few), plan(10 * few), plan(few), 12)
+  end
+end
+
 ---A store of 100 models in which prod has been copied to many environments, and has a long history.
 ---@param count integer
 ---@return string # the flag that names it
@@ -245,10 +342,6 @@ end
 
 assert(fs.make_folder(ROOT))
 print("| work; baseline | vlroute | baseline | ratio | target | met |\n|---|--:|--:|--:|--:|---|")
-for _, name in
-  ipairs(
-    arg[1] and arg or { "startup", "routes", "plan", "sqlmesh", "move", "move_many", "dbt", "scale", "environments" }
-  )
-do
+for _, name in ipairs(arg[1] and arg or tables.keys(BENCHMARKS)) do
   assert(BENCHMARKS[name], "the benchmarks are " .. table.concat(tables.keys(BENCHMARKS), ", "))()
 end
