@@ -68,6 +68,13 @@ local function use_yaml()
   return table.concat(events, " ")
 end
 
+local function use_yaml_trees()
+  local paths = { "spec/fuzz/seeds/yaml_trees/properties", "missing" }
+  local batch <close> = native("files").read(paths, 1 << 20)
+  local trees = native("yaml_trees").read(batch, { 1, 2 }, 100, 1000, "columns")
+  return encode({ trees[1]:node(1) }, { trees[1]:find(0, "models") }, trees[2], batch:hash(1))
+end
+
 local function use_regex()
   local regex = native("regex")
   local matches, reason = regex.matches_start("(de|é)+v_\\w*", "dedeév_one")
@@ -161,6 +168,7 @@ return {
   { "sql", use_sql },
   { "json", use_json },
   { "yaml", use_yaml },
+  { "yaml_trees", use_yaml_trees },
   { "regex", use_regex },
   { "files", use_files },
   { "store", use_store },

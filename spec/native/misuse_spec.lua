@@ -10,6 +10,7 @@ local sql = require("vlroute.native.sql")
 local store = require("vlroute.native.store")
 local tables = require("vlroute.base.tables")
 local yaml = require("vlroute.native.yaml")
+local yaml_trees = require("vlroute.native.yaml_trees")
 
 local SYNTAX = dialects.get("duckdb").syntax
 
@@ -27,7 +28,7 @@ describe("misusing a native module", function()
   end
 
   it("raises for an argument of the wrong type", function()
-    for _, module in ipairs({ files, regex, resolver, sql, store, yaml, { decode = json.decode } }) do
+    for _, module in ipairs({ files, regex, resolver, sql, store, yaml, yaml_trees, { decode = json.decode } }) do
       for _, call in pairs(module) do
         raises("bad argument", call, print, print, print)
       end
@@ -38,6 +39,7 @@ describe("misusing a native module", function()
     raises("a list of strings", resolver.collisions, { "a", 1 })
     raises("a list of strings", resolver.hash, { {} })
     raises("a list of strings", files.read, { true }, 1)
+    raises("no such file", yaml_trees.read, files.read({}, 1), { 1 }, 9, 9)
     raises("zero byte", files.status, "a\0b")
     raises("cannot write a function", json.encode, { print })
     raises("cannot write a boolean key", json.encode, { [true] = 1 })
@@ -49,6 +51,8 @@ describe("misusing a native module", function()
     local function arguments()
       local database = assert(store.open(box.path, "write"))
       local objects = { database, assert(database:begin("write")), yaml.parser("a"), files.read({ box.path }, 9) }
+      box:write({ ["a.yml"] = "a: [b]" })
+      objects[#objects + 1] = assert(yaml_trees.read(files.read({ box:file("a.yml") }, 9), { 1 }, 9, 9)[1])
       local others = { "", box:file("a"), ("x"):rep(600), -1, math.mininteger, 0 / 0, true, cycle, { "" }, json.null }
       return tables.extend(tables.extend({ SYNTAX, io.stdout }, objects), others), objects
     end
