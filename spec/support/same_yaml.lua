@@ -16,6 +16,7 @@ local function compare(lazy, node, depth, unwanted)
       assert(not next(lazy:get(key).children), "what is unwanted is there")
     else
       compare(lazy.children[key], child, depth + 1, unwanted)
+      assert(lazy:text_at(tostring(key)) == node:text_at(tostring(key)), "text_at differs")
       local found, wanted = lazy:get(tostring(key)), node:get(tostring(key))
       assert((found or {}).line == (wanted or {}).line and (found or {}).text == (wanted or {}).text, "get differs")
     end

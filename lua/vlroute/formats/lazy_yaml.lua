@@ -2,6 +2,7 @@
 -- Its nodes are those of yaml.lua, but for this: two looks at one place may give two tables, so none is to be changed.
 local Node = require("vlroute.formats.node")
 local limits = require("vlroute.base.limits")
+local tables = require("vlroute.base.tables")
 local trees = require("vlroute.native.yaml_trees")
 local yaml = require("vlroute.formats.yaml")
 
@@ -59,16 +60,24 @@ local function get(node, key, ...)
 end
 
 ---@param node vlroute.LazyNode
+---@param key string
+---@return string?
+local function text_at(node, key)
+  local index = node.tree:find(node.index, key)
+  return index and (select(4, node.tree:node(index)) or "")
+end
+
+local METHODS = tables.merge(Node, { get = get, text_at = text_at })
+
+---@param node vlroute.LazyNode
 ---@param field string
 ---@return any
 function LazyNode.__index(node, field)
-  if field == "get" then
-    return get
-  elseif field == "children" or field == "keys" then
+  if field == "children" or field == "keys" then
     add_children(node)
     return node[field]
   end
-  return Node[field]
+  return METHODS[field]
 end
 
 ---@param batch vlroute.FileBatch

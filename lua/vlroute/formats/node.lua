@@ -77,6 +77,14 @@ function Node:get(key, ...)
   return child and child:get(...)
 end
 
+---A look at one entry of a map that makes no node, where nodes are made on demand.
+---@param key string
+---@return string? # as it is written; empty for a map or a list, and nil if there is no such key
+function Node:text_at(key)
+  local child = self.type == "map" and self.children[key]
+  return child and (child.text or "") or nil
+end
+
 ---A map's entries, or a list's items, in the order written.
 ---@return fun(): any, vlroute.Node
 function Node:entries()

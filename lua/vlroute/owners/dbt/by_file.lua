@@ -2,6 +2,7 @@
 -- What any model may depend on, such as a macro, is in the cache's key.
 local Node = require("vlroute.formats.node")
 local changes = require("vlroute.owners.dbt.changes")
+local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local read_files = require("vlroute.owners.dbt.files")
 local tables = require("vlroute.base.tables")
@@ -48,23 +49,62 @@ local function key_of(importer, macros)
   return parts
 end
 
+---@param importer vlroute.DbtImporter
+---@return table<string, any> # the fields that nearly all models share, and which the cache therefore leaves out
+local function usual_fields(importer)
+  local project, NONE = importer.project, models.NONE
+  return {
+    project = project.name,
+    dialect = project.dialect,
+    naming = importer.naming,
+    access = "protected",
+    meta = NONE,
+    columns = NONE,
+    grants = NONE,
+  }
+end
+
+---@param model vlroute.DeclaredModel
+---@param usual table<string, any>
+---@return table
+local function packed(model, usual)
+  local own = {}
+  for field, value in pairs(model) do
+    if model.unknown or value ~= usual[field] then
+      own[field] = value
+    end
+  end
+  return own
+end
+
+---@param own table
+---@param usual table<string, any>
+---@return vlroute.DeclaredModel
+local function unpacked(own, usual)
+  for field, value in pairs(own.unknown and models.NONE or usual) do
+    own[field] = own[field] or value
+  end
+  return (own.unknown or own.group) and unknown.guard(own) or own
+end
+
 ---@param made vlroute.DbtModels
 ---@param kept vlroute.DbtModels
 ---@param fresh table<string, true> # the paths whose kept models still stand
+---@param usual table<string, any>
 ---@return vlroute.DbtModels
-local function joined(made, kept, fresh)
-  local models, ids, next_made = {}, {}, 1
+local function joined(made, kept, fresh, usual)
+  local all, ids, next_made = {}, {}, 1
   for i = 1, #kept.ids + 1 do
-    local id, model = kept.ids[i], kept.models[i]
+    local id, own = kept.ids[i], kept.models[i]
     while made.ids[next_made] and (not id or made.ids[next_made] < id) do
-      models[#models + 1], ids[#ids + 1] = made.models[next_made], made.ids[next_made]
+      all[#all + 1], ids[#ids + 1] = made.models[next_made], made.ids[next_made]
       next_made = next_made + 1
     end
-    if model and fresh[model.path] then
-      models[#models + 1], ids[#ids + 1] = (model.unknown or model.group) and unknown.guard(model) or model, id
+    if own and fresh[own.path] then
+      all[#all + 1], ids[#ids + 1] = unpacked(own, usual), id
     end
   end
-  return { models = models, ids = ids }
+  return { models = all, ids = ids }
 end
 
 ---@param ids string[] # sorted
@@ -99,7 +139,7 @@ local function read(importer, recall, report)
     local model = report:attempt(importer.declare, importer, node, report)
     made.models[#made.models + 1], made.ids[#made.ids + 1] = model, model and node.unique_id
   end
-  local all = joined(made, kept, fresh)
+  local all = joined(made, kept, fresh, usual_fields(importer))
   reading.is_tangled = used_macros.has_runaway or values.count_spoilings() > spoilings or has_repeats(all.ids)
   return tables.merge(reading, all)
 end
@@ -121,7 +161,11 @@ return function(importer, shelf, report)
   end
   report:add_all(tables.join(own.errors, own.warnings, raised or {}))
   if is_sound and reading.is_worth_keeping then
-    shelf.put(reading.key, { models = reading.models, ids = reading.ids, survey = reading.survey })
+    local usual = usual_fields(importer)
+    local all = tables.map(reading.models, function(model)
+      return packed(model, usual)
+    end)
+    shelf.put(reading.key, { models = all, ids = reading.ids, survey = reading.survey })
   end
   return raised and {} or reading.models
 end

@@ -43,13 +43,18 @@ end
 ---@param reader vlroute.DbtReader
 ---@return table
 local function read_column(entry, name, reader)
-  local children, scope = entry.children, reader.package.scope
-  local description, cause = reader.describe(children.description)
-  local column = { name = name, description = description or "", tags = models.NONE, meta = models.NONE }
-  if cause then
-    unknown.mark(column, "description", facts.doubt(children.description:origin(), cause))
+  local scope, description = reader.package.scope, entry:text_at("description") or ""
+  local column, cause = { name = name, description = description, tags = models.NONE, meta = models.NONE }, nil
+  if description:find("{", 1, true) then
+    local rendered
+    rendered, cause = reader.describe(entry.children.description)
+    column.description = rendered or ""
+    if cause then
+      unknown.mark(column, "description", facts.doubt(entry.children.description:origin(), cause))
+    end
   end
-  for _, key in ipairs((children.config or children.tags or children.meta) and SETTINGS or models.NONE) do
+  local has_settings = entry:text_at("config") or entry:text_at("tags") or entry:text_at("meta")
+  for _, key in ipairs(has_settings and SETTINGS or models.NONE) do
     local config = entry:get("config")
     local own, fault = scopes.value(entry:get(key), scope)
     local configured, other_fault = scopes.value(entry:get("config", key), scope)
@@ -89,10 +94,11 @@ local function add(found, list, reader)
     return facts.doubt(list:origin(), "columns should be a list")
   end
   for _, entry in ipairs(list and list.children or models.NONE) do
-    local written = entry.type == "map" and entry.children.name
-    local name, fault = written and written.text, nil
-    if name and name:find("{", 1, true) then
-      name, fault = scopes.value(written or nil, reader.package.scope)
+    local name, fault = entry:text_at("name"), nil
+    if name == "" then -- unless it is a map or a list
+      name = entry.children.name.text
+    elseif name and name:find("{", 1, true) then
+      name, fault = scopes.value(entry.children.name, reader.package.scope)
     end
     if name then
       found[tostring(name)] = read_column(entry, tostring(name), reader)

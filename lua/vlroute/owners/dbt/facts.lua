@@ -32,7 +32,10 @@ end
 ---@param given any # a list, a set or one tag
 ---@return table<string, true>
 local function with_tags(tags, given)
-  for key, value in pairs(type(given) == "table" and given or given and { given } or NONE) do
+  if not given or given == NONE then
+    return tags
+  end
+  for key, value in pairs(type(given) == "table" and given or { given }) do
     tags = tags == NONE and {} or tags
     tags[type(key) == "string" and key or tostring(value)] = value and true or nil
   end
