@@ -1,18 +1,21 @@
 -- The program collects garbage late, since most of what it makes lives until it ends. Some work is not like that.
 local collector = {}
 
-local GROWTH_PERCENT = 140
+-- How much the heap grows, in percent, before its young part is collected, and before all of it is.
+local YOUNG, ALL = 10, 1000
 
 local Restore = {
   __close = function(saved)
-    collectgarbage("setpause", saved.percent)
+    collectgarbage(saved.mode)
   end,
 }
 
----Has garbage collected sooner, which costs time and saves memory.
+---Has garbage collected while it is young. To begin costs one collection of everything.
 ---@return table # close it to end that
 function collector.hasten()
-  return setmetatable({ percent = collectgarbage("setpause", GROWTH_PERCENT) }, Restore)
+  local saved = setmetatable({ mode = collectgarbage("generational", YOUNG, ALL) }, Restore)
+  collectgarbage("step") -- or Lua would first use up the credit that the program starts with
+  return saved
 end
 
 return collector

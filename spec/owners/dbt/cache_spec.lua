@@ -48,6 +48,7 @@ describe("the cache of a dbt project's files", function()
   local function assert_as_cold(env)
     local cached, paths = routes(true, env)
     assert.equal(routes(false, env), cached)
+    table.sort(paths)
     return paths
   end
 
@@ -103,6 +104,16 @@ describe("the cache of a dbt project's files", function()
       box:write({ ["models/a.sql"] = "{% do var('list').append(1) %}{{ config(schema='one') }}" })
       assert_as_cold()
       assert.matches("other models see too", (routes(true)))
+    end)
+
+    it("lets no model spoil a variable for one before it", function()
+      box:write({
+        ["vlroute.yaml"] = "variables: {names: [x]}",
+        ["models/a.sql"] = "{{ config(alias=var('names')[0]) }}",
+        ["models/c.sql"] = "{% do var('names').append(1) %}{{ config(schema='two') }}",
+      })
+      assert_as_cold()
+      assert.is_true(select(3, routes(true)))
     end)
 
     it("sees an edit to catalogs.yml", function()

@@ -103,7 +103,9 @@ function Answers:of(node)
     importer.policies:reject(hook, node, "false, or a model with a schema and a name, whose tags are a set")
   end
   answer = given and { given = given, hook = hook, has_table = has_table, blame = importer.policies.blame } or false
-  self.known[node] = answer
+  if not importer.skips_columns then -- only lineage asks twice
+    self.known[node] = answer
+  end
   return answer
 end
 

@@ -1,10 +1,11 @@
--- Gives a project's models for `routes`: from the cache, as far as their files need not be read again.
+-- Gives a project's models for `routes`: from the cache, and for the rest from a few files at a time.
 -- What any model may depend on, such as a macro, is in the cache's key.
 local Node = require("vlroute.formats.node")
 local changes = require("vlroute.owners.dbt.changes")
+local collector = require("vlroute.base.collector")
+local files = require("vlroute.owners.dbt.files")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
-local read_files = require("vlroute.owners.dbt.files")
 local tables = require("vlroute.base.tables")
 local unknown = require("vlroute.model.unknown")
 local values = require("vlroute.formats.jinja.values")
@@ -16,13 +17,9 @@ local values = require("vlroute.formats.jinja.values")
 ---@class vlroute.DbtKept: vlroute.DbtModels
 ---@field survey vlroute.DbtSurvey
 
----What one reading of the files has found out.
----@class vlroute.DbtReading: vlroute.DbtKept
----@field key string[]
----@field is_worth_keeping boolean
----@field is_tangled boolean # one file had a say in another's model, beyond what changes.lua knows of
-
 local NOTHING = { models = {}, ids = {}, survey = {} }
+local FILES_AT_ONCE = 200 -- so that all that they leave behind is soon collected
+local MANY_FILES = 2000 -- fewer leave too little for that to matter
 local STALE_SHARE = 0.05 -- to read fewer of the files each time costs less than to write the cache
 
 ---@param node vlroute.Node
@@ -50,122 +47,115 @@ local function key_of(importer, macros)
 end
 
 ---@param importer vlroute.DbtImporter
----@return table<string, any> # the fields that nearly all models share, and which the cache therefore leaves out
-local function usual_fields(importer)
+---@return table # a metatable with the fields that nearly all models share, which so stay out of the cache
+local function usual_of(importer)
   local project, NONE = importer.project, models.NONE
-  return {
-    project = project.name,
-    dialect = project.dialect,
-    naming = importer.naming,
-    access = "protected",
-    meta = NONE,
-    columns = NONE,
-    grants = NONE,
-  }
+  local fields = { project = project.name, dialect = project.dialect, naming = importer.naming, access = "protected" }
+  return { __index = tables.merge(fields, { meta = NONE, columns = NONE, grants = NONE }) }
 end
 
 ---@param model vlroute.DeclaredModel
----@param usual table<string, any>
----@return table
-local function packed(model, usual)
-  local own = {}
-  for field, value in pairs(model) do
-    if model.unknown or value ~= usual[field] then
-      own[field] = value
-    end
-  end
-  return own
+---@return boolean # it will be guarded or copied, and so must have all its fields itself
+local function is_unusual(model)
+  return (model.unknown or model.group or model.aliases) ~= nil
 end
 
----@param own table
----@param usual table<string, any>
+---@param model vlroute.DeclaredModel
+---@param usual table
 ---@return vlroute.DeclaredModel
-local function unpacked(own, usual)
-  for field, value in pairs(own.unknown and models.NONE or usual) do
-    own[field] = own[field] or value
+local function slim(model, usual)
+  if is_unusual(model) then
+    return model
   end
-  return (own.unknown or own.group) and unknown.guard(own) or own
+  for field, value in pairs(usual.__index) do
+    if model[field] == value then
+      model[field] = nil
+    end
+  end
+  return setmetatable(model, usual)
 end
 
----@param made vlroute.DbtModels
----@param kept vlroute.DbtModels
----@param fresh table<string, true> # the paths whose kept models still stand
----@param usual table<string, any>
----@return vlroute.DbtModels
-local function joined(made, kept, fresh, usual)
-  local all, ids, next_made = {}, {}, 1
-  for i = 1, #kept.ids + 1 do
-    local id, own = kept.ids[i], kept.models[i]
-    while made.ids[next_made] and (not id or made.ids[next_made] < id) do
-      all[#all + 1], ids[#ids + 1] = made.models[next_made], made.ids[next_made]
-      next_made = next_made + 1
+---@param groups vlroute.DbtFile[][]
+---@return vlroute.DbtFile[][] # the small ones joined
+local function in_turns(groups)
+  local turns = {}
+  for _, group in ipairs(groups) do
+    local last = turns[#turns]
+    if last and #last < FILES_AT_ONCE then
+      tables.extend(last, group)
+    else
+      turns[#turns + 1] = group
     end
-    if own and fresh[own.path] then
-      all[#all + 1], ids[#ids + 1] = unpacked(own, usual), id
+  end
+  return turns
+end
+
+---@param importer vlroute.DbtImporter
+---@param root vlroute.DbtFolder
+---@param groups vlroute.DbtFile[][]
+---@param usual table
+---@return table<string, vlroute.DeclaredModel>? # by id; nil after any problem, or if the files' order may have a say
+local function read_groups(importer, root, groups, usual)
+  local by_id, report, spoilings = {}, problems.report(), values.count_spoilings()
+  for _, turn in ipairs(in_turns(groups)) do
+    for _, node in ipairs(report:attempt(files.nodes, importer, root, turn, report) or models.NONE) do
+      local model = report:attempt(importer.declare, importer, node, report)
+      if by_id[node.unique_id] then
+        return nil
+      end
+      by_id[node.unique_id] = model and slim(model, usual)
+    end
+    if report.errors[1] or report.warnings[1] or root.macros.has_runaway or values.count_spoilings() > spoilings then
+      return nil
+    end
+  end
+  return by_id
+end
+
+---@param made table<string, vlroute.DeclaredModel> # by id
+---@param kept vlroute.DbtKept
+---@param stands fun(path: string): boolean # whether a file's kept models do
+---@param usual table
+---@return vlroute.DbtModels? # nil if two have one id
+local function joined(made, kept, stands, usual)
+  local all, ids, made_ids, at = {}, {}, tables.keys(made), 1
+  for i = 1, #kept.ids + 1 do
+    local id, model = kept.ids[i], kept.models[i]
+    while made_ids[at] and (not id or made_ids[at] < id) do
+      all[#all + 1], ids[#ids + 1], at = made[made_ids[at]], made_ids[at], at + 1
+    end
+    if model and stands(model.path) then
+      if made[id] then
+        return nil
+      end
+      all[#all + 1], ids[#ids + 1] = is_unusual(model) and unknown.guard(model) or setmetatable(model, usual), id
     end
   end
   return { models = all, ids = ids }
 end
 
----@param ids string[] # sorted
----@return boolean # if so, their order is left to chance
-local function has_repeats(ids)
-  for i = 2, #ids do
-    if ids[i] == ids[i - 1] then
-      return true
+---@param importer vlroute.DbtImporter
+---@param shelf vlroute.Shelf?
+---@param report vlroute.Report # is told only of what concerns the whole project
+---@return vlroute.DeclaredModel[]? # nil unless all went well: to read all files at once then tells what is wrong
+return function(importer, shelf, report)
+  local root <close> = files.open(importer, report)
+  local key, usual = key_of(importer, root.macros), usual_of(importer)
+  local kept = shelf and shelf.get(key) or NOTHING
+  local survey = changes.survey(root.holding, root.contents, root.package.scope, kept.survey)
+  local groups, is_stale, count = changes.groups(root.holding, survey, kept.survey), {}, 0
+  for _, group in ipairs(groups) do
+    for _, file in ipairs(group) do
+      is_stale[file.path], count = true, count + 1
     end
   end
-  return false
-end
-
----@param importer vlroute.DbtImporter
----@param recall fun(key: string[]): vlroute.DbtKept?
----@param report vlroute.Report
----@return vlroute.DbtReading
-local function read(importer, recall, report)
-  local reading, made, spoilings = {}, { models = {}, ids = {} }, values.count_spoilings()
-  local kept, fresh, used_macros
-  local nodes = read_files(importer, report, function(files, contents, macros)
-    reading.key, used_macros = key_of(importer, macros), macros
-    kept = recall(reading.key) or NOTHING
-    fresh, reading.survey = changes.find(files, contents, macros:settings(macros.root), kept.survey)
-    local stale = tables.filter(files, function(file)
-      return not fresh[file.path]
-    end)
-    reading.is_worth_keeping = #stale > STALE_SHARE * #files
-    return stale
-  end)
-  for _, node in ipairs(nodes) do
-    local model = report:attempt(importer.declare, importer, node, report)
-    made.models[#made.models + 1], made.ids[#made.ids + 1] = model, model and node.unique_id
+  local _ <close> = count > MANY_FILES and collector.hasten()
+  local made = read_groups(importer, root, groups, usual)
+  local all = made and joined(made, kept, function(path)
+    return survey[path] and not is_stale[path]
+  end, usual)
+  if all and shelf and count > STALE_SHARE * #root.holding then
+    shelf.put(key, { models = all.models, ids = all.ids, survey = survey })
   end
-  local all = joined(made, kept, fresh, usual_fields(importer))
-  reading.is_tangled = used_macros.has_runaway or values.count_spoilings() > spoilings or has_repeats(all.ids)
-  return tables.merge(reading, all)
-end
-
----@param importer vlroute.DbtImporter
----@param shelf vlroute.Shelf
----@param report vlroute.Report
----@return vlroute.DeclaredModel[]
-return function(importer, shelf, report)
-  local own, is_recalled = problems.report(), false
-  local reading, _, raised = problems.try(read, importer, function(key)
-    local kept = shelf.get(key)
-    is_recalled = kept ~= nil
-    return kept
-  end, own)
-  local is_sound = not (raised or own.errors[1] or own.warnings[1]) and not reading.is_tangled
-  if is_recalled and not is_sound then -- so that it is told in just the words of a run without the cache
-    return read(importer, function() end, report).models
-  end
-  report:add_all(tables.join(own.errors, own.warnings, raised or {}))
-  if is_sound and reading.is_worth_keeping then
-    local usual = usual_fields(importer)
-    local all = tables.map(reading.models, function(model)
-      return packed(model, usual)
-    end)
-    shelf.put(reading.key, { models = all, ids = reading.ids, survey = reading.survey })
-  end
-  return raised and {} or reading.models
+  return all and all.models
 end

@@ -42,60 +42,71 @@ local function add_records(files, contents, scope, survey)
   end
 end
 
----@param record string[]
----@param names table<string, true>
----@return boolean
-local function has_any(record, names)
-  for i = 2, #record do
-    if names[record[i]] then
-      return true
-    end
-  end
-  return false
-end
-
----@param record string[]
----@param names table<string, true>
-local function add_names(record, names)
-  for i = 2, #record do
-    names[record[i]] = true
-  end
-end
-
 ---@param files vlroute.DbtFile[]
 ---@param contents vlroute.DbtContents
 ---@param scope vlroute.Scope
 ---@param before vlroute.DbtSurvey
----@return table<string, true> # the paths of the files that need not be read again
----@return vlroute.DbtSurvey # of the files as they are
-function changes.find(files, contents, scope, before)
-  local survey, changed, fresh, names = {}, {}, {}, {}
+---@return vlroute.DbtSurvey # of the files as they are; one that has not changed has the same record
+function changes.survey(files, contents, scope, before)
+  local survey, changed = {}, {}
   for _, file in ipairs(files) do
     local record = before[file.path]
     if record and record[1] == contents:hash(file) then
-      survey[file.path], fresh[file.path] = record, true
+      survey[file.path] = record
     else
       changed[#changed + 1] = file
     end
   end
   add_records(changed, contents, scope, survey)
-  for _, file in ipairs(next(fresh) and changed or models.NONE) do
-    add_names(survey[file.path], names)
+  return survey
+end
+
+---Gives a function that tells one name for all those that files tie together.
+---@param survey vlroute.DbtSurvey
+---@return fun(name: string): string
+local function tie(survey)
+  local leaders = {}
+  ---@param name string
+  local function leader_of(name)
+    while leaders[name] do
+      leaders[name] = leaders[leaders[name]] or leaders[name] -- so that the next search is shorter
+      name = leaders[name]
+    end
+    return name
   end
-  for path, record in pairs(before) do
-    add_names(fresh[path] and models.NONE or record, names)
-  end
-  local is_spreading = next(names) ~= nil
-  while is_spreading do
-    is_spreading = false
-    for path in pairs(fresh) do
-      if has_any(survey[path], names) then
-        add_names(survey[path], names)
-        fresh[path], is_spreading = nil, true
-      end
+  for _, record in pairs(survey) do
+    for i = 3, #record do
+      local first, other = leader_of(record[2]), leader_of(record[i])
+      leaders[other] = other ~= first and first or nil
     end
   end
-  return fresh, survey
+  return leader_of
+end
+
+---@param files vlroute.DbtFile[]
+---@param survey vlroute.DbtSurvey
+---@param before vlroute.DbtSurvey
+---@return vlroute.DbtFile[][] # the files to read again, in groups that have nothing to do with each other
+function changes.groups(files, survey, before)
+  local leader_of, is_stale = tie(survey), {}
+  for path, record in pairs(before) do
+    for i = 2, survey[path] ~= record and #record or 0 do
+      is_stale[leader_of(record[i])] = true
+    end
+  end
+  ---@param file vlroute.DbtFile
+  local function group_of(file)
+    return leader_of(survey[file.path][2] or file.path)
+  end
+  for _, file in ipairs(files) do
+    if survey[file.path] ~= before[file.path] then
+      is_stale[group_of(file)] = true
+    end
+  end
+  local stale = tables.filter(files, function(file)
+    return is_stale[group_of(file)]
+  end)
+  return tables.group(stale, group_of)
 end
 
 return changes

@@ -16,6 +16,8 @@ local problems = require("vlroute.base.problems")
 local properties = require("vlroute.owners.dbt.properties")
 local tables = require("vlroute.base.tables")
 
+local files = {}
+
 ---@class vlroute.DbtNode
 ---@field path string?
 ---@field file string? # from a package's files: where it is
@@ -28,8 +30,19 @@ local tables = require("vlroute.base.tables")
 ---A node with what its parents will be found from.
 ---@alias vlroute.DbtPending {node: vlroute.DbtNode, calls: vlroute.DbtCalls[], file: string}
 
----Gives those of a package's files whose nodes are wanted.
----@alias vlroute.DbtChooseFiles fun(files: vlroute.DbtFile[], contents: vlroute.DbtContents, macros: vlroute.DbtMacros): vlroute.DbtFile[]
+---One package's files, read but not yet looked into. Close it to free them.
+---@class vlroute.DbtFolder
+---@field package vlroute.DbtPackage
+---@field files vlroute.DbtFile[]
+---@field holding vlroute.DbtFile[] # those that define or describe nodes
+---@field contents vlroute.DbtContents # of those
+---@field macros vlroute.DbtMacros
+
+local Folder = {
+  __close = function(folder)
+    local _ <close> = folder.contents
+  end,
+}
 
 local NONE = models.NONE
 local AS_TABLE = { { key = "materialized", value = "table" } } -- Python makes no view, so dbt overrules the folders
@@ -75,27 +88,37 @@ local function require_readable(importer, readers)
   end
 end
 
+---@param importer vlroute.DbtImporter
+---@param package vlroute.DbtPackage
+---@param report vlroute.Report
+---@param known vlroute.DbtMacros? # unless it is the root project
+---@return vlroute.DbtFolder
+local function open(importer, package, report, known)
+  local all = layout.files(package.folder, package.file, package.file_scope, nil, importer.has_jinja_extensions)
+  local folder = { package = package, files = all, macros = known or macros.read(importer, all, report) }
+  folder.holding = tables.filter(all, function(file)
+    return file.holds
+  end)
+  folder.contents = Contents.read(folder.holding, importer.skips_columns)
+  return setmetatable(folder, Folder)
+end
+
 ---Reads the root project's files, and the installed packages' unless only its own names are wanted.
 ---@param importer vlroute.DbtImporter
+---@param root vlroute.DbtFolder
+---@param chosen vlroute.DbtFile[]
 ---@param report vlroute.Report
----@param choose vlroute.DbtChooseFiles?
 ---@return vlroute.DbtReader[] # the root project's first
 ---@return table<vlroute.DbtReader, vlroute.Report> # a package's faults matter only once a hook takes its nodes
-local function read_packages(importer, report, choose)
-  local readers, reports, found = {}, {}, nil
-  local all =
-    tables.join({ packages.root(importer) }, not importer.skips_columns and packages.installed(importer) or NONE)
-  for i, package in ipairs(all) do
-    local own = (i == 1 or importer.ctx.packages[package.name]) and report or problems.report()
-    local files = layout.files(package.folder, package.file, package.file_scope, nil, importer.has_jinja_extensions)
-    found = found or macros.read(importer, files, report)
-    readers[i] = Reader.new(importer, package, files, found, readers[1])
-    reports[readers[i]] = own
-    files = tables.filter(files, function(file)
-      return file.holds
-    end)
-    local contents <close> = Contents.read(files, importer.skips_columns)
-    readers[i]:read(choose and choose(files, contents, found) or files, contents, own)
+local function read_packages(importer, root, chosen, report)
+  local readers = { Reader.new(importer, root.package, root.files, root.macros) }
+  local reports = { [readers[1]] = report }
+  readers[1]:read(chosen, root.contents, report)
+  for _, package in ipairs(not importer.skips_columns and packages.installed(importer) or NONE) do
+    local folder <close> = open(importer, package, report, root.macros)
+    local reader = Reader.new(importer, package, folder.files, root.macros, readers[1])
+    readers[#readers + 1], reports[reader] = reader, importer.ctx.packages[package.name] and report or problems.report()
+    reader:read(folder.holding, folder.contents, reports[reader])
   end
   return readers, reports
 end
@@ -192,12 +215,20 @@ end
 
 ---@param importer vlroute.DbtImporter
 ---@param report vlroute.Report
----@param choose vlroute.DbtChooseFiles? # by default, all are read
----@return vlroute.DbtNode[] # the enabled ones
-return function(importer, report, choose)
+---@return vlroute.DbtFolder # the root project's
+function files.open(importer, report)
   require_target(importer)
   importer:choose_packages()
-  local readers, reports = read_packages(importer, report, choose)
+  return open(importer, packages.root(importer), report)
+end
+
+---@param importer vlroute.DbtImporter
+---@param root vlroute.DbtFolder
+---@param chosen vlroute.DbtFile[] # among its `holding`
+---@param report vlroute.Report
+---@return vlroute.DbtNode[] # the enabled ones
+function files.nodes(importer, root, chosen, report)
+  local readers, reports = read_packages(importer, root, chosen, report)
   require_readable(importer, readers)
   apply_properties(readers, reports)
   local namer, nodes, pending = Namer.new(importer, readers[1].macros), {}, {}
@@ -221,3 +252,13 @@ return function(importer, report, choose)
   importer:survey(nodes)
   return nodes
 end
+
+---@param importer vlroute.DbtImporter
+---@param report vlroute.Report
+---@return vlroute.DbtNode[] # the enabled ones
+function files.read(importer, report)
+  local root <close> = files.open(importer, report)
+  return files.nodes(importer, root, root.holding, report)
+end
+
+return files

@@ -7,6 +7,7 @@ local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local project_file = require("vlroute.owners.dbt.project_file")
 local provenance = require("vlroute.owners.dbt.provenance")
+local readonly = require("vlroute.policy.readonly")
 local relations = require("vlroute.model.relations")
 local resolver = require("vlroute.native.resolver")
 local scopes = require("vlroute.owners.dbt.scope")
@@ -74,7 +75,8 @@ function Importer.new(project, config, given, inputs)
       return inputs:env(name)
     end,
   })
-  local dbt = assert(project.dbt)
+  local dbt = tables.merge(assert(project.dbt))
+  dbt.variables = readonly.copy(dbt.variables) -- a model may spoil one for the others, but not for the next reading
   local target = dbt.target and dbt.target.visible or {}
   local variables_file = project_file.variables(project.path)
   local variables = tables.merge(project_file.values(variables_file), dbt.variables)

@@ -36,7 +36,7 @@ end
 local function ask_files(importer)
   local other = getmetatable(importer).new(importer.project, importer.config, importer.given, importer.inputs)
   local by_id = {}
-  for _, node in ipairs(problems.try(require("vlroute.owners.dbt.files"), other, problems.report()) or {}) do
+  for _, node in ipairs(problems.try(require("vlroute.owners.dbt.files").read, other, problems.report()) or {}) do
     by_id[node.unique_id] = node.version and node
   end
   return function(id)

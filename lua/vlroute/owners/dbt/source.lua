@@ -1,6 +1,5 @@
 -- Loads a project whose tables dbt builds: from a manifest if the environment has one, else from the project's files.
 local Importer = require("vlroute.owners.dbt.importer")
-local collector = require("vlroute.base.collector")
 local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
 
@@ -94,15 +93,15 @@ end
 function Source:load(hooks, report)
   local importer = Importer.new(self.project, self.config, hooks, self.inputs)
   local manifest = self:given_manifest() or self.project.dbt.manifest
-  local _ <close> = importer.skips_columns and collector.hasten() -- all but the models will be garbage
-  local nodes
-  if manifest then
-    nodes = require("vlroute.owners.dbt.manifest").read(manifest, importer, report)
-  elseif importer.skips_columns and hooks.shelf then
-    return require("vlroute.owners.dbt.by_file")(importer, hooks.shelf, report)
-  else
-    nodes = require("vlroute.owners.dbt.files")(importer, report)
+  if importer.skips_columns and not manifest then
+    local models = require("vlroute.owners.dbt.by_file")(importer, hooks.shelf, report)
+    if models then
+      return models
+    end
+    importer = Importer.new(self.project, self.config, hooks, self.inputs)
   end
+  local nodes = manifest and require("vlroute.owners.dbt.manifest").read(manifest, importer, report)
+    or require("vlroute.owners.dbt.files").read(importer, report)
   local declared = {}
   if not importer.skips_columns then -- or else nothing more is asked, and the nodes are only a weight
     self.nodes, self.declared, self.manifest, self.importer = nodes, declared, manifest, importer
