@@ -145,22 +145,18 @@ end
 
 ---Gives each project's owner a place for what it would otherwise read again.
 ---@param projects vlroute.Projects
----@return fun(project: vlroute.Project): vlroute.Shelf? # nil without a cache
-function cache.shelves(projects)
+function cache.lend_shelves(projects)
   local inputs, settings = projects.inputs, nil
   ---@param more string[]
   local function key_with(more)
     settings = settings or resolver.hash(settings_of(projects))
     return resolver.hash(settings, more)
   end
-  return function(project)
-    if not projects.options.cache then
-      return nil
-    end
-    local name = "files-" .. resolver.hash(project.path):sub(1, 8)
-    return {
+  for i, source in ipairs(projects.options.cache and projects.opened or {}) do
+    local path = path_of(projects.options, "files" .. i)
+    source.shelf = {
       get = function(key)
-        local entry = read(path_of(projects.options, name), key_with(key))
+        local entry = read(path, key_with(key))
         if entry and inputs:match(entry.inputs) then
           inputs:take_over(entry.inputs)
           return entry.value
@@ -168,7 +164,7 @@ function cache.shelves(projects)
       end,
       put = function(key, value)
         if not has_read_secret(projects) then
-          write(path_of(projects.options, name), key_with(key), { inputs = inputs.record, value = value })
+          write(path, key_with(key), { inputs = inputs.record, value = value })
         end
       end,
     }

@@ -83,12 +83,11 @@ end
 ---@param wants_only_names boolean? # the caller will not look at the models' columns
 ---@return vlroute.RoutedModel[]
 function Projects:route(kept_routes, wants_only_names)
-  local routed, report, shelf_of = {}, self.report, cache.shelves(self)
+  local routed, report = {}, self.report
   for i, source in ipairs(self.opened) do
     local router = Router.new(self:contexts(kept_routes), self.config.projects[i])
     local hooks = router:for_owner()
     hooks.skips_columns = wants_only_names and are_bundled(hooks.policies)
-    hooks.shelf = hooks.skips_columns and shelf_of(self.config.projects[i]) or nil
     for _, declared in ipairs(report:attempt(source.load, source, hooks, report) or {}) do
       routed[#routed + 1] = report:attempt(router.route, router, declared)
     end

@@ -37,6 +37,7 @@ end
 function api.routes(options)
   local projects = Projects.read(options)
   local routes = cache.fetch(projects, "routes", { options.environment }, function()
+    cache.lend_shelves(projects)
     return tables.map(projects:resolve(projects:route(nil, true)), api.route_of)
   end)
   projects.report:raise()

@@ -32,10 +32,11 @@ local SHORTEST_KEY = 8 -- `token: ETH` is no secret
 local FRAGMENT = 3 -- so many characters in a row count as a part of a secret
 local UNSET = "None" -- what env_var gives for a variable that is not set
 
----@type string[] # each secret as it is and as it is escaped; longest first, so that no part of a longer one is left
+---@type string[] # each secret as it is and as it is escaped
 local spellings = {}
 ---@type table<string, true>
 local known = {}
+local is_sorted = true
 
 ---@param name string
 ---@param patterns string[]
@@ -109,13 +110,10 @@ function secrets.add(value)
   elseif (type(value) == "string" or type(value) == "number") and value ~= UNSET and not known[tostring(value)] then
     for _, spelling in ipairs(spellings_of(tostring(value))) do
       if not known[spelling] and #tostring(value) >= SHORTEST then
-        spellings[#spellings + 1] = spelling
+        spellings[#spellings + 1], is_sorted = spelling, false
       end
       known[spelling] = true
     end
-    table.sort(spellings, function(a, b)
-      return #a > #b
-    end)
   end
 end
 
@@ -165,6 +163,12 @@ end
 ---@param text string
 ---@return string
 function secrets.redact(text)
+  if not is_sorted then
+    table.sort(spellings, function(a, b) -- the longest first, so that no part of it is left
+      return #a > #b
+    end)
+    is_sorted = true
+  end
   for _, secret in ipairs(spellings) do
     if text:find(secret, 1, true) then -- which is far quicker than a pattern
       text = text:gsub(secret:gsub("%p", "%%%0"), secrets.MASK)

@@ -56,17 +56,30 @@ end
 ---Gives what a project's engines/TYPE.lua defines.
 ---@alias vlroute.LoadEngine fun(file: string, type: string): table
 
+---@param projects vlroute.Project[] # the first that has a file for a type supplies the engine
+---@param load_engine vlroute.LoadEngine
+---@return fun(type: string): table?
+local function own_engines(projects, load_engine)
+  local found = {}
+  return function(type)
+    if found[type] == nil then
+      found[type] = false
+      for _, project in ipairs(type:find("^[%w_-]+$") and projects or {}) do
+        local file = fs.join(project.path, "engines/" .. type .. ".lua")
+        found[type] = found[type] or fs.is_file(file) and file
+      end
+    end
+    return found[type] and load_engine(found[type], type) or nil
+  end
+end
+
 ---@param gateway vlroute.Gateway
 ---@param connection vlroute.Node
----@param projects vlroute.Project[] # the first that has a file for the connection's type supplies the engine
----@param load_engine vlroute.LoadEngine?
-local function connect(gateway, connection, projects, load_engine)
+---@param own_engine (fun(type: string): table?)?
+local function connect(gateway, connection, own_engine)
   gateway.connection = connection
   gateway.type = (connection:plain("type") or ""):lower()
-  for _, project in ipairs(gateway.type:find("^[%w_-]+$") and projects or {}) do
-    local file = fs.join(project.path, "engines/" .. gateway.type .. ".lua")
-    gateway.own = gateway.own or fs.is_file(file) and assert(load_engine)(file, gateway.type) or nil
-  end
+  gateway.own = own_engine and own_engine(gateway.type)
   gateway.facts = gateway.own and gateway.own.facts or engine_facts[gateway.type]
   gateway.catalog = gateway.facts and default_catalog(connection, gateway.facts)
 end
@@ -77,7 +90,7 @@ end
 ---@return vlroute.Gateway
 function gateways.detached(name, connection)
   local gateway = { name = name, origin = connection:origin() }
-  connect(gateway, connection, {})
+  connect(gateway, connection)
   return gateway
 end
 
@@ -113,7 +126,7 @@ end
 ---@return table<string, vlroute.Gateway>
 ---@return string[] names # in the order of their definitions
 function gateways.gather(projects, load_engine)
-  local by_name, names, fallbacks = {}, {}, {}
+  local by_name, names, fallbacks, own_engine = {}, {}, {}, own_engines(projects, load_engine)
   for _, project in ipairs(projects) do
     local settings = project.settings
     local defined = settings:get("gateways")
@@ -130,7 +143,7 @@ function gateways.gather(projects, load_engine)
       end
       local gateway, connection = by_name[name], node:get("connection")
       if connection and not gateway.type and connection:get("type") then
-        connect(gateway, connection, projects, load_engine)
+        connect(gateway, connection, own_engine)
         gateway.has_own_connection = not connection.lenders
       end
       gateway.route = gateway.route or node:setting("virtual_layer_catalog")
@@ -144,7 +157,7 @@ function gateways.gather(projects, load_engine)
   end
   for name, gateway in pairs(by_name) do
     if not gateway.type and fallbacks[name] then
-      connect(gateway, fallbacks[name], projects, load_engine)
+      connect(gateway, fallbacks[name], own_engine)
     end
   end
   return by_name, names
@@ -154,10 +167,18 @@ end
 ---@param config vlroute.Config
 ---@param report vlroute.Report
 function gateways.check(config, report)
+  local naming = {} -- by gateway: the projects whose settings have it
+  for _, project in ipairs(config.projects) do
+    for _, name in ipairs((project.settings:get("gateways") or {}).keys or {}) do
+      tables.add_to(naming, name, project)
+    end
+  end
   for name, gateway in tables.sorted(config.gateways) do
-    check_agreement(name, config.projects, report)
-    publish.check_agreement(name, config.projects, report)
-    publish.check_paths(name, config.projects, report)
+    check_agreement(name, naming[name] or {}, report)
+    publish.check_agreement(name, naming[name] or {}, report)
+    if gateway.publish then
+      publish.check_paths(name, config.projects, report)
+    end
     local is_stray = not gateway.connection and not (gateway.doubt and name == config.selected.value)
     if is_stray and gateway.route then
       report:warn({

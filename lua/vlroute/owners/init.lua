@@ -19,6 +19,7 @@ local owners = {}
 ---@class vlroute.Source
 ---@field load fun(self, hooks: vlroute.ProjectHooks, report: vlroute.Report): vlroute.DeclaredModel[]
 ---@field digest string? # a hash of its files, if its models may be cached
+---@field shelf vlroute.Shelf? # it is given one before it is loaded for `routes`, unless there is no cache
 ---@field expires_at (integer|false)? # when its owner expires this environment; false for never
 ---@field is_retired boolean? # its owner has expired this environment, so its views go without the guard
 ---@field unfinished vlroute.Problem? # its owner is half way through this environment, so `load` raises this
@@ -37,7 +38,6 @@ local owners = {}
 ---@field policies vlroute.Policies
 ---@field context vlroute.ProjectContext
 ---@field skips_columns boolean? # only routes are wanted, so the models' columns and the like may be left out
----@field shelf vlroute.Shelf? # for such models, if they may be cached
 ---@field choose_gateway fun(draft: vlroute.DeclaredModel): string, table? # gives the model's `gateway` and `decisions`
 ---@field find_lender fun(draft: vlroute.DeclaredModel, gateway: string): string? # gives the model's `lender`
 

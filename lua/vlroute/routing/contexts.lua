@@ -11,6 +11,9 @@ local variables = require("vlroute.config.variables")
 ---@field config vlroute.Config
 ---@field policies table<vlroute.Project|"stored", vlroute.Policies>
 ---@field private kept_routes vlroute.KeptRoutes
+---@field private gateways table<vlroute.Dialect, table<string, vlroute.PublicGateway>> # contexts share these three
+---@field private variables table<vlroute.Project, table<string, any>>
+---@field private lent table<vlroute.Project, vlroute.DefaultGateway> # each project's default, as it is to the others
 local Contexts = {}
 Contexts.__index = Contexts
 
@@ -43,7 +46,14 @@ Contexts.__index = Contexts
 ---@param kept_routes vlroute.KeptRoutes
 ---@return vlroute.Contexts
 function Contexts.new(config, policies, kept_routes)
-  return setmetatable({ config = config, policies = policies, kept_routes = kept_routes }, Contexts)
+  local lent = {}
+  for _, project in ipairs(config.projects) do
+    local default, reason = project.default_gateways[1], ("the default gateway of project %s"):format(project.id)
+    lent[project] = not default.lender and tables.merge(default, { reason = reason, lender = project.id }) or nil
+  end
+  local self = { config = config, policies = policies, kept_routes = kept_routes, lent = lent }
+  self.gateways, self.variables = {}, {}
+  return setmetatable(self, Contexts)
 end
 
 ---@param setting vlroute.Setting?
@@ -72,27 +82,23 @@ local function public_variables(project, gateway)
   })
 end
 
+---@private
 ---@param project vlroute.Project?
----@param config vlroute.Config
 ---@return vlroute.DefaultGateway[]
-local function default_gateways(project, config)
+function Contexts:default_gateways(project)
   local all = tables.join(project and project.default_gateways or {})
-  for _, other in ipairs(config.projects) do
-    local default = other.default_gateways[1]
-    if other ~= project and not default.lender then
-      local reason = ("the default gateway of project %s"):format(other.id)
-      all[#all + 1] = tables.merge(default, { reason = reason, lender = other.id })
-    end
+  for _, other in ipairs(self.config.projects) do
+    all[#all + 1] = other ~= project and self.lent[other] or nil
   end
   return all
 end
 
----@param project vlroute.Project? # nil for a model of a project that is not loaded
----@param dialect vlroute.Dialect # folds the catalogs
----@return vlroute.ProjectContext
-function Contexts:project(project, dialect)
-  local config, gateways = self.config, {}
-  for name, gateway in pairs(config.gateways) do
+---@private
+---@param dialect vlroute.Dialect
+---@return table<string, vlroute.PublicGateway>
+function Contexts:public_gateways(dialect)
+  local gateways = {}
+  for name, gateway in pairs(self.config.gateways) do
     local kept = self.kept_routes[name] or {}
     gateways[name] = {
       name = name,
@@ -103,13 +109,24 @@ function Contexts:project(project, dialect)
       publish = gateway.publish or kept.publish,
     }
   end
-  local visible = project and public_variables(project, config.selected.value) or {}
+  return gateways
+end
+
+---@param project vlroute.Project? # nil for a model of a project that is not loaded
+---@param dialect vlroute.Dialect # folds the catalogs
+---@return vlroute.ProjectContext
+function Contexts:project(project, dialect)
+  local config = self.config
+  self.gateways[dialect] = self.gateways[dialect] or self:public_gateways(dialect)
+  if project and not self.variables[project] then
+    self.variables[project] = public_variables(project, config.selected.value)
+  end
   local own = project or { name = "", owner = {} }
   return tables.merge(self.policies[project or "stored"].context, {
-    project = { name = own.name, owner = own.owner.name, gateway = own.gateway, variables = visible },
+    project = { name = own.name, owner = own.owner.name, gateway = own.gateway, variables = self.variables[own] or {} },
     selected_gateway = tables.merge(config.selected, { reason = config.selected_reason }),
-    default_gateways = default_gateways(project, config),
-    gateways = gateways,
+    default_gateways = self:default_gateways(project),
+    gateways = self.gateways[dialect],
   })
 end
 

@@ -94,7 +94,7 @@ function Source:load(hooks, report)
   local importer = Importer.new(self.project, self.config, hooks, self.inputs)
   local manifest = self:given_manifest() or self.project.dbt.manifest
   if importer.skips_columns and not manifest then
-    local models = require("vlroute.owners.dbt.by_file")(importer, hooks.shelf, report)
+    local models = require("vlroute.owners.dbt.by_file")(importer, self.shelf, report)
     if models then
       return models
     end
