@@ -51,11 +51,12 @@ describe("lazy YAML", function()
   end)
 
   it("keeps many files apart, which outlive their batch", function()
-    local paths, numbers, roots = {}, {}, nil
+    local paths, numbers = {}, {}
     for i = 1, 40 do
       box:write({ [i .. ".yml"] = "n: " .. i })
       paths[i], numbers[i] = box:file(i .. ".yml"), 41 - i
     end
+    local roots
     do
       local batch <close> = files.read(paths, 100)
       roots = lazy_yaml(batch, numbers, paths)

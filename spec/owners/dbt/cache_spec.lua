@@ -20,6 +20,9 @@ local PROJECT = {
 }
 
 describe("the cache of a dbt project's files", function()
+  if require("vlroute.native.bundle").runtime then
+    return pending("is not used with VLROUTE_RUNTIME, whose bundled policies may have been edited")
+  end
   local box = Sandbox.each()
 
   -- Gives the routes and the problems as text, the paths of the files that were read for nodes, and if all is well.

@@ -44,10 +44,9 @@ end
 ---@return table
 local function read_column(entry, name, reader)
   local scope, description = reader.package.scope, entry:text_at("description") or ""
-  local column, cause = { name = name, description = description, tags = models.NONE, meta = models.NONE }, nil
+  local column = { name = name, description = description, tags = models.NONE, meta = models.NONE }
   if description:find("{", 1, true) then
-    local rendered
-    rendered, cause = reader.describe(entry.children.description)
+    local rendered, cause = reader.describe(entry.children.description)
     column.description = rendered or ""
     if cause then
       unknown.mark(column, "description", facts.doubt(entry.children.description:origin(), cause))
@@ -58,7 +57,7 @@ local function read_column(entry, name, reader)
     local config = entry:get("config")
     local own, fault = scopes.value(entry:get(key), scope)
     local configured, other_fault = scopes.value(entry:get("config", key), scope)
-    cause = (fault or other_fault or models.NONE).template_fault
+    local cause = (fault or other_fault or models.NONE).template_fault
       or config and config.type ~= "map" and "config should be a map"
       or key == "meta"
         and (type(own or {}) ~= "table" or type(configured or {}) ~= "table")

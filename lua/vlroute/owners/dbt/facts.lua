@@ -32,9 +32,6 @@ end
 ---@param given any # a list, a set or one tag
 ---@return table<string, true>
 local function with_tags(tags, given)
-  if not given or given == NONE then
-    return tags
-  end
   for key, value in pairs(type(given) == "table" and given or { given }) do
     tags = tags == NONE and {} or tags
     tags[type(key) == "string" and key or tostring(value)] = value and true or nil
@@ -50,9 +47,11 @@ local function read_column(written)
   if type(meta) ~= "table" or type(more) ~= "table" then
     return nil
   end
+  local tags, more_tags = rawget(written, "tags") or NONE, config.tags or NONE
+  local has_no_tags = type(tags) == "table" and type(more_tags) == "table" and not (next(tags) or next(more_tags))
   local column = {
     description = type(description) == "string" and description ~= "" and description or nil,
-    tags = with_tags(with_tags(NONE, rawget(written, "tags")), config.tags),
+    tags = has_no_tags and NONE or with_tags(with_tags(NONE, tags), more_tags),
     meta = (next(meta) or next(more)) and secrets.without(tables.merge(meta, more)) or NONE,
   }
   if type(written.unknown) == "table" then

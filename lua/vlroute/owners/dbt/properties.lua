@@ -88,8 +88,10 @@ function properties.settings(entry, scope)
       settings[#settings + 1] = Config.setting(key, node, scope)
     end
   end
-  for _, key in ipairs(config and config.keys or NONE) do
-    settings[#settings + 1] = Config.setting(key, config.children[key], scope)
+  if config then
+    for key, node in config:entries() do
+      settings[#settings + 1] = Config.setting(key, node, scope)
+    end
   end
   return settings
 end
