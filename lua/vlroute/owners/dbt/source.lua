@@ -34,6 +34,7 @@ local tables = require("vlroute.base.tables")
 ---@field project vlroute.Project
 ---@field config vlroute.Config
 ---@field options vlroute.Options
+---@field inputs vlroute.Inputs
 ---@field nodes vlroute.DbtNode[] # this and the next three are known once it is loaded
 ---@field declared table<vlroute.DbtNode, vlroute.DeclaredModel> # of those that the hooks took
 ---@field manifest string? # nil if it was read from its files
@@ -45,8 +46,9 @@ Source.__index = Source
 ---@param project vlroute.Project
 ---@param config vlroute.Config
 ---@param options vlroute.Options
+---@param inputs vlroute.Inputs
 ---@return vlroute.Source
-function Source.open(project, config, options)
+function Source.open(project, config, options, inputs)
   local dbt = assert(project.dbt)
   local given = not options.from_files and options.dbt_manifest or nil
   local has_manifest = dbt.manifest or given
@@ -58,7 +60,10 @@ function Source.open(project, config, options)
       tables.merge(dbt.lacks, { help = may_select and dbt.lacks.help .. ", or pass it as --gateway" or nil })
     )
   end
-  return setmetatable({ project = project, config = config, options = options, given = given, nodes = {} }, Source)
+  return setmetatable(
+    { project = project, config = config, options = options, inputs = inputs, given = given, nodes = {} },
+    Source
+  )
 end
 
 ---The manifest of --dbt-manifest, if it is this project's. With several dbt projects, it says whose it is.
@@ -86,18 +91,24 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.DeclaredModel[]
 function Source:load(hooks, report)
-  local importer = Importer.new(self.project, self.config, hooks)
+  local importer = Importer.new(self.project, self.config, hooks, self.inputs)
   local manifest = self:given_manifest() or self.project.dbt.manifest
-  local nodes
-  if manifest then
-    nodes = require("vlroute.owners.dbt.manifest").read(manifest, importer, report)
-  else
-    nodes = require("vlroute.owners.dbt.files")(importer, report)
+  if importer.skips_columns and not manifest then
+    local models = require("vlroute.owners.dbt.by_file")(importer, self.shelf, report)
+    if models then
+      return models
+    end
+    importer = Importer.new(self.project, self.config, hooks, self.inputs)
   end
-  self.nodes, self.declared, self.manifest, self.importer = nodes, {}, manifest, importer
+  local nodes = manifest and require("vlroute.owners.dbt.manifest").read(manifest, importer, report)
+    or require("vlroute.owners.dbt.files").read(importer, report)
+  local declared = {}
+  if not importer.skips_columns then -- or else nothing more is asked, and the nodes are only a weight
+    self.nodes, self.declared, self.manifest, self.importer = nodes, declared, manifest, importer
+  end
   return tables.map(nodes, function(node)
-    self.declared[node] = report:attempt(importer.declare, importer, node, report)
-    return self.declared[node]
+    declared[node] = report:attempt(importer.declare, importer, node, report)
+    return declared[node]
   end)
 end
 
