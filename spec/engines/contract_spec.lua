@@ -70,6 +70,21 @@ local function contract(site)
     assert.is_nil(engine:list(site:object("nowhere", view.schema, view.name), { view.schema }))
   end)
 
+  it("lists several catalogs at once as it lists each, and one that is missing spoils no other", function()
+    publish(view, source)
+    local requests = tables.map({ source, site:object("nowhere", view.schema), view }, function(object)
+      return { engine = engine, catalog = object, schemas = { object.schema } }
+    end)
+    engine:list_catalogs(requests)
+    for _, request in ipairs(requests) do
+      assert.same({ engine:list(request.catalog, request.schemas) }, { request.listing, request.fault })
+    end
+    assert.same(
+      { source.name, view.name },
+      { requests[1].listing.objects[1].name, requests[3].listing.objects[1].name }
+    )
+  end)
+
   it("still gives names, types and columns in a brief listing", function()
     local brief, full = engine:list(source, { source.schema }, true).objects, site:listed(source)
     assert.same({ 1, full.name, "table", full.columns }, { #brief, brief[1].name, brief[1].type, brief[1].columns })

@@ -90,6 +90,20 @@ describe("a project's own engine", function()
     assert.same({ { "7", "1" } }, box:sql("SELECT * FROM pub.s.m"))
   end)
 
+  it("has its own `will_list` and `list` called, though the engine that it extends lists in another way", function()
+    box:write({
+      ["config.yaml"] = "gateways: {g: {connection: {type: pond, database: lake.duckdb}, virtual_layer_catalog: pub}}",
+      ["engines/pond.lua"] = [[return { extends = "duckdb",
+        will_list = function(_, object) io.stderr:write("will list ", object.catalog, "\n") end,
+        list = function(self, object, ...)
+          io.stderr:write("list ", object.catalog, "\n")
+          return require("vlroute.engines.duckdb").list(self, object, ...)
+        end }]],
+    })
+    assert.matches("^will list lake\nwill list pub\nlist lake\nlist pub\n", box:ok("apply --yes").err)
+    assert.same({}, box:json("drift").drift)
+  end)
+
   it("is offered for a type that is unknown", function()
     box:write({ ["engines/pond.lua"] = false }):fails("routes", '"pond" is no type', "engines/TYPE.lua")
   end)

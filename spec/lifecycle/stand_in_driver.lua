@@ -12,6 +12,7 @@ end
 -- The warehouse adds how to publish, list and make a catalog. `on_step` sees each step once it has run.
 function stand_in.driver(duckdb, warehouse, on_step)
   local driver = tables.merge(duckdb, { close = function() end, will_list = function() end })
+  driver.list_catalogs, driver.lists_for_all_gateways = nil, nil
   function driver.create_schema(_, schema)
     return stand_in.statement("create schema", schema)
   end

@@ -1,5 +1,6 @@
 -- The part of the API that runs a script's own query on a gateway.
 local Projects = require("vlroute.api.projects")
+local Warehouse = require("vlroute.engines.warehouse")
 local dialects = require("vlroute.model.dialects")
 local engines = require("vlroute.engines")
 local gateways = require("vlroute.config.gateways")
@@ -14,13 +15,8 @@ return function(sql, options)
   report:raise()
   local gateway = config.gateways[config.selected.value]
   gateways.require_usable(gateway)
-  local engine = engines.of(gateway)
-  engine.env, engine.is_read_only = config.env, true
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      engine:close()
-    end,
-  })
+  local warehouse <close> = Warehouse.open(config, report)
+  local engine = warehouse:use(engines.of(gateway))
   -- DuckDB sees a catalog that its connection does not list only once it has been told of it.
   local route = gateway.route and dialects.fold(dialects.get(config.projects[1].dialect), gateway.route.value)
   for _, catalog in ipairs(tables.join({ route }, options.catalogs or {})) do

@@ -31,6 +31,9 @@ local function guard_unset(engine, connection)
       problems.raise(tables.merge(problem))
     end
   end
+  if problem then
+    engine.list_catalogs, engine.lists_for_all_gateways = standard.list_catalogs, nil
+  end
   engine.unidentified = unset.find(connection, tables.set(engine.facts.identity))
 end
 

@@ -106,6 +106,9 @@ function own.load(file, type)
   local writes_own_query = engine.publish or engine.select or engine.create_view
   local comments_otherwise = engine.comment or inherited and facts.dialect ~= bundled_facts[base].dialect
   inherited = tables.merge(inherited, comments_otherwise and { comments_columns = false } or nil)
+  if engine.list or engine.will_list or engine.list_catalogs then -- a bundled `list_catalogs` would go around these
+    inherited.list_catalogs, inherited.lists_for_all_gateways = nil, nil
+  end
   return tables.merge(inherited, writes_own_query and { shapes_views = false } or nil, engine, { facts = facts })
 end
 

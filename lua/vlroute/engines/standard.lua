@@ -50,6 +50,7 @@ local tables = require("vlroute.base.tables")
 ---@field env table<string, string> # the environment's variables; set before it connects
 ---@field is_read_only boolean? # nothing will be changed; set before it connects
 ---@field probe (fun(self, view: vlroute.Object, reads: vlroute.Object): string?)? # why a view cannot be read
+---@field lists_for_all_gateways boolean? # one call of `list_catalogs` takes the requests of all that have this engine
 local Engine = tables.merge(require("vlroute.engines.standard_grants"))
 
 ---Does a view name its table's columns? Most engines break or hide a new column under `SELECT *`.
@@ -315,7 +316,7 @@ function Engine:query(_sql)
   return self:refuse()
 end
 
----Hears of each catalog that `list` is about to be asked for, before the first is.
+---Hears of a catalog before `list` or `query` reads it. DuckDB attaches it, since its connection may not name it.
 ---@param _catalog vlroute.Object # any object in it
 function Engine:will_list(_catalog) end
 
@@ -326,6 +327,26 @@ function Engine:will_list(_catalog) end
 ---@return vlroute.Listing? # nil if there is no such catalog
 function Engine:list(_catalog, _schemas, _is_brief)
   return self:refuse()
+end
+
+---What `list` takes for one catalog, and what came of it.
+---@class vlroute.ListingRequest
+---@field engine vlroute.Engine # of the gateway that asks
+---@field catalog vlroute.Object
+---@field schemas string[]?
+---@field is_brief boolean?
+---@field listing vlroute.Listing? # the engine sets this, unless there is no such catalog,
+---@field fault vlroute.Problem? # or this if it failed
+
+---Lists several catalogs. An engine that can do better than one `list` after another writes its own.
+---@param requests vlroute.ListingRequest[]
+function Engine:list_catalogs(requests)
+  for _, request in ipairs(requests) do
+    problems.try(self.will_list, self, request.catalog) -- a fault here comes again when the catalog is listed
+  end
+  for _, request in ipairs(requests) do
+    request.listing, request.fault = problems.try(self.list, self, request.catalog, request.schemas, request.is_brief)
+  end
 end
 
 ---Gives `columns` to tables and views of one catalog. Only an engine whose `list` leaves them out has work here.

@@ -46,17 +46,25 @@ function Warehouse:close()
 end
 Warehouse.__close = Warehouse.close
 
+---Readies an engine to connect, and closes it at the end.
+---@param engine vlroute.Engine
+---@return vlroute.Engine
+function Warehouse:use(engine)
+  if not self.used[engine] then
+    self.used[engine] = true
+    engine.env, engine.is_read_only = self.config.env, not self.writing
+  end
+  return engine
+end
+
 ---@param object vlroute.Object
 ---@return vlroute.Engine
 function Warehouse:engine(object)
   local engine, reason = engines.reach(self.config, object)
   if not engine then
     return problems.raise({ message = assert(reason), help = "use a config that has the gateway as it was" })
-  elseif not self.used[engine] then
-    self.used[engine] = true
-    engine.env, engine.is_read_only = self.config.env, not self.writing
   end
-  return engine
+  return self:use(engine)
 end
 
 ---What is to be listed of one catalog.
@@ -65,13 +73,11 @@ end
 ---@field schemas table<string, true>? # all of them if nil
 ---@field is_brief boolean? # only names and columns matter
 
----@param inquiry vlroute.Inquiry
+---@param request vlroute.ListingRequest # that has been answered
 ---@return vlroute.Survey
-function Warehouse:list(inquiry)
-  local engine = self:engine(inquiry.object)
-  local listing = engine:list(inquiry.object, inquiry.schemas and tables.keys(inquiry.schemas), inquiry.is_brief)
-  local compare = engine.facts.compare
-  local survey = { exists = listing ~= nil, schemas = {}, objects = {}, compare = compare }
+local function survey_of(request)
+  local listing, compare = request.listing, request.engine and request.engine.facts.compare or "keep"
+  local survey = { exists = listing ~= nil, fault = request.fault, schemas = {}, objects = {}, compare = compare }
   for _, schema in ipairs(listing and listing.schemas or {}) do
     survey.schemas[resolver.fold(schema, compare)] = true
   end
@@ -79,6 +85,39 @@ function Warehouse:list(inquiry)
     survey.objects[resolver.key(nil, listed.schema, listed.name, compare)] = listed
   end
   return survey
+end
+
+---Has each engine list all of its catalogs at once.
+---@param inquiries vlroute.Inquiry[]
+---@return vlroute.ListingRequest[]
+function Warehouse:ask(inquiries)
+  local requests = tables.map(inquiries, function(inquiry)
+    local request = { catalog = inquiry.object, is_brief = inquiry.is_brief }
+    request.schemas = inquiry.schemas and tables.keys(inquiry.schemas)
+    request.engine, request.fault = problems.try(self.engine, self, inquiry.object)
+    return request
+  end)
+  local by_engine = tables.group(requests, function(request)
+    local engine = request.engine
+    return engine and (engine.lists_for_all_gateways and engine.list_catalogs or engine) or false
+  end)
+  for _, group in ipairs(by_engine) do
+    local engine = group[1].engine
+    if engine then
+      local _, fault = problems.try(engine.list_catalogs, engine, group)
+      for _, request in ipairs(fault and group or {}) do
+        request.listing, request.fault = nil, fault
+      end
+    end
+  end
+  return requests
+end
+
+---@param inquiry vlroute.Inquiry
+---@return vlroute.Survey # which `find` does not see
+function Warehouse:list(inquiry)
+  local survey = survey_of(self:ask({ inquiry })[1])
+  return survey.fault and problems.raise(survey.fault) or survey
 end
 
 ---@param objects vlroute.Object[]
@@ -105,16 +144,10 @@ end
 
 ---@param inquiries vlroute.Inquiry[]
 function Warehouse:inquire(inquiries)
-  for _, inquiry in ipairs(inquiries) do
-    problems.try(function() -- a fault here comes again when the catalog is listed
-      self:engine(inquiry.object):will_list(inquiry.object)
-    end)
-  end
-  for _, inquiry in ipairs(inquiries) do
-    local object, survey, fault = inquiry.object, problems.try(self.list, self, inquiry)
+  for _, request in ipairs(self:ask(inquiries)) do
+    local object = request.catalog
     self.surveys[object.site] = self.surveys[object.site] or {}
-    self.surveys[object.site][object.catalog or ""] = survey
-      or { exists = false, fault = fault, schemas = {}, objects = {}, compare = "keep" }
+    self.surveys[object.site][object.catalog or ""] = survey_of(request)
   end
 end
 

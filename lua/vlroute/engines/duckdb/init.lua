@@ -11,8 +11,10 @@ local DuckDB = tables.merge(require("vlroute.engines.duckdb.catalogs"))
 DuckDB.names_columns = false
 DuckDB.comments_columns = true
 DuckDB.builds_atomically = true
+DuckDB.lists_for_all_gateways = true
 
 DuckDB.add_columns = require("vlroute.engines.duckdb.columns")
+DuckDB.list_catalogs = require("vlroute.engines.duckdb.listing")
 DuckDB.inserts = require("vlroute.engines.duckdb.inserts")
 
 local RESERVED = tables.words("main temp system memory")
@@ -119,15 +121,14 @@ end
 
 ---@param catalog vlroute.Object
 function DuckDB:will_list(catalog)
-  if self:attach(catalog) then
-    instance.announce(assert(catalog.catalog))
-  end
+  self:attach(catalog)
 end
 
 ---@param catalog vlroute.Object
 ---@return vlroute.Listing?
 function DuckDB:list(catalog)
-  return self:attach(catalog) and instance.listing(assert(catalog.catalog)) or nil
+  local name = assert(catalog.catalog):lower()
+  return self:attach(catalog) and instance.list({ name })[name] or nil
 end
 
 ---Attaches what the connection lists, for queries that name it, and then the given objects' catalogs.

@@ -15,12 +15,8 @@ local database
 local attached = {}
 ---@type table<any, true>
 local users = {}
----@type table<string, vlroute.Listing>? # by catalog in lower case; any statement may outdate them
-local listings
----@type table<string, table<string, table<string, string>>>? # of columns, by catalog in lower case; likewise
+---@type table<string, table<string, table<string, string>>>? # of columns, by catalog in lower case; any statement may outdate them
 local comments
----@type table<string, true> # catalogs, in lower case, that are about to be listed
-local announced = {}
 
 local DIALECT = dialects.get("duckdb")
 local SCHEMAS = "SELECT database_name, schema_name FROM duckdb_schemas() WHERE database_name IN (%s)"
@@ -50,7 +46,7 @@ end
 ---@return vlroute.Rows?
 ---@return string? reason
 function instance.try(sql)
-  listings, comments = nil, nil
+  comments = nil
   local rows, reason = assert(database):query(sql)
   return rows, reason and secrets.redact(reason)
 end
@@ -115,7 +111,7 @@ function instance.leave(user)
   users[user] = nil
   if database and not next(users) then
     database:close()
-    database, attached, listings, comments = nil, {}, nil, nil
+    database, attached, comments = nil, {}, nil
   end
 end
 
@@ -147,15 +143,9 @@ function instance.attach(name, file, is_read_only, options)
   attached[name:lower()] = { file = file, name = name, is_read_only = is_read_only }
 end
 
----DuckDB reads all that is attached whatever is asked, so catalogs that are announced together cost one listing.
----@param catalog string
-function instance.announce(catalog)
-  announced[catalog:lower()] = true
-end
-
----@param catalogs string[] # in lower case
+---@param catalogs string[] # that are attached, in lower case
 ---@return table<string, vlroute.Listing>
-local function list(catalogs)
+function instance.list(catalogs)
   local found, literals = {}, {}
   for i, catalog in ipairs(catalogs) do
     found[catalog] = { schemas = {}, objects = {} }
@@ -170,20 +160,6 @@ local function list(catalogs)
     table.insert(found[row[1]:lower()].objects, listed)
   end
   return found
-end
-
----@param catalog string # one that is attached
----@return vlroute.Listing
-function instance.listing(catalog)
-  local key = catalog:lower()
-  if not (listings and listings[key]) then
-    instance.announce(key)
-    listings = list(tables.filter(tables.keys(announced), function(name)
-      return attached[name]
-    end))
-    announced = {}
-  end
-  return listings[key]
 end
 
 ---@param catalog string # one that is attached

@@ -1,7 +1,7 @@
 -- Trino, through its client protocol. It has no transactions, so a view gets its mark in the statement that makes it.
 local HttpEngine = require("vlroute.engines.http.engine")
 local connect = require("vlroute.engines.trino.client")
-local listing = require("vlroute.engines.trino.listing")
+local list_catalogs = require("vlroute.engines.trino.listing")
 local problems = require("vlroute.base.problems")
 local regex = require("vlroute.native.regex")
 local resolver = require("vlroute.native.resolver")
@@ -10,14 +10,13 @@ local views = require("vlroute.engines.trino.views")
 
 ---@class vlroute.TrinoEngine: vlroute.TrinoGrants
 ---@field client vlroute.Client?
----@field private announced string[]? # catalogs that are about to be listed
----@field private schemas table<string, vlroute.TrinoSchemas>? # of those, until each is listed
 ---@field private replacers table<string, true>?
 local Trino = tables.merge(HttpEngine, require("vlroute.engines.trino.grants"))
 
 Trino.comments_columns = true
 
 Trino.add_protections = views.add_protections
+Trino.list_catalogs = list_catalogs
 Trino.publish = views.publish
 
 local REPLACERS = "SELECT catalog_name FROM system.metadata.catalogs"
@@ -73,24 +72,13 @@ function Trino:cancel(next_uri)
 end
 
 ---@param catalog vlroute.Object
-function Trino:will_list(catalog)
-  self.announced = tables.join(self.announced or {}, { resolver.fold(assert(catalog.catalog), "lower") })
-end
-
----The first listing asks for the schemas of all the announced catalogs at once.
----@param catalog vlroute.Object
 ---@param schemas string[]?
 ---@param is_brief boolean?
 ---@return vlroute.Listing?
 function Trino:list(catalog, schemas, is_brief)
-  local name = resolver.fold(assert(catalog.catalog), "lower")
-  if self.announced then
-    self.schemas, self.announced = listing.schemas(self, self.announced), nil
-  end
-  local answers = self.schemas and self.schemas[name] and self.schemas or listing.schemas(self, { name })
-  local answer = answers[name]
-  answers[name] = nil
-  return listing.complete(self, name, answer, schemas, is_brief)
+  local request = { engine = self, catalog = catalog, schemas = schemas, is_brief = is_brief } ---@type vlroute.ListingRequest
+  list_catalogs(self, { request })
+  return request.fault and problems.raise(request.fault) or request.listing
 end
 
 ---Does a catalog have CREATE OR REPLACE TABLE? A plan's preview, which never connects, takes it that none has.

@@ -1,12 +1,9 @@
--- Lists a Trino catalog in two rounds of queries: its schemas, and then all that is in those wanted.
+-- Lists Trino's catalogs in two rounds of queries, each for all catalogs at once: their schemas,
+-- and then all that is in those wanted.
 local problems = require("vlroute.base.problems")
 local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
 local tasks = require("vlroute.engines.http.tasks")
-
-local listing = {}
-
----@alias vlroute.TrinoSchemas {rows: vlroute.Rows, fault: vlroute.Problem?}
 
 -- Given more schemas than 100, Trino reads the whole catalog; and each one is a stage of the query for comments.
 local SCHEMAS_PER_QUERY = 25
@@ -69,69 +66,92 @@ local FULL = tables.join(BRIEF, {
   },
 })
 
+---@class vlroute.TrinoQuery
+---@field request vlroute.ListingRequest
+---@field sql string
+---@field part vlroute.TrinoPart?
+---@field rows vlroute.Rows?
+
+---A query that fails spoils only its own catalog's listing.
 ---@param engine vlroute.TrinoEngine
----@param catalog string
----@param schemas string[]
----@param parts vlroute.TrinoPart[]
----@return vlroute.Listed[]
-local function objects_in(engine, catalog, schemas, parts)
-  local queries, part_of, by_key, objects = {}, {}, {}, {}
-  for first = 1, #schemas, SCHEMAS_PER_QUERY do
-    local literals = {}
-    for i = first, math.min(first + SCHEMAS_PER_QUERY - 1, #schemas) do
-      table.insert(literals, engine:literal(schemas[i]))
+---@param queries vlroute.TrinoQuery[]
+local function ask(engine, queries)
+  tasks.each(queries, engine:width(), function(query)
+    local request = query.request
+    if not request.fault then
+      local rows, fault = problems.try(engine.query, engine, query.sql)
+      query.rows, request.fault = rows, request.fault or fault
     end
-    for _, part in ipairs(parts) do
-      table.insert(queries, part.sql(engine, catalog, literals))
-      table.insert(part_of, part)
+  end)
+end
+
+---@param request vlroute.ListingRequest
+---@return string
+local function catalog_of(request)
+  return resolver.fold(assert(request.catalog.catalog), "lower")
+end
+
+---@param request vlroute.ListingRequest
+---@param schemas string[] # all that its catalog has
+---@return vlroute.TrinoQuery[]
+local function queries_for(request, schemas)
+  local engine, queries = request.engine, {}
+  local is_wanted = tables.set(tables.map(request.schemas or schemas, function(schema)
+    return resolver.fold(schema, "lower")
+  end))
+  local literals = tables.map(schemas, function(schema)
+    return is_wanted[schema] and schema ~= "information_schema" and engine:literal(schema) or nil
+  end)
+  for first = 1, #literals, SCHEMAS_PER_QUERY do
+    local some = tables.slice(literals, first, first + SCHEMAS_PER_QUERY - 1)
+    for _, part in ipairs(request.is_brief and BRIEF or FULL) do
+      table.insert(queries, { request = request, part = part, sql = part.sql(engine, catalog_of(request), some) })
     end
   end
-  for i, rows in ipairs(engine:queries(queries)) do
-    for _, row in ipairs(rows) do
+  return queries
+end
+
+---@param queries vlroute.TrinoQuery[] # about one catalog, and answered
+---@return vlroute.Listed[]
+local function objects_of(queries)
+  local by_key, objects = {}, {}
+  for _, query in ipairs(queries) do
+    for _, row in ipairs(query.rows) do
       local key = row[1] .. "\0" .. row[2]
       if not by_key[key] then
         by_key[key] = { schema = row[1], name = row[2], type = "table" }
         objects[#objects + 1] = by_key[key]
       end
-      part_of[i].add(by_key[key], row)
+      query.part.add(by_key[key], row)
     end
   end
   return objects
 end
 
----Asks several catalogs for their schemas at once. Each answer holds its own fault, if it has one.
 ---@param engine vlroute.TrinoEngine
----@param catalogs string[]
----@return table<string, vlroute.TrinoSchemas> # by catalog
-function listing.schemas(engine, catalogs)
-  local answers = {}
-  tasks.each(catalogs, engine:width(), function(catalog)
-    local rows, fault = problems.try(engine.query, engine, SCHEMAS:format(engine:quote(catalog)))
-    answers[catalog] = { rows = rows, fault = fault }
+---@param requests vlroute.ListingRequest[]
+return function(engine, requests)
+  local first_round = tables.map(requests, function(request)
+    return { request = request, sql = SCHEMAS:format(engine:quote(catalog_of(request))) }
   end)
-  return answers
-end
-
----@param engine vlroute.TrinoEngine
----@param catalog string # in lower case
----@param answer vlroute.TrinoSchemas
----@param wanted string[]?
----@param is_brief boolean?
----@return vlroute.Listing?
-function listing.complete(engine, catalog, answer, wanted, is_brief)
-  if answer.fault then
-    return answer.fault.code ~= "CATALOG_NOT_FOUND" and problems.raise(answer.fault) or nil
+  ask(engine, first_round)
+  local second_round, found = {}, {}
+  for _, query in ipairs(first_round) do
+    local request = query.request
+    if query.rows then
+      local schemas = tables.map(query.rows, function(row)
+        return row[1]
+      end)
+      found[request] = { schemas = schemas, queries = queries_for(request, schemas) }
+      tables.extend(second_round, found[request].queries)
+    elseif request.fault.code == "CATALOG_NOT_FOUND" then
+      request.fault = nil
+    end
   end
-  local schemas = tables.map(answer.rows, function(row)
-    return row[1]
-  end)
-  local is_wanted = tables.set(tables.map(wanted or schemas, function(schema)
-    return resolver.fold(schema, "lower")
-  end))
-  local searched = tables.filter(schemas, function(schema)
-    return is_wanted[schema] and schema ~= "information_schema"
-  end)
-  return { schemas = schemas, objects = objects_in(engine, catalog, searched, is_brief and BRIEF or FULL) }
+  ask(engine, second_round)
+  for request, of_catalog in pairs(found) do
+    if not request.fault then
+      request.listing = { schemas = of_catalog.schemas, objects = objects_of(of_catalog.queries) }
+    end
+  end
 end
-
-return listing
