@@ -10,6 +10,7 @@ local COMMANDS = {
   "explain s.m",
   "check",
   "doctor",
+  "doctor --write --yes",
   "plan",
   "plan --out out/plan.json",
   "apply --yes",

@@ -34,6 +34,10 @@ function system.random_bytes() end
 ---@param catching boolean
 function system.catch_interrupts(catching) end
 
+---While they are held, `interrupted` is false, so that no statement is cancelled. It tells of the signal afterwards.
+---@param holding boolean
+function system.hold_interrupts(holding) end
+
 ---@return boolean
 function system.interrupted() end
 

@@ -53,6 +53,11 @@ describe("a project's own engine", function()
     assert.equal(1, #box:tables())
   end)
 
+  it("passes the trials of `doctor --write` with no more than those", function()
+    assert.matches("ok +g +republish in lake.*ok +g +drop in lake", box:ok("doctor --write --yes").out)
+    assert.same({}, box:column("SELECT schema_name FROM duckdb_schemas() WHERE schema_name LIKE 'vlroute%'"))
+  end)
+
   it("inherits nothing from a file of vlroute's that has its name and is no engine", function()
     box:write({ ["engines/pond.lua"] = false, ["engines/cloud.lua"] = POND })
     box:edit("config.yaml", "pond", "cloud"):ok("apply --yes")

@@ -79,6 +79,7 @@ static int random_bytes(lua_State *L) {
 }
 
 static volatile sig_atomic_t is_interrupted;
+static bool is_held;
 
 static void on_signal(int signal_number) {
     (void)signal_number;
@@ -93,6 +94,7 @@ static int catch_interrupts(lua_State *L) {
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
     bool catching = lua_toboolean(L, 1);
     is_interrupted = 0;
+    is_held = false;
     if (catching != caught) {
         sigaction(SIGINT, catching ? &action : &earlier_int, catching ? &earlier_int : NULL);
         sigaction(SIGTERM, catching ? &action : &earlier_term, catching ? &earlier_term : NULL);
@@ -101,8 +103,13 @@ static int catch_interrupts(lua_State *L) {
     return 0;
 }
 
+static int hold_interrupts(lua_State *L) {
+    is_held = lua_toboolean(L, 1);
+    return 0;
+}
+
 static int interrupted(lua_State *L) {
-    lua_pushboolean(L, is_interrupted);
+    lua_pushboolean(L, is_interrupted && !is_held);
     return 1;
 }
 
@@ -224,6 +231,7 @@ VLR_EXPORT int luaopen_vlroute_native_system(lua_State *L) {
         {"sleep", sleep_for},
         {"random_bytes", random_bytes},
         {"catch_interrupts", catch_interrupts},
+        {"hold_interrupts", hold_interrupts},
         {"interrupted", interrupted},
         {"run", run},
         {NULL, NULL},

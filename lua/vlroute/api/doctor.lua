@@ -1,9 +1,10 @@
--- The part of the API that tries each connection. It changes no warehouse.
+-- The part of the API that tries each connection. Only with `write` does it change a warehouse, and then not for good.
 local Contexts = require("vlroute.routing.contexts")
 local Projects = require("vlroute.api.projects")
 local Recorder = require("vlroute.routing.recorder")
 local Store = require("vlroute.store")
 local Views = require("vlroute.routing.views")
+local Warehouse = require("vlroute.engines.warehouse")
 local engines = require("vlroute.engines")
 local gateways = require("vlroute.config.gateways")
 local models = require("vlroute.model.models")
@@ -16,11 +17,13 @@ local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 local api = {}
 
 ---@class vlroute.Diagnosis
----@field subject "models"|"connection"|"catalog"|"store"
+---@field subject "models"|"connection"|"catalog"|"store"|"write"
+---@field step string? # of a trial, if the subject is "write"
 ---@field gateway string?
 ---@field catalog string?
----@field status "ok"|"warning"|"error"
+---@field status "ok"|"warning"|"error"|"skipped"
 ---@field detail string
+---@field privilege string? # the one that a step lacked
 ---@field problems vlroute.Problem[]?
 
 ---A catalog that a gateway must see, by one model that needs it.
@@ -101,12 +104,12 @@ end
 ---@param recorder vlroute.Recorder
 ---@return vlroute.Diagnosis[]
 local function examine_gateway(gateway, needs, recorder)
+  local warehouse <close> = Warehouse.open(recorder.config, problems.report())
   local engine ---@type vlroute.Engine?
   local found = {
     diagnose({ subject = "connection", gateway = gateway.name }, function()
       gateways.require_usable(gateway)
-      engine = engines.of(gateway)
-      engine.env, engine.is_read_only = recorder.config.env, true
+      engine = warehouse:use(engines.of(gateway))
       engine:query("SELECT 1")
       return engine.connection
     end),
@@ -116,9 +119,6 @@ local function examine_gateway(gateway, needs, recorder)
     found[#found + 1] = diagnose(about, function()
       return examine_catalog(assert(engine), need, recorder)
     end)
-  end
-  if engine then
-    engine:close()
   end
   return found
 end
@@ -149,9 +149,10 @@ end
 ---@return {environment: string, checks: vlroute.Diagnosis[]}
 function api.doctor(options)
   local needs, config, report = {}, Projects.read_config(options)
+  local loaded, views
   local checks = tables.list({
     diagnose({ subject = "models" }, function()
-      local loaded, views = Projects.open(options, config, report):resolve()
+      loaded, views = Projects.open(options, config, report):resolve()
       needs = find_needs(loaded, views)
       report:raise()
       return wording.count(#loaded, "model")
@@ -168,6 +169,9 @@ function api.doctor(options)
   checks[#checks + 1] = diagnose({ subject = "store" }, function()
     return examine_store(options, config)
   end)
+  if options.write then
+    tables.extend(checks, require("vlroute.api.trials")(options, config, checks, loaded, views))
+  end
   return { environment = options.environment, checks = checks }
 end
 

@@ -32,6 +32,7 @@ local wording = require("vlroute.base.wording")
 ---@field save boolean? # `plan` also gives the seal that `saved_plan` needs
 ---@field inspect boolean? # `plan` also looks at the warehouse, and lists the repairs that an apply would add
 ---@field stored boolean? # `load` gives what is stored, and not what the files say
+---@field write boolean? # `doctor` also tries, in scratch schemas, all that an apply would do
 ---@field dry_run boolean?
 ---@field ignore_ttl boolean?
 ---@field only string? # the one environment that the janitor may remove
@@ -109,7 +110,8 @@ local KINDS = {
   {
     "a boolean",
     of_type("boolean"),
-    "from_files include_unmodified allow_removals dry_run ignore_ttl if_exists sql save inspect stored take_over republish",
+    "from_files include_unmodified allow_removals dry_run ignore_ttl if_exists sql save inspect stored take_over republish"
+      .. " write",
   },
   { "a function", of_type("function"), "on_warning on_progress confirm" },
   {

@@ -73,6 +73,7 @@ return {
   take_over = { "--take-over", "Replace views that were made by hand and are in the way; their grants stay" },
   republish = { "--republish", "Publish every view again, changed or not" },
   to = { "--to", "The apply to go back to (default: the one before)", value = "NUMBER", convert = number },
+  write = { "--write", "Also try all that an apply would do, in scratch schemas that are then dropped" },
   dry_run = { "--dry-run", "Only say what would be removed" },
   ignore_ttl = { "--ignore-ttl", "Drop unused tables now, and the history that needs them" },
   if_exists = { "--if-exists", "Succeed if there is no such environment" },

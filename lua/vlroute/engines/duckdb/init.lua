@@ -6,6 +6,7 @@ local transactions = require("vlroute.engines.duckdb.transactions")
 
 ---@class vlroute.DuckDBEngine: vlroute.DuckDBCatalogs
 ---@field probing string? # the sites that the last probe attached
+---@field new_folders string[]? # that it made for catalogs' files, each before the one above it
 local DuckDB = tables.merge(require("vlroute.engines.duckdb.catalogs"))
 
 DuckDB.names_columns = false
@@ -72,12 +73,20 @@ function DuckDB:cannot_create(catalog)
   end
 end
 
+---@param folder string
+---@return string[] # it and those above it, as far as they do not exist
+local function missing_folders(folder)
+  local is_last = fs.is_folder(folder) or fs.folder(folder) == folder
+  return is_last and {} or tables.join({ folder }, missing_folders(fs.folder(folder)))
+end
+
 ---A file gets its name only once it is whole, since DuckDB cannot open one that a full disk or a crash cut short.
 ---@param catalog vlroute.Container
 function DuckDB:create_catalog(catalog)
   self:connect()
   local found = self:catalog_of(catalog)
   if found.is_file and not fs.is_file(found.path) then
+    self.new_folders = tables.join(missing_folders(fs.folder(found.path)), self.new_folders)
     fs.make_folder(fs.folder(found.path))
     local file = fs.canonical(found.path)
     local unfinished = file .. ".new"
@@ -102,7 +111,11 @@ function DuckDB:drop_catalog(catalog)
   end
   instance.detach(fs.canonical(catalog.site))
   os.remove(catalog.site .. ".wal")
-  return os.remove(catalog.site) == true
+  local is_removed = os.remove(catalog.site) == true
+  for _, folder in ipairs(self.new_folders or {}) do
+    os.remove(folder) -- which fails unless it is empty
+  end
+  return is_removed
 end
 
 ---If the connection's own file is missing too, this run is more likely in the wrong directory.
