@@ -11,10 +11,10 @@ Site.on_every_engine("vlroute.query", function(site)
   it("gives a published view's rows through the gateway that it names, or the engine's error", function()
     site:configure("a", "a_published")
     site:configure("b", "b_published")
-    site.box:write({
+    site:write({
       ["query.lua"] = SCRIPT,
       ["b/seeds/s.csv"] = "id,note\n7,\n",
-      ["b/models/m.sql"] = "MODEL (name sales.m, kind SEED (path '../seeds/s.csv'));",
+      ["b/models/m.sql"] = "MODEL (name <sales>.m, kind SEED (path '../seeds/s.csv'));",
     })
     site.box:ok("apply --yes -p b")
     local function command(name)
@@ -24,7 +24,7 @@ Site.on_every_engine("vlroute.query", function(site)
     assert.same({ { "7", false } }, json.decode(site.box:ok(command("m")).out))
     assert.matches("absent", site.box:fails(command("absent")):lower())
   end)
-end, { is_quick = true })
+end, { is_quick = true, runs_live = true })
 
 describe("vlroute.query on DuckDB", function()
   local box = Sandbox.each()

@@ -64,15 +64,15 @@ local function contract(site)
       assert.same({ site:fold("id"), site:fold("label") }, { listed.columns[1].name, listed.columns[2].name })
       assert.is_string(listed.columns[1].type)
     end
-    make_schema("a_published", site:fold("vacant"))
-    local schemas = tables.set(engine:list(view, { site:fold("vacant"), site:fold("absent") }).schemas)
-    assert.same({ true }, { schemas[site:fold("vacant")], schemas[site:fold("absent")] })
-    assert.is_nil(engine:list(site:object("nowhere", view.schema, view.name), { view.schema }))
+    make_schema("a_published", site:schema("vacant"))
+    local schemas = tables.set(engine:list(view, { site:schema("vacant"), site:schema("absent") }).schemas)
+    assert.same({ true }, { schemas[site:schema("vacant")], schemas[site:schema("absent")] })
+    assert.is_nil(engine:list(site:object(site:schema("nowhere"), view.schema, view.name), { view.schema }))
   end)
 
   it("lists several catalogs at once as it lists each, and one that is missing spoils no other", function()
     publish(view, source)
-    local requests = tables.map({ source, site:object("nowhere", view.schema), view }, function(object)
+    local requests = tables.map({ source, site:object(site:schema("nowhere"), view.schema), view }, function(object)
       return { engine = engine, catalog = object, schemas = { object.schema } }
     end)
     engine:list_catalogs(requests)
@@ -142,7 +142,7 @@ local function contract(site)
       site:run(schema, engine:drop_schema(schema))
     end
     assert.is_nil(site:listed(view))
-    assert.is_nil(tables.set(engine:list(source).schemas)[source.schema])
+    assert.is_nil(tables.set(engine:list(source, {}).schemas)[source.schema])
   end)
 
   it("tells of each step once, and a step that fails spoils no other", function()
@@ -188,4 +188,4 @@ local function contract(site)
   end)
 end
 
-Site.on_every_engine("the engine contract", contract, { is_quick = true })
+Site.on_every_engine("the engine contract", contract, { is_quick = true, runs_live = true })

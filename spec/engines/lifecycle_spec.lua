@@ -9,17 +9,17 @@ local VIEWS = { "a_published.sales.orders", "a_published.sales.raw", "b_publishe
 local function write_projects(site)
   site:configure("a", "a_published")
   site:configure("b", "b_published")
-  site.box:write({
+  site:write({
     ["a/seeds/raw.csv"] = "id,region,amount,status\n1,north,120,paid\n2,north,80,paid\n3,south,45,paid\n4,south,9,void\n",
-    ["a/models/raw.sql"] = "MODEL (name sales.raw, kind SEED (path '../seeds/raw.csv'));\n",
+    ["a/models/raw.sql"] = "MODEL (name <sales>.raw, kind SEED (path '../seeds/raw.csv'));\n",
     ["a/models/orders.sql"] = ([[
-MODEL (name sales.orders, kind FULL, description %s);
-SELECT id, region, amount FROM sales.raw WHERE status = 'paid'
+MODEL (name <sales>.orders, kind FULL, description %s);
+SELECT id, region, amount FROM <sales>.raw WHERE status = 'paid'
 ]]):format(site:engine():literal(DESCRIPTION)),
     ["b/models/revenue.sql"] = ([[
-MODEL (name finance.revenue, kind VIEW);
-SELECT region, SUM(amount) AS revenue FROM %s.sales.orders GROUP BY region
-]]):format(site:catalog("a_physical")),
+MODEL (name <finance>.revenue, kind VIEW);
+SELECT region, SUM(amount) AS revenue FROM %s.<sales>.orders GROUP BY region
+]]):format(site:engine():quote(site:object("a_physical").catalog)),
   })
 end
 
@@ -153,11 +153,12 @@ local function lifecycle(site)
 
   it("keeps awkward characters in names as names", function()
     local engine, odd = site:engine(), site.harness.odd
-    local schema, name, column = "s" .. (site.harness.odd_in_schema or odd) .. "s", "t" .. odd .. "t", "c" .. odd .. "c"
+    local schema, name, column =
+      site.prefix .. "s" .. (site.harness.odd_in_schema or odd) .. "s", "t" .. odd .. "t", "c" .. odd .. "c"
     local full_name = engine:quote(schema) .. "." .. engine:quote(name)
-    box:write({
+    site:write({
       ["b/models/odd.sql"] = ("MODEL (name %s, kind FULL);\nSELECT 5 AS %s"):format(full_name, engine:quote(column)),
-      ["b/models/reader.sql"] = ("MODEL (name finance.reader, kind VIEW);\nSELECT %s + 1 AS n FROM %s"):format(
+      ["b/models/reader.sql"] = ("MODEL (name <finance>.reader, kind VIEW);\nSELECT %s + 1 AS n FROM %s"):format(
         engine:quote(column),
         full_name
       ),
@@ -176,4 +177,4 @@ local function lifecycle(site)
   end)
 end
 
-Site.on_every_engine("two projects", lifecycle)
+Site.on_every_engine("two projects", lifecycle, { runs_live = true })

@@ -37,7 +37,7 @@ local function other_readers(site)
   end
 
   local function set_query(value)
-    box:write({ ["a/models/m.sql"] = model("s.m", ("SELECT v + %d AS v FROM raw.source"):format(value)) })
+    site:write({ ["a/models/m.sql"] = model("<s>.m", ("SELECT v + %d AS v FROM <raw>.source"):format(value)) })
   end
 
   local function table_of(name, arguments)
@@ -57,7 +57,7 @@ local function other_readers(site)
     site:configure("a", "a_published")
     set_source("source", 1)
     set_query(0)
-    box:write({ ["a/models/n.sql"] = model("s.n", "SELECT v + 100 AS v FROM s.m", "kind VIEW") })
+    site:write({ ["a/models/n.sql"] = model("<s>.n", "SELECT v + 100 AS v FROM <s>.m", "kind VIEW") })
     apply()
   end)
 
@@ -110,22 +110,24 @@ local function other_readers(site)
     assert.matches("the store is behind", result.err)
     assert.equal("1 101", rows("s"))
 
-    box:ok("state adopt --yes -p a")
-    assert.equal(2, janitor().drop_table)
-    assert.equal("1 101", rows("s"))
+    if not site.harness.is_live then -- where it would take over every other store's views in the catalog
+      box:ok("state adopt --yes -p a")
+      assert.equal(2, janitor().drop_table)
+      assert.equal("1 101", rows("s"))
+    end
   end)
 
   for name, state in pairs({ ["the same store"] = "", ["an empty store"] = " --state laptop" }) do
     it("S18: a rebuild in dev, from " .. name .. ", leaves prod's rows, and one in prod leaves dev's", function()
       set_source("source", 2)
-      apply("dev --rebuild s.m" .. state)
+      apply("dev --rebuild " .. site.prefix .. "s.m" .. state)
       assert.same({ "1 101", "2 102" }, { rows("s"), rows("s__dev") })
       assert.same({}, site:actions("apply dev --yes -p a" .. state))
       assert.same({}, site:actions("apply --yes -p a"))
 
       apply("qa --include-unmodified" .. state)
       set_source("source", 3)
-      apply("--rebuild s.m")
+      apply("--rebuild " .. site.prefix .. "s.m")
       assert.same({ "3 103", "2 102", "1 101" }, { rows("s"), rows("s__dev"), rows("s__qa") })
       assert.same({}, site:actions("apply --yes -p a"))
     end)
@@ -133,11 +135,13 @@ local function other_readers(site)
 
   it("S19: a rebuild that fails half way says what it did, and a plain apply finishes it", function()
     set_source("extra", 1000)
-    box:write({ ["a/models/n.sql"] = model("s.n", "SELECT m.v + e.v AS v FROM s.m AS m CROSS JOIN raw.extra AS e") })
+    site:write({
+      ["a/models/n.sql"] = model("<s>.n", "SELECT m.v + e.v AS v FROM <s>.m AS m CROSS JOIN <raw>.extra AS e"),
+    })
     apply()
     set_source("source", 2)
     set_source("extra", nil)
-    local err = box:fails("apply --yes -p a --rebuild s.m", "half done"):lower()
+    local err = box:fails("apply --yes -p a --rebuild " .. site.prefix .. "s.m", "half done"):lower()
     assert.matches("s%.m was rebuilt", err)
     assert.matches("s%.n is still to be rebuilt", err)
     assert.not_matches("nothing was published", err)
@@ -157,7 +161,7 @@ local function other_readers(site)
       { reads = { table_of("m") } }
     )
     set_source("source", 2)
-    apply("--rebuild s.m")
+    apply("--rebuild " .. site.prefix .. "s.m")
     assert.same({ "2 102", "1" }, { rows("s"), site:rows(view)[1] })
     assert.matches("by_hand reads it", select(2, janitor()).err:lower())
     assert.same({ "1" }, site:rows(view))
@@ -167,10 +171,10 @@ local function other_readers(site)
     local built = table_of("m")
     site:run(built, site:engine():comment(built, "table", "ours now"))
     set_source("source", 2)
-    apply("--rebuild s.m")
+    apply("--rebuild " .. site.prefix .. "s.m")
     assert.matches("is left alone", select(2, janitor()).err)
     assert.same({ "2 102", "1" }, { rows("s"), site:rows(built)[1] })
   end)
 end
 
-Site.on_every_engine("other readers", other_readers)
+Site.on_every_engine("other readers", other_readers, { runs_live = true })

@@ -6,7 +6,7 @@ local tables = require("vlroute.base.tables")
 
 local DENIED = Reader.DENIED
 local PEOPLE = "SELECT 1 AS id, 'a@b' AS email, 'eu' AS region UNION ALL SELECT 2, 'c@d', 'us'"
-local MODEL = "MODEL (name crm.people, kind FULL, column_descriptions (id = 'The key', email = 'Private'));\n"
+local MODEL = "MODEL (name <crm>.people, kind FULL, column_descriptions (id = 'The key', email = 'Private'));\n"
 local POLICY = [[return { views = function(_, ctx)
   return { (require("vlroute").json.decode(ctx.read("view.json"))) }
 end }]]
@@ -27,8 +27,8 @@ Project.__index = Project
 
 function Project.new(site)
   local self = setmetatable({ site = site, route = "a_published", readers = {} }, Project)
-  self.shape = { schema = site:fold("shown"), hide = { "email" }, where = "region = 'eu'" }
-  site.box:write({ ["policies/publishing.lua"] = POLICY, ["models/people.sql"] = MODEL .. PEOPLE })
+  self.shape = { schema = site:schema("shown"), hide = { "email" }, where = "region = 'eu'" }
+  site:write({ ["policies/publishing.lua"] = POLICY, ["models/people.sql"] = MODEL .. PEOPLE })
   return self:change({})
 end
 
@@ -59,7 +59,9 @@ end
 -- To another catalog, or where there is only one, to another schema. Gives the name that the view leaves.
 function Project:move()
   local old, site = self.view, self.site
-  self:change(site.harness.has_one_catalog and { shape = { schema = "moved" } } or { route = "b_published" })
+  self:change(
+    site.harness.has_one_catalog and { shape = { schema = site:schema("moved") } } or { route = "b_published" }
+  )
   return old
 end
 
@@ -88,7 +90,7 @@ end
 -- Makes the table private.people as another tool would, and the schema for its view.
 local function make_table(site)
   local source = site:find("a_physical.private.people")
-  for _, schema in ipairs({ site:object("a_physical", source.schema), site:object("a_published", site:fold("shown")) }) do
+  for _, schema in ipairs({ site:object("a_physical", source.schema), site:object("a_published", site:schema("shown")) }) do
     site:run(schema, site:engine():create_schema(schema, source))
   end
   site:build(source, PEOPLE)
@@ -132,8 +134,8 @@ local function readers(site)
 
     local old = project:move()
     local warning = project:apply("publish", "--keep-old 7d")
-    assert.matches("made by hand.*guest", warning)
-    assert.not_matches("'dd", warning)
+    assert.matches(guest.grant.principal, warning:match("made by hand.*"), 1, true)
+    assert.not_matches(reader.grant.principal, warning, 1, true)
     expect(project.view, { "3" }, DENIED)
     expect(old, { "3" }, { "3" })
     assert.same({ id = "The key" }, comments_of(site, project.view))
@@ -168,6 +170,9 @@ local function readers(site)
     assert.matches(reader.grant.principal, drift[1].detail, 1, true)
     project:apply("grant")
     expect(project.view, { "1 eu" }, { "1 eu" })
+    if site.harness.is_live then
+      return -- `state adopt` would take over every other store's views in the catalog
+    end
 
     box:shell("rm -r .vlroute")
     box:ok("state adopt --yes")
@@ -204,7 +209,7 @@ local function readers(site)
 
   it("are those that a dbt model names, and get no right to its table", function()
     local source, type = make_table(site), site:connection("a_physical").type
-    local target = { type = type, database = site:catalog("a_physical"), schema = "private" }
+    local target = { type = type, database = site:catalog("a_physical"), schema = site.prefix .. "private" }
     local function write_model(grants)
       local model = { name = "people", config = { grants = { select = grants } } }
       model.columns = { { name = "id", description = "The key" } }
@@ -246,7 +251,7 @@ local function readers(site)
   end
 end
 
-Site.on_every_engine("readers", readers, { needs_grants = true })
+Site.on_every_engine("readers", readers, { needs_grants = true, runs_live = true })
 
 describe("a catalog without grants on Trino #trino #slow", function()
   local site = Site.each(require("spec.engines.harnesses.trino"))

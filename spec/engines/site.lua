@@ -19,6 +19,7 @@
 --   with_grants      another harness, if the catalogs of this one hold no grants
 --   asked_of_each    what costs a query for each view, of "comments", "columns", "protections" and "grants"
 --   sender(site)     optional: a table, and the key of its function that sends each query
+--   is_live          it is a real service, whose catalogs hold other things too: see live.lua
 local Projects = require("vlroute.api.projects")
 local Sandbox = require("spec.support.sandbox")
 local checked = require("vlroute.api.options")
@@ -43,7 +44,7 @@ function Site.each(harness)
   local site = setmetatable({ harness = harness, box = setmetatable({}, Sandbox) }, Site)
   busted.before_each(function()
     site.box:reset()
-    site.own_engine = nil
+    site.own_engine, site.prefix = nil, ""
     harness.open(site)
   end)
   busted.after_each(function()
@@ -60,10 +61,13 @@ end
 
 -- Describes the same specs on every engine. Unless they are quick, they are tagged slow where the engine is.
 -- With `prefers_grants` they get catalogs that hold grants; with `needs_grants` too, and other engines are left out.
+-- With `runs_live` they run on the real services too. Such specs name every schema through `schema`, `find` or `write`.
 function Site.on_every_engine(title, specs, options)
   options = options or {}
-  for _, file in ipairs(fs.list("spec/engines/harnesses")) do
-    local harness = require("spec.engines.harnesses." .. fs.stem(file))
+  local harnesses = tables.map(fs.list("spec/engines/harnesses"), function(file)
+    return require("spec.engines.harnesses." .. fs.stem(file))
+  end)
+  for _, harness in ipairs(tables.join(harnesses, options.runs_live and require("spec.engines.live").harnesses or {})) do
     harness = (options.needs_grants or options.prefers_grants) and harness.with_grants or harness
     local is_slow = harness.is_slow and not options.is_quick
     local tags = (harness.server and " #" .. harness.server or "") .. (is_slow and " #slow" or "")
@@ -107,6 +111,23 @@ function Site:fold(name)
   return dialects.fold(self:engine().dialect, name)
 end
 
+-- The test's own schema of this name. On a real service that has a prefix, which no other schema has.
+function Site:schema(name)
+  return self:fold(self.prefix .. name)
+end
+
+-- Writes files in which <NAME> stands for such a schema.
+function Site:write(files)
+  for path, text in pairs(files) do
+    self.box:write({ [path] = text:gsub("<(%l+)>", self.prefix .. "%1") })
+  end
+end
+
+-- A name or a path in lower case, and without that prefix.
+function Site:plain(text)
+  return (text:lower():gsub(self.prefix, ""))
+end
+
 -- An object, a schema or a catalog, by its exact names.
 function Site:place(relation)
   return engines.object(self:engine(), relation, self:engine():site(relation.catalog))
@@ -124,7 +145,7 @@ end
 -- The object that "ROLE.SCHEMA.NAME" means.
 function Site:find(path)
   local role, schema, name = path:match("^([^.]+)%.([^.]+)%.(.+)$")
-  return self:object(role, self:fold(schema), self:fold(name))
+  return self:object(role, self:schema(schema), self:fold(name))
 end
 
 -- Paths that begin with roles, as `views` and `actions` give them: sorted, in lower case, and with real catalogs.
@@ -142,6 +163,7 @@ end
 
 -- Runs statements that must succeed.
 function Site:run(object, statements, more)
+  assert(not object.schema or object.schema:lower():find(self.prefix, 1, true), "that schema is not the test's own")
   local step = tables.merge({ object = object, statements = statements }, more)
   self:engine():run({ step }, function()
     return true
@@ -229,18 +251,33 @@ function Site:count_queries(call, ...)
   return count
 end
 
+-- A catalog's listing, as far as it is the test's own.
+function Site:own_listing(role)
+  local engine, catalog = self:engine(), self:object(role)
+  if not self.harness.is_live then
+    return engine:list(catalog)
+  end
+  local schemas = tables.filter(
+    assert(engine:list(catalog, {}), "no catalog " .. catalog.catalog).schemas,
+    function(name)
+      return name:lower():find(self.prefix, 1, true)
+    end
+  )
+  return { schemas = schemas, objects = schemas[1] and engine:list(catalog, schemas).objects or {} }
+end
+
 -- All that is in the catalogs, by paths in lower case: published views, what vlroute built, and schemas.
 function Site:contents()
   local views, built, schemas, seen = {}, {}, {}, {}
   for _, role in ipairs(Site.ROLES) do
     local catalog = self:catalog(role):lower()
-    local listing = not seen[catalog] and self:engine():list(self:object(role)) or { schemas = {}, objects = {} }
+    local listing = not seen[catalog] and self:own_listing(role) or { schemas = {}, objects = {} }
     seen[catalog] = true
     for _, schema in ipairs(listing.schemas) do
-      schemas[catalog .. "." .. schema:lower()] = true
+      schemas[catalog .. "." .. self:plain(schema)] = true
     end
     for _, listed in ipairs(listing.objects) do
-      local path = table.concat({ catalog, listed.schema, listed.name }, "."):lower()
+      local path = self:plain(table.concat({ catalog, listed.schema, listed.name }, "."))
       if listed.schema:lower():find("^vlroute__") then
         built[path] = true
       elseif listed.type == "view" then
@@ -254,7 +291,9 @@ end
 
 -- Runs the program, and gives its actions as Sandbox.actions does, but in lower case.
 function Site:actions(arguments)
-  return tables.keys(tables.set(tables.map(Sandbox.actions(self.box:json(arguments)), string.lower)))
+  return tables.keys(tables.set(tables.map(Sandbox.actions(self.box:json(arguments)), function(action)
+    return self:plain(action)
+  end)))
 end
 
 -- Writes the config of project "a" or "b", whose gateway publishes in the catalog of the given role.

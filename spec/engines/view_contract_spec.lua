@@ -8,7 +8,7 @@ local AWKWARD = 'it\'s "é" `a\\b`; -- /* $$ $vlroute$ %s\n\nsecond line\\'
 local function prepare(site)
   local engine, source = site:engine(), site:find("a_physical.stored.t")
   for role, name in tables.sorted({ a_physical = "stored", a_published = "shown" }) do
-    local schema = site:object(role, site:fold(name))
+    local schema = site:object(role, site:schema(name))
     site:run(schema, engine:create_schema(schema, source))
   end
   site:build(source, "SELECT 1 AS id, 'one' AS label UNION ALL SELECT 2, 'two'")
@@ -183,7 +183,7 @@ local function costs(site)
       end
       local found, objects, counts = {}, {}, {}
       counts.list = site:count_queries(function()
-        for i, listed in ipairs(engine:list(site:object("a_published"), { site:fold("shown") }).objects) do
+        for i, listed in ipairs(engine:list(site:object("a_published"), { site:schema("shown") }).objects) do
           objects[i] = site:object("a_published", listed.schema, listed.name)
           found[i] = { object = objects[i], listed = listed }
         end
@@ -204,6 +204,6 @@ local function costs(site)
   end)
 end
 
-Site.on_every_engine("a view's shape", shapes)
-Site.on_every_engine("a view's grants", grants, { needs_grants = true })
-Site.on_every_engine("the cost of views", costs, { prefers_grants = true })
+Site.on_every_engine("a view's shape", shapes, { runs_live = true })
+Site.on_every_engine("a view's grants", grants, { needs_grants = true, runs_live = true })
+Site.on_every_engine("the cost of views", costs, { prefers_grants = true, runs_live = true })
