@@ -121,6 +121,15 @@ Site.on_every_engine("doctor --write", function(site)
     assert.same(before, everything())
   end)
 
+  if site.harness.title:find("Snowflake") then
+    it("drops the database that it made for a development environment", function()
+      box:write({ ["models/people.sql"] = MODEL, ["config.yaml"] = "environment_suffix_target: catalog" })
+      local before = everything()
+      assert.matches("made A_PUBLISHED__DEV, for now", box:ok("doctor dev --write --yes").out)
+      assert.same(before, everything())
+    end)
+  end
+
   if not site.harness.server and has_grants then
     it("names the privilege when the service refuses a schema", function()
       box:write({ ["models/people.sql"] = MODEL })
@@ -219,6 +228,17 @@ describe("doctor --write on DuckDB", function()
     assert.matches("skipped +other +write +an apply", box:ok("doctor --write --yes --gateway main").out)
   end)
 
+  it("builds through a model's gateway, and publishes through the one that an apply would", function()
+    box:write({
+      ["config.yaml"] = "gateways: {other: {connection: {type: duckdb, database: other.duckdb}}}",
+      ["models/people.sql"] = MODEL:gsub("FULL", "FULL, gateway other"),
+    })
+    box:edit("vlroute.yaml", '"gateway_managed_virtual_layer":true', '"default_gateway":"main"')
+    local before = files()
+    local lines, steps = doctor(box)
+    assert.same({ {}, "other", "main", before }, { lines, steps.table.gateway, steps.read.gateway, files() })
+  end)
+
   it("warns if dbt has not built its tables yet, and tries the rest", function()
     box:sql("SELECT 1", "w.duckdb")
     write_dbt(box:edit("vlroute.yaml", "data/files/", ""), { type = "duckdb", database = "w.duckdb" })
@@ -259,14 +279,18 @@ Database.describe("doctor --write on PostgreSQL", function()
       ("GRANT CREATE ON DATABASE %s TO %s; GRANT USAGE ON SCHEMA private TO %s"):format(db.name, deployer, deployer)
     )
     assert.same({ "error source", "warning view" }, (doctor(box)))
+    box:ok("apply --yes") -- which cannot tell
+    local reader = db:session({ user = db.name .. "_reader" })
+    assert.matches("permission denied", select(2, reader:try("SELECT * FROM shown.people")).message)
     db:sql("GRANT SELECT ON private.people TO " .. deployer)
     box:ok("doctor --write --yes")
     assert.same({ {}, {} }, { (doctor(box)), scratch_schemas() })
-    box:ok("apply --yes")
-    assert.same({ { "1" } }, db:session({ user = db.name .. "_reader" }):query("SELECT * FROM shown.people"))
+    assert.same({ { "1" } }, reader:query("SELECT * FROM shown.people"))
 
     db:sql(("REVOKE CREATE ON DATABASE %s FROM %s"):format(db.name, deployer))
-    box:fails("doctor --write --yes", "an apply needs that only for a new schema")
+    box:fails("doctor --write --yes", "an apply would make no schema here today")
+    box:ok("apply --yes --republish")
+    db:sql("ALTER SCHEMA shown OWNER TO vlroute; GRANT USAGE, CREATE ON SCHEMA shown TO " .. deployer)
     box:ok("apply --yes --republish")
   end)
 
@@ -294,7 +318,7 @@ describe("doctor --write on Trino #trino #slow", function()
     configure(site.box, connection, { virtual_layer_catalog = site:catalog("a_published") })
     local lines, steps = doctor(site.box)
     assert.same({ "error source", "error schema" }, lines)
-    assert.equal("SELECT on guarded_private.private.people", steps.source.privilege)
+    assert.equal("SELECT on guarded_private.private.people, with the grant option", steps.source.privilege)
     assert.matches("create schemas in guarded_published", steps.schema.privilege)
   end)
 end)

@@ -9,6 +9,7 @@ local engines = require("vlroute.engines")
 local gateways = require("vlroute.config.gateways")
 local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
+local rights = require("vlroute.engines.rights")
 local tables = require("vlroute.base.tables")
 local wording = require("vlroute.base.wording")
 
@@ -79,7 +80,11 @@ local function examine_catalog(engine, need, recorder)
   local is_view = need.is_written and need.relation ~= model.table
   local beside = is_view and recorder:locate(model, assert(model.source or model.table), model.gateway) or nil
   local object = recorder:locate(model, need.relation, gateway, beside)
-  if engine:list(object, { object.schema }) then
+  local listing, fault = problems.try(engine.list, engine, object, { object.schema }, not need.is_written)
+  if fault then
+    local privilege = rights.missing(engine, "list", object, fault.message)
+    problems.raise(tables.merge(fault, { help = privilege and "the connection needs " .. privilege }))
+  elseif listing then
     return "found"
   end
   local suffix = "__" .. recorder.views.environment

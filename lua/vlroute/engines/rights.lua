@@ -3,12 +3,13 @@ local relations = require("vlroute.model.relations")
 
 local rights = {}
 
----@alias vlroute.Act "catalog"|"schema"|"table"|"view"|"read"|"change"|"grant"|"list"|"drop"
+---@alias vlroute.Act "catalog"|"schema"|"table"|"view"|"read"|"read_back"|"change"|"grant"|"list"|"drop"
 
----What each act takes. $catalog, $schema and $object stand for what it is done to, and $site for where that is.
+---What each act takes. $catalog, $schema and $object stand for what it is done to, and $file for DuckDB's.
 ---@class vlroute.Rights: {[vlroute.Act]: string}
 ---@field refusals string[]? # Lua patterns for the errors that mean a missing right, in lower case
 ---@field other string? # for an act that is not listed
+---@field unproven string? # what readers need, and no statement of the deployer's own can show
 
 local REFUSALS = {
   "denied",
@@ -42,8 +43,7 @@ local RIGHTS = {
   },
   duckdb = {
     refusals = { "permission denied", "read%-only" },
-    read = "the right to read the file $site",
-    other = "the right to write the file $site and its folder, and no `read_only` on it",
+    other = "to write the file $file and its folder, unless it only reads that file and lists it as `read_only`",
   },
   postgres = {
     schema = "CREATE on the database $catalog",
@@ -65,7 +65,9 @@ local RIGHTS = {
   },
   trino = {
     schema = "the right to create schemas in $catalog: the role admin on Hive, or `owner` in a rule for schemas",
-    read = "SELECT on $object",
+    read = "SELECT on $object, with the grant option",
+    read_back = "SELECT on the views that it makes in $catalog",
+    unproven = "others can only if the connection may pass on its SELECT on the table: see docs/trino.md",
     list = "access to $catalog, and SELECT on system.metadata",
     other = "to own the schemas, tables and views that it makes in $catalog",
   },
@@ -78,6 +80,7 @@ local ELSEWHERE = {
   table = "the right to create tables in $schema",
   view = "the right to create views in $schema",
   read = "the right to read $object",
+  read_back = "the right to read the views that it makes in $catalog",
   change = "the right to replace views in $schema, and to comment on them",
   grant = "the right to grant on views in $schema",
   list = "the right to list what $catalog holds",
@@ -102,11 +105,17 @@ function rights.missing(engine, act, object, message)
           catalog = object.catalog or "the database",
           schema = relations.show({ catalog = object.catalog, schema = object.schema }),
           object = relations.show(object),
-          site = object.site,
+          file = (message:match('open file "(.-)"') or object.site):gsub("%.wal$", ""):gsub("%.new$", ""),
         })
       )
     end
   end
+end
+
+---@param engine vlroute.Engine
+---@return string?
+function rights.unproven(engine)
+  return (RIGHTS[engine.facts.dialect] or ELSEWHERE).unproven
 end
 
 return rights

@@ -9,6 +9,7 @@ local granting = require("vlroute.applying.granting")
 local grants = require("vlroute.model.grants")
 local problems = require("vlroute.base.problems")
 local relations = require("vlroute.model.relations")
+local rights = require("vlroute.engines.rights")
 local tables = require("vlroute.base.tables")
 local wording = require("vlroute.base.wording")
 
@@ -75,8 +76,7 @@ local function make_schema(attempt)
   local _, fault = problems.try(attempt.scratch.make_schema, attempt.scratch, attempt.source)
   if fault then
     if fault.privilege and next(trial.real_schemas) and not lacking[1] then
-      fault.help =
-        "an apply needs that only for a new schema, and today lacks none here; but a trial stays out of those"
+      fault.help = "an apply would make no schema here today, but a trial stays out of the real ones"
     end
     problems.raise(fault)
   end
@@ -211,7 +211,7 @@ end
 ---@return vlroute.Outcome
 local function read(attempt)
   local engine, view = attempt.engine, attempt.trial.object
-  local rows = attempt.scratch:attempt("read", view, function()
+  local rows = attempt.scratch:attempt("read_back", view, function()
     engine:will_list(assert(attempt.source))
     engine:will_list(view)
     return engine:query(engine:select(view))
@@ -221,7 +221,8 @@ local function read(attempt)
   if not is_right then
     problems.raise({ message = ("%s does not give the rows that it should"):format(relations.show(view)) })
   end
-  return { detail = "read it" }
+  local doubt = rights.unproven(engine)
+  return { detail = "read it" .. (doubt and "; " .. doubt or "") }
 end
 
 ---@type table<"table"|"view", vlroute.TrialStep[]>
