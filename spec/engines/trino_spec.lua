@@ -90,6 +90,30 @@ describe("Trino #trino #slow", function()
     end)
   end
 
+  it("asks for the columns of only the tables that are wanted, and lists the others all the same", function()
+    local engine, wanted = site:engine(), site:find("a_physical.s.wanted")
+    engine:query("CREATE SCHEMA a_physical.s")
+    engine:query("CREATE VIEW a_physical.s.wanted AS SELECT 1 AS n")
+    engine:query("CREATE TABLE a_physical.s.other (m bigint)")
+    local function list(objects)
+      local request, found = { engine = engine, catalog = wanted, schemas = { "s" }, objects = objects }, {}
+      engine:list_catalogs({ request })
+      for _, listed in ipairs(request.listing.objects) do
+        found[listed.name] = { listed.type, listed.columns and listed.columns[1].type }
+      end
+      return found
+    end
+    local narrow = { wanted = { "view", "integer" }, other = { "table" } }
+    local whole = { wanted = { "view", "integer" }, other = { "table", "bigint" } }
+    assert.same({ narrow, whole }, { list({ wanted, site:find("a_physical.s.absent") }), list(nil) })
+
+    local query = engine.query
+    function engine.query(_, sql)
+      return sql:find("table_name IN") and engine:fail("it cannot be opened") or query(engine, sql)
+    end
+    assert.same(whole, list({ wanted }))
+  end)
+
   it("replaces a table in one statement where the connector can", function()
     local engine = site:engine()
     engine:list(site:object("a_physical"))

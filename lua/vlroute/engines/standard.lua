@@ -335,6 +335,7 @@ end
 ---@field catalog vlroute.Object
 ---@field schemas string[]?
 ---@field is_brief boolean?
+---@field objects vlroute.Object[]? # the columns of any others may be left out; all are wanted if nil
 ---@field listing vlroute.Listing? # the engine sets this, unless there is no such catalog,
 ---@field fault vlroute.Problem? # or this if it failed
 

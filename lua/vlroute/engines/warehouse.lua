@@ -71,6 +71,7 @@ end
 ---@class vlroute.Inquiry
 ---@field object vlroute.Object # in it; one that can be reached, if any can
 ---@field schemas table<string, true>? # all of them if nil
+---@field objects vlroute.Object[]? # those whose columns matter; all if nil
 ---@field is_brief boolean? # only names and columns matter
 
 ---@param request vlroute.ListingRequest # that has been answered
@@ -92,7 +93,7 @@ end
 ---@return vlroute.ListingRequest[]
 function Warehouse:ask(inquiries)
   local requests = tables.map(inquiries, function(inquiry)
-    local request = { catalog = inquiry.object, is_brief = inquiry.is_brief }
+    local request = { catalog = inquiry.object, objects = inquiry.objects, is_brief = inquiry.is_brief }
     request.schemas = inquiry.schemas and tables.keys(inquiry.schemas)
     request.engine, request.fault = problems.try(self.engine, self, inquiry.object)
     return request
@@ -129,7 +130,7 @@ function Warehouse:inquiries(objects, sources)
     by_site[object.site] = by_site[object.site] or {}
     local inquiry = by_site[object.site][object.catalog or ""]
     if not inquiry then
-      inquiry = { object = object, schemas = {}, is_brief = i > #objects }
+      inquiry = { object = object, schemas = {}, objects = {}, is_brief = i > #objects }
       table.insert(inquiries, inquiry)
       by_site[object.site][object.catalog or ""] = inquiry
     elseif object.gateway ~= inquiry.object.gateway and not engines.reach(self.config, inquiry.object) then
@@ -137,6 +138,9 @@ function Warehouse:inquiries(objects, sources)
     end
     if object.schema then
       inquiry.schemas[object.schema] = true
+    end
+    if object.name then
+      table.insert(inquiry.objects, object)
     end
   end
   return inquiries

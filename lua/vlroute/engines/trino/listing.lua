@@ -7,9 +7,10 @@ local tasks = require("vlroute.engines.http.tasks")
 
 -- Given more schemas than 100, Trino reads the whole catalog; and each one is a stage of the query for comments.
 local SCHEMAS_PER_QUERY = 25
+local MOST_LOOKUPS = 100 -- given names, Trino looks for each in each schema, and gives that up after finding so many
 
 local SCHEMAS = "SELECT schema_name FROM %s.information_schema.schemata"
-local INFORMATION = "SELECT table_schema, table_name, %s FROM %s.information_schema.%s WHERE table_schema IN (%s)"
+local INFORMATION = "SELECT %s FROM %s.information_schema.%s WHERE table_schema IN (%s)"
 local COMMENTS = "SELECT schema_name, table_name, comment FROM system.metadata.table_comments"
   .. " WHERE catalog_name = %s AND schema_name = %s"
 
@@ -19,39 +20,38 @@ local COMMENTS = "SELECT schema_name, table_name, comment FROM system.metadata.t
 ---@field add fun(object: vlroute.Listed, row: any[])
 
 ---@param from string
----@param columns string
+---@param columns string[] # beside the schema and the name
 ---@return fun(engine: vlroute.Engine, catalog: string, schemas: string[]): string
 local function information(from, columns)
+  local selected = table.concat(tables.join({ "table_schema", "table_name" }, columns), ", ")
   return function(engine, catalog, schemas)
-    return INFORMATION:format(columns, engine:quote(catalog), from, table.concat(schemas, ", "))
+    return INFORMATION:format(selected, engine:quote(catalog), from, table.concat(schemas, ", "))
   end
 end
 
+---@type vlroute.TrinoPart
+local COLUMNS = {
+  sql = information("columns", { "ordinal_position", "column_name", "data_type", "comment" }),
+  add = function(object, row)
+    object.columns = object.columns or {}
+    object.columns[tonumber(row[3])] = { name = row[4], type = row[5], comment = row[6] or nil }
+  end,
+}
+
 ---@type vlroute.TrinoPart[]
 local BRIEF = {
+  COLUMNS,
   {
-    sql = information("tables", "table_type"),
+    sql = information("tables", { "table_type" }),
     add = function(object, row)
       object.type = row[3] == "VIEW" and "view" or "table"
-    end,
-  },
-  {
-    sql = information("columns", "ordinal_position, column_name, data_type, comment"),
-    add = function(object, row)
-      object.columns = object.columns or {}
-      object.columns[tonumber(row[3])] = { name = row[4], type = row[5], comment = row[6] or nil }
     end,
   },
 }
 
 ---@type vlroute.TrinoPart[]
-local FULL = tables.join(BRIEF, {
-  {
-    sql = information("views", "view_definition"),
-    add = function(object, row)
-      object.type, object.sql = "view", row[3] or nil
-    end,
-  },
+local FULL = {
+  COLUMNS,
   {
     -- This table narrows its search for one schema, but not for a list of them.
     sql = function(engine, catalog, schemas)
@@ -64,11 +64,20 @@ local FULL = tables.join(BRIEF, {
       object.comment = row[3] or nil
     end,
   },
-})
+  {
+    sql = information("views", { "view_definition" }),
+    add = function(object, row)
+      object.type, object.sql = "view", row[3] or nil
+    end,
+  },
+  -- Only this has the tables that Trino cannot open. Asking it for their types would have it read each view again.
+  { sql = information("tables", {}), add = function() end },
+}
 
 ---@class vlroute.TrinoQuery
 ---@field request vlroute.ListingRequest
 ---@field sql string
+---@field narrowed string? # gives all of it that is wanted, for less
 ---@field part vlroute.TrinoPart?
 ---@field rows vlroute.Rows?
 
@@ -78,7 +87,10 @@ local FULL = tables.join(BRIEF, {
 local function ask(engine, queries)
   tasks.each(queries, engine:width(), function(query)
     local request = query.request
-    if not request.fault then
+    if query.narrowed and not request.fault then -- it fails on a table that Trino cannot open, which `sql` passes over
+      query.rows = problems.try(engine.query, engine, query.narrowed)
+    end
+    if not query.rows and not request.fault then
       local rows, fault = problems.try(engine.query, engine, query.sql)
       query.rows, request.fault = rows, request.fault or fault
     end
@@ -91,6 +103,24 @@ local function catalog_of(request)
   return resolver.fold(assert(request.catalog.catalog), "lower")
 end
 
+---Trino opens each table to learn its columns, and a schema may hold thousands beside the few that are wanted.
+---@param request vlroute.ListingRequest
+---@param schemas string[]
+---@return string[]? # the names of those in these schemas, as literals; nil unless it is cheaper to name them
+local function few_names(request, schemas)
+  local is_searched, names = tables.set(schemas), {}
+  for _, object in ipairs(request.objects or {}) do
+    if is_searched[resolver.fold(object.schema, "lower")] then
+      if object.name:find('["$]') then -- looked up alone, such a name can mean something other than in a listing
+        return nil
+      end
+      names[request.engine:literal(resolver.fold(object.name, "lower"))] = true
+    end
+  end
+  local literals = tables.keys(names)
+  return request.objects and #literals * #schemas <= MOST_LOOKUPS and literals or nil
+end
+
 ---@param request vlroute.ListingRequest
 ---@param schemas string[] # all that its catalog has
 ---@return vlroute.TrinoQuery[]
@@ -99,13 +129,20 @@ local function queries_for(request, schemas)
   local is_wanted = tables.set(tables.map(request.schemas or schemas, function(schema)
     return resolver.fold(schema, "lower")
   end))
-  local literals = tables.map(schemas, function(schema)
-    return is_wanted[schema] and schema ~= "information_schema" and engine:literal(schema) or nil
+  local searched = tables.filter(schemas, function(schema)
+    return is_wanted[schema] and schema ~= "information_schema"
   end)
-  for first = 1, #literals, SCHEMAS_PER_QUERY do
-    local some = tables.slice(literals, first, first + SCHEMAS_PER_QUERY - 1)
+  for first = 1, #searched, SCHEMAS_PER_QUERY do
+    local some = tables.slice(searched, first, first + SCHEMAS_PER_QUERY - 1)
+    local literals = tables.map(some, function(schema)
+      return engine:literal(schema)
+    end)
     for _, part in ipairs(request.is_brief and BRIEF or FULL) do
-      table.insert(queries, { request = request, part = part, sql = part.sql(engine, catalog_of(request), some) })
+      local sql, names = part.sql(engine, catalog_of(request), literals), part == COLUMNS and few_names(request, some)
+      if not names or names[1] then
+        local narrowed = names and ("%s AND table_name IN (%s)"):format(sql, table.concat(names, ", ")) or nil
+        table.insert(queries, { request = request, part = part, sql = sql, narrowed = narrowed })
+      end
     end
   end
   return queries
