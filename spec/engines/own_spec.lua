@@ -109,6 +109,25 @@ describe("a project's own engine", function()
     assert.same({}, box:json("drift").drift)
   end)
 
+  it("may list all its catalogs in one call, and is told whose columns have been asked for so far", function()
+    box:write({
+      ["config.yaml"] = "gateways: {g: {connection: {type: pond, database: lake.duckdb}, virtual_layer_catalog: pub}}",
+      ["models/n.sql"] = "MODEL (name s.n, kind FULL);\nSELECT 2 AS a",
+      ["engines/pond.lua"] = [[return { extends = "duckdb", list_catalogs = function(self, requests)
+        for _, request in ipairs(requests) do
+          local names = {}
+          for _, object in ipairs(request.objects or {}) do names[object.name] = "+" .. object.name end
+          io.stderr:write(request.catalog.catalog, names.m or "", names.n or "", " ")
+          request.listing = self:list(request.catalog)
+        end
+        io.stderr:write("\n")
+      end }]],
+    })
+    assert.matches("^lake pub%+m%+n \n", box:ok("apply --yes").err)
+    box:write({ ["models/n.sql"] = false })
+    assert.matches("\npub%+m%+n \n", box:ok("apply --yes --allow-removals").err) -- the second look is for n alone
+  end)
+
   it("is offered for a type that is unknown", function()
     box:write({ ["engines/pond.lua"] = false }):fails("routes", '"pond" is no type', "engines/TYPE.lua")
   end)

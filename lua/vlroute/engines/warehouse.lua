@@ -13,6 +13,7 @@ local tables = require("vlroute.base.tables")
 ---@field fault vlroute.Problem? # why it could not be listed
 ---@field schemas table<string, true> # as the engine compares names
 ---@field objects table<string, vlroute.Listed> # by key
+---@field wanted vlroute.Object[]? # those that are sure to have their columns listed; all if nil
 ---@field compare vlroute.Case
 
 ---What changing a warehouse takes.
@@ -79,6 +80,7 @@ end
 local function survey_of(request)
   local listing, compare = request.listing, request.engine and request.engine.facts.compare or "keep"
   local survey = { exists = listing ~= nil, fault = request.fault, schemas = {}, objects = {}, compare = compare }
+  survey.wanted = request.objects
   for _, schema in ipairs(listing and listing.schemas or {}) do
     survey.schemas[resolver.fold(schema, compare)] = true
   end
@@ -146,8 +148,15 @@ function Warehouse:inquiries(objects, sources)
   return inquiries
 end
 
+---What an earlier survey was asked for keeps its columns, as long as its schema is listed.
 ---@param inquiries vlroute.Inquiry[]
 function Warehouse:inquire(inquiries)
+  for _, inquiry in ipairs(inquiries) do
+    local earlier = (self.surveys[inquiry.object.site] or {})[inquiry.object.catalog or ""]
+    if earlier and inquiry.objects then
+      inquiry.objects = earlier.wanted and tables.join(earlier.wanted, inquiry.objects)
+    end
+  end
   for _, request in ipairs(self:ask(inquiries)) do
     local object = request.catalog
     self.surveys[object.site] = self.surveys[object.site] or {}
