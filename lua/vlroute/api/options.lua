@@ -32,11 +32,11 @@ local wording = require("vlroute.base.wording")
 ---@field save boolean? # `plan` also gives the seal that `saved_plan` needs
 ---@field inspect boolean? # `plan` also looks at the warehouse, and lists the repairs that an apply would add
 ---@field stored boolean? # `load` gives what is stored, and not what the files say
----@field write boolean? # `doctor` also tries, in scratch schemas, all that an apply would do
 ---@field dry_run boolean?
 ---@field ignore_ttl boolean?
 ---@field only string? # the one environment that the janitor may remove
 ---@field if_exists boolean? # `invalidate` passes over an environment that is not stored
+---@field write boolean? # `doctor` also tries, in scratch schemas, all that an apply would do
 ---@field forget string[]? # gateways or catalogs that are gone for good, for the janitor
 ---@field catalogs string[]? # further catalogs for `adopt` to search, or for `query` to read
 ---@field to integer? # the apply that `rollback` goes back to
