@@ -53,6 +53,11 @@ describe("a project's own engine", function()
     assert.equal(1, #box:tables())
   end)
 
+  it("passes the trials of `doctor --write` with no more than those", function()
+    assert.matches("ok +g +republish in lake.*ok +g +drop in lake", box:ok("doctor --write --yes").out)
+    assert.same({}, box:column("SELECT schema_name FROM duckdb_schemas() WHERE schema_name LIKE 'vlroute%'"))
+  end)
+
   it("inherits nothing from a file of vlroute's that has its name and is no engine", function()
     box:write({ ["engines/pond.lua"] = false, ["engines/cloud.lua"] = POND })
     box:edit("config.yaml", "pond", "cloud"):ok("apply --yes")
@@ -88,6 +93,39 @@ describe("a project's own engine", function()
     })
     box:ok("apply --yes")
     assert.same({ { "7", "1" } }, box:sql("SELECT * FROM pub.s.m"))
+  end)
+
+  it("has its own `will_list` and `list` called, though the engine that it extends lists in another way", function()
+    box:write({
+      ["config.yaml"] = "gateways: {g: {connection: {type: pond, database: lake.duckdb}, virtual_layer_catalog: pub}}",
+      ["engines/pond.lua"] = [[return { extends = "duckdb",
+        will_list = function(_, object) io.stderr:write("will list ", object.catalog, "\n") end,
+        list = function(self, object, ...)
+          io.stderr:write("list ", object.catalog, "\n")
+          return require("vlroute.engines.duckdb").list(self, object, ...)
+        end }]],
+    })
+    assert.matches("^will list lake\nwill list pub\nlist lake\nlist pub\n", box:ok("apply --yes").err)
+    assert.same({}, box:json("drift").drift)
+  end)
+
+  it("may list all its catalogs in one call, and is told whose columns have been asked for so far", function()
+    box:write({
+      ["config.yaml"] = "gateways: {g: {connection: {type: pond, database: lake.duckdb}, virtual_layer_catalog: pub}}",
+      ["models/n.sql"] = "MODEL (name s.n, kind FULL);\nSELECT 2 AS a",
+      ["engines/pond.lua"] = [[return { extends = "duckdb", list_catalogs = function(self, requests)
+        for _, request in ipairs(requests) do
+          local names = {}
+          for _, object in ipairs(request.objects or {}) do names[object.name] = "+" .. object.name end
+          io.stderr:write(request.catalog.catalog, names.m or "", names.n or "", " ")
+          request.listing = self:list(request.catalog)
+        end
+        io.stderr:write("\n")
+      end }]],
+    })
+    assert.matches("^lake pub%+m%+n \n", box:ok("apply --yes").err)
+    box:write({ ["models/n.sql"] = false })
+    assert.matches("\npub%+m%+n \n", box:ok("apply --yes --allow-removals").err) -- the second look is for n alone
   end)
 
   it("is offered for a type that is unknown", function()

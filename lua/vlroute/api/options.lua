@@ -38,6 +38,7 @@ local wording = require("vlroute.base.wording")
 ---@field ignore_ttl boolean?
 ---@field only string? # the one environment that the janitor may remove
 ---@field if_exists boolean? # `invalidate` passes over an environment that is not stored
+---@field write boolean? # `doctor` also tries, in scratch schemas, all that an apply would do
 ---@field forget string[]? # gateways or catalogs that are gone for good, for the janitor
 ---@field catalogs string[]? # further catalogs for `adopt` to search, or for `query` to read
 ---@field to integer? # the apply that `rollback` goes back to
@@ -121,7 +122,8 @@ local KINDS = {
   {
     "a boolean",
     of_type("boolean"),
-    "from_files include_unmodified allow_removals dry_run ignore_ttl if_exists sql save inspect stored take_over republish",
+    "from_files include_unmodified allow_removals dry_run ignore_ttl if_exists sql save inspect stored take_over republish"
+      .. " write",
   },
   { "a function", of_type("function"), "on_warning on_progress confirm" },
   {
