@@ -1,4 +1,4 @@
--- Harnesses for the real Databricks, Snowflake and BigQuery: one for each whose variable is set, as docs/engines.md says.
+-- Harnesses for the real Databricks, Snowflake and BigQuery: one for each whose variable is set, as spec/README.md says.
 -- Each test's schemas have a random prefix. Only those are written to, and they are dropped when it ends.
 local facts = require("vlroute.model.engine_facts")
 local grants = require("vlroute.model.grants")

@@ -17,7 +17,7 @@ end
 
 for _, type in ipairs(live.TYPES) do
   if (os.getenv(live.variable(type)) or "") == "" then
-    pending(("the live suite needs %s: see docs/engines.md"):format(live.variable(type)))
+    pending(("the live suite needs %s: see spec/README.md"):format(live.variable(type)))
   end
 
   describe("the live suite on a stand-in for " .. type .. " #slow", function()

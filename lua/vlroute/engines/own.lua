@@ -36,7 +36,7 @@ local function refuse(origin, message)
   problems.raise({
     origin = origin,
     message = secrets.redact(message),
-    help = "docs/engines.md says what an engine's file holds",
+    help = "docs/own-engine.md says what an engine's file holds",
   })
 end
 

@@ -1,4 +1,4 @@
--- What an engine does unless its own file says otherwise. docs/engines.md describes the interface.
+-- What an engine does unless its own file says otherwise. docs/own-engine.md describes the interface.
 local dialects = require("vlroute.model.dialects")
 local problems = require("vlroute.base.problems")
 local secrets = require("vlroute.base.secrets")

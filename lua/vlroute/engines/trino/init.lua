@@ -24,7 +24,7 @@ local REPLACERS = "SELECT catalog_name FROM system.metadata.catalogs"
 
 ---@return vlroute.Client
 function Trino:connect()
-  self.client = self.client or connect(self.gateway, self.settings)
+  self.client = self.client or connect(self.gateway, self.settings, self.env)
   return self.client
 end
 
