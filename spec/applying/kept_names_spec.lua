@@ -79,6 +79,10 @@ describe("a kept name", function()
       assert.is_nil(teams.views(box)["pub.s.orders"])
     end)
 
+    it("cannot outlast its project", function()
+      box:fails("apply --yes -p b --remove-project a --keep-old 7d", "pub.s.orders: its whole project goes")
+    end)
+
     it("is the default for prod with keep_old", function()
       box:edit("a/vlroute.yaml", "tables:", "keep_old: 2 weeks\ntables:"):ok("apply --yes -p b")
       teams.plan(box, { "db.s.purchases" })

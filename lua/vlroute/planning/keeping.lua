@@ -102,7 +102,11 @@ function Keeping:decide(view)
     if not successor then
       self:give_up(view, "its model is no longer published there, and an old name must not show what a policy withdrew")
     end
-  elseif view.last and not plan.dismissed[view.project_id] then
+  elseif plan.dismissed[view.project_id] then
+    if (self.terms.asked or 0) > 0 then
+      table.insert(plan.unkept, { view = view, reason = "its whole project goes, so nothing would look after it" })
+    end
+  elseif view.last then
     last = view.last
   elseif before and before.table and self:is_wanted(view) and not self.terms.allows_removals then
     last = last_of(before)
