@@ -12,8 +12,11 @@ local live = { harnesses = {}, TYPES = { "bigquery", "databricks", "snowflake" }
 -- The stand-ins take characters in names that these services do not.
 local ODD = { bigquery = " -", databricks = "-" }
 
-local PASSED_ON = "HOME SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE https_proxy HTTPS_PROXY no_proxy NO_PROXY"
-  .. " GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_CONFIG"
+-- The variables with which a connection finds its way and signs in, by name or by their first word.
+local PASSED_ON = tables.words(
+  "HOME SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE https_proxy HTTPS_PROXY no_proxy NO_PROXY"
+    .. " ACTIONS_ ARM_ AZURE_ CLOUDSDK_ DATABRICKS_ GOOGLE_"
+)
 
 function live.variable(type)
   return "VLROUTE_LIVE_" .. type:upper()
@@ -97,8 +100,8 @@ local function harness_for(type, given)
   end
   function harness.open(site)
     site.prefix, site.earlier_grants = "vlroute_test_" .. resolver.hash(system.random_bytes()):sub(1, 10) .. "_", nil
-    for name in PASSED_ON:gmatch("%S+") do
-      site.box.env[name] = os.getenv(name) or site.box.env[name]
+    for name, value in pairs(system.environment()) do
+      site.box.env[name] = (PASSED_ON[name] or PASSED_ON[name:match("^%u+_")]) and value or site.box.env[name]
     end
     site.earlier_grants = catalog_grants(site)
   end
