@@ -20,6 +20,12 @@ Site.on_every_engine("a change to a published view", function(site)
     end)
     assert.same({ 3, "type_changed amount", "column_removed spare" }, { result.status, table.unpack(losses) })
 
+    local hiding = "return { views = function() return { { hide = { 'spare' }, replace = { id = \"'x'\" } } } end }"
+    write("orders", "1 AS id, 2 AS amount, 3 AS spare")
+    box:write({ ["a/policies/publishing.lua"] = hiding }):ok("apply pr --yes -p a")
+    assert.matches("column id changes from .*column spare is hidden", box:run("run breaking pr -p a").out:lower())
+    box:write({ ["a/policies/publishing.lua"] = false })
+
     write("sold", "5 AS id, 2 AS amount, 3 AS spare")
     box:ok("apply --yes -p a --keep-old 7d")
     assert.same({ "5 2 3" }, site:rows("a_published.sales.orders"))

@@ -4,9 +4,9 @@ local health = require("vlroute.applying.health")
 local models = require("vlroute.model.models")
 local plans = require("vlroute.model.plans")
 local problems = require("vlroute.base.problems")
-local publication = require("vlroute.applying.publication")
 local snapshots = require("vlroute.model.snapshots")
 local tables = require("vlroute.base.tables")
+local view_shapes = require("vlroute.model.view_shapes")
 
 local format = require("vlroute.state.format") --[[@as vlroute.Format]]
 
@@ -14,7 +14,7 @@ local columns = {}
 
 ---@class vlroute.Sighting
 ---@field view vlroute.View
----@field shown vlroute.Object # what has its columns: itself, or the source that it selects all of
+---@field shown vlroute.Object # what has its columns: itself, or the source that it shows all of, which is listed already
 
 ---@param run vlroute.Run
 ---@param unfinished table<string, any> # by view id
@@ -24,9 +24,8 @@ local function sightings(run, unfinished)
   for _, snapshot in ipairs(plan.order) do
     for _, view in ipairs(snapshots.published(snapshot)) do
       local is_seen = not unfinished[view.id] and (plan.pending[view.id] or plans.tends(plan, snapshot))
-      local engine = is_seen and engines.reach(run.warehouse.config, view)
-      if engine then
-        local shown = publication.names_columns(engine, view) and view or health.source(snapshot, view)
+      if is_seen and engines.reach(run.warehouse.config, view) then
+        local shown = view_shapes.hides(view.shape) and view or health.source(snapshot, view)
         table.insert(found, { view = view, shown = shown })
       end
     end
@@ -40,7 +39,9 @@ end
 local function look(run, shown)
   local warehouse, building, stale = run.warehouse, plans.building(run.plan), {}
   for _, object in ipairs(shown) do
-    if run.plan.pending[object.id] or building[object.id] or not warehouse:find(object) then
+    -- Where views name their columns, a table that was built has been listed again to publish them.
+    local is_rebuilt = building[object.id] and not warehouse:engine(object).names_columns
+    if run.plan.pending[object.id] or is_rebuilt or not warehouse:find(object) then
       stale[warehouse:catalog(object)] = true
     end
   end
