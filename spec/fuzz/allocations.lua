@@ -71,8 +71,9 @@ end
 local function use_yaml_trees()
   local paths = { "spec/fuzz/seeds/yaml_trees/properties", "missing" }
   local batch <close> = native("files").read(paths, 1 << 20)
+  local hash = assert(batch:hash(1))
   local trees = native("yaml_trees").read(batch, { 1, 2 }, 100, 1000, "columns")
-  return encode({ trees[1]:node(1) }, { trees[1]:find(0, "models") }, trees[2], batch:hash(1))
+  return encode({ trees[1]:node(1) }, { trees[1]:find(0, "models") }, trees[2], hash)
 end
 
 local function use_regex()
