@@ -51,7 +51,7 @@ return {
   dbt_manifest = { "--dbt-manifest", "Take the tables from this manifest.json", value = "FILE" },
   dbt_results = {
     "--dbt-results",
-    "Give no new view to what failed in this run_results.json; repeat it for several runs",
+    "Publish no new view of a model that failed in this run_results.json; repeat it for several runs",
     value = "FILE",
     repeats = true,
   },
@@ -61,7 +61,7 @@ return {
   yes = { "-y --yes", "Do not ask", cli_only = true },
   wait = {
     "--wait",
-    "If another run is at work, wait for it: without end, or for so long",
+    "If another run holds the lock, wait for it: at most this long, or else for ever",
     value = "DURATION",
     optional = true,
   },
@@ -74,7 +74,7 @@ return {
   allow_removals = { "--allow-removals", "Drop views even if models read them, or if that looks like a mistake" },
   keep_old = {
     "--keep-old",
-    "Keep a moved view's old name for so long; if nothing moves, extend kept names, or end them with 0s",
+    "Keep a moved view's old name this long; if nothing moves, extend old names, or end them with 0s",
     value = "DURATION",
     convert = duration,
   },
@@ -97,7 +97,7 @@ return {
   if_exists = { "--if-exists", "Succeed if there is no such environment" },
   forget = {
     "--forget",
-    "Give up a gateway, catalog or other store that is gone for good",
+    "Forget a gateway, catalog or other store that is gone for good",
     value = "NAME",
     repeats = true,
   },

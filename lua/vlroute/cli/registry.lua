@@ -80,7 +80,7 @@ Examples:
   vlroute apply dev --yes           publish a development environment
 
 `vlroute COMMAND --help` lists a command's options, and `vlroute --version` the version.
-Exit status: 0 done, 1 error, 2 wrong usage, 3 differences found (with --exit-code).
+Exit status: 0 done, 1 error, 2 wrong usage, 3 differences found (--exit-code, run breaking).
 The manual, with a glossary, is in docs/; once installed, in share/doc/vlroute.
 ]]):format(table.concat(lines, "\n"))
 end
