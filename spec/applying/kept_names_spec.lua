@@ -164,6 +164,11 @@ describe("a kept name", function()
       assert.same({ "t.sales", "t.sales" }, box:column("FROM pub.s.orders UNION ALL FROM pub.s.sales"))
     end)
 
+    it("stays when the route is taken away, and points to dbt's own table", function()
+      box:write({ ["vlroute.yaml"] = false }):ok("apply --yes --dbt-manifest target/manifest.json --keep-old 7d")
+      assert.matches("^Moved to wh.s.orders", teams.comment(box, "pub.s.orders"))
+    end)
+
     it("cannot be one that passes to another model", function()
       local nodes = {
         ["model.shop.orders"] = { alias = "sales", config = { alias = "sales" } },

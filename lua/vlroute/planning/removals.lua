@@ -83,6 +83,16 @@ local function most_of(tally)
   end
 end
 
+---Keeping the names of models that go does not make it less likely that they go by a slip.
+---@param plan vlroute.Plan
+---@return boolean
+local function loses_models(plan)
+  local outlasting = tables.filter(tables.values(plan.former), function(view)
+    return view.last
+  end)
+  return (plan.demotions[1] or outlasting[1] or next(plan.renamed)) ~= nil
+end
+
 ---@param plan vlroute.Plan
 ---@param sources table<string, vlroute.Source> # by project id; each may know slips of its own kind
 ---@return vlroute.Problem? # if applying the plan takes --allow-removals
@@ -92,7 +102,7 @@ function removals.objection(plan, sources)
   end
   local retargeted, slip = slips.of_owners(plan, sources)
   slip = slip or slips.of_gateway_name(plan)
-  if slip or not next(plan.former) then
+  if slip or not loses_models(plan) then
     return slip
   end
   local by_project, all = count(plan, retargeted)
