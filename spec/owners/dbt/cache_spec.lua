@@ -160,6 +160,11 @@ describe("the cache of a dbt project's files", function()
     end
   end
 
+  -- It changes no route, but has the file read again without the others.
+  local add_a_line = in_a_file("/.*%.%a+l$", function(_, path)
+    box:write({ [path] = box:read(path) .. "\n" })
+  end)
+
   local EDITS = {
     in_a_file("%.sql$", change_a_letter),
     in_a_file("%.ya?ml$", change_a_letter),
@@ -216,7 +221,7 @@ describe("the cache of a dbt project's files", function()
       box:remove()
       box:reset()
       box:write(case.files)
-      for step = 1, 25 do
+      for step = 1, 30 do
         local cached, read = routes(true, case.env, case.target)
         local cold, all, is_well = routes(false, case.env, case.target)
         assert.equal(cold, cached, ("seed %d, step %d"):format(seed, step))
@@ -224,7 +229,8 @@ describe("the cache of a dbt project's files", function()
         if not is_well then
           box:write(case.files) -- which undoes most of it
         end
-        random:pick(EDITS)(random, case)
+        local edit = step % 3 == 0 and add_a_line or random:pick(EDITS)
+        edit(random, case)
       end
     end
     assert.is_true(partial > 2 * seeds, "too few runs took only a part from the cache: " .. partial)
