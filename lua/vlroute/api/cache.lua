@@ -92,6 +92,19 @@ local function write(path, key, entry)
   end
 end
 
+---A variable that is read is kept as a hash, and no hash of a secret is to be.
+---@param projects vlroute.Projects
+---@return boolean
+local function has_read_secret(projects)
+  for name in pairs(projects.inputs.record.env) do
+    local value = projects.config.env[name]
+    if value and (secrets.is_secret_name(name) or secrets.within(value)) then
+      return true
+    end
+  end
+  return false
+end
+
 ---Gives what `compute` would. A result that came with a problem is not kept, since the problem must be told again.
 ---@generic T
 ---@param projects vlroute.Projects
@@ -112,7 +125,7 @@ function cache.fetch(projects, name, depends_on, compute)
   end
   local warnings = #report.warnings
   local value, is_transient = compute()
-  if not is_transient and #report.errors == 0 and #report.warnings == warnings then
+  if not is_transient and #report.errors == 0 and #report.warnings == warnings and not has_read_secret(projects) then
     write(path, key, { inputs = projects.inputs.record, value = value })
   end
   return value
@@ -125,22 +138,9 @@ end
 ---@param value any
 function cache.put(projects, name, depends_on, value)
   local key = key_of(projects, depends_on)
-  if key then
+  if key and not has_read_secret(projects) then
     write(path_of(projects.options, name), key, { inputs = projects.inputs.record, value = value })
   end
-end
-
----A variable that is read is kept as a hash, and no hash of a secret is to be.
----@param projects vlroute.Projects
----@return boolean
-local function has_read_secret(projects)
-  for name in pairs(projects.inputs.record.env) do
-    local value = projects.config.env[name]
-    if value and (secrets.is_secret_name(name) or secrets.within(value)) then
-      return true
-    end
-  end
-  return false
 end
 
 ---Gives each project's owner a place for what it would otherwise read again.

@@ -247,12 +247,13 @@ function api.apply_locked(config, options, store, report)
     taken = tables.merge(taken, done.taken)
   until not next(done.taken)
   -- An apply that ends without so much as a warning leaves the same plan nothing to do.
+  -- That is not presumed of an owner's state, by which a plan also changes the models of other projects.
   local result, is_repeatable =
     result_of(done),
     not next(options.remove_projects or {}) and not next(options.rebuild or {}) and not options.keep_old and not next(
       options.renamed or {}
     )
-  if is_repeatable and not report.warnings[1] then
+  if is_repeatable and not report.warnings[1] and not projects:reads_a_state() then
     local nothing = tables.merge(result, { actions = tables.list(), affected = tables.list(), changed_models = 0 })
     cache.put(projects, "plan", cache_key_parts(options, store), nothing)
   end

@@ -95,10 +95,21 @@ function Projects:route(kept_routes, wants_only_names)
   return collisions.distinct(routed, self.config, report)
 end
 
+---Does any project take its models from its owner's state?
+---@return boolean
+function Projects:reads_a_state()
+  return tables.filter(self.opened, function(source)
+    return source.deployment
+  end)[1] ~= nil
+end
+
 ---The same as `route`, through the cache.
 ---@param kept_routes table<string, vlroute.Setting>?
 ---@return vlroute.RoutedModel[]
 function Projects:load(kept_routes)
+  if self:reads_a_state() then -- such a source answers later questions from what it has loaded
+    return self:route(kept_routes)
+  end
   local loaded = cache.fetch(self, "models", { json.encode(kept_routes or {}) }, function()
     local routed = self:route(kept_routes)
     return { routed = routed, declared = tables.map(routed, models.earlier) }

@@ -7,8 +7,10 @@ local problems = require("vlroute.base.problems")
 ---@param path string
 ---@param options vlroute.DecodeOptions?
 ---@return any
+---@return string text # of the file
 return function(path, options)
-  local value, reason, line = json.decode(fs.read(path, limits.data_bytes), options)
+  local text = fs.read(path, limits.data_bytes)
+  local value, reason, line = json.decode(text, options)
   if reason then
     problems.raise({
       origin = { file = path, line = line },
@@ -16,5 +18,5 @@ return function(path, options)
       help = "if it was cut short or edited, have its tool write it again",
     })
   end
-  return value
+  return value, text
 end

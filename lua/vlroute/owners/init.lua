@@ -18,7 +18,7 @@ local owners = {}
 ---A project as its owner has opened it. Only `load` is needed.
 ---@class vlroute.Source
 ---@field load fun(self, hooks: vlroute.ProjectHooks, report: vlroute.Report): vlroute.DeclaredModel[]
----@field digest string? # a hash of its files, if its models may be cached
+---@field digest string? # a hash of its files or of its state, if results may be cached
 ---@field shelf vlroute.Shelf? # it is given one before it is loaded for `routes`, unless there is no cache
 ---@field expires_at (integer|false)? # when its owner expires this environment; false for never
 ---@field is_retired boolean? # its owner has expired this environment, so its views go without the guard

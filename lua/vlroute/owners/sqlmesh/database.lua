@@ -6,6 +6,7 @@ local engines = require("vlroute.engines")
 local fs = require("vlroute.base.fs")
 local json = require("vlroute.native.json")
 local records = require("vlroute.owners.sqlmesh.records")
+local resolver = require("vlroute.native.resolver")
 local shape = require("vlroute.base.shape")
 local tables = require("vlroute.base.tables")
 
@@ -14,9 +15,17 @@ local tables = require("vlroute.base.tables")
 ---@field private catalog string?
 ---@field private schema string
 ---@field private snapshot_fields vlroute.DecodeOptions
----@field private read table<string, vlroute.SqlmeshEnvironment|false> # by name
+---@field private fetched table<string, vlroute.SqlmeshRows|false> # by the environment's name
 local Database = {}
 Database.__index = Database
+
+---All that the tables say of one environment.
+---@class vlroute.SqlmeshRows
+---@field record vlroute.SqlmeshEnvironment
+---@field digest string # a hash of the rows that the other fields are from
+---@field snapshots table<string, vlroute.SnapshotRow>? # by name, until they are decoded into the record
+
+---@alias vlroute.SnapshotRow {text: string|false, unpaused_ts: string|false, has_intervals: boolean}
 
 ---The engines that vlroute connects to and SQLMesh can keep state on, each with the schema that an empty state_schema means.
 Database.DEFAULT_SCHEMAS =
@@ -96,8 +105,9 @@ end
 ---@param schema string
 ---@param title string
 ---@param env table<string, string>
+---@param wanted string? # an environment to fetch while the connection is open
 ---@return vlroute.SqlmeshState? # nil if SQLMesh has no state there
-function Database.open(gateway, schema, title, env)
+function Database.open(gateway, schema, title, env, wanted)
   local engine = engines.of(gateway)
   engine.env, engine.is_read_only = env, true
   local self <close> = setmetatable({
@@ -107,13 +117,16 @@ function Database.open(gateway, schema, title, env)
     catalog = catalog_of(gateway),
     schema = schema ~= "" and schema or Database.DEFAULT_SCHEMAS[gateway.type],
     snapshot_fields = { only = records.SNAPSHOT_FIELDS },
-    read = {},
+    fetched = {},
   }, Database)
   local versions = self:exists() and engine:query(self:sql("SELECT `schema_version` FROM {_versions}"))[1]
   if not versions then
     return nil
   end
   self.schema_version = math.tointeger(tonumber(versions[1] or "")) or records.fail(title, "it has no schema_version")
+  if wanted and self.schema_version >= records.OLDEST_SCHEMA then
+    self:fetch(wanted)
+  end
   return self
 end
 
@@ -157,22 +170,23 @@ end
 
 ---@param name string
 ---@return vlroute.SqlmeshEnvironment? # without its entries' snapshots
-function Database:record(name)
+---@return (string|false)[] # the row that it is from
+function Database:fetch_record(name)
   local query = "SELECT `snapshots`, `promoted_snapshot_ids`, `start_at`, `finalized_ts`, `expiration_ts`, `suffix_target`,"
     .. " `catalog_name_override`, CASE WHEN `normalize_name` THEN 1 ELSE 0 END FROM {_environments} WHERE `name` = "
   local row = self.engine:query(self:sql(query) .. self.engine:literal(name))[1]
-  return row
-    and records.checked("environment", {
-      name = name,
-      snapshots = self:decode(row[1], { only = ENVIRONMENT_FIELDS.snapshots }),
-      promoted_snapshot_ids = self:decode(row[2], { only = ENVIRONMENT_FIELDS.promoted_snapshot_ids }),
-      start_at = row[3] or nil,
-      finalized_ts = tonumber(row[4] or ""),
-      expiration_ts = tonumber(row[5] or ""),
-      suffix_target = row[6] or nil,
-      catalog_name_override = row[7] or nil,
-      normalize_name = row[8] == "1",
-    }, self.title)
+  return row and records.checked("environment", {
+    name = name,
+    snapshots = self:decode(row[1], { only = ENVIRONMENT_FIELDS.snapshots }),
+    promoted_snapshot_ids = self:decode(row[2], { only = ENVIRONMENT_FIELDS.promoted_snapshot_ids }),
+    start_at = row[3] or nil,
+    finalized_ts = tonumber(row[4] or ""),
+    expiration_ts = tonumber(row[5] or ""),
+    suffix_target = row[6] or nil,
+    catalog_name_override = row[7] or nil,
+    normalize_name = row[8] == "1",
+  }, self.title),
+    row
 end
 
 ---Which versions have data in their main tables.
@@ -196,8 +210,8 @@ end
 
 ---Reads only the environment's own snapshots: the table also holds every other version of the last week.
 ---@param environment vlroute.SqlmeshEnvironment
----@return vlroute.SqlmeshEnvironment
-function Database:add_snapshots(environment)
+---@return table<string, vlroute.SnapshotRow> # by name
+function Database:fetch_snapshots(environment)
   local filled = self:filled(environment)
   local identifier_of, identifiers, found = {}, {}, {}
   for _, entry in ipairs(environment.snapshots) do
@@ -209,27 +223,74 @@ function Database:add_snapshots(environment)
   self:each_row(query, identifiers, function(row)
     local name, identifier, version, unpaused_ts, text = table.unpack(row)
     if identifier_of[name] == identifier then
-      local snapshot = records.checked("snapshot", self:decode(text, self.snapshot_fields), self.title)
-      snapshot.has_intervals = filled[("%s %s"):format(name, version)] or false
-      snapshot.unpaused_ts = tonumber(unpaused_ts or "")
-      found[name] = snapshot
+      local has_intervals = filled[("%s %s"):format(name, version)] or false
+      found[name] = { text = text, unpaused_ts = unpaused_ts, has_intervals = has_intervals }
     end
   end)
-  return records.join(environment, function(entry)
-    return found[entry.name]
-  end, self.title)
+  return found
 end
 
----Each is read once, so that all the projects of a run see the same.
+---@param record vlroute.SqlmeshEnvironment
+---@param row (string|false)[] # its own
+---@param snapshots table<string, vlroute.SnapshotRow>
+---@return string
+local function digest_of(record, row, snapshots)
+  local hashes = tables.map(row, function(cell)
+    return resolver.hash(cell and "text" or "null", cell or "")
+  end)
+  for _, entry in ipairs(record.snapshots) do
+    local found = snapshots[entry.name] or {}
+    hashes[#hashes + 1] = resolver.hash(found.text or "", found.unpaused_ts or "", tostring(found.has_intervals))
+  end
+  return resolver.hash(hashes)
+end
+
+---Each environment is fetched once, so that all the projects of a run see the same.
+---@param name string
+---@return vlroute.SqlmeshRows?
+function Database:fetch(name)
+  if self.fetched[name] == nil then
+    local _ <close> = self
+    local record, row = self:fetch_record(name)
+    local snapshots = record and self:fetch_snapshots(record) or {}
+    self.fetched[name] = record
+        and { record = record, snapshots = snapshots, digest = digest_of(record, row, snapshots) }
+      or false
+  end
+  return self.fetched[name] or nil
+end
+
+---@param name string
+---@return vlroute.SqlmeshEnvironment?
+function Database:record(name)
+  return (self:fetch(name) or {}).record
+end
+
+---@param name string
+---@return string
+function Database:digest(name)
+  return (self:fetch(name) or {}).digest or ""
+end
+
+---@param row vlroute.SnapshotRow
+---@return vlroute.SqlmeshSnapshot
+function Database:snapshot(row)
+  local snapshot = records.checked("snapshot", self:decode(row.text, self.snapshot_fields), self.title)
+  snapshot.has_intervals, snapshot.unpaused_ts = row.has_intervals, tonumber(row.unpaused_ts or "")
+  return snapshot
+end
+
 ---@param name string
 ---@return vlroute.SqlmeshEnvironment?
 function Database:environment(name)
-  if self.read[name] == nil then
-    local _ <close> = self
-    local record = self:record(name)
-    self.read[name] = record and self:add_snapshots(record) or false
+  local rows = self:fetch(name)
+  if rows and rows.snapshots then
+    records.join(rows.record, function(entry)
+      return rows.snapshots[entry.name] and self:snapshot(rows.snapshots[entry.name])
+    end, self.title)
+    rows.snapshots = nil
   end
-  return self.read[name] or nil
+  return rows and rows.record
 end
 
 return Database

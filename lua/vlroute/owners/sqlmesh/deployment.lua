@@ -20,7 +20,7 @@ local WITHOUT_STATE = "`vlroute routes --from-files` needs no state"
 function deployment.state(project, config, options)
   local candidates, first = places.of(project, config, options), nil
   for _, place in ipairs(candidates) do
-    local state, fault = problems.try(places.open, place, config)
+    local state, fault = problems.try(places.open, place, config, options.environment)
     if fault then
       problems.raise(
         tables.merge(fault, { help = fault.help and fault.help .. "; " .. WITHOUT_STATE or WITHOUT_STATE })
@@ -66,10 +66,10 @@ end
 ---@param state vlroute.SqlmeshState
 ---@param name string
 ---@param now integer
----@return vlroute.SqlmeshEnvironment? # nil if SQLMesh has expired or removed it
+---@return vlroute.SqlmeshEnvironment? # its record; nil if SQLMesh has expired or removed it
 ---@return vlroute.Problem? warning # which says so
 function deployment.environment(state, name, now)
-  local environment = state:environment(name)
+  local environment = state:record(name)
   if not environment and (name == "prod" or not state.is_whole) then
     refuse_absent(state, name)
   elseif not environment or records.is_expired(environment, now) then

@@ -3,10 +3,12 @@ local fs = require("vlroute.base.fs")
 local problems = require("vlroute.base.problems")
 local read_json = require("vlroute.formats.json_file")
 local records = require("vlroute.owners.sqlmesh.records")
+local resolver = require("vlroute.native.resolver")
 local shape = require("vlroute.base.shape")
 local tables = require("vlroute.base.tables")
 
 ---@class vlroute.SqlmeshExport: vlroute.SqlmeshState
+---@field private hash string # of the file
 ---@field private environments table<string, any>
 ---@field private snapshots table<string, vlroute.SqlmeshSnapshot> # by name and fingerprint
 local Export = {}
@@ -36,11 +38,12 @@ end
 
 ---@param path string
 ---@return table
+---@return string text
 local function read(path)
   if not fs.is_file(path) then
     refuse(path, "there is no such export of SQLMesh's state")
   end
-  local export = read_json(path, { only = tables.merge(FIELDS, { snapshots = records.SNAPSHOT_FIELDS }) })
+  local export, text = read_json(path, { only = tables.merge(FIELDS, { snapshots = records.SNAPSHOT_FIELDS }) })
   if type(export) ~= "table" or type(export.metadata) ~= "table" or not export.metadata.file_version then
     refuse(path, "this is no export of SQLMesh's state")
   elseif export.metadata.importable == false then
@@ -52,13 +55,13 @@ local function read(path)
   elseif not tables.is_list(export.snapshots) or type(export.environments) ~= "table" then
     records.fail(path, "it lacks its snapshots or its environments")
   end
-  return export
+  return export, text
 end
 
 ---@param path string
 ---@return vlroute.SqlmeshState
 function Export.open(path)
-  local export, snapshots = read(path), {}
+  local snapshots, export, text = {}, read(path)
   for _, snapshot in ipairs(export.snapshots) do
     records.checked("snapshot", snapshot, path)
     snapshot.has_intervals = snapshot.intervals ~= nil and snapshot.intervals[1] ~= nil
@@ -68,23 +71,31 @@ function Export.open(path)
     title = path,
     schema_version = math.tointeger(export.versions.schema_version),
     is_whole = false, -- one made with --environment does not say so
+    hash = resolver.hash(text),
     environments = export.environments,
     snapshots = snapshots,
   }, Export)
 end
 
 ---@param name string
----@return vlroute.SqlmeshEnvironment # without its entries' snapshots
+---@return vlroute.SqlmeshEnvironment?
 function Export:record(name)
   local holder = self.environments[name]
-  return records.checked("environment", type(holder) == "table" and holder.environment, self.title)
+  if holder ~= nil then
+    return records.checked("environment", type(holder) == "table" and holder.environment, self.title)
+  end
+end
+
+---@return string
+function Export:digest()
+  return self.hash
 end
 
 ---@return table<string, number>
 function Export:expiries()
   local expiries = {}
   for name in pairs(self.environments) do
-    expiries[name] = self:record(name).expiration_ts or math.huge
+    expiries[name] = assert(self:record(name)).expiration_ts or math.huge
   end
   return expiries
 end
@@ -92,10 +103,8 @@ end
 ---@param name string
 ---@return vlroute.SqlmeshEnvironment?
 function Export:environment(name)
-  if self.environments[name] == nil then
-    return nil
-  end
-  return records.join(self:record(name), function(entry)
+  local record = self:record(name)
+  return record and records.join(record, function(entry)
     return self.snapshots[key_of(entry)]
   end, self.title)
 end

@@ -112,10 +112,9 @@ function Listing:place(model, entry, points_at_view, project_dialect)
   return model
 end
 
----May the state alone be misread as to which table a view is on?
 ---@return boolean
 function Listing:is_doubtful()
-  return self.listed.name ~= "prod" or self.state.schema_version > records.NEWEST_SCHEMA
+  return records.is_doubtful(self.state, self.listed.name)
 end
 
 ---@param entry vlroute.SqlmeshEntry

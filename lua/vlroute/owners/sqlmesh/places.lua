@@ -125,8 +125,9 @@ end
 
 ---@param place vlroute.SqlmeshPlace
 ---@param config vlroute.Config
+---@param wanted string?
 ---@return vlroute.SqlmeshState?
-local function open(place, config)
+local function open(place, config, wanted)
   if place.export then
     return require("vlroute.owners.sqlmesh.export").open(place.export)
   elseif place.scheduler then
@@ -149,18 +150,19 @@ local function open(place, config)
       help = gateway.type == "trino" and "SQLMesh keeps no state there either: name its state_connection" or EXPORT,
     })
   end
-  return Database.open(gateway, assert(place.schema), "SQLMesh's state at " .. place.where, config.env)
+  return Database.open(gateway, assert(place.schema), "SQLMesh's state at " .. place.where, config.env, wanted)
 end
 
 ---Opens a state once in a run, however many projects share it.
 ---@param place vlroute.SqlmeshPlace
 ---@param config vlroute.Config
+---@param wanted string? # an environment that will be asked for; to name it saves a connection
 ---@return vlroute.SqlmeshState? # nil if SQLMesh has no state there
-function places.open(place, config)
+function places.open(place, config, wanted)
   opened[config] = opened[config] or {}
   local states = opened[config]
   if states[place.id] == nil then
-    states[place.id] = open(place, config) or false
+    states[place.id] = open(place, config, wanted) or false
   end
   local state = states[place.id] or nil
   if state then

@@ -14,6 +14,8 @@ records.OLDEST_SCHEMA, records.NEWEST_SCHEMA = 100, 102
 ---@field is_whole boolean # an environment that it lacks does not exist
 ---@field expiries fun(self): table<string, number> # of all its environments, in milliseconds; math.huge for never
 ---@field environment fun(self, name: string): vlroute.SqlmeshEnvironment?
+---@field record fun(self, name: string): vlroute.SqlmeshEnvironment? # the same, but its entries may lack their snapshots
+---@field digest fun(self, name: string): string # changes whenever that environment does
 
 ---@class vlroute.SqlmeshEnvironment
 ---@field name string
@@ -140,6 +142,14 @@ function records.require_current(state)
       help = "upgrade SQLMesh, and run `sqlmesh migrate`",
     })
   end
+end
+
+---May the state alone be misread as to which table a view is on?
+---@param state vlroute.SqlmeshState
+---@param environment string
+---@return boolean
+function records.is_doubtful(state, environment)
+  return environment ~= "prod" or state.schema_version > records.NEWEST_SCHEMA
 end
 
 ---@param kind "environment"|"snapshot"

@@ -6,6 +6,7 @@ local models = require("vlroute.model.models")
 local problems = require("vlroute.base.problems")
 local records = require("vlroute.owners.sqlmesh.records")
 local relations = require("vlroute.model.relations")
+local resolver = require("vlroute.native.resolver")
 local tables = require("vlroute.base.tables")
 local warn_of_strays = require("vlroute.owners.sqlmesh.strays")
 
@@ -13,7 +14,9 @@ local warn_of_strays = require("vlroute.owners.sqlmesh.strays")
 ---@field project vlroute.Project
 ---@field config vlroute.Config
 ---@field warning vlroute.Problem? # that it is retired
----@field listing vlroute.SqlmeshListing
+---@field state vlroute.SqlmeshState
+---@field environment string? # its name, unless it is retired
+---@field private listed vlroute.SqlmeshListing?
 ---@field points_at_view boolean
 ---@field entries table<string, vlroute.SqlmeshEntry> # by model id
 local Source = {}
@@ -31,6 +34,16 @@ local function expiry(environment, now)
   return environment.expiration_ts and math.floor(environment.expiration_ts / 1000) or false
 end
 
+---Where the state leaves doubt, a result also depends on the warehouse and the clock, and so is never cached.
+---@param state vlroute.SqlmeshState
+---@param name string # of the environment
+---@return string?
+local function digest_of(state, name)
+  if not records.is_doubtful(state, name) then
+    return resolver.hash(state.place.id, state.title, tostring(state.schema_version), state:digest(name))
+  end
+end
+
 ---@param project vlroute.Project
 ---@param config vlroute.Config
 ---@param options vlroute.Options
@@ -46,7 +59,9 @@ function Source.open(project, config, options)
     project = project,
     config = config,
     warning = warning,
-    listing = Listing.new(state, environment, config),
+    state = state,
+    environment = environment and options.environment,
+    digest = digest_of(state, options.environment),
     unfinished = deployment.why_unfinished(state, environment),
     deployment = { state = state.is_whole and state.place.id or nil, at = environment and environment.finalized_ts },
     is_retired = not environment,
@@ -56,24 +71,32 @@ function Source.open(project, config, options)
   }, Source)
 end
 
+---It is made on first use, since a result from the cache needs none.
+---@return vlroute.SqlmeshListing
+function Source:listing()
+  local state, name = self.state, self.environment
+  self.listed = self.listed or Listing.new(state, name and state:environment(name), self.config)
+  return self.listed
+end
+
 ---@param entry vlroute.SqlmeshEntry
 ---@param hooks vlroute.ProjectHooks
 ---@return vlroute.DeclaredModel?
 function Source:declare(entry, hooks)
-  local model = self.listing:draft(entry, self.project, hooks.skips_columns)
+  local model = self:listing():draft(entry, self.project, hooks.skips_columns)
   local gateway, decisions = hooks.choose_gateway(model)
   if not model.gateway and not self.project.gateway then
     model.is_gateway_guessed, model.lender = true, hooks.find_lender(model, gateway)
   end
   model.gateway, model.decisions = gateway, decisions
   self.entries[relations.key(model)] = entry
-  return self.listing:place(model, entry, self.points_at_view, self.project.dialect)
+  return self:listing():place(model, entry, self.points_at_view, self.project.dialect)
 end
 
 ---@param report vlroute.Report
 ---@return vlroute.SqlmeshEntry[] # the project's models that have tables, by name
 function Source:own_entries(report)
-  local listing = self.listing
+  local listing = self:listing()
   local name = deployment.project_name(self.project, listing.listed, listing.state, report)
   local own = tables.filter(listing.listed.snapshots, function(entry)
     return records.has_table(entry) and records.project(entry) == name
@@ -89,7 +112,7 @@ end
 ---@param report vlroute.Report
 ---@return vlroute.DeclaredModel[]
 function Source:load(hooks, report)
-  local state = self.listing.state
+  local state = self.state
   if self.unfinished then
     problems.raise(self.unfinished)
   elseif self.warning then
@@ -115,7 +138,7 @@ end
 ---@param report vlroute.Report
 ---@return table<string, vlroute.Relation>?
 function Source:confirm_tables(loaded, report)
-  local listing = self.listing
+  local listing = self:listing()
   if not listing:is_doubtful() then
     return
   end
@@ -130,7 +153,7 @@ end
 ---@param stored vlroute.Snapshot[]
 ---@return vlroute.Following
 function Source:follow(stored)
-  return require("vlroute.owners.sqlmesh.others")(self.listing, stored, self.config)
+  return require("vlroute.owners.sqlmesh.others")(self:listing(), stored, self.config)
 end
 
 ---@param model vlroute.RoutedModel
