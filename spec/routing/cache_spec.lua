@@ -29,7 +29,12 @@ describe("the loader's cache", function()
   end
 
   before_each(function()
-    box:write(projects.pair())
+    box:write(projects.pair()):write({ ["b/policies/checks.lua"] = "return {}" })
+  end)
+
+  it("keeps no models where all policies are the bundled ones", function()
+    box:write({ ["b/policies/checks.lua"] = false })
+    assert.same({ false, false }, { is_cached(), is_cached() })
   end)
 
   it("is invalidated by another composed project's route alone", function()

@@ -103,11 +103,22 @@ function Projects:reads_a_state()
   end)[1] ~= nil
 end
 
+---With the bundled policies, to keep the models costs as much as to route them again, and each edit would pay for it.
+---A source that reads a state answers later questions from what it has loaded, so it must load.
+---@return boolean
+function Projects:keeps_models()
+  return not self:reads_a_state()
+    and tables.filter(self.config.projects, function(project)
+        return not are_bundled(self.policies[project])
+      end)[1]
+      ~= nil
+end
+
 ---The same as `route`, through the cache.
 ---@param kept_routes table<string, vlroute.Setting>?
 ---@return vlroute.RoutedModel[]
 function Projects:load(kept_routes)
-  if self:reads_a_state() then -- such a source answers later questions from what it has loaded
+  if not self:keeps_models() then
     return self:route(kept_routes)
   end
   local loaded = cache.fetch(self, "models", { json.encode(kept_routes or {}) }, function()

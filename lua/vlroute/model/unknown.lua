@@ -103,8 +103,9 @@ end
 ---@param field string
 ---@return any
 function unknown.peek(record, field)
-  local value, earlier = rawget(record, field), earlier_than(record)
+  local value = rawget(record, field)
   if value == nil then
+    local earlier = earlier_than(record)
     return earlier and unknown.peek(earlier, field)
   end
   return type(value) == "table" and (getmetatable(value) or NONE).is_partial and tables.merge(value) or value

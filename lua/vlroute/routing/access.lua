@@ -44,8 +44,11 @@ end
 ---@return vlroute.Grant[]? # nil for none
 function access.grants(route, group, engine, report)
   local answer = access.ask(route, group)
+  if not next(answer) then
+    return nil
+  end
   local wanted = {}
-  for privilege, principals in tables.sorted(next(answer) and answer or models.NONE) do
+  for privilege, principals in tables.sorted(answer) do
     for _, principal in ipairs(principals) do
       local grant, fault = engine:as_grant(privilege, principal)
       if not engine.facts.has_grants then

@@ -17,6 +17,12 @@ local view_shapes = require("vlroute.model.view_shapes")
 local Recorder = {}
 Recorder.__index = Recorder
 
+-- Fields that few models have. Lua makes room for each field of a constructor, so there they would double a record's size.
+local SELDOM = tables.matches(
+  "chosen_views provenance fingerprint lineage also_reads query_hash lender own_view declared obstacle short_name",
+  "%S+"
+)
+
 ---@param config vlroute.Config
 ---@param views vlroute.Views
 ---@param report vlroute.Report # is given warnings
@@ -123,28 +129,20 @@ function Recorder:of_loaded(model)
     tags = model.tags,
     meta = model.meta,
     route = model.route,
-    chosen_views = model.chosen_views,
     naming = model.naming or nil,
-    provenance = model.provenance,
-    fingerprint = model.fingerprint,
-    lineage = model.lineage,
-    also_reads = model.also_reads,
-    query_hash = model.query_hash,
     exposures = lineage.exposures(model),
-    lender = model.lender,
-    own_view = model.own_view,
-    declared = model.declared,
     default_catalog = model.default_catalog,
     digest = model.digest,
     references = model.parents and model.references,
     parents = model.parents,
-    obstacle = model.obstacle,
-    short_name = model.short_name,
     edition = model.edition or nil,
     data_hash = model.data_hash,
     metadata_hash = models.metadata_hash(model),
     table = model.table and self:locate(model, model.table, model.gateway),
   } --[[@as table]]
+  for i = 1, #SELDOM do
+    snapshot[SELDOM[i]] = model[SELDOM[i]]
+  end
   snapshot.source = model.source and self:locate(model, model.source, model.gateway, snapshot.table)
   if snapshot.table then
     snapshots.add_details(snapshot, model)
