@@ -83,9 +83,9 @@ end
 ---@param wants_only_names boolean? # the caller will not look at the models' columns
 ---@return vlroute.RoutedModel[]
 function Projects:route(kept_routes, wants_only_names)
-  local routed, report = {}, self.report
+  local routed, report, contexts = {}, self.report, self:contexts(kept_routes)
   for i, source in ipairs(self.opened) do
-    local router = Router.new(self:contexts(kept_routes), self.config.projects[i])
+    local router = Router.new(contexts, self.config.projects[i])
     local hooks = router:for_owner()
     hooks.skips_columns = wants_only_names and are_bundled(hooks.policies)
     for _, declared in ipairs(report:attempt(source.load, source, hooks, report) or {}) do
@@ -142,6 +142,16 @@ function Projects:resolve(loaded)
   return routing.resolve(loaded or self:load(), self:contexts(), self.options.environment, self.report)
 end
 
+---@param loaded vlroute.RoutedModel[]
+---@return table<string, vlroute.RoutedModel[]> # by project id
+local function group_by_project(loaded)
+  local groups = {}
+  for _, model in ipairs(loaded) do
+    tables.add_to(groups, model.project_id, model)
+  end
+  return groups
+end
+
 ---Puts a question to each source that has an answer to it, about its own models.
 ---@param question "confirm_tables"|"check_builds"
 ---@param loaded vlroute.RoutedModel[]
@@ -149,12 +159,11 @@ end
 ---@param ... any # further arguments of the question
 ---@return table # the answers, merged
 function Projects:ask_owners(question, loaded, asked, ...)
-  local answers = {}
+  local answers, by_project = {}, nil
   for id, source in tables.sorted(self.sources) do
     if source[question] and (not asked or asked[id]) then
-      local own = tables.filter(loaded, function(model)
-        return model.project_id == id
-      end)
+      by_project = by_project or group_by_project(loaded)
+      local own = by_project[id] or {}
       answers = tables.merge(answers, self.report:attempt(source[question], source, own, self.report, ...))
     end
   end

@@ -233,9 +233,12 @@ function StoredModels:next_projects(config, report)
   end
   for _, project in ipairs(config.projects) do
     local routes, published = {}, {}
-    for name in pairs(config.gateways) do
-      routes[name] = project.settings:plain("gateways", name, "virtual_layer_catalog")
-      published[name] = publish.of(project, name)
+    local own = project.settings:get("gateways")
+    for _, name in ipairs(own and own.keys or {}) do
+      if config.gateways[name] then
+        routes[name] = project.settings:plain("gateways", name, "virtual_layer_catalog")
+        published[name] = publish.of(project, name)
+      end
     end
     -- A checkout in a folder of another name, as CI makes them, is no change to the environment.
     local folder = (self.projects[project.id] or project).folder
