@@ -178,7 +178,8 @@ function api.plan(options)
       and make_plan(projects, store)
     or cache.fetch(projects, "plan", cache_key_parts(options, store), function()
       local made = make_plan(projects, store)
-      return made, made.actions[1] ~= nil or made.changed_models > 0
+      local depends_on_clock = options.keep_old ~= nil -- a later run may keep the same names for longer
+      return made, made.actions[1] ~= nil or made.changed_models > 0 or depends_on_clock
     end)
   report:raise()
   return result
