@@ -83,9 +83,9 @@ end
 ---@param wants_only_names boolean? # the caller will not look at the models' columns
 ---@return vlroute.RoutedModel[]
 function Projects:route(kept_routes, wants_only_names)
-  local routed, report = {}, self.report
+  local routed, report, contexts = {}, self.report, self:contexts(kept_routes)
   for i, source in ipairs(self.opened) do
-    local router = Router.new(self:contexts(kept_routes), self.config.projects[i])
+    local router = Router.new(contexts, self.config.projects[i])
     local hooks = router:for_owner()
     hooks.skips_columns = wants_only_names and are_bundled(hooks.policies)
     for _, declared in ipairs(report:attempt(source.load, source, hooks, report) or {}) do
@@ -95,10 +95,32 @@ function Projects:route(kept_routes, wants_only_names)
   return collisions.distinct(routed, self.config, report)
 end
 
+---Does any project take its models from its owner's state?
+---@return boolean
+function Projects:reads_a_state()
+  return tables.filter(self.opened, function(source)
+    return source.deployment
+  end)[1] ~= nil
+end
+
+---With the bundled policies, to keep the models costs as much as to route them again, and each edit would pay for it.
+---A source that reads a state answers later questions from what it has loaded, so it must load.
+---@return boolean
+function Projects:keeps_models()
+  return not self:reads_a_state()
+    and tables.filter(self.config.projects, function(project)
+        return not are_bundled(self.policies[project])
+      end)[1]
+      ~= nil
+end
+
 ---The same as `route`, through the cache.
 ---@param kept_routes table<string, vlroute.Setting>?
 ---@return vlroute.RoutedModel[]
 function Projects:load(kept_routes)
+  if not self:keeps_models() then
+    return self:route(kept_routes)
+  end
   local loaded = cache.fetch(self, "models", { json.encode(kept_routes or {}) }, function()
     local routed = self:route(kept_routes)
     return { routed = routed, declared = tables.map(routed, models.earlier) }
@@ -120,6 +142,16 @@ function Projects:resolve(loaded)
   return routing.resolve(loaded or self:load(), self:contexts(), self.options.environment, self.report)
 end
 
+---@param loaded vlroute.RoutedModel[]
+---@return table<string, vlroute.RoutedModel[]> # by project id
+local function group_by_project(loaded)
+  local groups = {}
+  for _, model in ipairs(loaded) do
+    tables.add_to(groups, model.project_id, model)
+  end
+  return groups
+end
+
 ---Puts a question to each source that has an answer to it, about its own models.
 ---@param question "confirm_tables"|"check_builds"
 ---@param loaded vlroute.RoutedModel[]
@@ -127,12 +159,11 @@ end
 ---@param ... any # further arguments of the question
 ---@return table # the answers, merged
 function Projects:ask_owners(question, loaded, asked, ...)
-  local answers = {}
+  local answers, by_project = {}, nil
   for id, source in tables.sorted(self.sources) do
     if source[question] and (not asked or asked[id]) then
-      local own = tables.filter(loaded, function(model)
-        return model.project_id == id
-      end)
+      by_project = by_project or group_by_project(loaded)
+      local own = by_project[id] or {}
       answers = tables.merge(answers, self.report:attempt(source[question], source, own, self.report, ...))
     end
   end
