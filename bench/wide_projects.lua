@@ -1,4 +1,5 @@
--- Writes projects that have many of one thing. They name a PostgreSQL server, to which a plan does not connect.
+-- Writes projects that have many of one thing. A plan looks for SQLMesh's state on their PostgreSQL, so its host is a
+-- socket in the project's own folder, where no server is.
 local write = require("projects").write
 
 local wide = {}
@@ -6,7 +7,7 @@ local wide = {}
 local MODELS = 200 -- where it is not they that grow
 local GATEWAY = [[
   team_$n:
-    connection: {type: postgres, host: localhost, database: warehouse, user: team_$n, password: password_of_$n}
+    connection: {type: postgres, host: '$folder', database: warehouse, user: team_$n, password: password_of_$n}
     virtual_layer_catalog: warehouse
 ]]
 local VIEWS = [[
@@ -32,7 +33,7 @@ local function write_config(folder, first, last, more)
     { ("project: p%d\ngateway_managed_virtual_layer: true\nmodel_defaults: {dialect: postgres}\n"):format(first) }
   lines[2] = "gateways:\n"
   for n = first, last do
-    lines[#lines + 1] = GATEWAY:gsub("%$n", n)
+    lines[#lines + 1] = GATEWAY:gsub("%$(%l+)", { n = n, folder = folder })
   end
   write(folder .. "/vlroute.yaml", table.concat(lines) .. (more or ""))
 end

@@ -4,7 +4,7 @@ local json = require("vlroute.native.json")
 local schema = require("vlroute.config.schema")
 local tables = require("vlroute.base.tables")
 
-local GATEWAY = schema.fields.gateways.each.fields
+local GATEWAY = assert(schema.fields.gateways.each.fields)
 local SHARED = { [GATEWAY.connection] = "connection", [GATEWAY.model_defaults] = "model_defaults" }
 local TEMPLATE = { type = "string", pattern = "\\{[{%]" } -- Jinja may stand for any value
 

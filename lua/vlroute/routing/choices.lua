@@ -127,18 +127,6 @@ local function normal(given, model)
   return chosen
 end
 
----The name of one of a model's views, before any environment has a say.
----@param model vlroute.RoutedModel
----@param chosen vlroute.ChosenView
----@return vlroute.Relation
-function choices.base_name(model, chosen)
-  return {
-    catalog = chosen.catalog or model.route,
-    schema = chosen.schema or model.schema,
-    name = chosen.name or model.name,
-  }
-end
-
 ---@param answer table[]
 ---@param model vlroute.RoutedModel
 ---@param facts vlroute.EngineFacts?
@@ -153,7 +141,7 @@ local function read(answer, model, facts)
       return nil, "a view with " .. fault, help
     end
     views[i] = normal(given, model)
-    local key, name = given.key or view_shapes.MAIN, choices.base_name(model, views[i])
+    local key, name = given.key or view_shapes.MAIN, models.base_name(model, views[i])
     local compared = relations.key(name, facts and facts.compare)
     if keys[key] then
       return nil, ("two views with the key %q"):format(key), "give each further view a `key` of its own"

@@ -16,7 +16,7 @@ local function other_names(all)
   local ids, rows = {}, models.rows(all)
   for _, model in ipairs(rows) do
     for _, chosen in ipairs(model.chosen_views or model.route and choices.USUAL or models.NONE) do
-      ids[relations.key(choices.base_name(model, chosen))] = model.id
+      ids[relations.key(models.base_name(model, chosen))] = model.id
     end
   end
   for _, model in ipairs(rows) do
@@ -37,7 +37,7 @@ local function is_hiding_view(parent, key)
   end
   local hides = false
   for _, chosen in ipairs(parent.chosen_views) do
-    if relations.key(choices.base_name(parent, chosen)) == key then
+    if relations.key(models.base_name(parent, chosen)) == key then
       return view_shapes.hides(chosen.shape)
     end
     hides = hides or view_shapes.hides(chosen.shape) -- it may be the old name of any

@@ -12,7 +12,7 @@ local function by_published_name(all)
   for _, model in ipairs(all) do
     if model.built_by == "sqlmesh" and (model.chosen_views or model.route and model.route ~= model.catalog) then
       for _, chosen in ipairs(model.chosen_views or choices.USUAL) do
-        found[relations.key(choices.base_name(model, chosen))] = model
+        found[relations.key(models.base_name(model, chosen))] = model
       end
       for _, view in ipairs(model.views) do
         found[relations.key(view)] = model

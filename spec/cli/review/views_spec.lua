@@ -181,7 +181,8 @@ describe("grants", function()
       write(db:connection(), new, 12)
       assert.equal(
         table.concat({
-          "grant  12 views  grants changed",
+          "ACTION  NAME      WHY",
+          "grant   12 views  grants changed",
           "    grants SELECT to: " .. new,
           ("    grants USAGE to %s, on the schema: %s.s"):format(new, db.name),
           "    revokes SELECT from: " .. old,
