@@ -11,7 +11,7 @@ local system = require("vlroute.native.system")
 
 local VIEWS, IN_FLIGHT, ROUNDS = tonumber(arg[1] or 500), tonumber(arg[2] or 8), tonumber(arg[3] or 11)
 local PHYSICAL, PUBLISHED = arg[4] or "b_physical", arg[5] or "b_published"
-local PORT, TARGET = os.getenv("VLROUTE_TRINO_PORT"), 1.2
+local PORT, TARGET = os.getenv("VLROUTE_TRINO_PORT"), 1.3
 
 if not PORT then
   io.stderr:write('error: this needs a server: eval "$(.ci/servers/trino start DIR)"\n')
