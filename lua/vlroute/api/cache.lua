@@ -80,18 +80,6 @@ local function read(path, key)
   return resolver.hash(body) == text:sub(HASH_DIGITS + 1, 2 * HASH_DIGITS) and json.decode(body) or nil
 end
 
----@param path string
----@param key string
----@param entry table
-local function write(path, key, entry)
-  local body = json.encode(entry)
-  local is_faithful = not body:find("\\ufffd", 1, true) -- bytes that are not UTF-8, as in some file names
-  if is_faithful and not secrets.within(body) and fs.make_folder(fs.folder(path)) then
-    fs.try_write(fs.join(fs.folder(path), ".gitignore"), "*\n")
-    fs.try_write(path, key .. resolver.hash(body) .. body)
-  end
-end
-
 ---A variable that is read is kept as a hash, and no hash of a secret is to be.
 ---@param projects vlroute.Projects
 ---@return boolean
@@ -103,6 +91,22 @@ local function has_read_secret(projects)
     end
   end
   return false
+end
+
+---@param projects vlroute.Projects
+---@param path string
+---@param key string
+---@param value any
+local function write(projects, path, key, value)
+  if has_read_secret(projects) then
+    return
+  end
+  local body = json.encode({ inputs = projects.inputs.record, value = value })
+  local is_faithful = not body:find("\\ufffd", 1, true) -- bytes that are not UTF-8, as in some file names
+  if is_faithful and not secrets.within(body) and fs.make_folder(fs.folder(path)) then
+    fs.try_write(fs.join(fs.folder(path), ".gitignore"), "*\n")
+    fs.try_write(path, key .. resolver.hash(body) .. body)
+  end
 end
 
 ---Gives what `compute` would. A result that came with a problem is not kept, since the problem must be told again.
@@ -125,8 +129,8 @@ function cache.fetch(projects, name, depends_on, compute)
   end
   local warnings = #report.warnings
   local value, is_transient = compute()
-  if not is_transient and #report.errors == 0 and #report.warnings == warnings and not has_read_secret(projects) then
-    write(path, key, { inputs = projects.inputs.record, value = value })
+  if not is_transient and #report.errors == 0 and #report.warnings == warnings then
+    write(projects, path, key, value)
   end
   return value
 end
@@ -138,8 +142,8 @@ end
 ---@param value any
 function cache.put(projects, name, depends_on, value)
   local key = key_of(projects, depends_on)
-  if key and not has_read_secret(projects) then
-    write(path_of(projects.options, name), key, { inputs = projects.inputs.record, value = value })
+  if key then
+    write(projects, path_of(projects.options, name), key, value)
   end
 end
 
@@ -163,9 +167,7 @@ function cache.lend_shelves(projects)
         end
       end,
       put = function(key, value)
-        if not has_read_secret(projects) then
-          write(path, key_with(key), { inputs = inputs.record, value = value })
-        end
+        write(projects, path, key_with(key), value)
       end,
     }
   end
