@@ -20,7 +20,7 @@ end
 ---@param projects string[]
 ---@return string # the same for the same folders
 local function folders_of(projects)
-  return table.concat(tables.keys(tables.set(tables.map(projects, fs.canonical))), "\0")
+  return table.concat(tables.distinct(tables.map(projects, fs.canonical)), "\0")
 end
 
 ---@param given vlroute.GivenOptions

@@ -28,7 +28,7 @@ local function asked(model, view, views)
   local answer, fault = problems.try(access.ask, route, views:group(model))
   local grants = answer and {}
   for privilege, principals in pairs(answer or {}) do
-    grants[privilege] = principals[1] and tables.keys(tables.set(principals))
+    grants[privilege] = principals[1] and tables.distinct(principals)
   end
   return { grants = grants, grants_error = fault and problems.format(fault):gsub("^error: ", "") }
 end

@@ -146,7 +146,7 @@ local function judge_grants(view, seen, record)
     table.insert(lacking, ("%s on %s"):format(grants.show(need.grant), relations.show(need.object)))
   end
   if lacking[1] then
-    return "ungranted", "it lacks " .. table.concat(tables.keys(tables.set(lacking)), ", ")
+    return "ungranted", "it lacks " .. table.concat(tables.distinct(lacking), ", ")
   end
   local withdrawn = grants.common(grants.without(record and record.given, view.grants), seen.present)
   return withdrawn[1] and "leftover", "it still has " .. table.concat(tables.map(withdrawn, grants.show), ", ")

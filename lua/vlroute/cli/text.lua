@@ -136,9 +136,9 @@ end
 ---@param kept vlroute.KeptName[]
 ---@return string
 local function kept_line(kept)
-  local ends = tables.keys(tables.set(tables.map(kept, function(name)
+  local ends = tables.distinct(tables.map(kept, function(name)
     return name["until"]
-  end)))
+  end))
   return ("%s kept for readers, %suntil %s."):format(
     wording.count(#kept, "old name is", "old names are"),
     ends[2] and "the last " or "",

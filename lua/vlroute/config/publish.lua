@@ -13,19 +13,13 @@ local publish = {}
 ---@field grants table<string, string[]>? # principals, by privilege in lower case
 ---@field owner_grants boolean?
 
----@param list string[]
----@return string[]
-local function distinct(list)
-  return tables.keys(tables.set(list))
-end
-
 ---@param written table<string, string[]>
 ---@return table<string, string[]>?
 local function normal_grants(written)
   local grants = {}
   for privilege, principals in pairs(written) do
     local name = privilege:lower()
-    grants[name] = principals[1] and distinct(tables.join(grants[name] or {}, principals)) or grants[name]
+    grants[name] = principals[1] and tables.distinct(tables.join(grants[name] or {}, principals)) or grants[name]
   end
   return next(grants) and grants or nil
 end
@@ -38,8 +32,8 @@ function publish.of(project, gateway_name)
   local written = project.settings:plain("gateways", gateway_name, "publish")
   return written
     and {
-      include = written.include and distinct(written.include),
-      exclude = written.exclude and written.exclude[1] and distinct(written.exclude),
+      include = written.include and tables.distinct(written.include),
+      exclude = written.exclude and written.exclude[1] and tables.distinct(written.exclude),
       grants = normal_grants(written.grants or {}),
       owner_grants = written.owner_grants or nil,
     }

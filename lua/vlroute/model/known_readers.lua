@@ -36,8 +36,6 @@ local tables = require("vlroute.base.tables")
 local KnownReaders = {}
 KnownReaders.__index = KnownReaders
 
-local TOOLS = { sqlmesh = "SQLMesh", dbt = "dbt", vlroute = "vlroute" }
-
 ---dbt leaves it to the engine to fold a source's name, so names are compared in any case.
 ---@param key string
 ---@return string
@@ -134,7 +132,7 @@ end
 ---@param name vlroute.Relation
 ---@return vlroute.KnownReader
 local function reader_of(model, name)
-  local facts = { TOOLS[model.built_by] }
+  local facts = { models.OWNER_TITLES[model.built_by] }
   facts[#facts + 1] = model.project ~= "" and "project " .. model.project or nil
   facts[#facts + 1] = model.owner and "owner " .. model.owner
   local title = ("%s (%s)"):format(relations.show(model), table.concat(facts, ", "))

@@ -100,8 +100,14 @@ local models = {}
 ---@field upper {catalog: boolean, schema: boolean, name: boolean}? # parts that the warehouse has in upper case
 
 local EXTERNAL = tables.words("EXTERNAL source")
-local USUAL_VIEWS = { {} }
 local WITHOUT_TABLE = tables.words("EXTERNAL source EMBEDDED ephemeral")
+
+---@type table<vlroute.OwnerName, string>
+models.OWNER_TITLES = { sqlmesh = "SQLMesh", dbt = "dbt", vlroute = "vlroute" }
+
+---What a model without `chosen_views` has.
+---@type vlroute.ChosenView[]
+models.USUAL_VIEWS = { {} }
 
 ---The part of a name that gets an environment's suffix, by environment_suffix_target.
 models.SUFFIXED_PARTS = { catalog = "catalog", schema = "schema", table = "name" }
@@ -180,7 +186,7 @@ end
 ---@param model vlroute.RoutedModel
 ---@return vlroute.ChosenView[]
 function models.chosen_views(model)
-  return model.chosen_views or model.table and USUAL_VIEWS or models.NONE
+  return model.chosen_views or model.table and models.USUAL_VIEWS or models.NONE
 end
 
 ---The name of one of a model's views, before any environment has a say.

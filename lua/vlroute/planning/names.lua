@@ -46,7 +46,7 @@ function Comparison:names_left(action, is_same_view)
   if not from then
     return unfinished.leaves
   end
-  return tables.filter(tables.keys(tables.set(tables.join({ from.id }, unfinished.leaves))), function(id)
+  return tables.filter(tables.distinct(tables.join({ from.id }, unfinished.leaves)), function(id)
     return id ~= action.object.id
   end)
 end

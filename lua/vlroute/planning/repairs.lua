@@ -360,7 +360,7 @@ return function(given, seen, latitude)
       self.report:add(tables.merge(OBSTRUCTIONS[kind], { notes = notes }))
     end
     for project, notes in tables.sorted(self.left) do
-      self.report:add(snapshots.must_apply(project, plan.stored.name, tables.keys(tables.set(notes))))
+      self.report:add(snapshots.must_apply(project, plan.stored.name, tables.distinct(notes)))
     end
   end
   return plan, tables.join(self.report.errors, self.report.warnings)

@@ -90,7 +90,7 @@ function specs.find(given, options)
       help = "`vlroute policy new precedence` writes a policy and its spec, policies/spec/precedence_spec.lua",
     })
   end
-  return tables.keys(tables.set(tables.values(found)))
+  return tables.distinct(tables.values(found))
 end
 
 ---@param failed table # as busted's handlers keep it

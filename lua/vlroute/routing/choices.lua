@@ -10,10 +10,6 @@ local wording = require("vlroute.base.wording")
 
 local choices = {}
 
----What a model without `chosen_views` has.
----@type vlroute.ChosenView[]
-choices.USUAL = { {} }
-
 ---@param value any
 ---@return boolean
 local function is_text(value)
@@ -93,7 +89,7 @@ local function find_fault(given, facts)
     return "both `columns` and `hide`", "name the columns to show, or those to leave out"
   elseif given.columns and not given.columns[1] then
     return "no `columns`", "to publish nothing, return an empty list of views"
-  elseif given.columns and #tables.keys(tables.set(given.columns)) < #given.columns then
+  elseif given.columns and #tables.distinct(given.columns) < #given.columns then
     return "a column twice in `columns`"
   elseif given.secure and facts and not facts.has_secure_views then
     return ("`secure`, though %s has no such thing"):format(facts.title),
@@ -105,7 +101,7 @@ end
 ---@return vlroute.ViewShape?
 local function shape_of(given)
   local shape = { columns = given.columns, where = given.where, description = given.description, secure = given.secure }
-  shape.hide = given.hide and given.hide[1] and tables.keys(tables.set(given.hide))
+  shape.hide = given.hide and given.hide[1] and tables.distinct(given.hide)
   shape.replace = given.replace and next(given.replace) and given.replace
   shape.column_descriptions = given.column_descriptions
     and next(given.column_descriptions)

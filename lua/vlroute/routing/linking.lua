@@ -1,5 +1,4 @@
 -- Links models to those they read, and from that gives each its data hash and its versioned table.
-local choices = require("vlroute.routing.choices")
 local graph = require("vlroute.model.graph")
 local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
@@ -15,7 +14,7 @@ local linking = {}
 local function other_names(all)
   local ids, rows = {}, models.rows(all)
   for _, model in ipairs(rows) do
-    for _, chosen in ipairs(model.chosen_views or model.route and choices.USUAL or models.NONE) do
+    for _, chosen in ipairs(model.chosen_views or model.route and models.USUAL_VIEWS or models.NONE) do
       ids[relations.key(models.base_name(model, chosen))] = model.id
     end
   end

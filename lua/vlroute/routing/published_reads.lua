@@ -1,5 +1,4 @@
 -- SQLMesh knows its models by their own names alone. It takes a published name in a query for someone else's table.
-local choices = require("vlroute.routing.choices")
 local graph = require("vlroute.model.graph")
 local models = require("vlroute.model.models")
 local relations = require("vlroute.model.relations")
@@ -11,7 +10,7 @@ local function by_published_name(all)
   local found = {}
   for _, model in ipairs(all) do
     if model.built_by == "sqlmesh" and (model.chosen_views or model.route and model.route ~= model.catalog) then
-      for _, chosen in ipairs(model.chosen_views or choices.USUAL) do
+      for _, chosen in ipairs(model.chosen_views or models.USUAL_VIEWS) do
         found[relations.key(models.base_name(model, chosen))] = model
       end
       for _, view in ipairs(model.views) do

@@ -1,5 +1,4 @@
 -- Names each model's views in one environment.
-local choices = require("vlroute.routing.choices")
 local decision = require("vlroute.routing.decisions")
 local dialects = require("vlroute.model.dialects")
 local models = require("vlroute.model.models")
@@ -132,7 +131,7 @@ function Views:draft(model, chosen)
   local group, naming = self:group(model), model.naming or self.naming
   local subject = model.stored and unknown.guard(tables.merge(model.stored, model, { unknown = NOT_STORED })) or model
   subject = chosen.catalog and models.extend(subject, { route = chosen.catalog }) or subject
-  local catalog = catalog_of(subject, group, chosen == (model.chosen_views or choices.USUAL)[1] and model or {})
+  local catalog = catalog_of(subject, group, chosen == (model.chosen_views or models.USUAL_VIEWS)[1] and model or {})
   local view = { catalog = catalog, schema = chosen.schema or model.schema, name = chosen.name or model.name }
   view.key, view.shape = chosen.key, chosen.shape
   local target = self.environment ~= "prod" and naming.suffix_target or "none"
@@ -150,13 +149,13 @@ end
 ---@param model vlroute.ResolvedModel # gets its views
 function Views:add(model)
   local views = {}
-  for i, chosen in ipairs(model.chosen_views or choices.USUAL) do
+  for i, chosen in ipairs(model.chosen_views or models.USUAL_VIEWS) do
     views[i] = self:draft(model, chosen)
   end
   model.aliases = model.aliases
     and tables.map(model.aliases, function(alias)
       local row = models.extend(alias.row, { data_hash = model.data_hash })
-      for _, chosen in ipairs(row.chosen_views or choices.USUAL) do
+      for _, chosen in ipairs(row.chosen_views or models.USUAL_VIEWS) do
         table.insert(views, self:draft(row, chosen))
         views[#views].row = row
       end

@@ -33,7 +33,7 @@ local function begin(reader, type, file, names, written)
   local fqn = reader:fqn(file, table.unpack(names))
   local config = reader:config(type, fqn, own)
   local values = config.values
-  values.enabled, values.tags = values.enabled ~= false, tables.keys(tables.set(values.tags))
+  values.enabled, values.tags = values.enabled ~= false, tables.distinct(values.tags)
   return {
     unique_id = table.concat(tables.join({ type, package.name }, names), "."),
     resource_type = type,

@@ -94,7 +94,7 @@ return function(claims, at_stake, config, report)
     report:add({
       severity = outcome[at_stake],
       message = outcome.message,
-      notes = tables.keys(tables.set(lines)),
+      notes = tables.distinct(lines),
       help = outcome.help,
     })
   end

@@ -1,8 +1,7 @@
 -- This command has a folder because a file named init.lua stands for the folder that it is in.
+local models = require("vlroute.model.models")
 local tables = require("vlroute.base.tables")
 local terminal = require("vlroute.cli.terminal")
-
-local BUILDERS = { sqlmesh = "SQLMesh", dbt = "dbt", vlroute = "vlroute" }
 
 ---@param word string
 ---@return string # as a shell reads it
@@ -71,7 +70,10 @@ end
 local function describe(result, paint)
   local lines = {}
   for _, file in ipairs(result.files) do
-    lines[#lines + 1] = ("Wrote %s: %s builds this project's tables."):format(file.file, BUILDERS[file.owner])
+    lines[#lines + 1] = ("Wrote %s: %s builds this project's tables."):format(
+      file.file,
+      models.OWNER_TITLES[file.owner]
+    )
     for _, gap in ipairs(file.gaps) do
       lines[#lines + 1] = "  still to be filled in: " .. gap
     end
