@@ -122,8 +122,8 @@ local KINDS = {
   {
     "a boolean",
     of_type("boolean"),
-    "from_files include_unmodified allow_removals dry_run ignore_ttl if_exists sql save inspect stored take_over republish"
-      .. " write",
+    [[from_files include_unmodified allow_removals dry_run ignore_ttl if_exists sql save inspect stored with_stored
+      take_over republish write]],
   },
   { "a function", of_type("function"), "on_warning on_progress confirm" },
   {
@@ -140,7 +140,6 @@ local KINDS = {
     end,
     "keep_old to",
   },
-  { "a boolean", of_type("boolean"), "with_stored" },
   {
     "a number of seconds",
     function(value)

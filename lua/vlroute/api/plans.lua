@@ -249,12 +249,10 @@ function api.apply_locked(config, options, store, report)
   until not next(done.taken)
   -- An apply that ends without so much as a warning leaves the same plan nothing to do.
   -- That is not presumed of an owner's state, by which a plan also changes the models of other projects.
-  local result, is_repeatable =
-    result_of(done),
-    not next(options.remove_projects or {}) and not next(options.rebuild or {}) and not options.keep_old and not next(
-      options.renamed or {}
-    )
-  if is_repeatable and not report.warnings[1] and not projects:reads_a_state() then
+  local result = result_of(done)
+  local named = tables.join(options.remove_projects or {}, options.rebuild or {}, options.renamed or {})
+  local is_one_off = named[1] or options.keep_old
+  if not is_one_off and not report.warnings[1] and not projects:reads_a_state() then
     local nothing = tables.merge(result, { actions = tables.list(), affected = tables.list(), changed_models = 0 })
     cache.put(projects, "plan", cache_key_parts(options, store), nothing)
   end

@@ -33,12 +33,12 @@ end
 ---@param report vlroute.Report
 ---@return table<string, true> # ids of the views
 return function(store, terms, find_readers, report)
-  local spared = {}
+  local spared, forgotten = {}, tables.set(terms.forget)
   for _, header in ipairs((store:scan(format.ENVIRONMENTS))) do
     local name = header.name
     local is_staying = not terms.only and not (terms.expiries[name] or {}).is_expired
     local due = tables.filter(is_staying and store:scan(format.former(name)) or {}, function(view)
-      return view.keep_until and view.keep_until <= terms.now and not tables.set(terms.forget)[view.catalog]
+      return view.keep_until and view.keep_until <= terms.now and not forgotten[view.catalog]
     end)
     if due[1] then
       local known, doubt = find_readers(environments.load(store, name))
