@@ -11,13 +11,11 @@ local by_catalog = tables.group(statements, function(statement)
   return statement:match('"(.-)"')
 end)
 
-duckdb.join(arg, require("vlroute.native.system").environment())
-for _, catalog in ipairs({ "a_physical", "b_physical" }) do
-  duckdb.attach(catalog, catalog .. ".duckdb", false)
-end
+local database = duckdb.open(require("vlroute.native.system").environment())
+local ATTACH = "ATTACH IF NOT EXISTS '%s.duckdb';"
+assert(database:query(ATTACH:format("a_physical") .. ATTACH:format("b_physical")))
 for _, group in ipairs(by_catalog) do
-  local catalog = group[1]:match('"(.-)"')
-  duckdb.attach(catalog, catalog .. ".duckdb", false)
-  duckdb.query("BEGIN; " .. table.concat(group, "; ") .. "; COMMIT")
+  assert(database:query(ATTACH:format(group[1]:match('"(.-)"'))))
+  assert(database:query("BEGIN; " .. table.concat(group, "; ") .. "; COMMIT"))
 end
-duckdb.leave(arg)
+database:close()

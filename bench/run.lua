@@ -68,6 +68,8 @@ end
 local function scratch_copy(folder)
   measure.run(ROOT, "rm -rf scratch && mkdir -p scratch/a scratch/b")
   measure.run(folder, "cp -r .vlroute *.duckdb ../scratch")
+  -- Else each apply would first make sure that it is in the right folder, which a real project pays for once.
+  measure.run(ROOT, "rm scratch/.vlroute/state/applied-from")
   measure.run(folder, "for p in a b; do cp $p/*.yaml ../scratch/$p && cp -rl $p/models ../scratch/$p; done && sync")
   return ROOT .. "/scratch"
 end

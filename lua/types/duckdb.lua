@@ -12,8 +12,15 @@ local Database = {}
 ---@return string? reason
 function Database:query(sql) end
 
+---Runs each query on the connection of its number, on as many threads as there are cores. `query` uses the first.
+---@param queries (string|false)[] # at most `duckdb.connections`
+---@return (vlroute.Rows|string)[] # for each but those that are false, its rows or why it failed
+function Database:query_each(queries) end
+
 function Database:close() end
 
+---@class vlroute.DuckDBLibrary
+---@field connections integer # that a database can have
 local duckdb = {}
 
 ---Starts an instance in memory. Files are attached to it with SQL.

@@ -23,12 +23,26 @@ local function between_points(call, ...)
   return table.unpack(results, 1, results.n)
 end
 
+local function changes_something(sql)
+  local is_harmless = sql:find("^%s*SELECT") or sql:find("^USE") or sql:find("^SET") or sql:find("^BEGIN")
+  return not is_harmless and not sql:find("^CREATE OR REPLACE TEMP")
+end
+
 local try, commit = instance.try, Store.commit
 function instance.try(sql)
-  if sql:find("^%s*SELECT") or sql:find("^USE") or sql:find("^SET") or sql:find("^BEGIN") then
+  if not changes_something(sql) then
     return try(sql)
   end
   return between_points(try, sql)
+end
+local try_each = instance.try_each
+function instance.try_each(queries)
+  for _, sql in ipairs(queries) do
+    if sql and changes_something(sql) then
+      return between_points(try_each, queries)
+    end
+  end
+  return try_each(queries)
 end
 function Store.commit(...)
   return between_points(commit, ...)

@@ -24,18 +24,24 @@ static void *take_turns(void *argument) {
     return NULL;
 }
 
-void vlr_run_jobs(vlr_job *job, void *context, size_t count, size_t per_turn) {
-    jobs work = {job, context, count, per_turn, 0};
+static void run(jobs *work, size_t per_thread) {
     pthread_t threads[MAX_THREADS];
     size_t started = 0;
-    size_t per_thread = per_turn * TURNS_PER_THREAD;
-    long cores = count > per_thread ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
-    while (started < MAX_THREADS && (long)started + 1 < cores && (started + 1) * per_thread < count &&
-           pthread_create(&threads[started], NULL, take_turns, &work) == 0) {
+    long cores = work->count > per_thread ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
+    while (started < MAX_THREADS && (long)started + 1 < cores && (started + 1) * per_thread < work->count &&
+           pthread_create(&threads[started], NULL, take_turns, work) == 0) {
         started++;
     }
-    take_turns(&work);
+    take_turns(work);
     while (started > 0) {
         pthread_join(threads[--started], NULL);
     }
+}
+
+void vlr_run_jobs(vlr_job *job, void *context, size_t count, size_t per_turn) {
+    run(&(jobs){job, context, count, per_turn, 0}, per_turn * TURNS_PER_THREAD);
+}
+
+void vlr_run_long_jobs(vlr_job *job, void *context, size_t count) {
+    run(&(jobs){job, context, count, 1, 0}, 1);
 }

@@ -10,4 +10,7 @@ typedef void vlr_job(void *context, size_t index);
  * A thread takes `per_turn` jobs at a time, and one is started only for several turns. */
 void vlr_run_jobs(vlr_job *job, void *context, size_t count, size_t per_turn);
 
+/* The same, for jobs that are each worth a thread. */
+void vlr_run_long_jobs(vlr_job *job, void *context, size_t count);
+
 #endif

@@ -33,25 +33,17 @@ local function sightings(run, unfinished)
   return found
 end
 
----Lists again the catalogs whose last listing lacks something that is to be looked at, or has it as it was.
+---Is a listing from before the apply's statements of no use for it?
 ---@param run vlroute.Run
----@param shown vlroute.Object[]
-local function look(run, shown)
-  local warehouse, building, stale = run.warehouse, plans.building(run.plan), {}
-  for _, object in ipairs(shown) do
+---@return fun(sighting: vlroute.Sighting): boolean
+local function staleness(run)
+  local warehouse, building = run.warehouse, plans.building(run.plan)
+  return function(sighting)
+    local object = sighting.shown
     -- Where views name their columns, a table that was built has been listed again to publish them.
     local is_rebuilt = building[object.id] and not warehouse:engine(object).names_columns
-    if run.plan.pending[object.id] or is_rebuilt or not warehouse:find(object) then
-      stale[warehouse:catalog(object)] = true
-    end
+    return run.plan.pending[object.id] ~= nil or is_rebuilt or not warehouse:find(object)
   end
-  warehouse:survey(
-    {},
-    tables.filter(shown, function(object)
-      return stale[warehouse:catalog(object)]
-    end)
-  )
-  warehouse:add_columns(shown, true)
 end
 
 ---@param listed vlroute.Listed?
@@ -75,25 +67,42 @@ function columns.forget(run)
   return changes
 end
 
+---@param run vlroute.Run
+---@param seen vlroute.Sighting[]
+---@param are_stale boolean # so their schemas are listed again, and the rest of their catalogs forgotten
+---@param changes vlroute.Changes
+---@return vlroute.Problem?
+local function record(run, seen, are_stale, changes)
+  local warehouse = run.warehouse
+  local shown = tables.map(seen, function(sighting)
+    return sighting.shown
+  end)
+  local _, fault = problems.try(function()
+    warehouse:survey({}, are_stale and shown or {})
+    warehouse:add_columns(shown, true)
+  end)
+  for _, sighting in ipairs(seen) do
+    local id, found = sighting.view.id, columns_of(warehouse:find(sighting.shown))
+    local key, now = format.columns(run.plan.stored.name, id), found and { id = id, columns = found }
+    if not tables.equal(now, run.store:get(key)) then
+      changes[key] = now or false
+    end
+    fault = fault or run.plan.pending[id] and warehouse:catalog(sighting.shown).fault
+  end
+  return fault
+end
+
 ---A warehouse that will not tell stops nothing, since the views are as they should be.
 ---@param run vlroute.Run
 ---@param unfinished table<string, any> # by id: the views that could not be published
 ---@return vlroute.Changes
 function columns.records(run, unfinished)
-  local seen, changes = sightings(run, unfinished), {}
-  local shown = tables.map(seen, function(sighting)
-    return sighting.shown
-  end)
-  local _, fault = problems.try(look, run, shown)
-  for _, sighting in ipairs(seen) do
-    local id, warehouse = sighting.view.id, run.warehouse
-    local found = columns_of(warehouse:find(sighting.shown))
-    local key, record = format.columns(run.plan.stored.name, id), found and { id = id, columns = found }
-    if not tables.equal(record, run.store:get(key)) then
-      changes[key] = record or false
-    end
-    fault = fault or run.plan.pending[id] and warehouse:catalog(sighting.shown).fault
+  local is_stale, listed, stale, changes = staleness(run), {}, {}, {}
+  for _, sighting in ipairs(sightings(run, unfinished)) do
+    table.insert(is_stale(sighting) and stale or listed, sighting)
   end
+  local fault = record(run, listed, false, changes)
+  fault = record(run, stale, true, changes) or fault
   if fault then
     run.report:warn({
       message = "the columns of some views could not be listed, so `vlroute run breaking` cannot judge a change to them",

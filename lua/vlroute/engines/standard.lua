@@ -35,6 +35,11 @@ local tables = require("vlroute.base.tables")
 ---@field done true? # the engine sets this once the step is durable,
 ---@field error string? # or this if it failed
 
+---The steps of one gateway.
+---@class vlroute.Batch
+---@field engine vlroute.Engine
+---@field steps vlroute.Step[]
+
 ---@class vlroute.Seed
 ---@field columns {name: string, type: string?, inferred: "text"|"integer"|"float"|"boolean"|"date"|"timestamp"}[]
 ---@field rows (string|false)[][] # false is NULL
@@ -51,6 +56,7 @@ local tables = require("vlroute.base.tables")
 ---@field is_read_only boolean? # nothing will be changed; set before it connects
 ---@field probe (fun(self, view: vlroute.Object, reads: vlroute.Object): string?)? # why a view cannot be read
 ---@field lists_for_all_gateways boolean? # one call of `list_catalogs` takes the requests of all that have this engine
+---@field run_side_by_side fun(batches: vlroute.Batch[], proceed: function)? # across gateways; `run` gets what it leaves
 local Engine = tables.merge(require("vlroute.engines.standard_grants"))
 
 ---Does a view name its table's columns? Most engines break or hide a new column under `SELECT *`.

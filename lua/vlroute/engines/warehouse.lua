@@ -292,31 +292,51 @@ function Warehouse:run_on_gateway(steps, proceed)
   return has_failures
 end
 
+---Lets each kind of engine that can do so work for several gateways at once.
+---@param by_gateway vlroute.Step[][]
+---@param proceed fun(step: vlroute.Step): boolean
+function Warehouse:run_side_by_side(by_gateway, proceed)
+  local batches = tables.map(by_gateway, function(steps)
+    local engine = engines.reach(self.config, steps[1].object)
+    return engine and engine.run_side_by_side and { engine = self:use(engine), steps = steps } or nil
+  end)
+  local by_kind = tables.group(batches, function(batch)
+    return batch.engine.run_side_by_side
+  end)
+  for _, group in ipairs(by_kind) do
+    problems.try(group[1].engine.run_side_by_side, group, proceed) -- a fault comes again with the steps that are left
+  end
+end
+
 ---Runs steps that do not depend on each other, and sets `done` or `error` on each that was started.
 ---@param steps vlroute.Step[]
 ---@param advance fun()?
 ---@param stop_at_error boolean?
 function Warehouse:run(steps, advance, stop_at_error)
   local sharing, has_failures = steps[1] and assert(self.writing).sharing, false
-  local server = sharing and sharing.server
+  local server, counted = sharing and sharing.server, {}
   ---@return boolean
   local function may_go_on()
     return not (stop_at_error and has_failures) and not system.interrupted() and (not server or server:holds_lock())
   end
   ---@param step vlroute.Step
   local function proceed(step)
-    if advance then
+    if advance and not counted[step] then
       advance()
     end
-    has_failures = has_failures or step.error ~= nil
+    counted[step], has_failures = true, has_failures or step.error ~= nil
     return may_go_on()
   end
   local by_gateway = tables.group(steps, function(step)
     return step.object.gateway .. "\0" .. step.object.connection
   end)
+  self:run_side_by_side(may_go_on() and by_gateway or {}, proceed)
   for _, group in ipairs(by_gateway) do
-    if may_go_on() then
-      has_failures = self:run_on_gateway(group, proceed) or has_failures
+    local left = tables.filter(group, function(step)
+      return not step.done
+    end)
+    if left[1] and may_go_on() then
+      has_failures = self:run_on_gateway(left, proceed) or has_failures
     end
   end
   if server and not server:holds_lock() then

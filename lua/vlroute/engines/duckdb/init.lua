@@ -1,6 +1,8 @@
 -- DuckDB, embedded. A catalog is a file, and a transaction can write to one.
 local fs = require("vlroute.base.fs")
 local instance = require("vlroute.engines.duckdb.instance")
+local listing = require("vlroute.engines.duckdb.listing")
+local problems = require("vlroute.base.problems")
 local tables = require("vlroute.base.tables")
 local transactions = require("vlroute.engines.duckdb.transactions")
 
@@ -15,7 +17,7 @@ DuckDB.builds_atomically = true
 DuckDB.lists_for_all_gateways = true
 
 DuckDB.add_columns = require("vlroute.engines.duckdb.columns")
-DuckDB.list_catalogs = require("vlroute.engines.duckdb.listing")
+DuckDB.list_catalogs = listing.of_requests
 DuckDB.inserts = require("vlroute.engines.duckdb.inserts")
 
 local RESERVED = tables.words("main temp system memory")
@@ -51,16 +53,31 @@ end
 
 ---@param object {catalog: string?, site: string}
 ---@param may_create boolean?
----@return boolean exists
-function DuckDB:attach(object, may_create)
+---@return vlroute.Attachment? # nil if there is no such catalog
+function DuckDB:attachment(object, may_create)
   self:connect()
   local catalog = self:catalog_of(object)
   if catalog.path:find("^:memory:") or (catalog.is_file and not may_create and not fs.is_file(catalog.path)) then
-    return false
+    return nil
   end
-  local file = catalog.is_file and fs.canonical(catalog.path) or catalog.path
-  instance.attach(assert(object.catalog), file, self.is_read_only or catalog.is_read_only, catalog.options)
-  return true
+  return {
+    name = assert(object.catalog),
+    file = catalog.is_file and fs.canonical(catalog.path) or catalog.path,
+    is_file = catalog.is_file,
+    is_read_only = self.is_read_only or catalog.is_read_only,
+    options = catalog.options,
+  }
+end
+
+---@param object {catalog: string?, site: string}
+---@param may_create boolean?
+---@return boolean exists
+function DuckDB:attach(object, may_create)
+  local wanted = self:attachment(object, may_create)
+  if wanted then
+    instance.attach(wanted.name, wanted.file, wanted.is_read_only, wanted.options)
+  end
+  return wanted ~= nil
 end
 
 ---@param catalog vlroute.Container
@@ -141,7 +158,7 @@ end
 ---@return vlroute.Listing?
 function DuckDB:list(catalog)
   local name = assert(catalog.catalog):lower()
-  return self:attach(catalog) and instance.list({ name })[name] or nil
+  return self:attach(catalog) and listing.of_attached({ name })[name] or nil
 end
 
 ---Attaches what the connection lists, for queries that name it, and then the given objects' catalogs.
@@ -168,19 +185,25 @@ function DuckDB:probe(view, source)
   return select(2, instance.try(("DESCRIBE SELECT * FROM %s"):format(self:name(view))))
 end
 
----Runs steps whose objects are in one catalog.
+---Attaches what steps need whose objects are in one catalog.
 ---@param steps vlroute.Step[]
----@param proceed fun(step: vlroute.Step): boolean
----@return boolean may_go_on
-function DuckDB:run_in_catalog(steps, proceed)
-  local reads, object, is_build = {}, steps[1].object, steps[1].is_build
+function DuckDB:attach_for(steps)
+  local reads = {}
   for _, step in ipairs(steps) do
     tables.extend(reads, step.reads or {})
   end
-  if is_build or reads[1] then
+  if steps[1].is_build or reads[1] then
     self:attach_all(reads)
   end
-  self:attach(object)
+  self:attach(steps[1].object)
+end
+
+---@param steps vlroute.Step[] # whose objects are in one catalog
+---@param proceed fun(step: vlroute.Step): boolean
+---@return boolean may_go_on
+function DuckDB:run_in_catalog(steps, proceed)
+  local object, is_build = steps[1].object, steps[1].is_build
+  self:attach_for(steps)
   if not is_build then
     return transactions.together(steps, proceed)
   end
@@ -191,17 +214,51 @@ function DuckDB:run_in_catalog(steps, proceed)
   return may_go_on
 end
 
+---@param steps vlroute.Step[]
+---@return vlroute.Step[][]
+local function by_catalog(steps)
+  return tables.group(steps, function(step)
+    return step.object.site .. "\0" .. step.object.catalog
+  end)
+end
+
 ---Each catalog's views share a transaction, so its readers see them all change at once.
 ---@param steps vlroute.Step[]
 ---@param proceed fun(step: vlroute.Step): boolean
 function DuckDB:run(steps, proceed)
-  local by_catalog = tables.group(steps, function(step)
-    return step.object.site .. "\0" .. step.object.catalog
-  end)
-  for _, group in ipairs(by_catalog) do
+  for _, group in ipairs(by_catalog(steps)) do
     if not self:run_in_catalog(group, proceed) then
       return
     end
+  end
+end
+
+---A build uses all cores by itself, and a user's SQL may count on what ran before it on its connection.
+---@param step vlroute.Step
+---@return boolean?
+local function must_run_alone(step)
+  return step.is_build or step.has_users_sql
+end
+
+---Gives each catalog a connection, if that can make no difference but in speed.
+---@param batches vlroute.Batch[]
+---@param proceed fun(step: vlroute.Step): boolean
+function DuckDB.run_side_by_side(batches, proceed)
+  local groups, engines = {}, {}
+  for _, batch in ipairs(batches) do
+    local is_plain = batch.engine.run == DuckDB.run and not tables.filter(batch.steps, must_run_alone)[1]
+    for _, group in ipairs(is_plain and by_catalog(batch.steps) or {}) do
+      groups[#groups + 1], engines[group] = group, batch.engine
+    end
+  end
+  local are_attached = groups[2]
+    and problems.try(instance.holds_all, function()
+      for _, group in ipairs(groups) do
+        engines[group]:attach_for(group)
+      end
+    end)
+  if are_attached and instance.connections() > 1 then
+    transactions.side_by_side(groups, proceed)
   end
 end
 

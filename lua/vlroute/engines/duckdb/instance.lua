@@ -11,22 +11,17 @@ local instance = {}
 
 ---@type vlroute.DuckDB?
 local database
----@type table<string, {file: string, name: string, is_read_only: boolean}> # by name in lower case
+---@type table<string, vlroute.Attachment> # by name in lower case
 local attached = {}
 ---@type table<any, true>
 local users = {}
----@type table<string, table<string, table<string, string>>>? # of columns, by catalog in lower case; any statement may outdate them
-local comments
+local has_settings = false -- which may hold for its first connection alone
+local detachments = 0
 
 local DIALECT = dialects.get("duckdb")
-local SCHEMAS = "SELECT database_name, schema_name FROM duckdb_schemas() WHERE database_name IN (%s)"
-local OBJECTS = [[
-  SELECT database_name, schema_name, table_name, 'table', comment, NULL FROM duckdb_tables() WHERE database_name IN (%s)
-  UNION ALL
-  SELECT database_name, schema_name, view_name, 'view', comment, sql FROM duckdb_views() WHERE database_name IN (%s)
-    AND NOT internal]]
-local COMMENTS = [[SELECT database_name, schema_name, table_name, column_name, comment FROM duckdb_columns()
-  WHERE comment <> '']]
+
+---Grows with each statement that may change what the catalogs hold.
+instance.changes = 0
 
 ---@param env table<string, string>
 ---@return string[]
@@ -46,9 +41,39 @@ end
 ---@return vlroute.Rows?
 ---@return string? reason
 function instance.try(sql)
-  comments = nil
+  instance.changes = instance.changes + 1
   local rows, reason = assert(database):query(sql)
   return rows, reason and secrets.redact(reason)
+end
+
+---How many queries `try_each` takes.
+---@return integer
+function instance.connections()
+  return has_settings and 1 or native.connections
+end
+
+---Runs queries side by side, each on the connection of its number.
+---@param queries (string|false)[]
+---@return (vlroute.Rows|false)[] # false for one that failed, or was false
+function instance.try_each(queries)
+  instance.changes = instance.changes + 1
+  local answers = assert(database):query_each(queries)
+  for i = 1, #queries do
+    answers[i] = type(answers[i]) == "table" and answers[i]
+  end
+  return answers
+end
+
+---The same, for any number of queries that share no transaction.
+---@param queries string[]
+---@return (vlroute.Rows|false)[]
+function instance.try_all(queries)
+  local _ <close> = instance.on_one_thread()
+  local answers, width = {}, instance.connections()
+  for first = 1, #queries, width do
+    tables.extend(answers, instance.try_each(tables.slice(queries, first, first + width - 1)))
+  end
+  return answers
 end
 
 ---@param sql string
@@ -65,12 +90,18 @@ end
 
 ---Runs a statement made of a connection's settings, which may hold a password.
 ---@param sql string
-function instance.configure(sql)
+local function run_with_secrets(sql)
   local _, fault = problems.try(instance.query, sql)
   if fault then
     fault.message = secrets.within(sql) and secrets.withhold(fault.message) or fault.message
     problems.raise(fault)
   end
+end
+
+---@param sql string # sets something
+function instance.configure(sql)
+  has_settings = true
+  run_with_secrets(sql)
 end
 
 ---DDL is quicker if it is not handed to another thread and back. A locked configuration stays as it is.
@@ -85,19 +116,23 @@ function instance.on_one_thread()
   })
 end
 
+---@param env table<string, string>
+---@return vlroute.DuckDB
+function instance.open(env)
+  local opened, reason = native.open(libraries(env))
+  return opened
+    or problems.raise({
+      message = "DuckDB's library cannot be loaded: " .. tostring(reason),
+      help = "run vlroute-install-duckdb (tools/setup in a checkout), or set VLROUTE_DUCKDB to the path of libduckdb.so",
+    })
+end
+
 ---@param user any
 ---@param env table<string, string>
 ---@return boolean is_new # to this user
 function instance.join(user, env)
   if not database then
-    local reason
-    database, reason = native.open(libraries(env))
-    if not database then
-      problems.raise({
-        message = "DuckDB's library cannot be loaded: " .. tostring(reason),
-        help = "run vlroute-install-duckdb (tools/setup in a checkout), or set VLROUTE_DUCKDB to the path of libduckdb.so",
-      })
-    end
+    database = instance.open(env)
     instance.query("SET autoinstall_known_extensions = false")
   end
   local is_new = not users[user]
@@ -105,13 +140,23 @@ function instance.join(user, env)
   return is_new
 end
 
+---@param known {name: string}
+---@return string
+local function detach_statement(known)
+  return "DETACH " .. dialects.quote(DIALECT, known.name)
+end
+
 ---The last user to leave frees the files for other processes.
 ---@param user any
 function instance.leave(user)
   users[user] = nil
   if database and not next(users) then
+    local all = tables.values(attached)
+    if all[2] then -- closing would write them out one after another
+      problems.try(instance.try_all, tables.map(all, detach_statement))
+    end
     database:close()
-    database, attached, comments = nil, {}, nil
+    database, attached, has_settings, instance.changes = nil, {}, false, instance.changes + 1
   end
 end
 
@@ -119,15 +164,30 @@ end
 function instance.detach(file)
   for key, known in pairs(attached) do
     if known.file == file then
-      instance.query("DETACH " .. dialects.quote(DIALECT, known.name))
-      attached[key] = nil
+      instance.query(detach_statement(known))
+      attached[key], detachments = nil, detachments + 1
     end
   end
 end
 
+---@class vlroute.Attachment
+---@field name string
+---@field file string # canonical, if it is on disk
+---@field is_file boolean?
+---@field is_read_only boolean
+---@field options string[]?
+
+---@param wanted vlroute.Attachment
+---@return string
+local function attach_statement(wanted)
+  local options = tables.join(wanted.is_read_only and { "READ_ONLY" } or {}, wanted.options or {})
+  local with = options[1] and " (" .. table.concat(options, ", ") .. ")" or ""
+  return ("ATTACH %s AS %s%s"):format(dialects.literal(DIALECT, wanted.file), dialects.quote(DIALECT, wanted.name), with)
+end
+
 ---Makes `name` mean this file, whatever either meant before.
 ---@param name string
----@param file string # canonical, if it is on disk
+---@param file string
 ---@param is_read_only boolean
 ---@param options string[]?
 function instance.attach(name, file, is_read_only, options)
@@ -137,51 +197,37 @@ function instance.attach(name, file, is_read_only, options)
   end
   instance.detach(file)
   instance.detach(known and known.file or file)
-  options = tables.join(is_read_only and { "READ_ONLY" } or {}, options or {})
-  local with = options[1] and " (" .. table.concat(options, ", ") .. ")" or ""
-  instance.configure(("ATTACH %s AS %s%s"):format(dialects.literal(DIALECT, file), dialects.quote(DIALECT, name), with))
-  attached[name:lower()] = { file = file, name = name, is_read_only = is_read_only }
+  local wanted = { name = name, file = file, is_read_only = is_read_only, options = options }
+  run_with_secrets(attach_statement(wanted))
+  attached[name:lower()] = wanted
 end
 
----@param catalogs string[] # that are attached, in lower case
----@return table<string, vlroute.Listing>
-function instance.list(catalogs)
-  local found, literals = {}, {}
-  for i, catalog in ipairs(catalogs) do
-    found[catalog] = { schemas = {}, objects = {} }
-    literals[i] = dialects.literal(DIALECT, attached[catalog].name)
+---Opens files side by side, ahead of `attach`. That is left what would displace another, and what fails here.
+---@param all vlroute.Attachment[] # with distinct names and files
+function instance.attach_ahead(all)
+  local files = tables.set(tables.map(tables.values(attached), function(known)
+    return known.file
+  end))
+  local new = tables.filter(all, function(wanted)
+    return not attached[wanted.name:lower()] and not files[wanted.file]
+  end)
+  for i, is_done in ipairs(new[2] and instance.try_all(tables.map(new, attach_statement)) or {}) do
+    attached[new[i].name:lower()] = is_done and new[i] or nil
   end
-  local names = table.concat(literals, ", ")
-  for _, row in ipairs(instance.query(SCHEMAS:format(names))) do
-    table.insert(found[row[1]:lower()].schemas, row[2])
-  end
-  for _, row in ipairs(instance.query(OBJECTS:format(names, names))) do
-    local listed = { schema = row[2], name = row[3], type = row[4], comment = row[5] or nil, sql = row[6] or nil }
-    table.insert(found[row[1]:lower()].objects, listed)
-  end
-  return found
+end
+
+---@param attach fun() # attaches several catalogs
+---@return boolean # are they all attached now? Not if one had to make way for another
+function instance.holds_all(attach)
+  local before = detachments
+  attach()
+  return detachments == before
 end
 
 ---@param catalog string # one that is attached
 ---@return string # its name, in the case in which DuckDB lists it
 function instance.name_of(catalog)
   return attached[catalog:lower()].name
-end
-
----One query serves all catalogs, since DuckDB reads them all for it.
----@param catalog string # one that is attached
----@return table<string, table<string, string>> # by schema and name with a zero byte between, then by column
-function instance.column_comments(catalog)
-  if not comments then
-    local found = {}
-    for _, row in ipairs(instance.query(COMMENTS)) do
-      local objects, key = found[row[1]:lower()] or {}, row[2] .. "\0" .. row[3]
-      found[row[1]:lower()], objects[key] = objects, objects[key] or {}
-      objects[key][row[4]] = row[5]
-    end
-    comments = found
-  end
-  return comments[catalog:lower()] or {}
 end
 
 return instance
