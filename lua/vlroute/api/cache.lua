@@ -13,6 +13,9 @@ local cache = {}
 
 local HASH_DIGITS = 32
 
+---@type table<vlroute.Projects, string>
+local known_settings = setmetatable({}, { __mode = "k" })
+
 ---@param node vlroute.Node
 ---@param parts string[]
 local function add_settings(node, parts)
@@ -30,8 +33,11 @@ end
 
 ---The program, every composed project's settings and policies, and all the routes.
 ---@param projects vlroute.Projects
----@return string[]
+---@return string # a hash
 local function settings_of(projects)
+  if known_settings[projects] then
+    return known_settings[projects]
+  end
   local config = projects.config
   local parts = { bundle.digest, config.selected.value }
   for name, gateway in tables.sorted(config.gateways) do
@@ -42,7 +48,8 @@ local function settings_of(projects)
     tables.extend(parts, { project.path, project.id, project.owner.source, projects.policies[project]:digest() })
     add_settings(project.settings, parts)
   end
-  return parts
+  known_settings[projects] = resolver.hash(parts)
+  return known_settings[projects]
 end
 
 ---A hash of those settings and of the models' files.
@@ -56,7 +63,7 @@ local function key_of(projects, more)
   if not projects.options.cache or #projects.report.errors > 0 or #digests < #projects.opened then
     return nil
   end
-  return resolver.hash(tables.extend(settings_of(projects), digests), more)
+  return resolver.hash(settings_of(projects), digests, more)
 end
 
 ---A set of projects has one file of each name, so the cache does not grow as they change.
@@ -147,29 +154,34 @@ function cache.put(projects, name, depends_on, value)
   end
 end
 
+---A place for what outlasts an edit, since its key leaves out the models' files.
+---@param projects vlroute.Projects
+---@param name string
+---@return vlroute.Shelf? # nil if this run has no cache
+function cache.shelf(projects, name)
+  if not projects.options.cache then
+    return nil
+  end
+  local inputs, path = projects.inputs, path_of(projects.options, name)
+  return {
+    get = function(key)
+      local entry = read(path, resolver.hash(settings_of(projects), key))
+      if entry and inputs:match(entry.inputs) then
+        inputs:take_over(entry.inputs)
+        return entry.value
+      end
+    end,
+    put = function(key, value)
+      write(projects, path, resolver.hash(settings_of(projects), key), value)
+    end,
+  }
+end
+
 ---Gives each project's owner a place for what it would otherwise read again.
 ---@param projects vlroute.Projects
 function cache.lend_shelves(projects)
-  local inputs, settings = projects.inputs, nil
-  ---@param more string[]
-  local function key_with(more)
-    settings = settings or resolver.hash(settings_of(projects))
-    return resolver.hash(settings, more)
-  end
-  for i, source in ipairs(projects.options.cache and projects.opened or {}) do
-    local path = path_of(projects.options, "files" .. i)
-    source.shelf = {
-      get = function(key)
-        local entry = read(path, key_with(key))
-        if entry and inputs:match(entry.inputs) then
-          inputs:take_over(entry.inputs)
-          return entry.value
-        end
-      end,
-      put = function(key, value)
-        write(projects, path, key_with(key), value)
-      end,
-    }
+  for i, source in ipairs(projects.opened) do
+    source.shelf = cache.shelf(projects, "files" .. i)
   end
 end
 

@@ -92,7 +92,7 @@ local function load(projects, stored, prod)
   loaded = projects:confirm_tables(loaded)
   base = follow(base, loaded, projects.sources, config, report)
   return function(renewal)
-    local asked = { include_unmodified = options.include_unmodified, renewal = renewal }
+    local asked = { include_unmodified = options.include_unmodified, renewal = renewal, is_part = projects.ids ~= nil }
     local wanted = resolve_target(loaded, base, projects:contexts(routes), asked, report)
     for id, source in pairs(projects.sources) do
       wanted.dismissed = tables.merge(wanted.dismissed, { [id] = source.is_retired or nil })
@@ -135,7 +135,7 @@ end
 ---@return vlroute.Problem[] objections # for which applying it takes --allow-removals, if that was not given
 function planner.apply(projects, store, now, taken)
   local config, options, report = projects.config, projects.options, projects.report
-  local stored, prod = environments.load_with_prod(store, options.environment)
+  local stored, prod = environments.load_with_prod(store, options.environment, projects.ids)
   local resolve, given = load(projects, stored, prod), circumstances(config, options, store, now)
   local wanted = resolve()
   given.expires_at, given.expires_with_owner = expiry(given.expires_at, projects.sources)

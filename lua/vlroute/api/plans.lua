@@ -3,6 +3,7 @@ local Projects = require("vlroute.api.projects")
 local Store = require("vlroute.store")
 local cache = require("vlroute.api.cache")
 local clock = require("vlroute.base.clock")
+local edits = require("vlroute.api.edits")
 local environments = require("vlroute.store.environments")
 local json = require("vlroute.native.json")
 local kept_names = require("vlroute.api.kept_names")
@@ -142,6 +143,7 @@ end
 ---@param projects vlroute.Projects
 ---@param store vlroute.Store
 ---@return vlroute.PlanResult
+---@return vlroute.Plan
 local function make_plan(projects, store)
   local options = projects.options
   local plan, definitions, objections = planner.apply(projects, store, clock.now(options.env))
@@ -154,7 +156,7 @@ local function make_plan(projects, store)
       and require("vlroute.applying.preview")(amended or plan, definitions, projects.config, store.id)
     or nil
   result.seal = options.save and saved.seal(plan, options, store.id, amended) or nil
-  return result
+  return result, plan
 end
 
 ---The commonest answer, that there is nothing to do, stands until the files change, or one of these does.
@@ -167,6 +169,33 @@ local function cache_key_parts(options, store)
   return { options.environment, json.encode(asked), environments.digest(store, options.environment) }
 end
 
+---@param projects vlroute.Projects
+---@param store vlroute.Store
+---@return vlroute.PlanResult
+local function cached_plan(projects, store)
+  local options, report = projects.options, projects.report
+  local key_parts = cache_key_parts(options, store)
+  ---@param result vlroute.PlanResult
+  ---@return boolean
+  local function is_settled(result)
+    local depends_on_clock = options.keep_old ~= nil -- a later run may keep the same names for longer
+    return not result.actions[1] and result.changed_models == 0 and not depends_on_clock
+  end
+  return cache.fetch(projects, "plan", key_parts, function()
+    local part = not report.errors[1] and edits.plan(projects, key_parts, store, clock.now(options.env))
+    if part then
+      local result = result_of(part)
+      return result, not is_settled(result)
+    end
+    local warnings = #report.warnings
+    local result, plan = make_plan(projects, store)
+    if is_settled(result) and #report.warnings == warnings then
+      edits.keep_outline(projects, key_parts, plan)
+    end
+    return result, not is_settled(result)
+  end)
+end
+
 ---@param options vlroute.Options
 ---@return vlroute.PlanResult
 function api.plan(options)
@@ -174,13 +203,8 @@ function api.plan(options)
   local config, report = Projects.read_config(options)
   local store <close> = Store.open(options, config)
   local projects = Projects.open(options, config, report)
-  local result = (options.save or options.sql or options.inspect or options.take_over or options.republish)
-      and make_plan(projects, store)
-    or cache.fetch(projects, "plan", cache_key_parts(options, store), function()
-      local made = make_plan(projects, store)
-      local depends_on_clock = options.keep_old ~= nil -- a later run may keep the same names for longer
-      return made, made.actions[1] ~= nil or made.changed_models > 0 or depends_on_clock
-    end)
+  local wants_more = options.save or options.sql or options.inspect or options.take_over or options.republish
+  local result = (wants_more and make_plan or cached_plan)(projects, store)
   report:raise()
   return result
 end
@@ -254,7 +278,9 @@ function api.apply_locked(config, options, store, report)
   local is_one_off = named[1] or options.keep_old
   if not is_one_off and not report.warnings[1] and not projects:reads_a_state() then
     local nothing = tables.merge(result, { actions = tables.list(), affected = tables.list(), changed_models = 0 })
-    cache.put(projects, "plan", cache_key_parts(options, store), nothing)
+    local key_parts = cache_key_parts(options, store)
+    cache.put(projects, "plan", key_parts, nothing)
+    edits.keep_outline(projects, key_parts, done)
   end
   return result
 end

@@ -22,6 +22,7 @@ local unknown = require("vlroute.model.unknown")
 ---@field sources table<string, vlroute.Source> # by project id
 ---@field opened vlroute.Source[] # the same, in the order of the projects
 ---@field policies table<vlroute.Project|"stored", vlroute.Policies>
+---@field ids string[]? # if only a part is to be planned: its models
 local Projects = {}
 Projects.__index = Projects
 
@@ -103,15 +104,36 @@ function Projects:reads_a_state()
   end)[1] ~= nil
 end
 
+---@return boolean
+function Projects:has_users_policies()
+  return tables.filter(self.config.projects, function(project)
+    return not are_bundled(self.policies[project])
+  end)[1] ~= nil
+end
+
 ---With the bundled policies, to keep the models costs as much as to route them again, and each edit would pay for it.
 ---A source that reads a state answers later questions from what it has loaded, so it must load.
 ---@return boolean
 function Projects:keeps_models()
-  return not self:reads_a_state()
-    and tables.filter(self.config.projects, function(project)
-        return not are_bundled(self.policies[project])
-      end)[1]
-      ~= nil
+  return not self:reads_a_state() and self:has_users_policies()
+end
+
+---The same projects with only some of their files, and a report that tells nobody. Each source must have `only`.
+---@param files table<integer, true> # by their numbers, counted through all the projects
+---@param all_ids string[] # of the models that there are in all
+---@param ids string[]? # of those that the part has
+---@return vlroute.Projects
+function Projects:part(files, all_ids, ids)
+  local part, before = tables.merge(self, { report = problems.report(), sources = {}, opened = {}, ids = ids }), 0
+  for i, source in ipairs(self.opened) do
+    local indexes = {}
+    for index = 1, #source.paths do
+      indexes[#indexes + 1] = files[before + index] and index or nil
+    end
+    part.opened[i], before = source:only(indexes, all_ids), before + #source.paths
+    part.sources[self.config.projects[i].id] = part.opened[i]
+  end
+  return setmetatable(part, Projects)
 end
 
 ---The same as `route`, through the cache.

@@ -19,6 +19,9 @@ local owners = {}
 ---@class vlroute.Source
 ---@field load fun(self, hooks: vlroute.ProjectHooks, report: vlroute.Report): vlroute.DeclaredModel[]
 ---@field digest string? # a hash of its files or of its state, if results may be cached
+---@field paths string[]? # of its files, if it has `only`
+---@field hashes (fun(self): string[])? # of those
+---@field only (fun(self, indexes: integer[], all_ids: string[]): vlroute.Source)? # gives a source that loads just these files
 ---@field shelf vlroute.Shelf? # it is given one before it is loaded for `routes`, unless there is no cache
 ---@field expires_at (integer|false)? # when its owner expires this environment; false for never
 ---@field is_retired boolean? # its owner has expired this environment, so its views go without the guard

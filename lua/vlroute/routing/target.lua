@@ -89,7 +89,7 @@ end
 ---@param loaded vlroute.RoutedModel[]
 ---@param base vlroute.StoredModels
 ---@param contexts vlroute.Contexts
----@param asked {include_unmodified: boolean?, renewal: vlroute.Renewal?}
+---@param asked {include_unmodified: boolean?, renewal: vlroute.Renewal?, is_part: boolean?}
 ---@param report vlroute.Report
 ---@return vlroute.Target
 return function(loaded, base, contexts, asked, report)
@@ -112,7 +112,7 @@ return function(loaded, base, contexts, asked, report)
     return not model.stored or model.views[1] ~= model.stored.views[1]
   end)
   checks.run(config, unchecked, linked, views, report)
-  local stray_routes = unused_routes.warn(config, rows, report)
+  local stray_routes = asked.is_part and {} or unused_routes.warn(config, rows, report)
   check_orphans(linked, base, stored == prod, report)
   report:raise()
 

@@ -26,10 +26,15 @@ end
 
 ---@param store vlroute.Store
 ---@param name string
+---@param ids string[]? # of the only models to read
 ---@return vlroute.Environment
-function environments.load(store, name)
-  local header, records = store:get(format.ENVIRONMENTS .. name), store:scan(format.snapshot(name))
-  if #records ~= (header and header.models or 0) then
+function environments.load(store, name, ids)
+  local header = store:get(format.ENVIRONMENTS .. name)
+  local records = not ids and store:scan(format.snapshot(name))
+    or tables.map(ids or {}, function(id)
+      return store:get(format.snapshot(name, id))
+    end)
+  if not ids and #records ~= (header and header.models or 0) then
     store.disk:fail(("environment %s lacks some of its records"):format(name), "damaged")
   end
   local stored = {
@@ -46,11 +51,12 @@ end
 
 ---@param store vlroute.Store
 ---@param name string
+---@param ids string[]? # of the only models to read
 ---@return vlroute.Environment stored
 ---@return vlroute.Environment prod # the same, for prod
-function environments.load_with_prod(store, name)
-  local stored = environments.load(store, name)
-  return stored, name == "prod" and stored or environments.load(store, "prod")
+function environments.load_with_prod(store, name, ids)
+  local stored = environments.load(store, name, ids)
+  return stored, name == "prod" and stored or environments.load(store, "prod", ids)
 end
 
 ---A hash of all the records that a plan of an environment reads if it has nothing to do: its own, and prod's.

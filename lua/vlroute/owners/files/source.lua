@@ -6,6 +6,7 @@ local files = require("vlroute.native.files")
 local fs = require("vlroute.base.fs")
 local ignore = require("vlroute.formats.ignore_patterns")
 local limits = require("vlroute.base.limits")
+local models = require("vlroute.model.models")
 local sql = require("vlroute.owners.files.sql")
 local tables = require("vlroute.base.tables")
 
@@ -26,6 +27,8 @@ local tables = require("vlroute.base.tables")
 ---@field batch vlroute.FileBatch
 ---@field first_external integer
 ---@field indexes table<string, integer>? # of `paths`
+---@field chosen integer[]? # the only files to load
+---@field all_ids string[]? # then, those of all models
 local Source = {}
 Source.__index = Source
 
@@ -99,17 +102,36 @@ end
 function Source:load(hooks, report)
   local loading = tables.merge(hooks, { models = {}, report = report })
   loading.expand, loading.expands_all = hooks.policies:hook("blueprints", "expand")
-  for index = 1, #self.paths do
-    report:attempt(self.load_file, self, index, loading)
+  for i = 1, #(self.chosen or self.paths) do
+    report:attempt(self.load_file, self, self.chosen and self.chosen[i] or i, loading)
   end
   return loading.models
 end
 
----@param models vlroute.RoutedModel[]
+---@return string[]
+function Source:hashes()
+  local hashes = {}
+  for index = 1, #self.paths do
+    hashes[index] = self.batch:hash(index) or ""
+  end
+  return hashes
+end
+
+---@param indexes integer[]
+---@param all_ids string[]
+---@return vlroute.Source
+function Source:only(indexes, all_ids)
+  return setmetatable(tables.merge(self, { chosen = indexes, all_ids = all_ids }), Source)
+end
+
+---@param loaded vlroute.RoutedModel[]
 ---@param report vlroute.Report
 ---@param is_applying boolean?
-function Source:check_builds(models, report, is_applying)
-  require("vlroute.owners.sqlmesh.guard")(self.project, models, self.config, self.options, report, is_applying)
+function Source:check_builds(loaded, report, is_applying)
+  local ids = self.all_ids or tables.map(loaded, function(model)
+    return models.is_routed(model) and model.id or nil
+  end)
+  require("vlroute.owners.sqlmesh.guard")(self.project, ids, self.config, self.options, report, is_applying)
 end
 
 ---@param model vlroute.RoutedModel

@@ -1,6 +1,5 @@
 -- Keeps vlroute from building a project that SQLMesh runs: its readers would get a second, diverging copy.
 local clock = require("vlroute.base.clock")
-local models = require("vlroute.model.models")
 local names = require("vlroute.owners.sqlmesh.names")
 local places = require("vlroute.owners.sqlmesh.places")
 local problems = require("vlroute.base.problems")
@@ -29,22 +28,19 @@ local function trace(state, project, ids, options)
 end
 
 ---@param project vlroute.Project
----@param loaded vlroute.RoutedModel[] # its models
+---@param ids string[] # of its models that have tables
 ---@param config vlroute.Config
 ---@param options vlroute.Options
 ---@param report vlroute.Report
 ---@param is_applying boolean? # a mere plan wakes no warehouse in the cloud
-return function(project, loaded, config, options, report, is_applying)
-  local ids = tables.set(tables.map(loaded, function(model)
-    return models.is_routed(model) and model.id or nil
-  end))
+return function(project, ids, config, options, report, is_applying)
   local searched = tables.filter(places.of(project, config, options), function(place)
     return places.is_readable(place) and (is_applying or not places.is_in_cloud(place))
   end)
   for _, place in ipairs(searched) do
     local found, fault = problems.try(function()
       local state = places.open(place, config)
-      return state and trace(state, project, ids, options)
+      return state and trace(state, project, tables.set(ids), options)
     end)
     if found then
       problems.raise({
