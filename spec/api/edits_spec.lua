@@ -16,6 +16,7 @@ gateways:
   side: {connection: {type: duckdb, database: db.duckdb}, virtual_layer_catalog: side}
 model_defaults: {dialect: duckdb}
 ]]
+local CATALOGS = "catalogs: {db: db.duckdb, other: other.duckdb}}, virtual_layer_catalog: pub"
 local MODELS = 12
 
 local function text_of(model)
@@ -172,6 +173,24 @@ describe("a plan after edits", function()
     it("is made whole if a query comes to read a published name", function()
       box:write(model("y", "FROM pub.s.apart"))
       assert.is_nil(compare("prod"))
+    end)
+
+    it("is made whole if a model gains a view, whose name another may have", function()
+      local twin = "MODEL (name other.s.apart, kind FULL, tags (%s));\nSELECT 1 AS v"
+      box:edit("a/config.yaml", "database: db.duckdb}, virtual_layer_catalog: pub", CATALOGS)
+      box:write({ ["a/models/twin.sql"] = twin:format("hidden") })
+      assert.matches('"result"', call("apply"))
+      box:write({ ["a/models/twin.sql"] = twin:format("shown") })
+      assert.is_nil(compare("prod"))
+      assert.matches("two models would be published as pub.s.apart", call("plan"))
+    end)
+
+    it("lists the kept names of models that no edit affects", function()
+      box:write({ ["a/models/apart.sql"] = "MODEL (name s.apart, kind FULL, gateway side);\nSELECT 2 AS v" })
+      assert.matches('"result"', call("apply", { keep_old = 86400 }))
+      compare("prod")
+      box:write(model("z", "SELECT v + 1 AS v FROM s.y"))
+      assert.equal(1, #tables.keys(compare("prod").former))
     end)
 
     it("is made whole under a user's policy, which may count on seeing every model", function()

@@ -191,6 +191,45 @@ describe("a run through the cache gives what a cold one gives", function()
     end)
   end
 
+  for _, owner in ipairs({ "export", "state" }) do
+    it(("without opening the %s while its file is as it was"):format(owner), function()
+      local world = begin(owner)
+      settle(world)
+      local opening = spy.on(Projects, "open")
+      finally(function()
+        opening:revert()
+      end)
+      world:call("plan", { cache = "cache-prod" })
+      world:call("routes", { cache = "cache-prod" })
+      assert.spy(opening).was_not_called()
+    end)
+  end
+
+  it("when model files are read in place of a state that stays as it is", function()
+    local world = begin("state")
+    for _, name in ipairs({ "one", "two" }) do
+      box:write({ ["a/models/new.sql"] = projects.model("db.s." .. name, "SELECT 1") })
+      assert.matches(name, world:call("routes", { from_files = true, cache = "cache-prod" }))
+    end
+  end)
+
+  it("when DuckDB's file keeps its size and its time, or the change is only in its log", function()
+    local world = begin("state")
+    settle(world)
+    local unfinalize = "UPDATE db.sqlmesh._environments SET finalized_ts = %s"
+    for _, before in ipairs({ "", "PRAGMA disable_checkpoint_on_shutdown; " }) do
+      box:sql(unfinalize:format(1) .. "; CHECKPOINT db")
+      assert(lfs.touch("db.duckdb", 1, 1))
+      world:compare("it was finalized")
+      local database <close> = require("vlroute.engines.duckdb.instance").open(box.env)
+      assert(database:query(before .. "ATTACH 'db.duckdb'; " .. unfinalize:format("NULL")))
+      database:close()
+      assert(lfs.touch("db.duckdb", 1, 1))
+      assert.equal(before ~= "", box:exists("db.duckdb.wal"))
+      assert.matches("is not finalized", world:call("plan", { cache = "cache-prod" }))
+    end
+  end)
+
   it("and keeps not even a hash of a secret that a policy has asked for", function()
     local world = begin("export")
     local policy = 'return { published_catalog = function(_, ctx) pcall(ctx.env, "API_TOKEN") end }'

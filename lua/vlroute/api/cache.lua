@@ -123,23 +123,25 @@ end
 ---@param depends_on string[] # what the result depends on beyond the projects
 ---@param compute fun(): T, boolean? # gives plain data, and true if that is not to be kept
 ---@return T
+---@return boolean is_lasting # it stands for as long as its key does
 function cache.fetch(projects, name, depends_on, compute)
   local report, key = projects.report, key_of(projects, depends_on)
   if not key then
-    return (compute())
+    return (compute()), false
   end
   local path = path_of(projects.options, name)
   local entry = read(path, key)
   if entry and projects.inputs:match(entry.inputs) then
     projects.inputs.record = entry.inputs
-    return entry.value
+    return entry.value, true
   end
   local warnings = #report.warnings
   local value, is_transient = compute()
-  if not is_transient and #report.errors == 0 and #report.warnings == warnings then
+  local is_lasting = not is_transient and #report.errors == 0 and #report.warnings == warnings
+  if is_lasting then
     write(projects, path, key, value)
   end
-  return value
+  return value, is_lasting
 end
 
 ---Keeps a result that is known without computing it, for a later `fetch`.

@@ -169,31 +169,31 @@ local function cache_key_parts(options, store)
   return { options.environment, json.encode(asked), environments.digest(store, options.environment) }
 end
 
+---@param result vlroute.PlanResult
+---@param options vlroute.Options
+---@return boolean
+local function is_settled(result, options)
+  local depends_on_clock = options.keep_old ~= nil -- a later run may keep the same names for longer
+  return not result.actions[1] and result.changed_models == 0 and not depends_on_clock
+end
+
+---Plans what edits affect, if it can, and else all.
 ---@param projects vlroute.Projects
 ---@param store vlroute.Store
+---@param key_parts string[]
 ---@return vlroute.PlanResult
-local function cached_plan(projects, store)
+local function plan_edits(projects, store, key_parts)
   local options, report = projects.options, projects.report
-  local key_parts = cache_key_parts(options, store)
-  ---@param result vlroute.PlanResult
-  ---@return boolean
-  local function is_settled(result)
-    local depends_on_clock = options.keep_old ~= nil -- a later run may keep the same names for longer
-    return not result.actions[1] and result.changed_models == 0 and not depends_on_clock
+  local part = not report.errors[1] and edits.plan(projects, key_parts, store, clock.now(options.env))
+  if part then
+    return result_of(part)
   end
-  return cache.fetch(projects, "plan", key_parts, function()
-    local part = not report.errors[1] and edits.plan(projects, key_parts, store, clock.now(options.env))
-    if part then
-      local result = result_of(part)
-      return result, not is_settled(result)
-    end
-    local warnings = #report.warnings
-    local result, plan = make_plan(projects, store)
-    if is_settled(result) and #report.warnings == warnings then
-      edits.keep_outline(projects, key_parts, plan)
-    end
-    return result, not is_settled(result)
-  end)
+  local warnings = #report.warnings
+  local result, plan = make_plan(projects, store)
+  if is_settled(result, options) and #report.warnings == warnings then
+    edits.keep_outline(projects, key_parts, plan)
+  end
+  return result
 end
 
 ---@param options vlroute.Options
@@ -202,11 +202,20 @@ function api.plan(options)
   refuse_from_files(options)
   local config, report = Projects.read_config(options)
   local store <close> = Store.open(options, config)
-  local projects = Projects.open(options, config, report)
-  local wants_more = options.save or options.sql or options.inspect or options.take_over or options.republish
-  local result = (wants_more and make_plan or cached_plan)(projects, store)
-  report:raise()
-  return result
+  if options.save or options.sql or options.inspect or options.take_over or options.republish then
+    local result = make_plan(Projects.open(options, config, report), store)
+    report:raise()
+    return result
+  end
+  local key_parts = cache_key_parts(options, store)
+  return Projects.cached(options, config, report, {
+    name = "plan",
+    depends_on = key_parts,
+    compute = function(projects)
+      local result = plan_edits(projects, store, key_parts)
+      return result, not is_settled(result, options)
+    end,
+  })
 end
 
 ---Raises unless the caller agrees to what is about to be done.

@@ -58,6 +58,48 @@ function Projects.open(options, config, report)
   return setmetatable(self, Projects)
 end
 
+---Enough of the projects for a key in the cache, with their owners' stamps for digests.
+---@param options vlroute.Options
+---@param config vlroute.Config
+---@param report vlroute.Report
+---@return vlroute.Projects? # nil unless all have one
+local function stamped(options, config, report)
+  local self = { options = options, config = config, report = report, inputs = Inputs.new(config.env) }
+  self.opened = tables.map(options.cache and config.projects or {}, function(project)
+    local stamp = project.owner.stamp and problems.try(require(project.owner.stamp), project, config, options)
+    return stamp and { digest = stamp } or nil
+  end)
+  self.policies = #self.opened == #config.projects
+    and problems.try(Policies.load, config.projects, tables.one_or_many(options.policies), self.inputs)
+  return self.policies and self or nil
+end
+
+---Opens the projects and gives what `compute` makes of them, through the cache. While their owners' stamps stay the
+---same, they are not even opened.
+---@generic T
+---@param options vlroute.Options
+---@param config vlroute.Config
+---@param report vlroute.Report
+---@param result {name: string, depends_on: string[], compute: fun(projects: vlroute.Projects): T, boolean?} # as for `cache.fetch`
+---@return T
+function Projects.cached(options, config, report, result)
+  local unopened = stamped(options, config, report)
+  local function open_and_fetch()
+    local self = Projects.open(options, config, report)
+    local value, is_lasting = cache.fetch(self, result.name, result.depends_on, function()
+      return result.compute(self)
+    end)
+    if unopened then
+      unopened.inputs = self.inputs
+    end
+    return value, not is_lasting
+  end
+  local value = unopened and cache.fetch(unopened, "stamped-" .. result.name, result.depends_on, open_and_fetch)
+    or open_and_fetch()
+  report:raise()
+  return value
+end
+
 ---@param options vlroute.Options
 ---@param report vlroute.Report?
 ---@return vlroute.Projects

@@ -35,12 +35,15 @@ end
 ---@param options vlroute.Options
 ---@return {environment: string, routes: vlroute.RouteResult[]}
 function api.routes(options)
-  local projects = Projects.read(options)
-  local routes = cache.fetch(projects, "routes", { options.environment }, function()
-    cache.lend_shelves(projects)
-    return tables.map(projects:resolve(projects:route(nil, true)), api.route_of)
-  end)
-  projects.report:raise()
+  local config, report = Projects.read_config(options)
+  local routes = Projects.cached(options, config, report, {
+    name = "routes",
+    depends_on = { options.environment },
+    compute = function(projects)
+      cache.lend_shelves(projects)
+      return tables.map(projects:resolve(projects:route(nil, true)), api.route_of)
+    end,
+  })
   return { environment = options.environment, routes = routes }
 end
 

@@ -11,6 +11,7 @@ local owners = {}
 ---@field reads_sqlmesh_config boolean? # a config file is needed, and SQLMesh's home folder and variables count
 ---@field runs_alone boolean? # each project is deployed by itself, so it keeps its own default gateway among others
 ---@field lifetimes string? # the module that tells the janitor which environments it has expired: a vlroute.FindLifetimes
+---@field stamp (string|false)? # the module that is a vlroute.Stamp
 ---@field deploying string? # the module that understands its command line: a vlroute.OwnersCommand
 ---@field configure fun(path: string, settings: vlroute.Node, options: vlroute.Options, env: table<string, string>, report: vlroute.Report): table? # gives fields of the project
 ---@field source string # the module whose `open(project, config, options, inputs)` gives a vlroute.Source
@@ -83,6 +84,9 @@ local owners = {}
 
 ---Gives nil where the loaded projects lead to no state that can be believed.
 ---@alias vlroute.FindLifetime fun(header: vlroute.Header, project_id: string): vlroute.Lifetime?
+
+---Gives a hash that is quicker to get than the source's `digest`, and changes at least as often; nil if there is none.
+---@alias vlroute.Stamp fun(project: vlroute.Project, config: vlroute.Config, options: vlroute.Options): string?
 
 ---@alias vlroute.FindLifetimes fun(config: vlroute.Config, options: vlroute.Options, now: integer): vlroute.FindLifetime
 

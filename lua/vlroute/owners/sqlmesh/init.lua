@@ -7,6 +7,7 @@ return {
   reads_sqlmesh_config = true,
   runs_alone = true,
   source = "vlroute.owners.sqlmesh.source",
+  stamp = "vlroute.owners.sqlmesh.stamp",
   lifetimes = "vlroute.owners.sqlmesh.lifetimes",
   deploying = "vlroute.owners.sqlmesh.command",
   configure = function(path, settings, _, env)

@@ -7,5 +7,5 @@ local tables = require("vlroute.base.tables")
 ---@type vlroute.Owner
 return tables.merge(
   require("vlroute.owners.sqlmesh"),
-  { source = "vlroute.owners.sqlmesh.files.source", is_preview = true }
+  { source = "vlroute.owners.sqlmesh.files.source", is_preview = true, stamp = false }
 )
