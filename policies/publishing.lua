@@ -146,7 +146,11 @@ end
 ---@param ctx vlroute.EnvironmentContext
 ---@return table<string, string[]> # principals by privilege, sorted
 function publishing.grants(route, ctx)
-  local publish, grants, seen = ctx.gateway.publish or NONE, {}, {}
+  local publish = ctx.gateway.publish
+  if not publish then
+    return {}
+  end
+  local grants, seen = {}, {}
   local of_gateway = ctx.environment.is_prod and publish.grants or NONE
   for _, asked in ipairs({ of_gateway, publish.owner_grants and route.model.grants or NONE }) do
     for written, principals in pairs(asked) do

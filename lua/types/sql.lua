@@ -55,4 +55,22 @@ function sql.references(text, syntax) end
 ---@return integer? line
 function sql.scan(text, syntax) end
 
+---Scans model files on another thread, while Lua works on earlier ones. Close it to free its memory.
+---@class vlroute.Scanner
+local Scanner = {}
+
+---Begins on these texts, in place of any earlier ones.
+---@param texts string[]
+function Scanner:start(texts) end
+
+---Waits for them all, and gives what `sql.scan` would for one of them, but no reason.
+---@param number integer
+---@return vlroute.ScannedFile?
+function Scanner:take(number) end
+
+---@param syntax vlroute.Syntax
+---@return vlroute.Scanner
+---@return integer most # texts at a time
+function sql.scanner(syntax) end
+
 return sql

@@ -1,9 +1,11 @@
 /* vlroute.native.sql: see lua/types/sql.lua. */
 #include "bindings/binding.h"
+#include "core/parallel.h"
 #include "sql/model_file.h"
 #include "sql/name.h"
 
 #define FILE_TYPE "vlroute.sql.file"
+#define SCANNER_TYPE "vlroute.sql.scanner"
 
 static int release_file(lua_State *L) {
     vlr_model_file_free(luaL_checkudata(L, 1, FILE_TYPE));
@@ -113,13 +115,7 @@ static void set_properties(lua_State *L, vlr_model_file *file) {
     lua_setfield(L, -2, "properties");
 }
 
-static int scan(lua_State *L) {
-    vlr_slice text = vlr_check_slice(L, 1);
-    const vlr_dialect *dialect = luaL_checkudata(L, 2, VLR_DIALECT_TYPE);
-    vlr_model_file *file = lua_touserdata(L, lua_upvalueindex(1));
-    if (!vlr_model_file_scan(file, text, dialect)) {
-        return fail_at(L, file->fault, file->fault_line);
-    }
+static int push_scanned(lua_State *L, vlr_model_file *file, vlr_slice text, const vlr_dialect *dialect) {
     lua_createtable(L, 0, 16); /* with room for what the loader adds */
     if (file->has_block) {
         set_properties(L, file);
@@ -147,9 +143,86 @@ static int scan(lua_State *L) {
     return 1;
 }
 
+static int scan(lua_State *L) {
+    vlr_slice text = vlr_check_slice(L, 1);
+    const vlr_dialect *dialect = luaL_checkudata(L, 2, VLR_DIALECT_TYPE);
+    vlr_model_file *file = lua_touserdata(L, lua_upvalueindex(1));
+    return vlr_model_file_scan(file, text, dialect) ? push_scanned(L, file, text, dialect)
+                                                    : fail_at(L, file->fault, file->fault_line);
+}
+
+enum { TEXTS_AT_ONCE = 128 };
+
+typedef struct {
+    vlr_slice text; /* the scanner's user value keeps it alive */
+    vlr_model_file file;
+    bool is_read;
+} slot;
+
+typedef struct {
+    vlr_background work;
+    vlr_dialect dialect;
+    slot slots[TEXTS_AT_ONCE];
+} scanner;
+
+static int release_scanner(lua_State *L) {
+    scanner *ahead = luaL_checkudata(L, 1, SCANNER_TYPE);
+    vlr_background_finish(&ahead->work);
+    ahead->work.count = 0;
+    for (size_t i = 0; i < TEXTS_AT_ONCE; i++) {
+        vlr_model_file_free(&ahead->slots[i].file);
+    }
+    return 0;
+}
+
+static void scan_slot(void *context, size_t index) {
+    scanner *ahead = context;
+    slot *one = &ahead->slots[index];
+    one->is_read = vlr_model_file_scan(&one->file, one->text, &ahead->dialect);
+}
+
+static int scanner_start(lua_State *L) {
+    scanner *ahead = luaL_checkudata(L, 1, SCANNER_TYPE);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    size_t count = lua_rawlen(L, 2);
+    luaL_argcheck(L, count <= TEXTS_AT_ONCE, 2, "too many texts");
+    lua_createtable(L, (int)count, 0);
+    vlr_background_finish(&ahead->work);
+    ahead->work.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        luaL_argcheck(L, lua_rawgeti(L, 2, (lua_Integer)i + 1) == LUA_TSTRING, 2, "a list of strings expected");
+        ahead->slots[i].text = vlr_check_slice(L, -1);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setiuservalue(L, 1, 1);
+    ahead->work = (vlr_background){.job = scan_slot, .context = ahead, .count = count};
+    vlr_background_start(&ahead->work);
+    return 0;
+}
+
+static int scanner_take(lua_State *L) {
+    scanner *ahead = luaL_checkudata(L, 1, SCANNER_TYPE);
+    lua_Integer number = luaL_checkinteger(L, 2);
+    luaL_argcheck(L, number >= 1 && (size_t)number <= ahead->work.count, 2, "no such text");
+    vlr_background_finish(&ahead->work);
+    slot *one = &ahead->slots[number - 1];
+    return one->is_read ? push_scanned(L, &one->file, one->text, &ahead->dialect) : 0;
+}
+
+static int new_scanner(lua_State *L) {
+    const vlr_dialect *dialect = luaL_checkudata(L, 1, VLR_DIALECT_TYPE);
+    scanner *ahead = vlr_push_owner(L, SCANNER_TYPE, sizeof *ahead);
+    ahead->dialect = *dialect;
+    lua_pushinteger(L, TEXTS_AT_ONCE);
+    return 2;
+}
+
 VLR_EXPORT int luaopen_vlroute_native_sql(lua_State *L) {
-    static const luaL_Reg functions[] = {{"tokens", tokens}, {"references", references}, {"scan", scan}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"start", scanner_start}, {"take", scanner_take}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"tokens", tokens}, {"references", references}, {"scan", scan}, {"scanner", new_scanner}, {NULL, NULL}};
     vlr_define_type(L, FILE_TYPE, release_file, NULL);
+    vlr_define_type(L, SCANNER_TYPE, release_scanner, methods);
     luaL_newlibtable(L, functions);
     vlr_push_owner(L, FILE_TYPE, sizeof(vlr_model_file)); /* reused from file to file */
     luaL_setfuncs(L, functions, 1);

@@ -1,6 +1,5 @@
 #include "core/parallel.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -44,4 +43,26 @@ void vlr_run_jobs(vlr_job *job, void *context, size_t count, size_t per_turn) {
 
 void vlr_run_long_jobs(vlr_job *job, void *context, size_t count) {
     run(&(jobs){job, context, count, 1, 0}, 1);
+}
+
+static void *work_through(void *argument) {
+    const vlr_background *work = argument;
+    for (size_t i = 0; i < work->count; i++) {
+        work->job(work->context, i);
+    }
+    return NULL;
+}
+
+void vlr_background_start(vlr_background *work) {
+    work->is_running = pthread_create(&work->thread, NULL, work_through, work) == 0;
+    if (!work->is_running) {
+        work_through(work);
+    }
+}
+
+void vlr_background_finish(vlr_background *work) {
+    if (work->is_running) {
+        pthread_join(work->thread, NULL);
+        work->is_running = false;
+    }
 }

@@ -54,16 +54,24 @@ snapshots.ANNOTATIONS = {
   "withheld",
 }
 
+---@param record table
+---@param field string
+---@return any
+local function field_of(record, field)
+  return record[field]
+end
+
 ---Gives a snapshot what its views take from their model. That is in no hash of theirs, since older records lack it.
 ---@param snapshot vlroute.Snapshot
 ---@param model vlroute.DeclaredModel
 function snapshots.add_details(snapshot, model)
-  local comments, secure = nil, unknown.peek(model, "secure")
-  for name, column in pairs(unknown.peek(model, "columns") or models.NONE) do
+  local peek = model.unknown and unknown.peek or field_of -- which is quicker
+  local comments, secure = nil, peek(model, "secure")
+  for name, column in pairs(peek(model, "columns") or models.NONE) do
     comments = comments or {}
     comments[name] = unknown.peek(column, "description")
   end
-  snapshot.deprecation_date = unknown.peek(model, "deprecation_date")
+  snapshot.deprecation_date = peek(model, "deprecation_date")
   snapshot.column_comments, snapshot.secure = comments and next(comments) and comments, secure
   local counted = not model.has_inline_comments and snapshot.column_comments or nil
   snapshot.details_hash = (counted or secure) and resolver.hash(json.encode({ comments = counted, secure = secure }))

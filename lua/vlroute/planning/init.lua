@@ -28,18 +28,15 @@ local planning = {}
 ---@field claims table<string, string>? # by view id: the environment that has it
 ---@field why_unreachable (fun(object: vlroute.Object): string?)? # with today's config
 
-local NO_CHANGE = tables.set(tables.join({ "revision", "known_columns" }, snapshots.ANNOTATIONS))
+local SET_BY_APPLYING = tables.words("revision known_columns")
+local NO_CHANGE = tables.merge(SET_BY_APPLYING, tables.set(snapshots.ANNOTATIONS))
 
----@param a vlroute.Snapshot
----@param b vlroute.Snapshot
+---@param earlier vlroute.Snapshot?
+---@param snapshot vlroute.Snapshot # which differs from it
 ---@return boolean
-local function annotations_differ(a, b)
-  for _, field in ipairs(snapshots.ANNOTATIONS) do
-    if not tables.equal(a[field], b[field]) then
-      return true
-    end
-  end
-  return false
+local function is_only_annotated(earlier, snapshot)
+  local is_renewed = models.has_new_fingerprint(earlier, snapshot) or snapshots.has_new_details(earlier, snapshot)
+  return not is_renewed and tables.equal(snapshot, earlier, NO_CHANGE)
 end
 
 ---@param plan vlroute.Plan
@@ -47,10 +44,11 @@ end
 local function compare_records(plan, revision)
   for _, snapshot in ipairs(plan.order) do
     local earlier = plan.stored.snapshots[snapshot.id]
-    local is_renewed = models.has_new_fingerprint(earlier, snapshot) or snapshots.has_new_details(earlier, snapshot)
-    if not is_renewed and tables.equal(snapshot, earlier, NO_CHANGE) then
+    if tables.equal(snapshot, earlier, SET_BY_APPLYING) then
       plan.revisions[snapshot.id] = earlier.revision
-      plan.annotated[#plan.annotated + 1] = annotations_differ(snapshot, earlier) and snapshot.id or nil
+    elseif is_only_annotated(earlier, snapshot) then
+      plan.revisions[snapshot.id] = earlier.revision
+      table.insert(plan.annotated, snapshot.id)
     else
       plan.revisions[snapshot.id] = revision
       table.insert(plan.changed, snapshot.id)

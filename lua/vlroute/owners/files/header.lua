@@ -168,8 +168,8 @@ function header.check_name(file, model, scope)
       "give the model another schema"
     )
   end
-  local written = base == "snowflake" and not file.text and file.properties.name or ""
-  local first = written:match("^(@[%w_]+)%s*%.") or written:match("^(@[%w_]+%b())%s*%.")
+  local written = base == "snowflake" and not file.text and file.properties.name
+  local first = written and (written:match("^(@[%w_]+)%s*%.") or written:match("^(@[%w_]+%b())%s*%."))
   if first and variables.render_setting(first, file.dialect, scope):find("^['%d]") then
     header.fail(
       file,

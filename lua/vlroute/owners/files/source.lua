@@ -77,9 +77,11 @@ end
 
 ---@param index integer
 ---@param loading vlroute.Loading
-function Source:load_file(index, loading)
-  local path, displayed = self.paths[index], self.displayed[index]
-  local text, dialect = fs.expect(displayed, self.batch:text(index)), dialects.get(self.project.dialect)
+---@param text string # empty if it cannot be read
+---@param scanned vlroute.ScannedFile?
+function Source:load_file(index, loading, text, scanned)
+  local path, displayed, dialect = self.paths[index], self.displayed[index], dialects.get(self.project.dialect)
+  text = text ~= "" and text or fs.expect(displayed, self.batch:text(index))
   if index >= self.first_external then
     external.read(text, path, self.project, loading)
   elseif path:sub(-3):lower() == ".py" then
@@ -89,7 +91,7 @@ function Source:load_file(index, loading)
       self.declarer:add(file, loading)
     end
   else
-    local file = sql.read(text, path, displayed, dialect)
+    local file = sql.read(text, path, displayed, dialect, scanned)
     if next(file.properties) or file.statements > 0 or file.fault then -- else it holds only comments
       self.declarer:add(file, loading)
     end
@@ -102,9 +104,14 @@ end
 function Source:load(hooks, report)
   local loading = tables.merge(hooks, { models = {}, report = report })
   loading.expand, loading.expands_all = hooks.policies:hook("blueprints", "expand")
-  for i = 1, #(self.chosen or self.paths) do
-    report:attempt(self.load_file, self, self.chosen and self.chosen[i] or i, loading)
+  local chosen, batch = self.chosen, self.batch
+  ---@param number integer
+  local function text_of(number)
+    return batch:text(chosen and chosen[number] or number) or ""
   end
+  sql.scan_each(#(chosen or self.paths), text_of, dialects.get(self.project.dialect), function(number, text, scanned)
+    report:attempt(self.load_file, self, chosen and chosen[number] or number, loading, text, scanned)
+  end)
   return loading.models
 end
 

@@ -49,9 +49,13 @@ end
 ---@param path string # within the project
 ---@param display string # from the current directory
 ---@param dialect vlroute.Dialect # the project's
+---@param scanned vlroute.ScannedFile? # in that dialect, if that has been done
 ---@return vlroute.ModelFile
-function sql.read(text, path, display, dialect)
-  local scanned, reason, line = scanner.scan(text, dialect.syntax)
+function sql.read(text, path, display, dialect, scanned)
+  local reason, line
+  if not scanned then
+    scanned, reason, line = scanner.scan(text, dialect.syntax)
+  end
   local own = own_dialect(scanned, dialect)
   if not own and (not scanned or not scanned.properties or text:find("\\'", 1, true)) then
     own = hidden_dialect(text)
@@ -73,6 +77,28 @@ function sql.read(text, path, display, dialect)
     file.properties, file.lines = {}, {}
   end
   return file
+end
+
+---Visits texts in turn, each with its scan. Another thread scans the next ones meanwhile.
+---@param count integer
+---@param text_of fun(number: integer): string
+---@param dialect vlroute.Dialect
+---@param visit fun(number: integer, text: string, scanned: vlroute.ScannedFile?)
+function sql.scan_each(count, text_of, dialect, visit)
+  local one <close>, most = scanner.scanner(dialect.syntax)
+  local other <close> = scanner.scanner(dialect.syntax)
+  local ready, idle, texts = one, other, {}
+  for before = -most, count - 1, most do -- each round starts on a run of texts, and visits the run before it
+    local coming = {}
+    for i = 1, math.min(most, count - before - most) do
+      coming[i] = text_of(before + most + i)
+    end
+    idle:start(coming)
+    for i, text in ipairs(texts) do
+      visit(before + i, text, ready:take(i))
+    end
+    ready, idle, texts = idle, ready, coming
+  end
 end
 
 ---The comments above the MODEL block, without their markers.
