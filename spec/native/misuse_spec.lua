@@ -85,7 +85,7 @@ describe("misusing a native module", function()
     box:sql("SELECT 1") -- DuckDB's library is loaded from here on
     local database, pool = assert(duckdb.open({})), assert(http.open({ "libcurl.so.4" }))
     local calls = { database.query, pool.start, pool.abort, guard.run, guard.charge, guard.metered, system.is_terminal }
-    tables.extend(calls, { assert(crypto.load({ "libcrypto.so.3" })), crypto.load, http.open })
+    tables.extend(calls, { database.query_each, assert(crypto.load({ "libcrypto.so.3" })), crypto.load, http.open })
     local values = { database, pool, SYNTAX, coroutine.running(), "", "a\0b", -1, 0 / 0, true, {}, { 1 }, json.null }
     for _, call in ipairs(calls) do
       for _, first in ipairs(values) do
@@ -99,7 +99,27 @@ describe("misusing a native module", function()
     database:close()
     pool:close()
     raises("closed", database.query, database, "SELECT 1")
+    raises("closed", database.query_each, database, { "SELECT 1" })
     raises("closed", pool.wait, pool, 0)
+  end)
+
+  it("raises for a text that a scanner does not have, and outlives the list that it was given", function()
+    local scanner, most = sql.scanner(SYNTAX)
+    raises("no such text", scanner.take, scanner, 1)
+    raises("too many texts", scanner.start, scanner, tables.matches(("x "):rep(most + 1), "x"))
+    local texts = { ("SELECT 1 FROM s.t; "):rep(1000), "MODEL (" }
+    scanner:start(texts)
+    texts[1] = nil
+    collectgarbage()
+    assert.equal(1000, #scanner:take(1).references)
+    assert.is_nil(scanner:take(2))
+    raises("a list of strings", scanner.start, scanner, { "SELECT 1", 2 })
+    raises("no such text", scanner.take, scanner, 1)
+    scanner:start({ "SELECT 1" })
+    do
+      local _ <close> = scanner
+    end
+    raises("no such text", scanner.take, scanner, 1)
   end)
 
   it("raises for a closed store, and for a transaction that has ended", function()

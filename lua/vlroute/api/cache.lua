@@ -112,7 +112,7 @@ local function write(projects, path, key, value)
   local is_faithful = not body:find("\\ufffd", 1, true) -- bytes that are not UTF-8, as in some file names
   if is_faithful and not secrets.within(body) and fs.make_folder(fs.folder(path)) then
     fs.try_write(fs.join(fs.folder(path), ".gitignore"), "*\n")
-    fs.try_write(path, key .. resolver.hash(body) .. body)
+    fs.try_write(path, key, resolver.hash(body), body)
   end
 end
 

@@ -123,14 +123,14 @@ end
 
 ---Loads every project's models, each with its gateway, its catalog and its base route.
 ---@param kept_routes table<string, vlroute.Setting>?
----@param wants_only_names boolean? # the caller will not look at the models' columns
+---@param wants_only_routes boolean? # the caller will not look at the models' columns
 ---@return vlroute.RoutedModel[]
-function Projects:route(kept_routes, wants_only_names)
+function Projects:route(kept_routes, wants_only_routes)
   local routed, report, contexts = {}, self.report, self:contexts(kept_routes)
   for i, source in ipairs(self.opened) do
     local router = Router.new(contexts, self.config.projects[i])
     local hooks = router:for_owner()
-    hooks.skips_columns = wants_only_names and are_bundled(hooks.policies)
+    hooks.wants_only_routes = wants_only_routes and are_bundled(hooks.policies)
     for _, declared in ipairs(report:attempt(source.load, source, hooks, report) or {}) do
       routed[#routed + 1] = report:attempt(router.route, router, declared)
     end

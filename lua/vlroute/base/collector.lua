@@ -18,4 +18,10 @@ function collector.hasten()
   return saved
 end
 
+---Puts off the next collection, before work that keeps most of what it makes.
+---@param kibibytes integer # by how much more the heap may grow till then
+function collector.postpone(kibibytes)
+  collectgarbage("step", -kibibytes) -- a negative step is credit
+end
+
 return collector

@@ -148,15 +148,15 @@ end
 
 ---@param path string
 ---@param mode "wb"|"ab"
----@param contents string
+---@param ... string
 ---@return true?
 ---@return string? reason
-local function write_directly(path, mode, contents)
+local function write_directly(path, mode, ...)
   local file, reason = io.open(path, mode)
   if not file then
     return nil, tostring(reason):match("[^:]*$"):sub(2)
   end
-  local written, write_reason = file:write(contents)
+  local written, write_reason = file:write(...)
   local closed, close_reason = file:close()
   if written and closed then
     return true
@@ -173,16 +173,16 @@ end
 
 ---Replaces a file whole, or leaves it as it was. A link is followed, and a device or a pipe is written to.
 ---@param path string
----@param contents string
+---@param ... string # its contents, in parts
 ---@return true?
 ---@return string? reason
-function fs.try_write(path, contents)
+function fs.try_write(path, ...)
   if is_stream(path) then
-    return write_directly(path, "ab", contents)
+    return write_directly(path, "ab", ...)
   end
   path = files.real_path(path) or path
   local temporary = ("%s.%d.tmp"):format(path, (system.process()))
-  local written, reason = write_directly(temporary, "wb", contents)
+  local written, reason = write_directly(temporary, "wb", ...)
   if written and os.rename(temporary, path) then
     return true
   end

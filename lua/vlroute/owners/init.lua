@@ -41,7 +41,7 @@ local owners = {}
 ---@class vlroute.ProjectHooks
 ---@field policies vlroute.Policies
 ---@field context vlroute.ProjectContext
----@field skips_columns boolean? # only routes are wanted, so the models' columns and the like may be left out
+---@field wants_only_routes boolean? # only routes are wanted, so the models' columns and the like may be left out
 ---@field choose_gateway fun(draft: vlroute.DeclaredModel): string, table? # gives the model's `gateway` and `decisions`
 ---@field find_lender fun(draft: vlroute.DeclaredModel, gateway: string): string? # gives the model's `lender`
 

@@ -103,7 +103,7 @@ function Answers:of(node)
     importer.policies:reject(hook, node, "false, or a model with a schema and a name, whose tags are a set")
   end
   answer = given and { given = given, hook = hook, has_table = has_table, blame = importer.policies.blame } or false
-  if not importer.skips_columns then -- only lineage asks twice
+  if not importer.wants_only_routes then -- only lineage asks twice
     self.known[node] = answer
   end
   return answer

@@ -17,14 +17,14 @@ local Contents = {}
 Contents.__index = Contents
 
 ---@param files vlroute.DbtFile[]
----@param skips_columns boolean?
+---@param wants_only_routes boolean?
 ---@return vlroute.DbtContents
-function Contents.read(files, skips_columns)
+function Contents.read(files, wants_only_routes)
   local paths, places = {}, {}
   for i, file in ipairs(files) do
     paths[i], places[file] = file.file, i
   end
-  local batch, unwanted = native.read(paths, limits.file_bytes), skips_columns and "columns" or nil
+  local batch, unwanted = native.read(paths, limits.file_bytes), wants_only_routes and "columns" or nil
   return setmetatable({ batch = batch, paths = paths, places = places, roots = {}, unwanted = unwanted }, Contents)
 end
 

@@ -100,9 +100,9 @@ function details.add(node, draft, config, reader)
   local importer = reader.importer
   node.access, node.group = draft.type == "model" and (config.values.access or "protected") or nil, config.values.group
   node.columns = node.resource_type ~= "exposure" and models.NONE or nil
-  if importer.skips_columns and not next(config.doubts) then
+  if importer.wants_only_routes and not next(config.doubts) then
     return
-  elseif draft.entry and not importer.skips_columns then
+  elseif draft.entry and not importer.wants_only_routes then
     local found, doubt = columns.read(draft.entry, draft.version_entry, reader)
     node.columns = found
     if doubt then

@@ -99,7 +99,7 @@ local function open(importer, package, report, known)
   folder.holding = tables.filter(all, function(file)
     return file.holds
   end)
-  folder.contents = Contents.read(folder.holding, importer.skips_columns)
+  folder.contents = Contents.read(folder.holding, importer.wants_only_routes)
   return setmetatable(folder, Folder)
 end
 
@@ -114,7 +114,7 @@ local function read_packages(importer, root, chosen, report)
   local readers = { Reader.new(importer, root.package, root.files, root.macros) }
   local reports = { [readers[1]] = report }
   readers[1]:read(chosen, root.contents, report)
-  for _, package in ipairs(not importer.skips_columns and packages.installed(importer) or NONE) do
+  for _, package in ipairs(not importer.wants_only_routes and packages.installed(importer) or NONE) do
     local folder <close> = open(importer, package, report, root.macros)
     local reader = Reader.new(importer, package, folder.files, root.macros, readers[1])
     readers[#readers + 1], reports[reader] = reader, importer.ctx.packages[package.name] and report or problems.report()
@@ -197,7 +197,7 @@ end
 ---@param is_wanted boolean # `own` is the report that the user sees
 ---@return vlroute.DbtPending[]
 local function make_nodes(reader, namer, own, is_wanted)
-  local wants_lineage, broken = not reader.importer.skips_columns, not is_wanted and own.errors[1]
+  local wants_lineage, broken = not reader.importer.wants_only_routes, not is_wanted and own.errors[1]
   local spoiled = broken and { { key = "*", origin = broken.origin, doubt = broken.message } } or NONE
   local pending = tables.map(reader.drafts, function(draft)
     local language = draft.language == "python" and AS_TABLE or NONE
@@ -243,7 +243,7 @@ function files.nodes(importer, root, chosen, report)
   table.sort(nodes, function(a, b) -- as a manifest's are
     return a.unique_id < b.unique_id
   end)
-  if not importer.skips_columns then
+  if not importer.wants_only_routes then
     local references = References.new(nodes, importer.ctx)
     for _, item in ipairs(pending) do
       details.add_parents(item.node, references:resolve(item.node, item.calls, item.file))

@@ -40,7 +40,7 @@ local unknown = require("vlroute.model.unknown")
 ---@field read_from "files"|"manifest"
 ---@field quoting table<string, any> # whether dbt quotes each part of a name
 ---@field groups table<string, vlroute.DbtGroup> # by name; the reader adds them
----@field skips_columns boolean? # only names are wanted, so columns, lineage and all that no route uses are left out
+---@field wants_only_routes boolean? # only names are wanted, so columns, lineage and all that no route uses are left out
 ---@field has_hooks boolean # a user's hook may read any field of a node
 ---@field has_jinja_extensions boolean
 ---@field find_catalog fun(name: any): vlroute.DbtCatalog?, string? # from files; or why only dbt can tell
@@ -105,7 +105,7 @@ function Importer.new(project, config, given, inputs)
     naming = { suffix_target = dbt.is_run_by_sqlmesh and config.suffix_target or own_suffix },
     read_from = "files",
     groups = {},
-    skips_columns = given.skips_columns and not has_hooks,
+    wants_only_routes = given.wants_only_routes and not has_hooks,
     has_hooks = has_hooks,
     has_jinja_extensions = flags.allow_jinja_file_extensions == true,
     variables_file = variables_file,
@@ -129,7 +129,7 @@ end
 ---A reader calls it with all its nodes, before any is declared.
 ---@param nodes vlroute.DbtNode[]
 function Importer:survey(nodes)
-  self.lineage = not self.skips_columns and require("vlroute.owners.dbt.lineage").new(nodes, self.answers) or nil
+  self.lineage = not self.wants_only_routes and require("vlroute.owners.dbt.lineage").new(nodes, self.answers) or nil
 end
 
 ---@param node vlroute.DbtNode
@@ -206,7 +206,7 @@ end
 ---@param answer vlroute.DbtAnswer
 ---@return vlroute.DeclaredModel
 function Importer:draft(node, answer)
-  local given, has_table, wants_all = answer.given, answer.has_table, not self.skips_columns
+  local given, has_table, wants_all = answer.given, answer.has_table, not self.wants_only_routes
   local kind = answer.hook == "import" and node.config.materialized or "source"
   local model = {
     catalog = given.catalog,

@@ -210,7 +210,7 @@ local function wanted_parts(importer, wants_all)
       parts[section] = parts[section] or {}
     end
     return tables.merge(parts, { ["*"] = true })
-  elseif importer.skips_columns then
+  elseif importer.wants_only_routes then
     return tables.merge(parts, { nodes = { ["*"] = NODE }, sources = { ["*"] = SOURCE } })
   end
   local columns = { columns = { ["*"] = COLUMN } }

@@ -103,7 +103,7 @@ end
 ---@param subject vlroute.DbtSubject?
 ---@return vlroute.DbtCalls
 function Reader:calls_of_sql(text, file, subject)
-  local wants_parents = not (subject and self.importer.skips_columns)
+  local wants_parents = not (subject and self.importer.wants_only_routes)
   local plain, stop = plain_calls(text, file, wants_parents)
   plain = self.has_usual_calls and plain or nil
   if plain and stop > #text then
@@ -214,7 +214,7 @@ function Reader:read_properties(file, contents)
       self:add(file, { type = "snapshot", name = properties.name(entry, scope), checksum = checksum, calls = found })
     end
   end
-  if not self.importer.skips_columns then
+  if not self.importer.wants_only_routes then
     properties.add_groups(root, self.importer.groups, scope)
   end
   for _, entry in ipairs(properties.list(root, "sources")) do

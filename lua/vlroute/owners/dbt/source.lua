@@ -93,7 +93,7 @@ end
 function Source:load(hooks, report)
   local importer = Importer.new(self.project, self.config, hooks, self.inputs)
   local manifest = self:given_manifest() or self.project.dbt.manifest
-  if importer.skips_columns and not manifest then
+  if importer.wants_only_routes and not manifest then
     local models = require("vlroute.owners.dbt.by_file")(importer, self.shelf, report)
     if models then
       return models
@@ -103,7 +103,7 @@ function Source:load(hooks, report)
   local nodes = manifest and require("vlroute.owners.dbt.manifest").read(manifest, importer, report)
     or require("vlroute.owners.dbt.files").read(importer, report)
   local declared = {}
-  if not importer.skips_columns then -- or else nothing more is asked, and the nodes are only a weight
+  if not importer.wants_only_routes then -- or else nothing more is asked, and the nodes are only a weight
     self.nodes, self.declared, self.manifest, self.importer = nodes, declared, manifest, importer
   end
   return tables.map(nodes, function(node)

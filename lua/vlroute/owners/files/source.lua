@@ -1,5 +1,6 @@
 -- Loads a project whose tables vlroute builds, from its SQLMesh model files.
 local Declarer = require("vlroute.owners.files.model")
+local collector = require("vlroute.base.collector")
 local dialects = require("vlroute.model.dialects")
 local external = require("vlroute.owners.files.external")
 local files = require("vlroute.native.files")
@@ -9,6 +10,8 @@ local limits = require("vlroute.base.limits")
 local models = require("vlroute.model.models")
 local sql = require("vlroute.owners.files.sql")
 local tables = require("vlroute.base.tables")
+
+local KIB_PER_ROUTE = 8 -- what routing a file's model allocates, of which two thirds stay in use
 
 ---One pass over a project's files.
 ---@class vlroute.Loading: vlroute.ProjectHooks
@@ -105,6 +108,10 @@ function Source:load(hooks, report)
   local loading = tables.merge(hooks, { models = {}, report = report })
   loading.expand, loading.expands_all = hooks.policies:hook("blueprints", "expand")
   local chosen, batch = self.chosen, self.batch
+  local _ <close> = hooks.wants_only_routes and batch or nil -- no definition will be asked for
+  if hooks.wants_only_routes then
+    collector.postpone(KIB_PER_ROUTE * #self.paths)
+  end
   ---@param number integer
   local function text_of(number)
     return batch:text(chosen and chosen[number] or number) or ""

@@ -36,14 +36,14 @@ end
 
 ---@param model vlroute.DeclaredModel # a draft; it is filled in and guarded
 ---@param node table # of its snapshot
----@param skips_columns boolean?
-return function(model, node, skips_columns)
+---@param wants_only_routes boolean?
+return function(model, node, wants_only_routes)
   local dialect = dialects.get(model.dialect)
   local query = type(node.query) == "table" and node.query.sql or node.query
   model.columns, model.access, model.grants = models.NONE, "protected", models.NONE
   if node.column_descriptions then
     model.columns = view_properties.columns(node.column_descriptions)
-  elseif type(query) == "string" and not (node.dbt_node_info or skips_columns) then
+  elseif type(query) == "string" and not (node.dbt_node_info or wants_only_routes) then
     view_properties.commented(model, query, sql.scan(query, dialect.syntax) or {}, dialect, doubt)
   end
   if node.grants then

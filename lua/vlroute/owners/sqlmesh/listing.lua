@@ -48,9 +48,9 @@ end
 ---A model as far as it is known before it has a gateway.
 ---@param entry vlroute.SqlmeshEntry
 ---@param project {name: string, dialect: string}
----@param skips_columns boolean?
+---@param wants_only_routes boolean?
 ---@return vlroute.DeclaredModel
-function Listing:draft(entry, project, skips_columns)
+function Listing:draft(entry, project, wants_only_routes)
   local node, title, fingerprint = entry.snapshot.node, self.state.title, entry.fingerprint
   local key = names.key(entry.name) or records.fail(title, entry.name .. " is no name")
   local model = relations.from_key(key) --[[@as table]]
@@ -68,10 +68,10 @@ function Listing:draft(entry, project, skips_columns)
   model.references = tables.map(entry.parents, function(parent)
     return names.key(parent.name)
   end)
-  if not skips_columns then
+  if not wants_only_routes then
     add_reads(model, node)
   end
-  add_facts(model, node, skips_columns)
+  add_facts(model, node, wants_only_routes)
   return model
 end
 

@@ -83,7 +83,7 @@ end
 ---@param hooks vlroute.ProjectHooks
 ---@return vlroute.DeclaredModel?
 function Source:declare(entry, hooks)
-  local model = self:listing():draft(entry, self.project, hooks.skips_columns)
+  local model = self:listing():draft(entry, self.project, hooks.wants_only_routes)
   local gateway, decisions = hooks.choose_gateway(model)
   if not model.gateway and not self.project.gateway then
     model.is_gateway_guessed, model.lender = true, hooks.find_lender(model, gateway)
