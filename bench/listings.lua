@@ -28,7 +28,7 @@ local SENDERS = {
 ---@return boolean
 local function only_reads(sent)
   if type(sent) == "string" then
-    return READING[sent:match("%a+"):upper()] == true
+    return READING[sent:match("%a+"):upper()] or sent:find("^CREATE OR REPLACE TEMP ") ~= nil
   end
   local body = sent.json --[[@as table?]]
   return not body or sent.path:find(":getIamPolicy$") ~= nil or body.query ~= nil and only_reads(body.query)
@@ -44,6 +44,14 @@ local function watch(engine)
     count = count + (only_reads((select(engine == "duckdb" and 1 or 2, ...))) and 1 or 0)
     return send(...)
   end
+  local send_each = module.try_each -- DuckDB's, for several connections
+  module.try_each = send_each
+    and function(queries)
+      count = count + #tables.filter(queries, function(sql)
+        return sql and only_reads(sql)
+      end)
+      return send_each(queries)
+    end
 end
 
 ---@param site table

@@ -89,6 +89,7 @@ return function(engine, found, are_all_needed)
   end
   if copied_at ~= instance.changes then
     instance.query(COPY) -- DuckDB reads every catalog's columns whatever is asked, so one copy serves them all
+    copied_at = instance.changes
   end
   local catalog = engine:literal(instance.name_of(assert(found[1].object.catalog)))
   local comments, wanted, seen = read_comments(catalog), { table = {}, view = {} }, {}
@@ -101,12 +102,9 @@ return function(engine, found, are_all_needed)
   if wanted.table[1] then
     read_tables(engine, catalog, wanted.table)
   end
-  copied_at = instance.changes
   if wanted.view[1] then
     engine:attach_all({ found[1].object })
-    local is_copy_whole = copied_at == instance.changes
     describe_views(engine, wanted.view, DESCRIBED_AT_ONCE)
-    copied_at = is_copy_whole and instance.changes or nil
   end
   for listed in pairs(seen) do
     local by_name = comments[key_of(listed)]

@@ -38,10 +38,17 @@ local function libraries(env)
 end
 
 ---@param sql string
+local function count_change(sql)
+  if not sql:find("^%s*SELECT [^;]*$") and not sql:find("^SET threads = %d+$") then
+    instance.changes = instance.changes + 1
+  end
+end
+
+---@param sql string
 ---@return vlroute.Rows?
 ---@return string? reason
 function instance.try(sql)
-  instance.changes = instance.changes + 1
+  count_change(sql)
   local rows, reason = assert(database):query(sql)
   return rows, reason and secrets.redact(reason)
 end
@@ -56,9 +63,11 @@ end
 ---@param queries (string|false)[]
 ---@return (vlroute.Rows|false)[] # false for one that failed, or was false
 function instance.try_each(queries)
-  instance.changes = instance.changes + 1
   local answers = assert(database):query_each(queries)
-  for i = 1, #queries do
+  for i, sql in ipairs(queries) do
+    if sql then
+      count_change(sql)
+    end
     answers[i] = type(answers[i]) == "table" and answers[i]
   end
   return answers
