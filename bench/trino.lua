@@ -1,7 +1,9 @@
 -- Times publishing views on Trino: a whole `vlroute apply` against a bare client that sends only its DDL.
 --
 --   eval "$(.ci/servers/trino start DIR)"
---   build/vlroute run bench/trino.lua [VIEWS [IN_FLIGHT [ROUNDS [PHYSICAL_CATALOG PUBLISHED_CATALOG]]]]
+--   build/vlroute run bench/trino.lua [VIEWS [IN_FLIGHT [ROUNDS [PHYSICAL_CATALOG PUBLISHED_CATALOG [dbt]]]]]
+--
+-- With `dbt` the tables are an owner's, and not vlroute's own.
 package.path = "bench/?.lua;" .. package.path
 local fs = require("vlroute.base.fs")
 local http = require("vlroute.native.http")
@@ -11,6 +13,7 @@ local system = require("vlroute.native.system")
 
 local VIEWS, IN_FLIGHT, ROUNDS = tonumber(arg[1] or 500), tonumber(arg[2] or 8), tonumber(arg[3] or 11)
 local PHYSICAL, PUBLISHED = arg[4] or "b_physical", arg[5] or "b_published"
+local IS_DBT = arg[6] == "dbt"
 local PORT, TARGET = os.getenv("VLROUTE_TRINO_PORT"), 1.3
 
 if not PORT then
@@ -87,6 +90,34 @@ local function write_project()
   end
 end
 
+local function write_dbt_project()
+  local target = { type = "trino", host = "127.0.0.1", port = tonumber(PORT), http_scheme = "http", user = "bench" }
+  target.database, target.schema, target.concurrent_tasks = PHYSICAL, "bench", IN_FLIGHT
+  fs.make_folder(folder .. "/models")
+  fs.write(folder .. "/dbt_project.yml", json.encode({ name = "bench", profile = "bench" }))
+  fs.write(folder .. "/profiles.yml", json.encode({ bench = { target = "prod", outputs = { prod = target } } }))
+  fs.write(folder .. "/vlroute.yaml", json.encode({ gateways = { prod = { virtual_layer_catalog = PUBLISHED } } }))
+  local builds = {}
+  for i = 1, VIEWS do
+    local query = ("SELECT %d AS id, 'text' AS label"):format(i)
+    fs.write(("%s/models/m%d.sql"):format(folder, i), query)
+    builds[i] = ("CREATE VIEW %s.bench.m%d AS %s"):format(PHYSICAL, i, query)
+  end
+  execute({ ("CREATE SCHEMA %s.bench"):format(PHYSICAL) })
+  execute(builds)
+end
+
+---A new environment, or with dbt a new store, publishes every model and builds nothing.
+---@param name string
+---@return string arguments
+---@return string schema # of the views
+local function afresh(name)
+  if IS_DBT then
+    return ("--state %s"):format(name), "bench"
+  end
+  return name .. " --include-unmodified", "bench__" .. name
+end
+
 ---@param work fun()
 ---@return number seconds
 local function timed(work)
@@ -95,34 +126,35 @@ local function timed(work)
   return system.seconds() - start
 end
 
----A new environment publishes every model, and builds nothing.
 ---@param round integer
 ---@return number seconds
 local function time_vlroute(round)
+  local arguments, schema = afresh("r" .. round)
   local seconds = timed(function()
-    assert(vlroute(("apply r%d --include-unmodified --yes"):format(round)):find(VIEWS .. " published"))
+    assert(vlroute("apply --yes " .. arguments):find(VIEWS .. " published"))
   end)
-  drop(PUBLISHED, "bench__r" .. round)
+  drop(PUBLISHED, schema)
   return seconds
 end
 
 ---@return number seconds
 local function time_bare()
-  local statements = {}
-  for statement in vlroute("plan bare --include-unmodified --format sql"):gmatch("(CREATE OR REPLACE VIEW.-);\n") do
+  local statements, arguments, schema = {}, afresh("bare")
+  for statement in vlroute("plan --format sql " .. arguments):gmatch("(CREATE OR REPLACE VIEW.-);\n") do
     statements[#statements + 1] = statement:gsub("SELECT %*", 'SELECT "id", "label"')
   end
   assert(#statements == VIEWS)
   local seconds = timed(function()
-    execute({ ("CREATE SCHEMA %s.bench__bare"):format(PUBLISHED) })
+    execute({ ("CREATE SCHEMA %s.%s"):format(PUBLISHED, schema) })
     execute(statements)
   end)
-  drop(PUBLISHED, "bench__bare")
+  drop(PUBLISHED, schema)
   return seconds
 end
 
 local function clear()
   drop(PHYSICAL, "vlroute__bench")
+  drop(PHYSICAL, "bench")
   for _, schema in ipairs({ "bench", "bench__bare" }) do
     drop(PUBLISHED, schema)
   end
@@ -132,8 +164,12 @@ local function clear()
 end
 
 clear()
-write_project()
-vlroute("apply --yes")
+if IS_DBT then
+  write_dbt_project()
+else
+  write_project()
+  vlroute("apply --yes")
+end
 local ours, bare = {}, {}
 print(("%d views in %s over models in %s, %d in flight"):format(VIEWS, PUBLISHED, PHYSICAL, IN_FLIGHT))
 print(("warm-up, not counted: vlroute %.2f s, bare client %.2f s"):format(time_vlroute(0), time_bare()))

@@ -90,6 +90,22 @@ describe("Trino #trino #slow", function()
     end)
   end
 
+  it("does not open the views under published ones just to learn that they are views", function()
+    local engine, source = site:engine(), site:find("a_physical.s.source")
+    engine:query("CREATE SCHEMA a_physical.s")
+    engine:query("CREATE VIEW a_physical.s.source AS SELECT 1 AS n")
+    local request = { engine = engine, catalog = source, schemas = { "s" }, objects = { source }, is_brief = true }
+    local sent = spy.on(engine, "query")
+    engine:list_catalogs({ request })
+    sent:revert()
+    assert.equal("n", request.listing.objects[1].columns[1].name)
+    assert.equal(3, #sent.calls)
+    for _, call in ipairs(sent.calls) do
+      assert.not_matches("table_type", call.refs[2])
+    end
+    assert.equal("view", engine:list(source, { "s" }, true).objects[1].type)
+  end)
+
   it("asks for the columns of only the tables that are wanted, and lists the others all the same", function()
     local engine, wanted = site:engine(), site:find("a_physical.s.wanted")
     engine:query("CREATE SCHEMA a_physical.s")

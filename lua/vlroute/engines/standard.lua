@@ -340,7 +340,7 @@ end
 ---@field engine vlroute.Engine # of the gateway that asks
 ---@field catalog vlroute.Object
 ---@field schemas string[]?
----@field is_brief boolean?
+---@field is_brief boolean? # with `objects`, nobody looks at types either, so a view may pass for a table
 ---@field objects vlroute.Object[]? # the columns of any others may be left out; all are wanted if nil
 ---@field listing vlroute.Listing? # the engine sets this, unless there is no such catalog,
 ---@field fault vlroute.Problem? # or this if it failed

@@ -38,6 +38,13 @@ local COLUMNS = {
   end,
 }
 
+---Only this has the tables that Trino cannot open. Asking it for their types would have it read each view again.
+---@type vlroute.TrinoPart
+local NAMES = { sql = information("tables", {}), add = function() end }
+
+---@type vlroute.TrinoPart[]
+local OF_SOURCES = { COLUMNS, NAMES }
+
 ---@type vlroute.TrinoPart[]
 local BRIEF = {
   COLUMNS,
@@ -70,8 +77,7 @@ local FULL = {
       object.type, object.sql = "view", row[3] or nil
     end,
   },
-  -- Only this has the tables that Trino cannot open. Asking it for their types would have it read each view again.
-  { sql = information("tables", {}), add = function() end },
+  NAMES,
 }
 
 ---@class vlroute.TrinoQuery
@@ -122,6 +128,12 @@ local function few_names(request, schemas)
 end
 
 ---@param request vlroute.ListingRequest
+---@return vlroute.TrinoPart[]
+local function parts_of(request)
+  return request.is_brief and (request.objects and OF_SOURCES or BRIEF) or FULL
+end
+
+---@param request vlroute.ListingRequest
 ---@param schemas string[] # all that its catalog has
 ---@return vlroute.TrinoQuery[]
 local function queries_for(request, schemas)
@@ -137,7 +149,7 @@ local function queries_for(request, schemas)
     local literals = tables.map(some, function(schema)
       return engine:literal(schema)
     end)
-    for _, part in ipairs(request.is_brief and BRIEF or FULL) do
+    for _, part in ipairs(parts_of(request)) do
       local sql, names = part.sql(engine, catalog_of(request), literals), part == COLUMNS and few_names(request, some)
       if not names or names[1] then
         local narrowed = names and ("%s AND table_name IN (%s)"):format(sql, table.concat(names, ", ")) or nil
