@@ -201,7 +201,10 @@ describe("a plan after edits", function()
     end)
 
     it("sees a seed's file change, also after an edit that left nothing to do", function()
-      box:write({ ["a/models/seed.sql"] = "MODEL (name s.seed, kind SEED (path 'rows.csv'))", ["a/models/rows.csv"] = "v\n1" })
+      box:write({
+        ["a/models/seed.sql"] = "MODEL (name s.seed, kind SEED (path 'rows.csv'))",
+        ["a/models/rows.csv"] = "v\n1",
+      })
       assert.matches('"result"', call("apply"))
       box:write(model("y", "FROM   s.x"))
       assert.same({}, compare("prod").builds)

@@ -91,6 +91,20 @@ describe("DuckDB's catalogs", function()
     assert.same({ pub1 = 1, pub3 = MANY - 1, pub4 = MANY }, by_catalog)
   end)
 
+  it("keep nothing of transactions that a fault in the caller's code cuts short", function()
+    write(apart(2), MANY)
+    assert.has_error(function()
+      apply({
+        on_progress = function(phase, done)
+          assert(phase ~= "publishing" or done < 10, "stop")
+        end,
+      })
+    end)
+    assert.same({}, box:views())
+    assert(apply())
+    assert.equal(2 * MANY, #box:views())
+  end)
+
   it("take turns where one name means two files", function()
     write({ { "catalogs: {db: one.duckdb}", "pub1" }, { "catalogs: {db: two.duckdb}", "pub2" } }, 1)
     assert(apply())

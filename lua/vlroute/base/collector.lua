@@ -18,10 +18,13 @@ function collector.hasten()
   return saved
 end
 
----Puts off the next collection, before work that keeps most of what it makes.
+---Puts off the next collection, before work that keeps most of what it makes. A heap that is already larger gets no
+---such leave, or a script that repeats the work would never collect.
 ---@param kibibytes integer # by how much more the heap may grow till then
 function collector.postpone(kibibytes)
-  collectgarbage("step", -kibibytes) -- a negative step is credit
+  if collectgarbage("count") < kibibytes then
+    collectgarbage("step", -kibibytes) -- a negative step is credit
+  end
 end
 
 return collector

@@ -59,11 +59,12 @@ function DuckDB:attachment(object, may_create)
   local catalog = self:catalog_of(object)
   if catalog.path:find("^:memory:") or (catalog.is_file and not may_create and not fs.is_file(catalog.path)) then
     return nil
+  elseif not catalog.is_file then
+    instance.keep_to_one_connection()
   end
   return {
     name = assert(object.catalog),
     file = catalog.is_file and fs.canonical(catalog.path) or catalog.path,
-    is_file = catalog.is_file,
     is_read_only = self.is_read_only or catalog.is_read_only,
     options = catalog.options,
   }

@@ -15,7 +15,7 @@ local database
 local attached = {}
 ---@type table<any, true>
 local users = {}
-local has_settings = false -- which may hold for its first connection alone
+local keeps_to_one = false
 local detachments = 0
 
 local DIALECT = dialects.get("duckdb")
@@ -56,7 +56,7 @@ end
 ---How many queries `try_each` takes.
 ---@return integer
 function instance.connections()
-  return has_settings and 1 or native.connections
+  return keeps_to_one and 1 or native.connections
 end
 
 ---Runs queries side by side, each on the connection of its number.
@@ -107,9 +107,14 @@ local function run_with_secrets(sql)
   end
 end
 
+---Settings, and the extensions that serve other kinds of catalog, may keep a state for each connection.
+function instance.keep_to_one_connection()
+  keeps_to_one = true
+end
+
 ---@param sql string # sets something
 function instance.configure(sql)
-  has_settings = true
+  instance.keep_to_one_connection()
   run_with_secrets(sql)
 end
 
@@ -165,7 +170,7 @@ function instance.leave(user)
       problems.try(instance.try_all, tables.map(all, detach_statement))
     end
     database:close()
-    database, attached, has_settings, instance.changes = nil, {}, false, instance.changes + 1
+    database, attached, keeps_to_one, instance.changes = nil, {}, false, instance.changes + 1
   end
 end
 
@@ -182,7 +187,6 @@ end
 ---@class vlroute.Attachment
 ---@field name string
 ---@field file string # canonical, if it is on disk
----@field is_file boolean?
 ---@field is_read_only boolean
 ---@field options string[]?
 
@@ -191,7 +195,11 @@ end
 local function attach_statement(wanted)
   local options = tables.join(wanted.is_read_only and { "READ_ONLY" } or {}, wanted.options or {})
   local with = options[1] and " (" .. table.concat(options, ", ") .. ")" or ""
-  return ("ATTACH %s AS %s%s"):format(dialects.literal(DIALECT, wanted.file), dialects.quote(DIALECT, wanted.name), with)
+  return ("ATTACH %s AS %s%s"):format(
+    dialects.literal(DIALECT, wanted.file),
+    dialects.quote(DIALECT, wanted.name),
+    with
+  )
 end
 
 ---Makes `name` mean this file, whatever either meant before.
@@ -220,7 +228,7 @@ function instance.attach_ahead(all)
   local new = tables.filter(all, function(wanted)
     return not attached[wanted.name:lower()] and not files[wanted.file]
   end)
-  for i, is_done in ipairs(new[2] and instance.try_all(tables.map(new, attach_statement)) or {}) do
+  for i, is_done in ipairs(new[2] and not keeps_to_one and instance.try_all(tables.map(new, attach_statement)) or {}) do
     attached[new[i].name:lower()] = is_done and new[i] or nil
   end
 end

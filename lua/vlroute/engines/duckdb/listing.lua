@@ -55,8 +55,7 @@ end
 local function attach(round)
   instance.attach_ahead(tables.map(tables.values(round), function(request)
     local engine = request.engine --[[@as vlroute.DuckDBEngine]]
-    local wanted = problems.try(engine.attachment, engine, request.catalog)
-    return wanted and wanted.is_file and wanted or nil
+    return (problems.try(engine.attachment, engine, request.catalog))
   end))
   return tables.filter(tables.keys(round), function(name)
     local request = round[name]

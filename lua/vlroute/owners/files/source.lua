@@ -142,9 +142,10 @@ end
 ---@param report vlroute.Report
 ---@param is_applying boolean?
 function Source:check_builds(loaded, report, is_applying)
-  local ids = self.all_ids or tables.map(loaded, function(model)
-    return models.is_routed(model) and model.id or nil
-  end)
+  local ids = self.all_ids
+    or tables.map(loaded, function(model)
+      return models.is_routed(model) and model.id or nil
+    end)
   require("vlroute.owners.sqlmesh.guard")(self.project, ids, self.config, self.options, report, is_applying)
 end
 
