@@ -128,6 +128,14 @@ function BENCHMARKS.edit()
     timed(folder, CAT),
     1.5
   )
+  local edit_first = edit("a/models/area_0/step_0.sql", "(CAST.)[0-9]+") -- hundreds read it
+  compare(
+    "the same, to a model of the first layer; `cat`",
+    9,
+    timed(folder, own("plan"), edit_first),
+    timed(folder, CAT),
+    1.5
+  )
   ---@param command string
   local function edited(command)
     return function()
@@ -166,7 +174,7 @@ function BENCHMARKS.dbt_parse()
   end
   local routes = timed(folder, VLROUTE .. " routes --format json", "rm -rf .vlroute")
   local parse = timed(folder, dbt .. " parse --no-send-anonymous-usage-stats", "rm -rf target logs")
-  compare("`routes`, dbt's files, 1,000 models, cold; `dbt parse`", 3, routes, parse, 1 / 150)
+  compare("`routes`, dbt's files, 1,000 models, cold; `dbt parse`", 7, routes, parse, 1 / 150)
 end
 
 function BENCHMARKS.sqlmesh_owned()
@@ -193,7 +201,7 @@ function BENCHMARKS.sqlmesh()
   local plan = sqlmesh .. " -p a -p b plan --no-prompts "
   compare(
     "`plan`, 1,000 models, cold; `sqlmesh plan --explain`",
-    1,
+    3,
     timed(folder, own("plan"), clean),
     timed(folder, plan .. "--explain", clean),
     1 / 200

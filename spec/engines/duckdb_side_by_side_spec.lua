@@ -67,6 +67,13 @@ describe("DuckDB's catalogs", function()
     assert.same({ "10" }, box:column("FROM pub10.s10.m2"))
   end)
 
+  it("can each get the views of several gateways at once", function()
+    write({ { "database: db1.duckdb", "pub" }, { "database: db2.duckdb", "pub" } }, MANY)
+    assert(apply())
+    assert.equal(2, most_at_once())
+    assert.equal(2 * MANY, #box:views())
+  end)
+
   it("lose only the view that fails, which is counted once like the others", function()
     write(apart(2), MANY)
     assert(apply())

@@ -299,7 +299,7 @@ function Warehouse:run_side_by_side(by_gateway, proceed)
   local batches = tables.map(by_gateway, function(steps)
     local engine = engines.reach(self.config, steps[1].object)
     return engine and engine.run_side_by_side and { engine = self:use(engine), steps = steps } or nil
-  end)
+  end) --[[@as vlroute.Batch[] ]]
   local by_kind = tables.group(batches, function(batch)
     return batch.engine.run_side_by_side
   end)
@@ -330,7 +330,9 @@ function Warehouse:run(steps, advance, stop_at_error)
   local by_gateway = tables.group(steps, function(step)
     return step.object.gateway .. "\0" .. step.object.connection
   end)
-  self:run_side_by_side(may_go_on() and by_gateway or {}, proceed)
+  if not stop_at_error and may_go_on() then
+    self:run_side_by_side(by_gateway, proceed)
+  end
   for _, group in ipairs(by_gateway) do
     local left = tables.filter(group, function(step)
       return not step.done

@@ -2,9 +2,8 @@
 local fs = require("vlroute.base.fs")
 local instance = require("vlroute.engines.duckdb.instance")
 local listing = require("vlroute.engines.duckdb.listing")
-local problems = require("vlroute.base.problems")
+local running = require("vlroute.engines.duckdb.running")
 local tables = require("vlroute.base.tables")
-local transactions = require("vlroute.engines.duckdb.transactions")
 
 ---@class vlroute.DuckDBEngine: vlroute.DuckDBCatalogs
 ---@field probing string? # the sites that the last probe attached
@@ -19,6 +18,7 @@ DuckDB.lists_for_all_gateways = true
 DuckDB.add_columns = require("vlroute.engines.duckdb.columns")
 DuckDB.list_catalogs = listing.of_requests
 DuckDB.inserts = require("vlroute.engines.duckdb.inserts")
+DuckDB.run, DuckDB.run_side_by_side = running.run, running.side_by_side
 
 local RESERVED = tables.words("main temp system memory")
 
@@ -184,83 +184,6 @@ function DuckDB:probe(view, source)
     self:attach_all({ source, view })
   end
   return select(2, instance.try(("DESCRIBE SELECT * FROM %s"):format(self:name(view))))
-end
-
----Attaches what steps need whose objects are in one catalog.
----@param steps vlroute.Step[]
-function DuckDB:attach_for(steps)
-  local reads = {}
-  for _, step in ipairs(steps) do
-    tables.extend(reads, step.reads or {})
-  end
-  if steps[1].is_build or reads[1] then
-    self:attach_all(reads)
-  end
-  self:attach(steps[1].object)
-end
-
----@param steps vlroute.Step[] # whose objects are in one catalog
----@param proceed fun(step: vlroute.Step): boolean
----@return boolean may_go_on
-function DuckDB:run_in_catalog(steps, proceed)
-  local object, is_build = steps[1].object, steps[1].is_build
-  self:attach_for(steps)
-  if not is_build then
-    return transactions.together(steps, proceed)
-  end
-  -- A query's bare names and macros are those of its own catalog.
-  instance.query(("USE %s.main"):format(self:quote(object.catalog)))
-  local may_go_on = transactions.apart(steps, proceed)
-  instance.query("USE memory")
-  return may_go_on
-end
-
----@param steps vlroute.Step[]
----@return vlroute.Step[][]
-local function by_catalog(steps)
-  return tables.group(steps, function(step)
-    return step.object.site .. "\0" .. step.object.catalog
-  end)
-end
-
----Each catalog's views share a transaction, so its readers see them all change at once.
----@param steps vlroute.Step[]
----@param proceed fun(step: vlroute.Step): boolean
-function DuckDB:run(steps, proceed)
-  for _, group in ipairs(by_catalog(steps)) do
-    if not self:run_in_catalog(group, proceed) then
-      return
-    end
-  end
-end
-
----A build uses all cores by itself, and a user's SQL may count on what ran before it on its connection.
----@param step vlroute.Step
----@return boolean?
-local function must_run_alone(step)
-  return step.is_build or step.has_users_sql
-end
-
----Gives each catalog a connection, if that can make no difference but in speed.
----@param batches vlroute.Batch[]
----@param proceed fun(step: vlroute.Step): boolean
-function DuckDB.run_side_by_side(batches, proceed)
-  local groups, engines = {}, {}
-  for _, batch in ipairs(batches) do
-    local is_plain = batch.engine.run == DuckDB.run and not tables.filter(batch.steps, must_run_alone)[1]
-    for _, group in ipairs(is_plain and by_catalog(batch.steps) or {}) do
-      groups[#groups + 1], engines[group] = group, batch.engine
-    end
-  end
-  local are_attached = groups[2]
-    and problems.try(instance.holds_all, function()
-      for _, group in ipairs(groups) do
-        engines[group]:attach_for(group)
-      end
-    end)
-  if are_attached and instance.connections() > 1 then
-    transactions.side_by_side(groups, proceed)
-  end
 end
 
 return DuckDB

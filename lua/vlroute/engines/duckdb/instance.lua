@@ -63,7 +63,7 @@ end
 ---@param queries (string|false)[]
 ---@return (vlroute.Rows|false)[] # false for one that failed, or was false
 function instance.try_each(queries)
-  local answers = assert(database):query_each(queries)
+  local answers = assert(database):query_each(queries) --[[@as any[] ]]
   for i, sql in ipairs(queries) do
     if sql then
       count_change(sql)

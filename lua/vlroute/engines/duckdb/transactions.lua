@@ -23,21 +23,12 @@ end
 ---@param steps vlroute.Step[]
 ---@param first integer
 ---@param last integer
----@return string[]
-local function statements_of(steps, first, last)
+---@return string? fault
+local function execute(steps, first, last)
   local statements = {}
   for i = first, last do
     tables.extend(statements, steps[i].statements)
   end
-  return statements
-end
-
----@param steps vlroute.Step[]
----@param first integer
----@param last integer
----@return string? fault
-local function execute(steps, first, last)
-  local statements = statements_of(steps, first, last)
   for _, query in ipairs(first < last and { table.concat(statements, ";\n") } or statements) do
     local _, fault = instance.try(query)
     if fault then
@@ -122,70 +113,6 @@ end
 function transactions.together(steps, proceed)
   local _ <close> = instance.on_one_thread()
   return transact_all(steps, 1, #steps, proceed)
-end
-
----One catalog's transaction, beside others.
----@class vlroute.Lane
----@field steps vlroute.Step[]
----@field sent integer # how many of them have been run
----@field has_failed boolean?
-
----@param lanes vlroute.Lane[]
----@param proceed fun(step: vlroute.Step): boolean
----@return boolean? may_go_on # nil if there was nothing left to send
-local function send_batches(lanes, proceed)
-  local may_go_on, batches = nil, {}
-  local answers = instance.try_each(tables.map(lanes, function(lane)
-    local batch = lane.has_failed and {} or tables.slice(lane.steps, lane.sent + 1, lane.sent + MOST_AT_ONCE)
-    table.insert(batches, batch)
-    return batch[1] ~= nil and table.concat(statements_of(batch, 1, #batch), ";\n")
-  end))
-  for i, lane in ipairs(lanes) do
-    lane.has_failed = lane.has_failed or batches[i][1] and not answers[i]
-    for _, step in ipairs(answers[i] and batches[i] or {}) do
-      lane.sent, may_go_on = lane.sent + 1, proceed(step) and may_go_on ~= false
-    end
-  end
-  return may_go_on
-end
-
----@param groups vlroute.Step[][] # no more than there are connections
----@param proceed fun(step: vlroute.Step): boolean
----@return boolean may_go_on
-local function transact_each(groups, proceed)
-  local lanes = tables.map(groups, function(steps)
-    return { steps = steps, sent = 0 }
-  end)
-  instance.try_each(tables.map(lanes, function()
-    return "BEGIN"
-  end))
-  local may_go_on
-  repeat
-    may_go_on = send_batches(lanes, proceed)
-  until not may_go_on
-  local has_ended = instance.try_each(tables.map(lanes, function(lane)
-    return lane.has_failed and "ROLLBACK" or "COMMIT"
-  end))
-  for i, lane in ipairs(lanes) do
-    for k = 1, has_ended[i] and not lane.has_failed and lane.sent or 0 do
-      lane.steps[k].done = true
-    end
-  end
-  return may_go_on ~= false
-end
-
----Runs each group in a transaction of its own, several at a time. One with a failure keeps nothing and blames no
----step, so that `together` can find the cause.
----@param groups vlroute.Step[][]
----@param proceed fun(step: vlroute.Step): boolean
-function transactions.side_by_side(groups, proceed)
-  local _ <close> = instance.on_one_thread()
-  local width = instance.connections()
-  for first = 1, #groups, width do
-    if not transact_each(tables.slice(groups, first, first + width - 1), proceed) then
-      return
-    end
-  end
 end
 
 return transactions
