@@ -206,6 +206,16 @@ function Projects:resolve(loaded)
   return routing.resolve(loaded or self:load(), self:contexts(), self.options.environment, self.report)
 end
 
+---The same with only what `routes` lists.
+---@return vlroute.ResolvedModel[]
+function Projects:resolve_routes()
+  local builds_tables = tables.filter(self.config.projects, function(project)
+    return project.owner.is_vlroute
+  end)[1]
+  local loaded, skips_links = self:route(nil, true), not builds_tables and not self:has_users_policies()
+  return (routing.resolve(loaded, self:contexts(), self.options.environment, self.report, skips_links))
+end
+
 ---@param loaded vlroute.RoutedModel[]
 ---@return table<string, vlroute.RoutedModel[]> # by project id
 local function group_by_project(loaded)

@@ -41,7 +41,7 @@ function api.routes(options)
     depends_on = { options.environment },
     compute = function(projects)
       cache.lend_shelves(projects)
-      return tables.map(projects:resolve(projects:route(nil, true)), api.route_of)
+      return tables.map(projects:resolve_routes(), api.route_of)
     end,
   })
   return { environment = options.environment, routes = routes }

@@ -12,12 +12,13 @@ local routing = {}
 ---@param contexts vlroute.Contexts
 ---@param environment string
 ---@param report vlroute.Report
+---@param skips_links boolean? # nothing will ask for a model's parents or hash, and no table is named by one
 ---@return vlroute.ResolvedModel[] rows
 ---@return vlroute.Views
 ---@return vlroute.Graph
-function routing.resolve(loaded, contexts, environment, report)
+function routing.resolve(loaded, contexts, environment, report, skips_links)
   local all, views = tables.map(loaded, linking.begin), Views.new(contexts, environment)
-  local linked = linking.link(all)
+  local linked = linking.link(skips_links and {} or all)
   all = tables.filter(all, function(model)
     return not model.is_unpromoted
   end)

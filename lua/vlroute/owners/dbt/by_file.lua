@@ -20,6 +20,7 @@ local values = require("vlroute.formats.jinja.values")
 local NOTHING = { models = {}, ids = {}, survey = {} }
 local FILES_AT_ONCE = 200 -- so that all that they leave behind is soon collected
 local MANY_FILES = 2000 -- fewer leave too little for that to matter
+local KIB_PER_ROUTE = 5 -- what routing a model from the cache allocates, nearly all of which stays in use
 local STALE_SHARE = 0.05 -- to read fewer of the files each time costs less than to write the cache
 
 ---@param node vlroute.Node
@@ -148,6 +149,9 @@ return function(importer, shelf, report)
     for _, file in ipairs(group) do
       is_stale[file.path], count = true, count + 1
     end
+  end
+  if count <= MANY_FILES then
+    collector.postpone(KIB_PER_ROUTE * #root.holding)
   end
   local _ <close> = count > MANY_FILES and collector.hasten()
   local made = read_groups(importer, root, groups, usual)

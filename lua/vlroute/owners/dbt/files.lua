@@ -37,6 +37,7 @@ local files = {}
 ---@field holding vlroute.DbtFile[] # those that define or describe nodes
 ---@field contents vlroute.DbtContents # of those
 ---@field macros vlroute.DbtMacros
+---@field namer vlroute.DbtNamer? # the root project's, once some of its files have been read
 
 local Folder = {
   __close = function(folder)
@@ -231,8 +232,11 @@ function files.nodes(importer, root, chosen, report)
   local readers, reports = read_packages(importer, root, chosen, report)
   require_readable(importer, readers)
   apply_properties(readers, reports)
-  local namer, nodes, pending = Namer.new(importer, readers[1].macros), {}, {}
-  catalogs.follow(importer)
+  if not root.namer then
+    root.namer = Namer.new(importer, root.macros)
+    catalogs.follow(importer)
+  end
+  local namer, nodes, pending = root.namer, {}, {}
   for _, reader in ipairs(readers) do
     tables.extend(pending, make_nodes(reader, namer, reports[reader], reports[reader] == report))
     tables.extend(nodes, entries.sources(reader, readers[1].overrides, reports[reader]))
