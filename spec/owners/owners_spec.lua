@@ -57,6 +57,20 @@ model_defaults: {gateway: reports}]],
     assert.same({ "s__m__1" }, box:column("FROM db.sqlmesh__s.s__m__1"))
   end)
 
+  it("are listed by `routes` with the tables that were built, whichever project comes first", function()
+    local function tables_in(result)
+      local by_model = {}
+      for _, route in ipairs(result.routes) do
+        by_model[route.model.name] = route.table
+      end
+      return by_model
+    end
+    local built = tables_in(box:json("show" .. ALL))
+    assert.equal("vlroute__r", built.both.schema)
+    assert.same(built, tables_in(box:json("routes" .. ALL)))
+    assert.same(built, tables_in(box:json("routes -p own -p mesh -p shop")))
+  end)
+
   it("share a development environment, which has views only of what differs", function()
     mesh:plan("dev", { { "db.s.m", version = "2" }, { "db.s.n", hidden = true } }):store(box):build(box)
     assert.same(
