@@ -27,22 +27,28 @@ function measure.once(folder, command)
   return { seconds = system.seconds() - start, megabytes = tonumber(fs.read(folder .. "/.peak")) / 1024 }
 end
 
+---@param rounds {seconds: number}[][] # an odd number of pairs
+---@return bench.Figure # this and the next are of the round whose ratio is the median
+---@return bench.Figure
+function measure.median(rounds)
+  table.sort(rounds, function(a, b)
+    return a[1].seconds / a[2].seconds < b[1].seconds / b[2].seconds
+  end)
+  return table.unpack(rounds[(#rounds + 1) // 2])
+end
+
 ---Measures two things in turn, so that a machine whose speed drifts treats both alike.
 ---@param rounds integer # an odd number
 ---@param first fun(): bench.Figure
 ---@param second fun(): bench.Figure
----@return bench.Figure # this and the next are of the round whose ratio is the median
+---@return bench.Figure # this and the next are the median pair
 ---@return bench.Figure
 function measure.pair(rounds, first, second)
   local all = {}
   for i = 1, rounds do
     all[i] = { first(), second() }
   end
-  table.sort(all, function(a, b)
-    return a[1].seconds / a[2].seconds < b[1].seconds / b[2].seconds
-  end)
-  local median = all[(rounds + 1) // 2]
-  return median[1], median[2]
+  return measure.median(all)
 end
 
 ---@param work string

@@ -11,7 +11,7 @@ local json = require("vlroute.native.json")
 local measure = require("measure")
 local system = require("vlroute.native.system")
 
-local VIEWS, IN_FLIGHT, ROUNDS = tonumber(arg[1] or 500), tonumber(arg[2] or 8), tonumber(arg[3] or 11)
+local VIEWS, IN_FLIGHT, ROUNDS = tonumber(arg[1] or 500), tonumber(arg[2] or 8), tonumber(arg[3] or 15)
 local PHYSICAL, PUBLISHED = arg[4] or "b_physical", arg[5] or "b_published"
 local IS_DBT = arg[6] == "dbt"
 local PORT, TARGET = os.getenv("VLROUTE_TRINO_PORT"), 1.3
@@ -170,7 +170,7 @@ else
   write_project()
   vlroute("apply --yes")
 end
-local ours, bare = {}, {}
+local rounds = {}
 print(("%d views in %s over models in %s, %d in flight"):format(VIEWS, PUBLISHED, PHYSICAL, IN_FLIGHT))
 print(("warm-up, not counted: vlroute %.2f s, bare client %.2f s"):format(time_vlroute(0), time_bare()))
 for round = 1, ROUNDS do
@@ -178,13 +178,11 @@ for round = 1, ROUNDS do
   local bare_seconds = round % 2 == 0 and time_bare()
   local our_seconds = time_vlroute(round)
   bare_seconds = bare_seconds or time_bare()
-  ours[round], bare[round] = our_seconds, bare_seconds
+  rounds[round] = { { seconds = our_seconds }, { seconds = bare_seconds } }
   print(("round %d: vlroute %.2f s, bare client %.2f s"):format(round, our_seconds, bare_seconds))
 end
-table.sort(ours)
-table.sort(bare)
-local our_median, bare_median = ours[(ROUNDS + 1) // 2], bare[(ROUNDS + 1) // 2]
-measure.row(("publishing %d views on Trino; a bare client"):format(VIEWS), our_median, bare_median, "s", TARGET)
+local ours, bare = measure.median(rounds)
+measure.row(("publishing %d views on Trino; a bare client"):format(VIEWS), ours.seconds, bare.seconds, "s", TARGET)
 clear()
 os.execute(("rm -rf '%s'"):format(folder))
-return our_median / bare_median <= TARGET and 0 or 1
+return ours.seconds / bare.seconds <= TARGET and 0 or 1
