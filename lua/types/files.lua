@@ -48,11 +48,12 @@ function files.decode(bytes, encoding) end
 
 ---The sorted paths, relative to `root`, of all files under it. Links are followed, and their loops are not.
 ---@param root string
+---@param depth integer? # the most parts that a path may have; deeper folders are not opened
 ---@return string[]?
 ---@return string? reason
 ---@return integer? errno
 ---@return string? folder # the one that could not be read
-function files.list(root) end
+function files.list(root, depth) end
 
 ---Follows links. One that leads nowhere is a "file", so that reading it says what is wrong.
 ---@param path string

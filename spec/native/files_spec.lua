@@ -70,6 +70,13 @@ describe("files", function()
     assert.same({ "a.sql", "broken", "out/b.sql", "z z/é.sql" }, files.list(box:file("root")))
   end)
 
+  it("are listed only as deep as is asked, through links too", function()
+    box:write({ ["root/a"] = "", ["root/b/c"] = "", ["root/b/d/e"] = "", ["outside/f"] = "", ["outside/g/h"] = "" })
+    assert.equal(0, box:shell("ln -s ../outside root/out").status)
+    assert.same({ "a" }, files.list(box:file("root"), 1))
+    assert.same({ "a", "b/c", "out/f" }, files.list(box:file("root"), 2))
+  end)
+
   it("are not listed under a folder that is missing or has no name", function()
     assert.equal("No such file or directory", select(2, files.list(box:file("missing"))))
     assert.equal("No such file or directory", select(2, files.list("")))

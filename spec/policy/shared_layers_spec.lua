@@ -46,6 +46,12 @@ describe("the setting policies", function()
     list("['']"):fails("routes -p shop", "shop/vlroute.yaml:2", "not blank")
   end)
 
+  it("opens no folder below a layer, such as its .git, until a module is required", function()
+    local too_long_to_open = "company/.git" .. ("/" .. ("x"):rep(200)):rep(25)
+    assert.equal(0, box:shell("mkdir -p " .. too_long_to_open).status)
+    assert.equal("published_co", catalog())
+  end)
+
   it("serves only the projects that list it, each with its own copy", function()
     decide("company", "(function() n = (n or 0) + 1 return 'c' .. n end)()")
     box:write({

@@ -125,10 +125,11 @@ static int compare_paths(const void *left, const void *right) {
 
 static int list(lua_State *L) {
     const char *root = vlr_check_text(L, 1);
+    size_t depth = (size_t)luaL_optinteger(L, 2, LUA_MAXINTEGER);
     vlr_buffer *paths = vlr_push_scratch(L);
     vlr_buffer *where = vlr_push_scratch(L);
     vlr_buffer *order = vlr_push_scratch(L);
-    int error = vlr_files_list(paths, where, root);
+    int error = vlr_files_list(paths, where, root, depth);
     if (error) {
         vlr_fail_errno(L, error);
         lua_pushstring(L, where->failed ? root : where->data);

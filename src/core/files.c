@@ -65,6 +65,7 @@ typedef struct {
     queue folders;
     queue links;        /* entered after all the real folders */
     vlr_buffer entered; /* of folder_id */
+    size_t depth;       /* the most parts that a file's path may have */
 } listing;
 
 /* Records the folder. Only one reached through a link can have been entered before. */
@@ -96,12 +97,21 @@ static vlr_buffer *destination(listing *list, DIR *folder, const struct dirent *
     return S_ISDIR(status.st_mode) ? &list->links.paths : NULL;
 }
 
+static size_t count_slashes(const char *path) {
+    size_t count = 0;
+    for (; *path; path++) {
+        count += *path == '/';
+    }
+    return count;
+}
+
 static int list_folder(listing *list, const char *path, const char *prefix) {
     DIR *folder = opendir(path);
     if (!folder) {
         return errno;
     }
     int error = 0;
+    bool goes_deeper = count_slashes(prefix) + 1 < list->depth;
     for (bool more = enter(list, folder); more;) {
         errno = 0;
         const struct dirent *entry = readdir(folder);
@@ -109,7 +119,7 @@ static int list_folder(listing *list, const char *path, const char *prefix) {
         more = entry != NULL;
         bool is_entry = entry && strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
         vlr_buffer *out = is_entry ? destination(list, folder, entry) : NULL;
-        if (out) {
+        if (out == list->files || (out && goes_deeper)) {
             vlr_buffer_add_text(out, prefix);
             vlr_buffer_add_text(out, entry->d_name);
             vlr_buffer_add(out, out == list->files ? "" : "/", out == list->files ? 1 : 2);
@@ -128,12 +138,12 @@ static const char *take(queue *waiting) {
     return path;
 }
 
-int vlr_files_list(vlr_buffer *paths, vlr_buffer *where, const char *root) {
+int vlr_files_list(vlr_buffer *paths, vlr_buffer *where, const char *root, size_t depth) {
     if (!*root) { /* a slash after it would make it the whole disk */
         vlr_buffer_add_char(where, 0);
         return ENOENT;
     }
-    listing list = {.files = paths};
+    listing list = {.files = paths, .depth = depth};
     int error = 0;
     for (const char *prefix = ""; prefix;) {
         where->length = 0;

@@ -16,8 +16,9 @@ void vlr_files_read(vlr_file *files, size_t count, size_t limit);
 
 /* Appends to `paths` the terminated path, relative to `root`, of each file under
  * it, in no order. Links to folders are followed, but each folder is entered once,
- * and under its own name if it has one there. Returns 0, or an errno, and then
- * `where` holds the terminated path of the folder that could not be read. */
-int vlr_files_list(vlr_buffer *paths, vlr_buffer *where, const char *root);
+ * and under its own name if it has one there. No path has more than `depth` parts.
+ * Returns 0, or an errno, and then `where` holds the terminated path of the folder
+ * that could not be read. */
+int vlr_files_list(vlr_buffer *paths, vlr_buffer *where, const char *root, size_t depth);
 
 #endif

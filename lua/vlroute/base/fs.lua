@@ -123,9 +123,10 @@ end
 
 ---The sorted paths, relative to `folder`, of the files under it. A missing folder has none.
 ---@param folder string
+---@param depth integer? # the most parts that a path may have
 ---@return string[]
-function fs.list(folder)
-  local paths, reason, _, where = files.list(folder)
+function fs.list(folder, depth)
+  local paths, reason, _, where = files.list(folder, depth)
   if not paths and fs.is_folder(folder) then
     fs.expect(where or folder, nil, reason)
   end

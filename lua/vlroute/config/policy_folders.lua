@@ -23,7 +23,7 @@ end
 function policy_folders.of(settings, path)
   return tables.map((settings:get("policies") or {}).children or {}, function(item)
     local folder = locate(item, path)
-    if not fs.is_folder(folder) or not fs.list(folder)[1] then
+    if not fs.is_folder(folder) or not (fs.list(folder, 1)[1] or fs.list(folder)[1]) then
       problems.raise({
         origin = item:origin(),
         message = ("policies lists %s, which is %s"):format(folder, fs.is_folder(folder) and "empty" or "no folder"),

@@ -48,8 +48,8 @@ function Layer.new(kind, folder, inputs, beneath)
     return self
   end
   self.beneath, self.read = beneath, context.reader(folder, inputs, "read_beside")
-  for _, path in ipairs(fs.list(folder)) do
-    local name = path:match("^([^/.][^/]*)%.[Ll][Uu][Aa]$")
+  for _, path in ipairs(fs.list(folder, 1)) do
+    local name = path:match("^([^.].*)%.[Ll][Uu][Aa]$")
     if name then
       if not HOOKS[name] then
         fail_unknown({ file = fs.join(folder, path) }, name, "policy (put modules and specs in a folder below)", HOOKS)

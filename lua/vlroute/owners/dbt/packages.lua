@@ -83,7 +83,7 @@ function packages.installed(importer)
   local within = layout.folders(importer.dbt.file, "packages-install-path", "dbt_packages", importer.scope)[1]
   local root = fs.join(importer.project.path, within or "dbt_packages")
   local file_scope = scopes.new(importer.env, {}, {}, importer.ctx.target) -- dbt gives it no variables
-  return tables.map(fs.list(root), function(path)
+  return tables.map(fs.list(root, 2), function(path)
     if not path:find("^[^/]+/dbt_project%.yml$") then
       return nil
     end
