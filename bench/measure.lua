@@ -27,14 +27,15 @@ function measure.once(folder, command)
   return { seconds = system.seconds() - start, megabytes = tonumber(fs.read(folder .. "/.peak")) / 1024 }
 end
 
----@param rounds {seconds: number}[][] # an odd number of pairs
+---@param rounds bench.Figure[][] # an odd number of pairs
 ---@return bench.Figure # this and the next are of the round whose ratio is the median
 ---@return bench.Figure
 function measure.median(rounds)
   table.sort(rounds, function(a, b)
     return a[1].seconds / a[2].seconds < b[1].seconds / b[2].seconds
   end)
-  return table.unpack(rounds[(#rounds + 1) // 2])
+  local median = rounds[(#rounds + 1) // 2]
+  return median[1], median[2]
 end
 
 ---Measures two things in turn, so that a machine whose speed drifts treats both alike.

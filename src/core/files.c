@@ -119,7 +119,7 @@ static int list_folder(listing *list, const char *path, const char *prefix) {
         more = entry != NULL;
         bool is_entry = entry && strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
         vlr_buffer *out = is_entry ? destination(list, folder, entry) : NULL;
-        if (out == list->files || (out && goes_deeper)) {
+        if (out && (out == list->files || goes_deeper)) {
             vlr_buffer_add_text(out, prefix);
             vlr_buffer_add_text(out, entry->d_name);
             vlr_buffer_add(out, out == list->files ? "" : "/", out == list->files ? 1 : 2);

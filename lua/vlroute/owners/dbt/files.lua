@@ -236,7 +236,7 @@ function files.nodes(importer, root, chosen, report)
     root.namer = Namer.new(importer, root.macros)
     catalogs.follow(importer)
   end
-  local namer, nodes, pending = root.namer, {}, {}
+  local namer, nodes, pending = assert(root.namer), {}, {}
   for _, reader in ipairs(readers) do
     tables.extend(pending, make_nodes(reader, namer, reports[reader], reports[reader] == report))
     tables.extend(nodes, entries.sources(reader, readers[1].overrides, reports[reader]))
